@@ -1,0 +1,300 @@
+/* Ridgeline: array operations at the limit of the CPU or the NVIDIA GPU.
+ *
+ * Conventions
+ * - A call returns a status. After a failure, ridge_message() names the argument and the cause.
+ *   The library never prints, exits or aborts.
+ * - A context serves one thread at a time. Different contexts may run concurrently.
+ * - Option and report structs begin with their own size and only ever grow at the end:
+ *       ridge_conv_options options = {.size = sizeof options, .border = RIDGE_BORDER_WRAP};
+ *   A zero field means its default, and a NULL options pointer means every default.
+ */
+#ifndef RIDGELINE_H
+#define RIDGELINE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RIDGE_VERSION "0.1.0"
+#define RIDGE_API __attribute__((visibility("default")))
+
+/* The version of the library that is loaded, in the form of RIDGE_VERSION. */
+RIDGE_API const char *ridge_version(void);
+
+/* ---- Statuses ------------------------------------------------------------------------------- */
+
+typedef enum ridge_status {
+    RIDGE_OK = 0,
+    RIDGE_ERROR_ARGUMENT = 1,   /* The call was refused and wrote nothing. */
+    RIDGE_ERROR_MEMORY = 2,     /* Host memory ran out. */
+    RIDGE_ERROR_NO_GPU = 3,     /* No driver or card, or this build has no code for the card. */
+    RIDGE_ERROR_GPU_MEMORY = 4, /* GPU memory, or the budget for it, ran out. */
+    RIDGE_ERROR_GPU = 5,        /* A driver call or a kernel failed. */
+    RIDGE_ERROR_CANCELLED = 6,  /* The progress callback asked to stop. */
+    RIDGE_ERROR_VERIFY = 7,     /* The result is further from the reference than its bound. */
+} ridge_status;
+
+/* A fixed phrase for a status, such as "out of memory". */
+RIDGE_API const char *ridge_status_text(ridge_status status);
+
+/* ---- Arrays --------------------------------------------------------------------------------- */
+
+typedef enum ridge_type {
+    RIDGE_U8 = 1,
+    RIDGE_I8 = 2,
+    RIDGE_U16 = 3,
+    RIDGE_I16 = 4,
+    RIDGE_U32 = 5,
+    RIDGE_I32 = 6,
+    RIDGE_U64 = 7,
+    RIDGE_I64 = 8,
+    RIDGE_F32 = 9,
+    RIDGE_F64 = 10,
+} ridge_type;
+
+/* Bytes in one element, or 0 if `type` is not a type. */
+RIDGE_API int64_t ridge_type_size(ridge_type type);
+
+/* "u8", "f64" and so on, or NULL if `type` is not a type. */
+RIDGE_API const char *ridge_type_name(ridge_type type);
+
+typedef enum ridge_memory {
+    RIDGE_MEMORY_HOST = 0,   /* Ordinary memory. */
+    RIDGE_MEMORY_PINNED = 1, /* Page-locked host memory, which the GPU copies directly. */
+    RIDGE_MEMORY_GPU = 2,    /* A device pointer: from ridge_alloc, cudaMalloc, PyTorch, CuPy... */
+} ridge_memory;
+
+#define RIDGE_MAX_DIMS 8
+
+/* A view of memory that it does not own. Element (i, j, ...) is at
+ *     (char *)data + i * strides[0] + j * strides[1] + ...
+ * Strides are in bytes and may be negative, or zero in an input. Host arrays need no alignment;
+ * GPU arrays must be aligned to their element size. Inputs are never written through `data`. */
+typedef struct ridge_array {
+    void *data;
+    ridge_type type;
+    ridge_memory memory;
+    int64_t ndim;
+    int64_t shape[RIDGE_MAX_DIMS];
+    int64_t strides[RIDGE_MAX_DIMS];
+} ridge_array;
+
+/* Describes contiguous row-major host memory. The call that receives it checks the values. */
+RIDGE_API ridge_array ridge_dense(const void *data, ridge_type type, int64_t ndim,
+                                  const int64_t *shape);
+
+/* ridge_dense for two dimensions. */
+RIDGE_API ridge_array ridge_matrix(const void *data, ridge_type type, int64_t rows,
+                                   int64_t columns);
+
+/* ---- Contexts ------------------------------------------------------------------------------- */
+
+typedef struct ridge_context ridge_context;
+
+/* With `block` NULL, returns `bytes` of memory or NULL. Otherwise frees `block`. */
+typedef void *ridge_allocator(void *user, void *block, size_t bytes);
+
+/* What is fixed for a context's life. */
+typedef struct ridge_create_options {
+    size_t size;
+    ridge_allocator *allocator; /* For all pageable host memory. Default: malloc and free. */
+    void *allocator_user;
+    int64_t gpu_index; /* Among the cards that CUDA shows. Default: the first. */
+} ridge_create_options;
+
+/* Cheap: threads and CUDA start only when a call needs them. On failure *context is NULL. */
+RIDGE_API ridge_status ridge_create(ridge_context **context, const ridge_create_options *options);
+
+/* Waits for queued work, then frees the context and every array still allocated from it. */
+RIDGE_API void ridge_destroy(ridge_context *context);
+
+/* One line about the latest failure, valid until the context's next call. */
+RIDGE_API const char *ridge_message(const ridge_context *context);
+
+typedef enum ridge_device {
+    RIDGE_DEVICE_AUTO = 0, /* Whichever is predicted to finish first, transfers counted. */
+    RIDGE_DEVICE_CPU = 1,
+    RIDGE_DEVICE_GPU = 2, /* Fails if the GPU cannot run the call; never falls back. */
+} ridge_device;
+
+/* Called often on the calling thread with the fraction done, so keep it cheap. It must not use
+ * the context. A non-zero return cancels the call and leaves its outputs partly written. */
+typedef int ridge_progress(void *user, double fraction);
+
+/* CUDA's default stream. The per-thread one is (void *)2, as in CUDA. */
+#define RIDGE_STREAM_LEGACY ((void *)1)
+
+/* How calls run. They can change between any two calls. */
+typedef struct ridge_settings {
+    size_t size;
+    ridge_device device;
+    /* At most this many CPU threads, up to 1024. Default: what affinity and cgroup quota allow. */
+    int32_t threads;
+    /* A CUstream or cudaStream_t of the card's primary context. GPU work is ordered on it, and
+     * a call whose arrays are all on the GPU returns without waiting, unless it returns a host
+     * value or `timing` or `verify` is on. Default: order after the default stream, and wait. */
+    void *stream;
+    /* The most bytes of GPU memory that the context may hold, ridge_alloc's included. Host arrays
+     * of any size pass through in pieces, with the same result. Default: no limit. */
+    int64_t gpu_memory_budget;
+    /* How many calls like the next one will be made, with the arrays kept on whichever device it
+     * picks. Automatic placement spreads start-up and transfers over them. Default: 1. */
+    int64_t expected_calls;
+    ridge_progress *progress;
+    void *progress_user;
+    /* Non-zero: measure the phases in ridge_report. */
+    int32_t timing;
+    /* Non-zero: also run the plain reference, and fail past the operation's error bound. */
+    int32_t verify;
+} ridge_settings;
+
+/* Replaces all the settings. On failure they stay as they were. */
+RIDGE_API ridge_status ridge_configure(ridge_context *context, const ridge_settings *settings);
+
+/* The current settings. Set settings->size first. */
+RIDGE_API ridge_status ridge_get_settings(ridge_context *context, ridge_settings *settings);
+
+/* Waits for the context's queued GPU work, and returns the error that it met, if any. */
+RIDGE_API ridge_status ridge_synchronize(ridge_context *context);
+
+/* ---- Memory --------------------------------------------------------------------------------- */
+
+/* Allocates uninitialised, contiguous storage for array->type, ->memory, ->ndim and ->shape, and
+ * sets ->data and ->strides. The axes keep the order in memory that the incoming strides give
+ * them, so a copied descriptor keeps its layout and zero strides give row-major. */
+RIDGE_API ridge_status ridge_alloc(ridge_context *context, ridge_array *array);
+
+/* Frees what ridge_alloc gave this context, and clears array->data. NULL data is allowed. */
+RIDGE_API ridge_status ridge_free(ridge_context *context, ridge_array *array);
+
+/* Copies between arrays of one shape and type, in any memory and with any strides. */
+RIDGE_API ridge_status ridge_copy(ridge_context *context, const ridge_array *source,
+                                  const ridge_array *target);
+
+/* ---- Reports -------------------------------------------------------------------------------- */
+
+/* What the latest operation or copy did. The strings last until the context's next call. */
+typedef struct ridge_report {
+    size_t size;
+    const char *operation; /* "conv", "copy", ... */
+    ridge_device device;   /* Where it finished; AUTO if nothing ran. */
+    int32_t threads;       /* CPU threads that computed; 0 on the GPU. */
+    const char *processor; /* The instruction set, or the card's name. */
+    const char *kernel;    /* The code path, such as "tuned separable". */
+    const char *reason;    /* Why this device, in words. */
+    double flops;          /* Arithmetic in the chosen algorithm. */
+    double bytes;          /* Least memory traffic: each input and output once. */
+    int64_t chunks;        /* CPU tiles or GPU launches. */
+    int64_t uploaded_bytes;
+    int64_t downloaded_bytes;
+    /* For all the expected calls together; 0 unless placement was automatic. */
+    double predicted_cpu_seconds;
+    double predicted_gpu_seconds;
+    /* With `timing`. Upload, kernel and download overlap, so they can add up to more than the
+     * total. Upload and download include copying to and from pinned staging memory. */
+    double startup_seconds;
+    double allocation_seconds;
+    double upload_seconds;
+    double kernel_seconds;
+    double download_seconds;
+    double total_seconds;
+    /* With `verify`. */
+    double largest_difference; /* From the reference. */
+    double share_of_bound;     /* The worst difference over its bound; above 1 is a failure. */
+} ridge_report;
+
+/* Set report->size first. */
+RIDGE_API ridge_status ridge_get_report(ridge_context *context, ridge_report *report);
+
+/* The most that a device delivers, each from a kernel that does nothing else. */
+typedef struct ridge_roofs {
+    size_t size;
+    double read_bytes_per_second;
+    double copy_bytes_per_second; /* Bytes read plus bytes written. */
+    double f32_flops_per_second;  /* A fused multiply-add counts as two. */
+    double f64_flops_per_second;
+} ridge_roofs;
+
+/* Measures the CPU, on the context's threads, or the GPU. Takes about a second, and 1 GiB of that
+ * device's memory. Set roofs->size first. */
+RIDGE_API ridge_status ridge_measure_roofs(ridge_context *context, ridge_device device,
+                                           ridge_roofs *roofs);
+
+/* ---- Images ---------------------------------------------------------------------------------
+ * An image has the axes (rows, columns), (rows, columns, channels) or (batch, rows, columns,
+ * channels). Their order in memory is up to the strides: interleaved, planar and column-major
+ * images are all taken in place. Its type is u8, u16, i16, i32, f32 or f64. */
+
+/* What lies beyond the edge of a b c. */
+typedef enum ridge_border {
+    RIDGE_BORDER_DEFAULT = 0,   /* The operation's own default. */
+    RIDGE_BORDER_ZERO = 1,      /* 0 0 | a b c */
+    RIDGE_BORDER_CONSTANT = 2,  /* f f | a b c, where f is the `fill` option */
+    RIDGE_BORDER_REPLICATE = 3, /* a a | a b c */
+    RIDGE_BORDER_SYMMETRIC = 4, /* b a | a b c */
+    RIDGE_BORDER_MIRROR = 5,    /* c b | a b c */
+    RIDGE_BORDER_WRAP = 6,      /* b c | a b c */
+} ridge_border;
+
+#define RIDGE_MAX_KERNEL_WEIGHTS (1 << 24)
+
+/* Allocates the f64 matrix called "gaussian:SIZE:SIGMA", "box:SIZE", "sobel-x", "sobel-y",
+ * "laplacian" or "sharpen". Release it with ridge_free. */
+RIDGE_API ridge_status ridge_named_kernel(ridge_context *context, const char *name,
+                                          ridge_array *kernel);
+
+/* ---- Convolution ---------------------------------------------------------------------------- */
+
+/* The output's length along an axis, for n pixels and k weights. */
+typedef enum ridge_shape {
+    RIDGE_SHAPE_SAME = 0,  /* n */
+    RIDGE_SHAPE_FULL = 1,  /* n + k - 1: wherever the kernel touches the image */
+    RIDGE_SHAPE_VALID = 2, /* n - k + 1: wherever it lies wholly inside */
+} ridge_shape;
+
+/* Where a result halfway between two integers goes. */
+typedef enum ridge_rounding {
+    RIDGE_ROUND_EVEN = 0,
+    RIDGE_ROUND_AWAY = 1, /* From zero. */
+} ridge_rounding;
+
+typedef struct ridge_conv_options {
+    size_t size;
+    int32_t flip; /* Non-zero: convolve. Default: correlate. */
+    ridge_shape shape;
+    ridge_border border; /* Default: zero. */
+    ridge_rounding rounding;
+    double fill;        /* For RIDGE_BORDER_CONSTANT. */
+    int64_t has_anchor; /* Non-zero: use `anchor`. Default: the kernel's size / 2. */
+    int64_t anchor[2];  /* Row and column, from zero. Only RIDGE_SHAPE_SAME depends on it. */
+} ridge_conv_options;
+
+/* Filters each channel of `image` alone:
+ *     out[i] = sum over j of kernel[j] * image[i + j - anchor]
+ * or, with `flip`, of kernel[j] * image[i - j + anchor].
+ *
+ * `kernel` is a matrix of finite weights of any type. It is read on the host, so a kernel in GPU
+ * memory makes the call wait. `out` has the shape that ridge_conv_shape gives and any image type,
+ * and must not overlap the inputs. Integer outputs are rounded and saturate; NaN becomes 0.
+ *
+ * Arithmetic is f64 if `image` or `out` is f64 or i32, and f32 otherwise. With n weights and that
+ * type's epsilon, the error before rounding is at most (n + 2) * epsilon * sum |kernel * image|,
+ * overflow and underflow aside. A NaN reaches exactly the outputs whose window covers it. */
+RIDGE_API ridge_status ridge_conv(ridge_context *context, const ridge_array *image,
+                                  const ridge_array *kernel, const ridge_array *out,
+                                  const ridge_conv_options *options);
+
+/* Describes the output of ridge_conv, ready for ridge_alloc: the right shape, with the image's
+ * type, memory and order of axes, and NULL data. */
+RIDGE_API ridge_status ridge_conv_shape(ridge_context *context, const ridge_array *image,
+                                        const ridge_array *kernel, ridge_array *out,
+                                        const ridge_conv_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

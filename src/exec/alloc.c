@@ -1,0 +1,82 @@
+/* Arrays that the caller allocates from a context. */
+#include "exec/ring.h"
+
+typedef struct rl_allocation {
+    struct rl_allocation *next;
+    void *data;
+    int64_t bytes;
+    ridge_memory memory;
+} rl_allocation;
+
+static ridge_status allocate(ridge_context *context, rl_allocation *record) {
+    if (record->memory == RIDGE_MEMORY_HOST)
+        return rl_host_alloc(context, record->bytes, &record->data);
+    RL_TRY(rl_gpu_enter(context));
+    ridge_status status = rl_gpu_alloc(context, record->memory, record->bytes, &record->data);
+    if (status == RIDGE_ERROR_GPU_MEMORY) {
+        rl_ring_trim(context);
+        status = rl_gpu_alloc(context, record->memory, record->bytes, &record->data);
+    }
+    rl_gpu_leave();
+    return status;
+}
+
+ridge_status ridge_alloc(ridge_context *context, ridge_array *array) {
+    if (!context)
+        return RIDGE_ERROR_ARGUMENT;
+    RL_TRY(rl_check_shape(context, "array", array));
+    array->data = NULL;
+    const ridge_report report = context->report;
+    void *block;
+    RL_TRY(rl_host_alloc(context, sizeof(rl_allocation), &block));
+    rl_allocation *record = block;
+    *record = (rl_allocation){context->allocations, NULL, rl_max(rl_dense_bytes(array), 1),
+                              array->memory};
+    const ridge_status status = allocate(context, record);
+    context->report = report;
+    if (status) {
+        rl_host_free(context, record);
+        return status;
+    }
+    context->allocations = record;
+    array->data = record->data;
+    rl_make_dense(array);
+    return RIDGE_OK;
+}
+
+static void release(ridge_context *context, rl_allocation **link, bool entered) {
+    rl_allocation *record = *link;
+    *link = record->next;
+    if (record->memory == RIDGE_MEMORY_HOST)
+        rl_host_free(context, record->data);
+    else if (entered)
+        rl_gpu_free(context, record->memory, record->bytes, record->data);
+    rl_host_free(context, record);
+}
+
+ridge_status ridge_free(ridge_context *context, ridge_array *array) {
+    if (!context)
+        return RIDGE_ERROR_ARGUMENT;
+    if (!array || !array->data)
+        return RIDGE_OK;
+    rl_allocation **link = &context->allocations;
+    while (*link && (*link)->data != array->data)
+        link = &(*link)->next;
+    if (!*link)
+        return RL_REFUSE(context, "array->data is not from ridge_alloc on this context, or has "
+                                  "been freed already");
+    const bool on_card = (*link)->memory != RIDGE_MEMORY_HOST && !rl_driver_forked();
+    if (on_card)
+        RL_TRY(rl_gpu_enter(context));
+    const ridge_status status = on_card ? rl_gpu_drain(context) : RIDGE_OK;
+    release(context, link, on_card);
+    if (on_card)
+        rl_gpu_leave();
+    array->data = NULL;
+    return status;
+}
+
+void rl_free_allocations(ridge_context *context, bool entered) {
+    while (context->allocations)
+        release(context, &context->allocations, entered);
+}

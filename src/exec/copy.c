@@ -1,0 +1,118 @@
+/* Copies between any two arrays. One that involves the GPU is a job like any other: the ring
+ * carries its host side, and a kernel handles the strides on the card. */
+#include "exec/copy.h"
+
+#include "exec/exec.h"
+
+#include <string.h>
+
+extern const rl_module rl_module_copy;
+
+enum { WIDE_UNIT = 16 };
+
+static ridge_array box_of(const rl_job *job, int operand, const rl_box *box, const rl_view *view) {
+    ridge_array array = job->operands[operand].array;
+    array.data = view->data;
+    memcpy(array.strides, view->strides, sizeof array.strides);
+    rl_box local = *box;
+    for (int axis = 0; axis < job->axes; axis++)
+        local.first[axis] -= view->first[axis];
+    return rl_slice(&array, &local);
+}
+
+static bool has_wide_units(const ridge_array *array) {
+    const int64_t inner = array->ndim - 1, size = ridge_type_size(array->type);
+    uint64_t bits = (uintptr_t)array->data | (uint64_t)(array->shape[inner] * size);
+    for (int axis = 0; axis < inner; axis++)
+        bits |= (uint64_t)array->strides[axis];
+    return array->strides[inner] == size && bits % WIDE_UNIT == 0;
+}
+
+static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
+                            rl_launch *launch) {
+    ridge_array source = box_of(job, 0, box, &views[0]), target = box_of(job, 1, box, &views[1]);
+    rl_simplify_pair(&source, &target);
+    int64_t unit = ridge_type_size(target.type);
+    if (has_wide_units(&source) && has_wide_units(&target)) {
+        const int64_t inner = target.ndim - 1;
+        target.shape[inner] /= WIDE_UNIT / unit;
+        unit = source.strides[inner] = target.strides[inner] = WIDE_UNIT;
+    }
+    rl_copy_parameters *p = launch->parameters;
+    *p = (rl_copy_parameters){.source = source.data,
+                              .target = target.data,
+                              .units = rl_element_count(&target),
+                              .unit_bytes = (int32_t)unit,
+                              .axes = (int32_t)target.ndim};
+    memcpy(p->shape, target.shape, sizeof p->shape);
+    memcpy(p->source_strides, source.strides, sizeof p->source_strides);
+    memcpy(p->target_strides, target.strides, sizeof p->target_strides);
+    launch->grid[0] = rl_ceil_div(p->units, (int64_t)RL_COPY_THREADS * RL_COPY_UNITS_PER_THREAD);
+    launch->grid[1] = launch->grid[2] = 1;
+    launch->threads = RL_COPY_THREADS;
+}
+
+static ridge_status copy_arrays(ridge_context *context, const char *source_name,
+                                const ridge_array *source, const char *target_name,
+                                const ridge_array *target) {
+    rl_job job = {
+        .operand_count = 2,
+        .operands = {{.name = source_name, .role = RL_INPUT, .array = *source},
+                     {.name = target_name, .role = RL_OUTPUT, .array = *target}},
+        .gpu = {"strided copy", &rl_module_copy, "copy_strided", describe_launch, {0}, {0}},
+    };
+    RL_TRY(rl_await_pinned(context, &job));
+    if (source->memory != RIDGE_MEMORY_GPU && target->memory != RIDGE_MEMORY_GPU) {
+        const double started = rl_phase_start(context);
+        rl_copy_host(context, source, target);
+        rl_phase_end(context, started, &context->report.kernel_seconds);
+        context->report.device = RIDGE_DEVICE_CPU;
+        return RIDGE_OK;
+    }
+    rl_simplify_pair(&job.operands[0].array, &job.operands[1].array);
+    job.axes = (int)job.operands[1].array.ndim;
+    for (int axis = 0; axis < job.axes; axis++) {
+        job.extent[axis] = job.gpu.most[axis] = job.operands[1].array.shape[axis];
+        job.gpu.grain[axis] = axis == job.axes - 1 ? WIDE_UNIT : 1;
+        job.operands[0].reach[axis] = job.operands[1].reach[axis] = (rl_reach){1, 0, 1};
+    }
+    rl_grid grid;
+    int64_t done = 0;
+    return rl_run_gpu(context, &job, &grid, &done);
+}
+
+ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_array *source,
+                         const ridge_array *target) {
+    const ridge_report outer = context->report;
+    ridge_progress *progress = context->settings.progress;
+    context->settings.progress = NULL;
+    const ridge_status status = copy_arrays(context, name, source, name, target);
+    context->settings.progress = progress;
+
+    ridge_report *report = &context->report;
+    report->device = outer.device;
+    report->processor = outer.processor;
+    report->kernel = outer.kernel;
+    report->chunks = outer.chunks;
+    report->kernel_seconds = outer.kernel_seconds;
+    return status;
+}
+
+ridge_status ridge_copy(ridge_context *context, const ridge_array *source,
+                        const ridge_array *target) {
+    RL_TRY(rl_begin(context, "copy"));
+    RL_TRY(rl_check_input(context, "source", source));
+    RL_TRY(rl_check_output(context, "target", target));
+    RL_TRY(rl_check_same_shape(context, "target", target, "source", source));
+    if (source->type != target->type)
+        return RL_REFUSE(context, "target is %s, but source is %s; a copy does not convert",
+                         ridge_type_name(target->type), ridge_type_name(source->type));
+    RL_TRY(rl_check_apart(context, "target", target, "source", source));
+    if (!rl_element_count(source))
+        return RIDGE_OK;
+    context->report.reason = "a copy runs where its arrays are";
+    context->report.bytes = 2 * (double)rl_dense_bytes(source);
+    RL_TRY(copy_arrays(context, "source", source, "target", target));
+    rl_phase_end(context, context->call_started, &context->report.total_seconds);
+    return RIDGE_OK;
+}

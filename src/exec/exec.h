@@ -1,0 +1,87 @@
+/* What the executor's own files share. Operations need only job.h. */
+#ifndef RL_EXEC_EXEC_H
+#define RL_EXEC_EXEC_H
+
+#include "exec/job.h"
+
+/* ---- grid.c: boxes, and what they reach ---- */
+
+/* A box cut into pieces of one size, numbered with the last axis running fastest. */
+typedef struct rl_grid {
+    int axes;
+    rl_box whole;
+    int64_t piece[RIDGE_MAX_DIMS];
+} rl_grid;
+
+/* The job's whole box in one piece. */
+rl_grid rl_whole_grid(const rl_job *job);
+int64_t rl_grid_count(const rl_grid *grid);
+rl_box rl_grid_box(const rl_grid *grid, int64_t index);
+
+/* Cuts `axis` into pieces of at most `most`: even ones, in multiples of `grain` if that fits. */
+void rl_grid_limit(rl_grid *grid, int axis, int64_t most, int64_t grain);
+
+/* The share of the job that a box of this size is. */
+double rl_share(const rl_job *job, const int64_t *count);
+
+/* The operand's elements that `box` needs. first + count may pass the end of a wrapped axis. */
+rl_box rl_window(const rl_job *job, const rl_operand *operand, const rl_box *box);
+
+/* The most bytes that the window of any box of this size can have. */
+int64_t rl_window_bytes(const rl_job *job, const rl_operand *operand, const int64_t *count);
+
+/* The part of `array` in a box that does not wrap. */
+ridge_array rl_slice(const ridge_array *array, const rl_box *box);
+
+/* A view of all of `array`. */
+rl_view rl_view_of(const ridge_array *array);
+
+/* ---- run.c, run_cpu.c, run_gpu.c ---- */
+
+/* Calls the progress callback, if there is one. */
+ridge_status rl_poll(ridge_context *context, double fraction);
+
+/* Waits for the caller's stream if an operand is pinned: a copy queued there may still be filling
+ * it, and the host is about to read it. */
+ridge_status rl_await_pinned(ridge_context *context, const rl_job *job);
+
+/* Cuts `box` into the job's CPU tiles, and says how many threads are worth waking for them. */
+rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, int *threads);
+
+/* Computes the pieces of `grid` from number `first` on. Every operand must be on the host. */
+ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid *grid,
+                        int64_t first);
+
+/* On failure, the first *done pieces of *grid are complete, and nothing is left in flight. */
+ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid, int64_t *done);
+
+/* ---- place.c ---- */
+
+/* Chooses the device, and puts the reason in the report. */
+ridge_device rl_place(ridge_context *context, const rl_job *job);
+
+/* ---- verify.c ---- */
+
+/* Runs the job's check over all its outputs. Every operand must be on the host. */
+ridge_status rl_verify(ridge_context *context, const rl_job *job);
+
+/* ---- copy.c, pack.c ---- */
+
+/* Copies between checked arrays as a step of a larger call: the report gains only the bytes and
+ * the times, and the copy is complete on return. */
+ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_array *source,
+                         const ridge_array *target);
+
+/* Copies between host arrays of one shape and type, on as many threads as pay. */
+void rl_copy_host(ridge_context *context, const ridge_array *source, const ridge_array *target);
+
+/* Copies a window of `array`, wrapped or not, to `staged`, which has the window's shape. */
+void rl_pack(ridge_context *context, const ridge_array *array, const rl_box *window,
+             const ridge_array *staged);
+
+/* ---- alloc.c ---- */
+
+/* Frees what is left from ridge_alloc. The card's memory too if `entered`: see rl_gpu_enter. */
+void rl_free_allocations(ridge_context *context, bool entered);
+
+#endif

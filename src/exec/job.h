@@ -1,0 +1,104 @@
+/* An operation describes its work as a job, and the executor does the rest: placing, cutting,
+ * staging, overlapping, timing and verifying.
+ *
+ * The work is a box of indices. Any smaller box can be computed alone, on either device, and the
+ * result must not depend on where the cuts fall. Each operand declares which of its elements a
+ * box needs, so the executor can move exactly those. */
+#ifndef RL_EXEC_JOB_H
+#define RL_EXEC_JOB_H
+
+#include "core/array.h"
+#include "gpu/gpu.h"
+
+enum { RL_MAX_OPERANDS = 6 };
+
+typedef struct rl_box {
+    int64_t first[RIDGE_MAX_DIMS];
+    int64_t count[RIDGE_MAX_DIMS];
+} rl_box;
+
+/* Along one axis, job index i touches the operand's indices i * step + offset and the span - 1
+ * after it. Element by element is {1, 0, 1}; an axis that is always needed whole is {0, 0, n}. */
+typedef struct rl_reach {
+    int64_t step, offset, span;
+} rl_reach;
+
+typedef enum rl_role {
+    RL_INPUT,  /* Cut along with the job. */
+    RL_OUTPUT, /* Likewise; a box writes all that it reaches, and no two boxes reach the same. */
+    RL_WHOLE,  /* An input that every box needs entirely. Uploaded once. */
+} rl_role;
+
+typedef struct rl_operand {
+    const char *name; /* The argument's, for messages. */
+    rl_role role;
+    ridge_border border; /* What an input's reach means past its edges. */
+    /* Its first axes are the job's, unless it is RL_WHOLE; any others are never cut. */
+    ridge_array array;
+    rl_reach reach[RIDGE_MAX_DIMS];
+} rl_operand;
+
+/* The part of an operand that a kernel may touch, in the running device's memory. Along each axis
+ * `data` is at the operand's index first[axis]; lower indices have wrapped around the end, and
+ * stand at index + length - first. On the CPU, and for an array that is resident, first is 0. */
+typedef struct rl_view {
+    char *data;
+    int64_t first[RIDGE_MAX_DIMS];
+    int64_t strides[RIDGE_MAX_DIMS];
+} rl_view;
+
+/* The worst disagreement with the reference so far. */
+typedef struct rl_difference {
+    double largest;
+    double share_of_bound;
+    double got, expected, bound; /* Where the share is worst. */
+} rl_difference;
+
+/* NaN equals NaN, and an infinity equals itself; any other mix with them is infinitely wrong. */
+void rl_compare(rl_difference *worst, double got, double expected, double bound);
+
+typedef struct rl_job rl_job;
+
+struct rl_job {
+    const void *plan; /* The operation's own description, for its callbacks. */
+    int axes;
+    int64_t extent[RIDGE_MAX_DIMS];
+    int operand_count;
+    rl_operand operands[RL_MAX_OPERANDS]; /* The first one's layout decides which axis is cut. */
+    double flops;
+    bool is_f64;
+
+    struct {
+        const char *kernel;
+        /* Computes one box of at most `tile`. `scratch` is this thread's, on a cache line. */
+        void (*run)(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch);
+        int64_t scratch_bytes;
+        int64_t tile[RIDGE_MAX_DIMS];
+        /* Tiles shrink so that every thread has several, in multiples of this. */
+        int64_t grain[RIDGE_MAX_DIMS];
+    } cpu;
+
+    struct {
+        const char *kernel;
+        const rl_module *module;
+        const char *function;
+        /* Sizes the launch for one box, and fills the struct that launch->parameters points at. */
+        void (*describe)(const rl_job *job, const rl_box *box, const rl_view *views,
+                         rl_launch *launch);
+        int64_t most[RIDGE_MAX_DIMS];  /* The largest box that one launch can cover. */
+        int64_t grain[RIDGE_MAX_DIMS]; /* Boxes are multiples of it, unless memory is short. */
+    } gpu;
+
+    /* Compares one box of the outputs with the reference, on the host. May be NULL. */
+    void (*check)(const rl_job *job, const rl_box *box, const rl_view *views, rl_difference *worst);
+};
+
+/* Runs a checked job where the settings say, and completes the report. */
+ridge_status rl_run(ridge_context *context, const rl_job *job);
+
+/* `*host` is `array` itself if the host can read it, or else a copy, for rl_release_mirror. */
+ridge_status rl_mirror(ridge_context *context, const char *name, const ridge_array *array,
+                       ridge_array *host);
+void rl_release_mirror(ridge_context *context, const ridge_array *array, ridge_array *host);
+
+#endif

@@ -1,0 +1,51 @@
+/* Creating, synchronising and destroying a context, which involves every layer below. */
+#include "exec/ring.h"
+
+ridge_status ridge_create(ridge_context **context, const ridge_create_options *options) {
+    if (!context)
+        return RIDGE_ERROR_ARGUMENT;
+    *context = NULL;
+    ridge_create_options fixed;
+    RL_TRY(rl_read_sized(NULL, "options", &fixed, sizeof fixed, options));
+    if (fixed.gpu_index < 0)
+        return RIDGE_ERROR_ARGUMENT;
+    if (!fixed.allocator)
+        fixed.allocator = rl_default_allocator;
+    *context = fixed.allocator(fixed.allocator_user, NULL, sizeof **context);
+    if (!*context)
+        return RIDGE_ERROR_MEMORY;
+    **context = (ridge_context){.fixed = fixed};
+    return rl_begin(*context, "");
+}
+
+ridge_status ridge_synchronize(ridge_context *context) {
+    if (!context)
+        return RIDGE_ERROR_ARGUMENT;
+    if (!context->gpu || !context->gpu->has_queued_work)
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_enter(context));
+    const ridge_status status = rl_gpu_drain(context);
+    rl_gpu_leave();
+    return status;
+}
+
+void ridge_destroy(ridge_context *context) {
+    if (!context)
+        return;
+    /* Entering fails in a forked child and once the driver has shut down. Neither owns anything
+     * on the card. */
+    const bool entered = context->gpu && rl_gpu_enter(context) == RIDGE_OK;
+    if (entered) {
+        rl_gpu_drain(context);
+        rl_ring_destroy(context);
+        rl_gpu_unload_modules(context);
+    }
+    rl_free_allocations(context, entered);
+    if (entered)
+        rl_gpu_leave();
+    rl_host_free(context, context->ring);
+    rl_host_free(context, context->gpu);
+    rl_host_free(context, context->operation_scratch.data);
+    rl_host_free(context, context->thread_scratch.data);
+    context->fixed.allocator(context->fixed.allocator_user, context, 0);
+}

@@ -1,0 +1,77 @@
+#include "exec/ring.h"
+
+static ridge_status create_handles(ridge_context *context, rl_ring *ring) {
+    for (int i = 0; i < RL_RING_SLOTS; i++) {
+        rl_slot *slot = &ring->slots[i];
+        RL_TRY(RL_CUDA(context, cuStreamCreate, &slot->stream, CU_STREAM_NON_BLOCKING));
+        for (int mark = 0; mark < RL_MARKS; mark++)
+            RL_TRY(RL_CUDA(context, cuEventCreate, &slot->marks[mark], 0));
+    }
+    return RL_CUDA(context, cuEventCreate, &ring->fence, CU_EVENT_DISABLE_TIMING);
+}
+
+static ridge_status create(ridge_context *context) {
+    void *block;
+    RL_TRY(rl_host_alloc(context, sizeof(rl_ring), &block));
+    context->ring = block;
+    *context->ring = (rl_ring){0};
+    const double started = rl_phase_start(context);
+    const ridge_status status = create_handles(context, context->ring);
+    rl_phase_end(context, started, &context->report.startup_seconds);
+    if (status)
+        rl_ring_destroy(context);
+    return status;
+}
+
+ridge_status rl_ring_reserve(ridge_context *context, int64_t bytes) {
+    if (!context->ring)
+        RL_TRY(create(context));
+    rl_ring *ring = context->ring;
+    if (bytes && ring->in_use) {
+        RL_TRY(RL_CUDA(context, cuEventSynchronize, ring->fence));
+        ring->in_use = false;
+    }
+    const int64_t budget = context->settings.gpu_memory_budget;
+    if (ring->bytes < bytes || (budget && context->gpu->held_bytes > budget))
+        rl_ring_trim(context);
+    if (ring->bytes >= bytes)
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_alloc(context, RIDGE_MEMORY_GPU, bytes, &ring->device));
+    ring->bytes = bytes;
+    const ridge_status status = rl_gpu_alloc(context, RIDGE_MEMORY_PINNED, bytes, &ring->pinned);
+    if (status)
+        rl_ring_trim(context);
+    return status;
+}
+
+void rl_ring_trim(ridge_context *context) {
+    rl_ring *ring = context->ring;
+    if (!ring)
+        return;
+    if (ring->in_use)
+        rl_cuda.cuEventSynchronize(ring->fence);
+    rl_gpu_free(context, RIDGE_MEMORY_GPU, ring->bytes, ring->device);
+    rl_gpu_free(context, RIDGE_MEMORY_PINNED, ring->bytes, ring->pinned);
+    ring->device = ring->pinned = NULL;
+    ring->bytes = 0;
+    ring->in_use = false;
+}
+
+void rl_ring_destroy(ridge_context *context) {
+    rl_ring *ring = context->ring;
+    if (!ring)
+        return;
+    rl_ring_trim(context);
+    for (int i = 0; i < RL_RING_SLOTS; i++) {
+        const rl_slot *slot = &ring->slots[i];
+        if (slot->stream)
+            rl_cuda.cuStreamDestroy(slot->stream);
+        for (int mark = 0; mark < RL_MARKS; mark++)
+            if (slot->marks[mark])
+                rl_cuda.cuEventDestroy(slot->marks[mark]);
+    }
+    if (ring->fence)
+        rl_cuda.cuEventDestroy(ring->fence);
+    rl_host_free(context, ring);
+    context->ring = NULL;
+}

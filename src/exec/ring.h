@@ -1,0 +1,50 @@
+/* The memory and streams through which host data reaches the GPU. Each slot carries one chunk at
+ * a time on a stream of its own, so one chunk's upload overlaps another's kernel and a third's
+ * download, while the host fills a fourth. */
+#ifndef RL_EXEC_RING_H
+#define RL_EXEC_RING_H
+
+#include "exec/exec.h"
+
+enum { RL_RING_SLOTS = 4, RL_STAGING_ALIGNMENT = 256 };
+
+/* Events around a chunk's upload, kernel and download, for `timing`. */
+enum { RL_MARK_START, RL_MARK_UPLOADED, RL_MARK_COMPUTED, RL_MARK_DOWNLOADED, RL_MARKS };
+
+typedef struct rl_slot {
+    void *stream;
+    void *marks[RL_MARKS];
+} rl_slot;
+
+typedef struct rl_ring {
+    /* Twins: an offset into one stands for the same offset into the other. */
+    void *pinned, *device;
+    int64_t bytes;
+    /* Recorded on the context's stream, for the slots to wait on. After a call that returned
+     * without waiting, it marks when the memory is free again. */
+    void *fence;
+    bool in_use;
+    rl_slot slots[RL_RING_SLOTS];
+} rl_ring;
+
+/* Makes context->ring exist, with `bytes` of memory that nothing is using. */
+ridge_status rl_ring_reserve(ridge_context *context, int64_t bytes);
+
+/* Gives the ring's memory back, if it has any. */
+void rl_ring_trim(ridge_context *context);
+
+void rl_ring_destroy(ridge_context *context);
+
+/* How a job is cut for the GPU, and where its pieces lie in the ring. */
+typedef struct rl_chunking {
+    rl_grid grid;
+    int slots;           /* 0 if every operand that is cut is resident. */
+    int64_t whole_bytes; /* The RL_WHOLE host operands, at the ring's start. */
+    int64_t slot_bytes;  /* The slots follow them. */
+} rl_chunking;
+
+/* Chooses chunks that overlap well and need at most `room` bytes of ring. */
+ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t room,
+                            rl_chunking *plan);
+
+#endif

@@ -1,0 +1,123 @@
+/* The life of a job: place it, run it, finish on the CPU if the GPU gives out, verify it. */
+#include "exec/exec.h"
+
+#include <stdio.h>
+
+ridge_status rl_poll(ridge_context *context, double fraction) {
+    const ridge_settings *settings = &context->settings;
+    if (settings->progress && settings->progress(settings->progress_user, fraction))
+        return RL_FAIL(context, RIDGE_ERROR_CANCELLED, "cancelled by the progress callback");
+    return RIDGE_OK;
+}
+
+static ridge_status allocate_mirror(ridge_context *context, const ridge_array *array,
+                                    ridge_array *host) {
+    *host = *array;
+    if (array->memory != RIDGE_MEMORY_GPU)
+        return RIDGE_OK;
+    host->data = NULL;
+    host->memory = RIDGE_MEMORY_HOST;
+    rl_make_dense(host);
+    return rl_host_alloc(context, rl_dense_bytes(host), &host->data);
+}
+
+void rl_release_mirror(ridge_context *context, const ridge_array *array, ridge_array *host) {
+    if (array->memory == RIDGE_MEMORY_GPU) {
+        rl_host_free(context, host->data);
+        host->data = NULL;
+    }
+}
+
+ridge_status rl_mirror(ridge_context *context, const char *name, const ridge_array *array,
+                       ridge_array *host) {
+    RL_TRY(allocate_mirror(context, array, host));
+    if (array->memory != RIDGE_MEMORY_GPU)
+        return RIDGE_OK;
+    const ridge_status status = rl_transfer(context, name, array, host);
+    if (status)
+        rl_release_mirror(context, array, host);
+    return status;
+}
+
+ridge_status rl_await_pinned(ridge_context *context, const rl_job *job) {
+    for (int i = 0; i < job->operand_count && context->settings.stream; i++)
+        if (job->operands[i].array.memory == RIDGE_MEMORY_PINNED) {
+            RL_TRY(rl_gpu_enter(context));
+            const ridge_status status =
+                RL_CUDA(context, cuStreamSynchronize, context->settings.stream);
+            rl_gpu_leave();
+            return status;
+        }
+    return RIDGE_OK;
+}
+
+/* Computes the pieces of `grid` from `first` on, or with `grid` NULL verifies the outputs.
+ * Operands on the GPU are worked on as host copies. */
+static ridge_status run_on_host(ridge_context *context, const rl_job *job, const rl_grid *grid,
+                                int64_t first) {
+    const bool reads_outputs = !grid || first > 0;
+    rl_job hosted = *job;
+    ridge_status status = RIDGE_OK;
+    int ready = 0;
+    for (; ready < job->operand_count && !status; ready += !status) {
+        const rl_operand *operand = &job->operands[ready];
+        ridge_array *host = &hosted.operands[ready].array;
+        status = operand->role != RL_OUTPUT || reads_outputs
+                     ? rl_mirror(context, operand->name, &operand->array, host)
+                     : allocate_mirror(context, &operand->array, host);
+    }
+    if (!status)
+        status = grid ? rl_run_cpu(context, &hosted, grid, first) : rl_verify(context, &hosted);
+    for (int i = 0; i < ready; i++) {
+        const rl_operand *operand = &job->operands[i];
+        ridge_array *host = &hosted.operands[i].array;
+        if (!status && grid && operand->role == RL_OUTPUT &&
+            operand->array.memory == RIDGE_MEMORY_GPU)
+            status = rl_transfer(context, operand->name, host, &operand->array);
+        rl_release_mirror(context, &operand->array, host);
+    }
+    return status;
+}
+
+static ridge_status compute(ridge_context *context, const rl_job *job) {
+    rl_grid grid = rl_whole_grid(job);
+    int64_t done = 0;
+    RL_TRY(rl_await_pinned(context, job));
+    if (rl_place(context, job) == RIDGE_DEVICE_GPU) {
+        const ridge_status status = rl_run_gpu(context, job, &grid, &done);
+        const bool cpu_could = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU_MEMORY ||
+                               status == RIDGE_ERROR_MEMORY;
+        if (!cpu_could || context->settings.device == RIDGE_DEVICE_GPU)
+            return status;
+        snprintf(context->reason, sizeof context->reason, "the CPU %s: %s",
+                 done ? "finished the job" : "took the job", context->message);
+        context->report.reason = context->reason;
+        if (!done)
+            grid = rl_whole_grid(job);
+    }
+    return run_on_host(context, job, &grid, done);
+}
+
+ridge_status rl_run(ridge_context *context, const rl_job *job) {
+    ridge_report *report = &context->report;
+    for (int axis = 0; axis < job->axes; axis++)
+        if (!job->extent[axis])
+            return RIDGE_OK;
+    report->flops = job->flops;
+    for (int i = 0; i < job->operand_count; i++)
+        report->bytes += (double)rl_dense_bytes(&job->operands[i].array);
+
+    RL_TRY(compute(context, job));
+    rl_phase_end(context, context->call_started, &report->total_seconds);
+    RL_TRY(rl_poll(context, 1));
+    if (!context->settings.verify || !job->check)
+        return RIDGE_OK;
+
+    /* The report describes the work itself, not the copies that checking it needs. */
+    ridge_report measured = *report;
+    const ridge_status status = run_on_host(context, job, NULL, 0);
+    measured.largest_difference = report->largest_difference;
+    measured.share_of_bound = report->share_of_bound;
+    *report = measured;
+    return status;
+}

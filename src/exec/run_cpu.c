@@ -1,0 +1,97 @@
+/* Running a job's tiles on the thread pool. */
+#include "cpu/detect.h"
+#include "cpu/pool.h"
+#include "exec/exec.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* A thread is worth waking for about 20 microseconds of work. */
+static const double flops_per_thread = 6e5, bytes_per_thread = 1.5e5;
+
+/* Threads finish up to one tile apart, so this many tiles each keeps the idle tail near 3%. */
+enum { TILES_PER_THREAD = 16 };
+
+typedef struct tile_run {
+    ridge_context *context;
+    const rl_job *job;
+    rl_grid tiles;
+    rl_view views[RL_MAX_OPERANDS];
+    int64_t scratch_bytes;
+    double done_before, done_per_tile;
+    atomic_bool cancelled;
+} tile_run;
+
+/* Halves the outermost axis that can be halved; long rows are what keeps memory streaming. */
+static bool shrink_tiles(rl_grid *tiles, const int64_t *grain) {
+    for (int axis = 0; axis < tiles->axes; axis++)
+        if (tiles->piece[axis] > grain[axis]) {
+            const int64_t half = rl_max(tiles->piece[axis] / 2, grain[axis]);
+            rl_grid_limit(tiles, axis, half, grain[axis]);
+            return true;
+        }
+    return false;
+}
+
+rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, int *threads) {
+    rl_grid tiles = {.axes = job->axes, .whole = *box};
+    memcpy(tiles.piece, box->count, sizeof tiles.piece);
+    for (int axis = 0; axis < job->axes; axis++)
+        rl_grid_limit(&tiles, axis, job->cpu.tile[axis], job->cpu.grain[axis]);
+
+    const double worth = rl_share(job, box->count) *
+                         (job->flops / flops_per_thread + context->report.bytes / bytes_per_thread);
+    *threads = worth < 2 ? 1 : rl_thread_limit(context);
+    if (worth >= 2 && worth < *threads)
+        *threads = (int)worth;
+    while (*threads > 1 && rl_grid_count(&tiles) < (int64_t)TILES_PER_THREAD * *threads)
+        if (!shrink_tiles(&tiles, job->cpu.grain))
+            break;
+    *threads = (int)rl_min(*threads, rl_grid_count(&tiles));
+    return tiles;
+}
+
+static void run_tile(void *argument, int64_t index, int seat) {
+    tile_run *run = argument;
+    if (seat == 0 && !run->cancelled &&
+        rl_poll(run->context, run->done_before + (double)index * run->done_per_tile))
+        run->cancelled = true;
+    if (run->cancelled)
+        return;
+    const rl_box box = rl_grid_box(&run->tiles, index);
+    char *scratch = run->context->thread_scratch.data;
+    run->job->cpu.run(run->job, &box, run->views, scratch + seat * run->scratch_bytes);
+}
+
+ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid *grid,
+                        int64_t first) {
+    ridge_report *report = &context->report;
+    report->device = RIDGE_DEVICE_CPU;
+    report->processor = rl_isa_name(context->isa);
+    report->kernel = job->cpu.kernel;
+
+    tile_run run = {.context = context, .job = job};
+    run.scratch_bytes = rl_round_up(job->cpu.scratch_bytes + 1, RL_CACHE_LINE);
+    for (int i = 0; i < job->operand_count; i++)
+        run.views[i] = rl_view_of(&job->operands[i].array);
+
+    const int64_t pieces = rl_grid_count(grid);
+    for (int64_t piece = first; piece < pieces; piece++) {
+        const rl_box box = rl_grid_box(grid, piece);
+        int threads;
+        run.tiles = rl_cpu_tiles(context, job, &box, &threads);
+        const int64_t count = rl_grid_count(&run.tiles);
+        run.done_before = (double)piece / (double)pieces;
+        run.done_per_tile = 1 / ((double)pieces * (double)count);
+        RL_TRY(rl_reserve(context, &context->thread_scratch, threads * run.scratch_bytes));
+
+        const double started = rl_phase_start(context);
+        rl_parallel(run_tile, &run, count, threads);
+        rl_phase_end(context, started, &report->kernel_seconds);
+        report->chunks += count;
+        report->threads = (int32_t)rl_max(report->threads, threads);
+        if (run.cancelled)
+            return RIDGE_ERROR_CANCELLED;
+    }
+    return RIDGE_OK;
+}

@@ -1,0 +1,263 @@
+/* Running a job on the GPU: resident operands in place, host operands through the ring. */
+#include "exec/ring.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+enum { MAX_PARAMETER_BYTES = 4096 };
+
+/* One operand's window in one chunk. */
+typedef struct staged {
+    rl_box window;
+    ridge_array host; /* Dense and pinned: the ring's, or the caller's own. */
+    char *device;
+    bool in_ring;
+} staged;
+
+typedef struct gpu_run {
+    ridge_context *context;
+    const rl_job *job;
+    rl_chunking plan;
+    void *function;
+    rl_view views[RL_MAX_OPERANDS];
+    staged slots[RL_RING_SLOTS][RL_MAX_OPERANDS];
+} gpu_run;
+
+static bool is_staged(const rl_operand *operand) {
+    return operand->array.memory != RIDGE_MEMORY_GPU;
+}
+
+static bool wraps(const ridge_array *array, const rl_box *window) {
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (window->first[axis] + window->count[axis] > array->shape[axis])
+            return true;
+    return false;
+}
+
+/* Lays operand `index`'s window for `box` at *offset in the ring, and points its view there. */
+static staged lay_out(gpu_run *run, int index, const rl_box *box, int64_t *offset) {
+    const rl_operand *operand = &run->job->operands[index];
+    const rl_ring *ring = run->context->ring;
+    staged part = {.window = rl_window(run->job, operand, box)};
+    part.device = (char *)ring->device + *offset;
+    part.host = rl_slice(&operand->array, &part.window);
+    part.in_ring = operand->array.memory != RIDGE_MEMORY_PINNED || !rl_is_dense(&part.host) ||
+                   wraps(&operand->array, &part.window);
+    if (part.in_ring) {
+        part.host.data = (char *)ring->pinned + *offset;
+        rl_make_dense(&part.host);
+    }
+    *offset += rl_round_up(rl_dense_bytes(&part.host), RL_STAGING_ALIGNMENT);
+
+    rl_view *view = &run->views[index];
+    *view = rl_view_of(&part.host);
+    view->data = part.device;
+    memcpy(view->first, part.window.first, sizeof view->first);
+    return part;
+}
+
+static void pack(gpu_run *run, int index, const staged *part) {
+    const double started = rl_phase_start(run->context);
+    if (part->in_ring)
+        rl_pack(run->context, &run->job->operands[index].array, &part->window, &part->host);
+    rl_phase_end(run->context, started, &run->context->report.upload_seconds);
+}
+
+static ridge_status upload(ridge_context *context, const staged *part, void *stream) {
+    const int64_t bytes = rl_dense_bytes(&part->host);
+    context->report.uploaded_bytes += bytes;
+    return RL_CUDA(context, cuMemcpyHtoDAsync, part->device, part->host.data, (size_t)bytes, stream);
+}
+
+static ridge_status download(ridge_context *context, const staged *part, void *stream) {
+    const int64_t bytes = rl_dense_bytes(&part->host);
+    context->report.downloaded_bytes += bytes;
+    return RL_CUDA(context, cuMemcpyDtoHAsync, part->host.data, part->device, (size_t)bytes, stream);
+}
+
+static ridge_status launch(gpu_run *run, const rl_box *box, void *stream) {
+    alignas(16) char parameters[MAX_PARAMETER_BYTES];
+    rl_launch shape = {.parameters = parameters};
+    run->job->gpu.describe(run->job, box, run->views, &shape);
+    RL_TRY(rl_gpu_launch(run->context, run->function, &shape, stream));
+    run->context->report.chunks++;
+    return RIDGE_OK;
+}
+
+static ridge_status mark(ridge_context *context, int slot, int which, void *stream) {
+    if (!context->settings.timing)
+        return RIDGE_OK;
+    return RL_CUDA(context, cuEventRecord, context->ring->slots[slot].marks[which], stream);
+}
+
+/* Adds the time between a slot's mark `which` and the one before it. */
+static ridge_status add_elapsed(ridge_context *context, int slot, int which, double *seconds) {
+    if (!context->settings.timing)
+        return RIDGE_OK;
+    void *const *marks = context->ring->slots[slot].marks;
+    float milliseconds = 0;
+    RL_TRY(RL_CUDA(context, cuEventElapsedTime, &milliseconds, marks[which - 1], marks[which]));
+    *seconds += 1e-3 * milliseconds;
+    return RIDGE_OK;
+}
+
+static ridge_status upload_whole_operands(gpu_run *run, void *stream) {
+    int64_t offset = 0;
+    for (int i = 0; i < run->job->operand_count; i++) {
+        const rl_operand *operand = &run->job->operands[i];
+        if (!is_staged(operand)) {
+            run->views[i] = rl_view_of(&operand->array);
+        } else if (operand->role == RL_WHOLE) {
+            const staged part = lay_out(run, i, &run->plan.grid.whole, &offset);
+            pack(run, i, &part);
+            RL_TRY(upload(run->context, &part, stream));
+        }
+    }
+    return RIDGE_OK;
+}
+
+static bool is_streamed(const rl_operand *operand, rl_role role) {
+    return operand->role == role && is_staged(operand);
+}
+
+static ridge_status start_chunk(gpu_run *run, int64_t chunk) {
+    ridge_context *context = run->context;
+    const rl_job *job = run->job;
+    const int slot = (int)(chunk % run->plan.slots);
+    staged *parts = run->slots[slot];
+    void *stream = context->ring->slots[slot].stream;
+    const rl_box box = rl_grid_box(&run->plan.grid, chunk);
+
+    int64_t offset = run->plan.whole_bytes + slot * run->plan.slot_bytes;
+    for (int i = 0; i < job->operand_count; i++) {
+        if (job->operands[i].role != RL_WHOLE && is_staged(&job->operands[i]))
+            parts[i] = lay_out(run, i, &box, &offset);
+        if (is_streamed(&job->operands[i], RL_INPUT))
+            pack(run, i, &parts[i]);
+    }
+    if (chunk == slot)
+        RL_TRY(RL_CUDA(context, cuStreamWaitEvent, stream, context->ring->fence, 0));
+    RL_TRY(mark(context, slot, RL_MARK_START, stream));
+    for (int i = 0; i < job->operand_count; i++)
+        if (is_streamed(&job->operands[i], RL_INPUT))
+            RL_TRY(upload(context, &parts[i], stream));
+    RL_TRY(mark(context, slot, RL_MARK_UPLOADED, stream));
+    RL_TRY(launch(run, &box, stream));
+    RL_TRY(mark(context, slot, RL_MARK_COMPUTED, stream));
+    for (int i = 0; i < job->operand_count; i++)
+        if (is_streamed(&job->operands[i], RL_OUTPUT))
+            RL_TRY(download(context, &parts[i], stream));
+    return mark(context, slot, RL_MARK_DOWNLOADED, stream);
+}
+
+static ridge_status finish_chunk(gpu_run *run, int64_t chunk) {
+    ridge_context *context = run->context;
+    ridge_report *report = &context->report;
+    const int slot = (int)(chunk % run->plan.slots);
+    RL_TRY(RL_CUDA(context, cuStreamSynchronize, context->ring->slots[slot].stream));
+    RL_TRY(add_elapsed(context, slot, RL_MARK_UPLOADED, &report->upload_seconds));
+    RL_TRY(add_elapsed(context, slot, RL_MARK_COMPUTED, &report->kernel_seconds));
+    RL_TRY(add_elapsed(context, slot, RL_MARK_DOWNLOADED, &report->download_seconds));
+
+    const double started = rl_phase_start(context);
+    for (int i = 0; i < run->job->operand_count; i++) {
+        const staged *part = &run->slots[slot][i];
+        if (is_streamed(&run->job->operands[i], RL_OUTPUT) && part->in_ring) {
+            const ridge_array target = rl_slice(&run->job->operands[i].array, &part->window);
+            rl_copy_host(context, &part->host, &target);
+        }
+    }
+    rl_phase_end(context, started, &report->download_seconds);
+    return RIDGE_OK;
+}
+
+static ridge_status run_streamed(gpu_run *run, void *stream, int64_t *done) {
+    ridge_context *context = run->context;
+    const int64_t chunks = rl_grid_count(&run->plan.grid);
+    RL_TRY(RL_CUDA(context, cuEventRecord, context->ring->fence, stream));
+    for (int64_t started = 0; *done < chunks; ++*done) {
+        RL_TRY(rl_poll(context, (double)*done / (double)chunks));
+        for (; started < rl_min(*done + run->plan.slots, chunks); started++)
+            RL_TRY(start_chunk(run, started));
+        RL_TRY(finish_chunk(run, *done));
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status run_resident(gpu_run *run, void *stream) {
+    ridge_context *context = run->context;
+    const bool waits = !context->settings.stream || context->settings.timing;
+    const int64_t chunks = rl_grid_count(&run->plan.grid);
+    RL_TRY(mark(context, 0, RL_MARK_UPLOADED, stream));
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        if (chunk && waits && context->settings.progress)
+            RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
+        RL_TRY(rl_poll(context, (double)chunk / (double)chunks));
+        const rl_box box = rl_grid_box(&run->plan.grid, chunk);
+        RL_TRY(launch(run, &box, stream));
+    }
+    RL_TRY(mark(context, 0, RL_MARK_COMPUTED, stream));
+    if (waits) {
+        RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
+        return add_elapsed(context, 0, RL_MARK_COMPUTED, &context->report.kernel_seconds);
+    }
+    context->gpu->has_queued_work = true;
+    if (run->plan.whole_bytes) {
+        RL_TRY(RL_CUDA(context, cuEventRecord, context->ring->fence, stream));
+        context->ring->in_use = true;
+    }
+    return RIDGE_OK;
+}
+
+/* Plans within the budget, and again with less for as long as the card has not got that much. */
+static ridge_status reserve_ring(gpu_run *run) {
+    ridge_context *context = run->context;
+    const int64_t budget = context->settings.gpu_memory_budget;
+    const int64_t others = context->gpu->held_bytes - (context->ring ? context->ring->bytes : 0);
+    for (int64_t room = budget ? rl_max(budget - others, 0) : INT64_MAX;;) {
+        RL_TRY(rl_plan_chunks(context, run->job, room, &run->plan));
+        const int64_t bytes = run->plan.whole_bytes + run->plan.slots * run->plan.slot_bytes;
+        if (!bytes && !context->settings.timing)
+            return RIDGE_OK;
+        const ridge_status status = rl_ring_reserve(context, bytes);
+        if (status != RIDGE_ERROR_GPU_MEMORY || bytes < RL_MIB)
+            return status;
+        room = bytes / 2;
+    }
+}
+
+static ridge_status run_entered(gpu_run *run, int64_t *done) {
+    ridge_context *context = run->context;
+    const rl_job *job = run->job;
+    for (int i = 0; i < job->operand_count; i++)
+        RL_TRY(rl_gpu_check_pointer(context, job->operands[i].name, &job->operands[i].array));
+    RL_TRY(rl_gpu_function(context, job->gpu.module, job->gpu.function, &run->function));
+    RL_TRY(reserve_ring(run));
+    context->report.device = RIDGE_DEVICE_GPU;
+    context->report.processor = context->gpu->name;
+    context->report.kernel = job->gpu.kernel;
+
+    void *stream = rl_gpu_stream(context);
+    ridge_status status = upload_whole_operands(run, stream);
+    if (!status)
+        status = run->plan.slots ? run_streamed(run, stream, done) : run_resident(run, stream);
+    if (status) {
+        /* The caller may free its arrays as soon as it hears of the failure. */
+        rl_cuda.cuStreamSynchronize(stream);
+        for (int slot = 0; slot < run->plan.slots; slot++)
+            rl_cuda.cuStreamSynchronize(context->ring->slots[slot].stream);
+    }
+    return status;
+}
+
+ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid, int64_t *done) {
+    RL_TRY(rl_gpu_enter(context));
+    gpu_run run; /* Large, and filled as it is needed. */
+    run.context = context;
+    run.job = job;
+    run.plan = (rl_chunking){0};
+    const ridge_status status = run_entered(&run, done);
+    rl_gpu_leave();
+    *grid = run.plan.grid;
+    return status;
+}

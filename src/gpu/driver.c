@@ -1,0 +1,94 @@
+#include "gpu/driver.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+enum { MAX_CARDS = 64 };
+
+rl_driver rl_cuda;
+
+static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static char load_failure[RL_MESSAGE_BYTES]; /* Empty if the driver works. */
+static bool forked;
+static void *_Atomic primaries[MAX_CARDS];
+
+static const char *result_text(int result) {
+    const char *text = NULL;
+    rl_cuda.cuGetErrorString(result, &text);
+    return text ? text : "unknown error";
+}
+
+static void note_fork(void) {
+    forked = true;
+}
+
+static void load(void) {
+    static const struct {
+        const char *symbol;
+        size_t offset;
+    } functions[] = {
+#define ENTRY(name, suffix, parameters) {#name #suffix, offsetof(rl_driver, name)},
+        RL_DRIVER_FUNCTIONS(ENTRY)
+#undef ENTRY
+    };
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        snprintf(load_failure, sizeof load_failure, "the NVIDIA driver is not installed (%s)",
+                 dlerror());
+        return;
+    }
+    for (int i = 0; i < RL_COUNT(functions); i++) {
+        void *address = dlsym(library, functions[i].symbol);
+        if (!address) {
+            snprintf(load_failure, sizeof load_failure,
+                     "the NVIDIA driver is too old (it has no %s); install version 525 or later",
+                     functions[i].symbol);
+            return;
+        }
+        *(void **)((char *)&rl_cuda + functions[i].offset) = address;
+    }
+    pthread_atfork(NULL, NULL, note_fork);
+    const int result = rl_cuda.cuInit(0);
+    if (result)
+        snprintf(load_failure, sizeof load_failure,
+                 "the NVIDIA driver did not start: %s (CUDA error %d)", result_text(result),
+                 result);
+}
+
+bool rl_driver_forked(void) {
+    return forked;
+}
+
+bool rl_driver_started(const ridge_context *context) {
+    return context->fixed.gpu_index < MAX_CARDS && primaries[context->fixed.gpu_index];
+}
+
+ridge_status rl_driver_status(ridge_context *context, const char *call, int result) {
+    if (!result)
+        return RIDGE_OK;
+    return RL_FAIL(context, result == CU_OUT_OF_MEMORY ? RIDGE_ERROR_GPU_MEMORY : RIDGE_ERROR_GPU,
+                   "%s failed: %s (CUDA error %d)", call, result_text(result), result);
+}
+
+ridge_status rl_driver_start(ridge_context *context, int *device, void **primary) {
+    pthread_once(&load_once, load);
+    if (load_failure[0])
+        return RL_FAIL(context, RIDGE_ERROR_NO_GPU, "no usable GPU: %s", load_failure);
+    const int64_t index = context->fixed.gpu_index;
+    int cards = 0;
+    RL_TRY(RL_CUDA(context, cuDeviceGetCount, &cards));
+    if (index >= rl_min(cards, MAX_CARDS))
+        return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
+                       "no usable GPU: gpu_index is %" PRId64 ", but the driver shows %d card(s)",
+                       index, cards);
+    RL_TRY(RL_CUDA(context, cuDeviceGet, device, (int)index));
+    *primary = primaries[index];
+    if (!*primary) {
+        RL_TRY(RL_CUDA(context, cuDevicePrimaryCtxRetain, primary, *device));
+        primaries[index] = *primary;
+    }
+    return RIDGE_OK;
+}

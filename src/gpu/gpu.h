@@ -1,0 +1,69 @@
+/* A context's use of its card: start-up, memory within the budget, and kernels. */
+#ifndef RL_GPU_GPU_H
+#define RL_GPU_GPU_H
+
+#include "gpu/driver.h"
+
+/* The fatbin of one .cu file, embedded by ridge_add_gpu_module. NULL in a build without CUDA. */
+typedef struct rl_module {
+    const void *fatbin;
+} rl_module;
+
+enum { RL_MAX_MODULES = 16, RL_FUNCTION_CACHE = 16, RL_KERNEL_NAME_BYTES = 40 };
+
+typedef struct rl_gpu {
+    void *primary;
+    char name[128];
+    int capability; /* 90 for 9.0. */
+    int multiprocessors;
+    int64_t held_bytes; /* What counts against the budget. */
+    bool has_queued_work;
+    struct {
+        const rl_module *source;
+        void *handle;
+    } modules[RL_MAX_MODULES];
+    struct {
+        char name[RL_KERNEL_NAME_BYTES];
+        void *handle;
+    } functions[RL_FUNCTION_CACHE];
+    int next_function;
+} rl_gpu;
+
+/* Starts the card if need be, and makes it current on this thread until rl_gpu_leave. The other
+ * functions here may be called only in between. */
+ridge_status rl_gpu_enter(ridge_context *context);
+void rl_gpu_leave(void);
+
+/* The stream that the context's work is ordered on. */
+void *rl_gpu_stream(const ridge_context *context);
+
+/* Waits for the work that earlier calls left queued, on whichever streams. */
+ridge_status rl_gpu_drain(ridge_context *context);
+
+/* `memory` is pinned or GPU. GPU memory counts against the budget. */
+ridge_status rl_gpu_alloc(ridge_context *context, ridge_memory memory, int64_t bytes, void **block);
+void rl_gpu_free(ridge_context *context, ridge_memory memory, int64_t bytes, void *block);
+
+/* Refuses an array that is marked as pinned or GPU memory but is not, or is on another card:
+ * a kernel that touched it would end CUDA for the whole process. */
+ridge_status rl_gpu_check_pointer(ridge_context *context, const char *name,
+                                  const ridge_array *array);
+
+/* Finds a kernel, loading its module on first use. Kernel names are unique across modules. */
+ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, const char *name,
+                             void **function);
+
+void rl_gpu_unload_modules(ridge_context *context);
+
+typedef struct rl_launch {
+    int64_t grid[3];
+    int threads;
+    int shared_bytes; /* Dynamic; at most 48 KiB, which every card allows. */
+    void *parameters; /* The kernel's one argument, a struct that is copied before the return. */
+} rl_launch;
+
+/* The kernel must call await_earlier_work (gpu/kernel.cuh) before it touches global memory. */
+ridge_status rl_gpu_launch(ridge_context *context, void *function, const rl_launch *launch,
+                           void *stream);
+
+#endif

@@ -1,0 +1,66 @@
+/* What every kernel builds on. Inline PTX stays in this file, behind plain fallbacks. */
+#ifndef RL_GPU_KERNEL_CUH
+#define RL_GPU_KERNEL_CUH
+
+#include "core/common.h"
+
+#define DEVICE static __device__ __forceinline__
+
+/* Declares a kernel whose one argument, `p`, is read in place from constant memory. `blocks` is
+ * how many should fit on a multiprocessor, which caps the registers. */
+#define KERNEL(name, Parameters, threads, blocks)                                                  \
+    extern "C" __global__ void __launch_bounds__(threads, blocks)                                  \
+        name(const __grid_constant__ Parameters p)
+
+constexpr int WARP = 32;
+
+extern __shared__ __align__(16) unsigned char shared_bytes[];
+
+template <typename T> DEVICE T *shared_memory() {
+    return reinterpret_cast<T *>(shared_bytes);
+}
+
+/* Sixteen bytes, the widest access that one thread can make. */
+template <typename T> struct __align__(16) Packet {
+    static constexpr int length = 16 / sizeof(T);
+    T at[length];
+};
+
+/* From Hopper on, a kernel is launched while its predecessor in the stream is still running,
+ * which hides the gap between short kernels. This waits until that one's writes are visible. */
+DEVICE void await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/* Lets the next kernel's blocks take the places that this one's leave. */
+DEVICE void admit_later_work() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* Starts a copy from global to shared memory that holds no register while it is in flight. */
+template <typename T> DEVICE void copy_async(T *target, const T *source) {
+#if __CUDA_ARCH__ >= 800
+    const unsigned address = (unsigned)__cvta_generic_to_shared(target);
+    if (sizeof(T) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(source));
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(source),
+                     "n"(sizeof(T)));
+#else
+    *target = *source;
+#endif
+}
+
+/* A barrier after which every thread's copy_async has landed. */
+DEVICE void sync_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    __syncthreads();
+}
+
+#endif

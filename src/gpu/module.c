@@ -1,0 +1,74 @@
+/* Loading embedded modules, and launching their kernels. */
+#include "gpu/gpu.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <string.h>
+
+static ridge_status load_module(ridge_context *context, const rl_module *module, void **handle) {
+    rl_gpu *gpu = context->gpu;
+    int slot = 0;
+    while (gpu->modules[slot].source && gpu->modules[slot].source != module) {
+        slot++;
+        assert(slot < RL_MAX_MODULES);
+    }
+    if (!gpu->modules[slot].source) {
+        const int result = rl_cuda.cuModuleLoadData(&gpu->modules[slot].handle, module->fatbin);
+        if (result == CU_NO_BINARY_FOR_GPU || result == CU_INVALID_PTX ||
+            result == CU_UNSUPPORTED_PTX_VERSION)
+            return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
+                           "no usable GPU: this build has no code that the driver can run on the "
+                           "%s, compute capability %d.%d; update the driver, or build with "
+                           "RIDGE_CUDA_ARCHITECTURES=%d",
+                           gpu->name, gpu->capability / 10, gpu->capability % 10, gpu->capability);
+        RL_TRY(rl_driver_status(context, "cuModuleLoadData", result));
+        gpu->modules[slot].source = module;
+    }
+    *handle = gpu->modules[slot].handle;
+    return RIDGE_OK;
+}
+
+ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, const char *name,
+                             void **function) {
+    rl_gpu *gpu = context->gpu;
+    for (int i = 0; i < RL_FUNCTION_CACHE; i++)
+        if (!strcmp(gpu->functions[i].name, name)) {
+            *function = gpu->functions[i].handle;
+            return RIDGE_OK;
+        }
+    const double started = rl_phase_start(context);
+    void *handle = NULL;
+    RL_TRY(load_module(context, module, &handle));
+    RL_TRY(RL_CUDA(context, cuModuleGetFunction, function, handle, name));
+    snprintf(gpu->functions[gpu->next_function].name, RL_KERNEL_NAME_BYTES, "%s", name);
+    gpu->functions[gpu->next_function].handle = *function;
+    gpu->next_function = (gpu->next_function + 1) % RL_FUNCTION_CACHE;
+    rl_phase_end(context, started, &context->report.startup_seconds);
+    return RIDGE_OK;
+}
+
+void rl_gpu_unload_modules(ridge_context *context) {
+    for (int slot = 0; slot < RL_MAX_MODULES && context->gpu->modules[slot].source; slot++)
+        rl_cuda.cuModuleUnload(context->gpu->modules[slot].handle);
+}
+
+/* A kernel that was compiled for an older card lacks await_earlier_work's instruction, and must
+ * not start early. */
+static bool may_start_early(const rl_gpu *gpu) {
+    return RL_PTX_ARCHITECTURE >= 90 && gpu->capability >= 90;
+}
+
+ridge_status rl_gpu_launch(ridge_context *context, void *function, const rl_launch *launch,
+                           void *stream) {
+    cu_launch_attribute early = {.id = CU_LAUNCH_PROGRAMMATIC_SERIALIZATION, .value = {1}};
+    const cu_launch_config config = {
+        .grid = {(unsigned)launch->grid[0], (unsigned)launch->grid[1], (unsigned)launch->grid[2]},
+        .block = {(unsigned)launch->threads, 1, 1},
+        .shared_bytes = (unsigned)launch->shared_bytes,
+        .stream = stream,
+        .attributes = &early,
+        .attribute_count = may_start_early(context->gpu),
+    };
+    void *arguments[] = {launch->parameters};
+    return RL_CUDA(context, cuLaunchKernelEx, &config, function, arguments, NULL);
+}

@@ -1,0 +1,153 @@
+/* A tile is computed a band of rows at a time, from a buffer of lines that slides down the image.
+ * The buffer holds pixels; for a separable kernel it holds their horizontal sums. */
+#include "ops/conv/conv.h"
+#include "ops/image/filter.h"
+
+enum {
+    MOST_BLOCK_ROWS = 128,
+    /* Tall tiles reload less of their neighbours. With several blocks of weights the tile's sums
+     * must wait in scratch memory, so it is shorter. */
+    TILE_ROWS = 16 * RL_BAND_ROWS,
+    BLOCKED_TILE_ROWS = 8 * RL_BAND_ROWS,
+    LINE_VALUES = RL_PITCH - VEC_LANES, /* rl_load_line writes one vector more. */
+};
+
+typedef struct tile {
+    const rl_conv_plan *plan;
+    rl_image image, out;
+    int64_t first_row, rows;
+    rl_strip strip; /* Of the output. */
+    int64_t width;  /* Values in one of its lines. */
+    real *lines;
+    real *pixels; /* A band on its way into the horizontal sums. */
+    real *sums;
+} tile;
+
+/* A block of the kernel, by its first row and column. */
+typedef struct block {
+    int64_t row, column;
+    rl_taps taps;
+} block;
+
+static bool is_blocked(const rl_conv_plan *plan) {
+    return plan->cpu_block_rows < plan->rows ||
+           (!plan->separable && plan->cpu_block_columns < plan->columns);
+}
+
+static int64_t line_count(const rl_conv_plan *plan) {
+    return RL_BAND_ROWS + plan->cpu_block_rows - 1;
+}
+
+/* The pixels under `columns` weights from the kernel's column `first` on. */
+static rl_strip input_strip(const tile *t, int64_t first, int64_t columns) {
+    return (rl_strip){t->strip.first_column - t->plan->left + first, t->strip.columns + columns - 1,
+                      t->strip.channels};
+}
+
+static void load_pixels(const tile *t, real *lines, int64_t row, int64_t rows,
+                        const rl_strip *strip) {
+    for (int64_t y = 0; y < rows; y++)
+        SIMD_NAME(rl_load_line)(lines + y * RL_PITCH, &t->image, row + y, strip);
+}
+
+static void load_horizontal_sums(const tile *t, real *lines, int64_t row, int64_t rows,
+                                 rl_lookahead *ahead) {
+    const rl_conv_plan *plan = t->plan;
+    for (int64_t y = 0; y < rows; y += RL_BAND_ROWS) {
+        const int64_t band = rl_min(RL_BAND_ROWS, rows - y);
+        for (int64_t j = 0; j < plan->columns; j += plan->cpu_block_columns) {
+            const rl_taps taps = {(const real *)plan->weights + plan->rows + j, 1,
+                                  rl_min(plan->cpu_block_columns, plan->columns - j), 0,
+                                  t->strip.channels};
+            const rl_strip strip = input_strip(t, j, taps.columns);
+            load_pixels(t, t->pixels, row + y, band, &strip);
+            SIMD_NAME(rl_filter)
+            (lines + y * RL_PITCH, t->pixels, band, t->width, &taps, j > 0, ahead);
+        }
+    }
+}
+
+static void apply_block(const tile *t, const block *b, bool is_first, bool is_last) {
+    const rl_conv_plan *plan = t->plan;
+    const int64_t overlap = b->taps.rows - 1, top = t->first_row - plan->above + b->row;
+    const rl_strip strip =
+        input_strip(t, b->column, plan->separable ? plan->columns : b->taps.columns);
+    const int64_t steps = rl_ceil_div(t->width, VEC_LANES) * (plan->separable ? 2 : 1);
+
+    for (int64_t y = 0; y < t->rows; y += RL_BAND_ROWS) {
+        const int64_t band = rl_min(RL_BAND_ROWS, t->rows - y), kept = y ? overlap : 0;
+        for (int64_t i = 0; i < kept; i++)
+            memcpy(t->lines + i * RL_PITCH, t->lines + (i + RL_BAND_ROWS) * RL_PITCH,
+                   sizeof(real) * (size_t)rl_min(strip.columns * strip.channels + VEC_LANES,
+                                                 RL_PITCH));
+        rl_lookahead ahead = SIMD_NAME(rl_look_ahead)(
+            &t->image, top + y + band + overlap, rl_min(RL_BAND_ROWS, t->rows - y - band), &strip,
+            steps);
+        real *fresh = t->lines + kept * RL_PITCH;
+        if (plan->separable)
+            load_horizontal_sums(t, fresh, top + y + kept, band + overlap - kept, &ahead);
+        else
+            load_pixels(t, fresh, top + y + kept, band + overlap - kept, &strip);
+
+        real *sums = t->sums + (is_first && is_last ? 0 : y * RL_PITCH);
+        SIMD_NAME(rl_filter)(sums, t->lines, band, t->width, &b->taps, !is_first, &ahead);
+        for (int64_t i = 0; i < band && is_last; i++)
+            SIMD_NAME(rl_store_line)
+        (&t->out, t->first_row + y + i, &t->strip, sums + i * RL_PITCH, plan->rounding,
+         plan->streams_output);
+    }
+}
+
+static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+    const rl_conv_plan *plan = job->plan;
+    tile t = {
+        .plan = plan,
+        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &views[RL_CONV_IMAGE], box, plan->fill),
+        .out = rl_image_in(&job->operands[RL_CONV_OUT], &views[RL_CONV_OUT], box, 0),
+        .first_row = box->first[RL_ROW],
+        .rows = box->count[RL_ROW],
+        .strip = {box->first[RL_COLUMN], box->count[RL_COLUMN], box->count[RL_CHANNEL]},
+        .width = box->count[RL_COLUMN] * box->count[RL_CHANNEL],
+        .lines = scratch,
+    };
+    t.pixels = t.lines + line_count(plan) * RL_PITCH;
+    t.sums = is_blocked(plan) ? t.pixels + RL_BAND_ROWS * RL_PITCH : t.pixels;
+
+    /* What is left of a separable kernel after the horizontal sums is one column. */
+    const int64_t columns = plan->separable ? 1 : plan->columns;
+    for (int64_t i = 0; i < plan->rows; i += plan->cpu_block_rows)
+        for (int64_t j = 0; j < columns; j += plan->cpu_block_columns) {
+            const rl_taps taps = {(const real *)plan->weights + i * columns + j,
+                                  rl_min(plan->cpu_block_rows, plan->rows - i),
+                                  rl_min(plan->cpu_block_columns, columns - j), columns,
+                                  t.strip.channels};
+            apply_block(&t, &(block){i, j, taps}, i == 0 && j == 0,
+                        i + taps.rows == plan->rows && j + taps.columns == columns);
+        }
+    if (plan->streams_output)
+        vec_stream_fence();
+}
+
+static void prepare(rl_job *job, rl_conv_plan *plan) {
+    const int64_t channels = rl_channels_together(&job->operands[RL_CONV_IMAGE].array);
+    const int64_t line_columns = LINE_VALUES / channels;
+    plan->cpu_block_rows = rl_even_piece(plan->rows, MOST_BLOCK_ROWS);
+    plan->cpu_block_columns = rl_even_piece(plan->columns, line_columns / 2);
+
+    job->cpu.kernel = plan->separable ? "tuned separable" : "tuned direct";
+    job->cpu.run = run_tile;
+    job->cpu.tile[RL_BATCH] = job->cpu.grain[RL_BATCH] = 1;
+    job->cpu.tile[RL_CHANNEL] = job->cpu.grain[RL_CHANNEL] = channels;
+    job->cpu.tile[RL_ROW] = is_blocked(plan) ? BLOCKED_TILE_ROWS : TILE_ROWS;
+    /* A separable kernel sums the rows that a tile shares with the next one twice. */
+    job->cpu.grain[RL_ROW] =
+        plan->separable ? rl_min(rl_round_up(2 * plan->rows, RL_BAND_ROWS), job->cpu.tile[RL_ROW])
+                        : RL_BAND_ROWS;
+    job->cpu.tile[RL_COLUMN] = line_columns - (plan->cpu_block_columns - 1);
+    job->cpu.grain[RL_COLUMN] = rl_min(4 * RL_CACHE_LINE / sizeof(real), job->cpu.tile[RL_COLUMN]);
+    const int64_t lines =
+        line_count(plan) + RL_BAND_ROWS + (is_blocked(plan) ? BLOCKED_TILE_ROWS : 0);
+    job->cpu.scratch_bytes = lines * RL_PITCH * (int64_t)sizeof(real);
+}
+
+const rl_conv_cpu SIMD_NAME(rl_conv_kernels) = {prepare};

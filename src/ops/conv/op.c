@@ -1,0 +1,172 @@
+/* ridge_conv: checks the arguments and describes the job. */
+#include "cpu/detect.h"
+#include "ops/conv/conv.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+RL_VARIANTS(rl_conv_cpu, rl_conv_kernels);
+
+/* Below this an output is likely to be read again from the cache. */
+static const int64_t streaming_bytes = 32 * RL_MIB;
+
+static ridge_status read_options(ridge_context *context, const ridge_conv_options *given,
+                                 const ridge_array *kernel, ridge_conv_options *options) {
+    RL_TRY(rl_read_sized(context, "options", options, sizeof *options, given));
+    if ((unsigned)options->shape > RIDGE_SHAPE_VALID)
+        return RL_REFUSE(context, "options->shape is %d, not a ridge_shape", (int)options->shape);
+    if ((unsigned)options->border > RIDGE_BORDER_WRAP)
+        return RL_REFUSE(context, "options->border is %d, not a ridge_border",
+                         (int)options->border);
+    if ((unsigned)options->rounding > RIDGE_ROUND_AWAY)
+        return RL_REFUSE(context, "options->rounding is %d, not a ridge_rounding",
+                         (int)options->rounding);
+    if (options->fill != 0 && options->border != RIDGE_BORDER_CONSTANT)
+        return RL_REFUSE(context, "fill is %g, but only the constant border has one",
+                         options->fill);
+    for (int axis = 0; axis < 2; axis++) {
+        if (!options->has_anchor)
+            options->anchor[axis] = kernel->shape[axis] / 2;
+        if (options->anchor[axis] < 0 || options->anchor[axis] >= kernel->shape[axis])
+            return RL_REFUSE(context,
+                             "the anchor's %s index is %" PRId64
+                             ", outside the %s kernel; it counts from 0",
+                             axis ? "column" : "row", options->anchor[axis],
+                             rl_format_shape(kernel).text);
+    }
+    return RIDGE_OK;
+}
+
+/* Checks all that the output's shape depends on, and gives that shape. */
+static ridge_status describe_output(ridge_context *context, const ridge_array *image,
+                                    const ridge_array *kernel, const ridge_conv_options *given,
+                                    ridge_conv_options *options, ridge_array *out) {
+    RL_TRY(rl_check_shape(context, "image", image));
+    RL_TRY(rl_check_image(context, "image", image));
+    RL_TRY(rl_check_weights(context, "kernel", kernel));
+    RL_TRY(read_options(context, given, kernel, options));
+    ridge_array result = *image;
+    result.data = NULL;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t *length = &result.shape[rl_row_axis(image) + axis];
+        if (options->shape != RIDGE_SHAPE_SAME)
+            *length += (kernel->shape[axis] - 1) * (options->shape == RIDGE_SHAPE_FULL ? 1 : -1);
+        if (*length < 1)
+            return RL_REFUSE(context,
+                             "the valid shape needs the kernel's window, %s, to fit inside the "
+                             "image, %s",
+                             rl_format_shape(kernel).text, rl_format_shape(image).text);
+    }
+    *out = result;
+    return RIDGE_OK;
+}
+
+ridge_status ridge_conv_shape(ridge_context *context, const ridge_array *image,
+                              const ridge_array *kernel, ridge_array *out,
+                              const ridge_conv_options *options) {
+    if (!context || !out)
+        return RL_REFUSE(context, "out is NULL");
+    ridge_conv_options known;
+    RL_TRY(describe_output(context, image, kernel, options, &known, out));
+    RL_TRY(rl_check_shape(context, "out", out));
+    rl_make_dense(out);
+    return RIDGE_OK;
+}
+
+/* How many pixels before an output's own the window starts, along the caller's `axis`. */
+static int64_t reach_before(const ridge_conv_options *options, const ridge_array *kernel,
+                            int axis) {
+    const int64_t last = kernel->shape[axis] - 1;
+    if (options->shape != RIDGE_SHAPE_SAME)
+        return options->shape == RIDGE_SHAPE_FULL ? last : 0;
+    return options->flip ? last - options->anchor[axis] : options->anchor[axis];
+}
+
+/* The second pass has its own loads and stores, which a small kernel does not repay. */
+static bool worth_separating(const rl_conv_plan *plan) {
+    return plan->rows * plan->columns > 2 * (plan->rows + plan->columns) + 8;
+}
+
+static ridge_status prepare_weights(ridge_context *context, const ridge_array *kernel,
+                                    bool transposed, bool flipped, bool is_f64,
+                                    rl_conv_plan *plan) {
+    const int64_t count = plan->rows * plan->columns;
+    RL_TRY(rl_reserve(context, &context->operation_scratch, 2 * count * (int64_t)sizeof(double)));
+    double *matrix = context->operation_scratch.data, *weights = matrix + count;
+    RL_TRY(rl_read_weights(context, "kernel", kernel, transposed, flipped, is_f64, matrix));
+    plan->separable =
+        worth_separating(plan) &&
+        rl_factor_weights(matrix, plan->rows, plan->columns, is_f64, weights, weights + plan->rows);
+    if (!plan->separable)
+        memcpy(weights, matrix, (size_t)count * sizeof(double));
+    plan->weight_count = plan->separable ? plan->rows + plan->columns : count;
+    rl_narrow_weights(weights, plan->weight_count, is_f64);
+    plan->matrix = matrix;
+    plan->weights = weights;
+    return RIDGE_OK;
+}
+
+static bool needs_f64(ridge_type type) {
+    return type == RIDGE_F64 || type == RIDGE_I32;
+}
+
+static ridge_status run_checked(ridge_context *context, const ridge_array *image,
+                                const ridge_array *kernel, const ridge_array *out,
+                                const ridge_conv_options *options) {
+    const bool transposed = rl_is_column_major(image);
+    const bool is_f64 = needs_f64(image->type) || needs_f64(out->type);
+    rl_conv_plan plan = {
+        .rows = kernel->shape[transposed],
+        .columns = kernel->shape[!transposed],
+        .above = reach_before(options, kernel, transposed),
+        .left = reach_before(options, kernel, !transposed),
+        .fill = options->fill,
+        .rounding = options->rounding,
+        .streams_output = rl_dense_bytes(out) >= streaming_bytes,
+    };
+    RL_TRY(prepare_weights(context, kernel, transposed, options->flip, is_f64, &plan));
+
+    const rl_reach same = {1, 0, 1};
+    rl_job job = {
+        .plan = &plan,
+        .axes = RL_IMAGE_AXES,
+        .operand_count = 2,
+        .operands[RL_CONV_IMAGE] = {"image",
+                                    RL_INPUT,
+                                    options->border,
+                                    rl_job_image(image, transposed),
+                                    {same,
+                                     same,
+                                     {1, -plan.above, plan.rows},
+                                     {1, -plan.left, plan.columns}}},
+        .operands[RL_CONV_OUT] = {"out",
+                                  RL_OUTPUT,
+                                  RIDGE_BORDER_DEFAULT,
+                                  rl_job_image(out, transposed),
+                                  {same, same, same, same}},
+        .flops = 2 * (double)plan.weight_count * (double)rl_element_count(out),
+        .is_f64 = is_f64,
+        .check = rl_conv_check,
+    };
+    memcpy(job.extent, job.operands[RL_CONV_OUT].array.shape, sizeof job.extent);
+    RL_TRY(rl_detect_isa(context));
+    rl_conv_kernels[context->isa][is_f64]->prepare(&job, &plan);
+    rl_conv_prepare_gpu(&job);
+    return rl_run(context, &job);
+}
+
+ridge_status ridge_conv(ridge_context *context, const ridge_array *image, const ridge_array *kernel,
+                        const ridge_array *out, const ridge_conv_options *options) {
+    RL_TRY(rl_begin(context, "conv"));
+    ridge_conv_options known;
+    ridge_array expected;
+    RL_TRY(describe_output(context, image, kernel, options, &known, &expected));
+    RL_TRY(rl_check_input(context, "image", image));
+    RL_TRY(rl_check_input(context, "kernel", kernel));
+    RL_TRY(rl_check_output(context, "out", out));
+    RL_TRY(rl_check_same_shape(context, "out", out, "the result", &expected));
+    RL_TRY(rl_check_image(context, "out", out));
+    RL_TRY(rl_check_apart(context, "out", out, "image", image));
+    RL_TRY(rl_check_apart(context, "out", out, "kernel", kernel));
+    return run_checked(context, image, kernel, out, &known);
+}

@@ -1,0 +1,102 @@
+/* The kernels that have names. */
+#include "core/array.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_SIZE = 4096 };
+_Static_assert((int64_t)MAX_SIZE *MAX_SIZE == RIDGE_MAX_KERNEL_WEIGHTS, "a square at the limit");
+
+static const struct {
+    const char *name;
+    double weights[9];
+} fixed_kernels[] = {
+    {"sobel-x", {-1, 0, 1, -2, 0, 2, -1, 0, 1}},
+    {"sobel-y", {-1, -2, -1, 0, 0, 0, 1, 2, 1}},
+    {"laplacian", {0, 1, 0, 1, -4, 1, 0, 1, 0}},
+    {"sharpen", {0, -1, 0, -1, 5, -1, 0, -1, 0}},
+};
+
+static ridge_status allocate_square(ridge_context *context, int64_t size, ridge_array *kernel) {
+    *kernel = ridge_matrix(NULL, RIDGE_F64, size, size);
+    return ridge_alloc(context, kernel);
+}
+
+/* A box is a Gaussian of infinite sigma. */
+static ridge_status make_gaussian(ridge_context *context, int64_t size, double sigma,
+                                  ridge_array *kernel) {
+    RL_TRY(allocate_square(context, size, kernel));
+    double *weights = kernel->data;
+    double *profile = weights + (size - 1) * size; /* The last row, which is overwritten last. */
+    /* Relative to the nearest weight, so that a tiny sigma cannot make them all zero. */
+    const double centre = (double)(size - 1) / 2, nearest = size % 2 ? 0 : 0.5;
+    double total = 0;
+    for (int64_t i = 0; i < size; i++) {
+        const double distance = (double)i - centre;
+        profile[i] = exp((nearest * nearest - distance * distance) / 2 / sigma / sigma);
+        total += profile[i];
+    }
+    for (int64_t i = 0; i < size; i++) {
+        const double vertical = profile[i];
+        for (int64_t j = 0; j < size; j++)
+            weights[i * size + j] = vertical * profile[j] / (total * total);
+    }
+    return RIDGE_OK;
+}
+
+/* Reads ":NUMBER" at *text whatever the locale, or gives NaN. */
+static double read_field(const char **text, locale_t c_locale) {
+    if (**text != ':')
+        return NAN;
+    char *end;
+    const double value = strtod_l(*text + 1, &end, c_locale);
+    if (end == *text + 1)
+        return NAN;
+    *text = end;
+    return value;
+}
+
+static ridge_status make_sized(ridge_context *context, const char *fields, bool is_box,
+                               ridge_array *kernel) {
+    const locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!c_locale)
+        return RL_FAIL(context, RIDGE_ERROR_MEMORY, "out of memory: cannot make the C locale");
+    const double size = read_field(&fields, c_locale);
+    const double sigma = is_box ? INFINITY : read_field(&fields, c_locale);
+    freelocale(c_locale);
+    if (*fields || isnan(size) || isnan(sigma))
+        return RL_REFUSE(context, "the kernel's name must have the form %s",
+                         is_box ? "box:SIZE, such as box:5"
+                                : "gaussian:SIZE:SIGMA, such as gaussian:11:1.5");
+    if (!(size >= 1 && size <= MAX_SIZE) || size != floor(size))
+        return RL_REFUSE(context, "the kernel's size is %g; it must be a whole number from 1 to %d",
+                         size, MAX_SIZE);
+    if (!(sigma > 0))
+        return RL_REFUSE(context, "the kernel's sigma is %g; it must be positive", sigma);
+    return make_gaussian(context, (int64_t)size, sigma, kernel);
+}
+
+static bool starts_with_word(const char *name, size_t length, const char *word) {
+    return length == strlen(word) && !strncasecmp(name, word, length);
+}
+
+ridge_status ridge_named_kernel(ridge_context *context, const char *name, ridge_array *kernel) {
+    if (!context || !name || !kernel)
+        return RL_REFUSE(context, "%s is NULL", name ? "kernel" : "name");
+    *kernel = (ridge_array){0};
+    for (int i = 0; i < RL_COUNT(fixed_kernels); i++)
+        if (!strcasecmp(name, fixed_kernels[i].name)) {
+            RL_TRY(allocate_square(context, 3, kernel));
+            memcpy(kernel->data, fixed_kernels[i].weights, sizeof fixed_kernels[i].weights);
+            return RIDGE_OK;
+        }
+    const size_t length = strcspn(name, ":");
+    const bool is_box = starts_with_word(name, length, "box");
+    if (is_box || starts_with_word(name, length, "gaussian"))
+        return make_sized(context, name + length, is_box, kernel);
+    return RL_REFUSE(context, "no kernel has that name; the names are gaussian:SIZE:SIGMA, "
+                              "box:SIZE, sobel-x, sobel-y, laplacian and sharpen");
+}
