@@ -12,7 +12,10 @@ ridge_add_gpu_module(modules copy exec/copy.cu)
 ridge_add_gpu_module(modules roofs exec/roofs.cu)
 ridge_add_gpu_module(modules conv ops/conv/kernel.cu)
 
-add_library(ridgeline_objects OBJECT ${modules}
+add_library(ridgeline_modules OBJECT ${modules})
+target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)
+
+add_library(ridgeline_objects OBJECT
   core/array.c core/context.c core/memory.c core/overlap.c
   cpu/isa.c cpu/pool.c cpu/quota.c
   gpu/device.c gpu/driver.c gpu/module.c
@@ -23,8 +26,10 @@ add_library(ridgeline_objects OBJECT ${modules}
 target_link_libraries(ridgeline_objects PRIVATE ridgeline_internal)
 target_compile_definitions(ridgeline_objects PRIVATE RL_PTX_ARCHITECTURE=${RIDGE_PTX_ARCHITECTURE})
 
-add_library(ridgeline SHARED $<TARGET_OBJECTS:ridgeline_objects> ${simd_objects})
-add_library(ridgeline_static STATIC $<TARGET_OBJECTS:ridgeline_objects> ${simd_objects})
+set(host_objects $<TARGET_OBJECTS:ridgeline_objects> ${simd_objects})
+set(RIDGE_HOST_OBJECTS ${host_objects} PARENT_SCOPE)
+add_library(ridgeline SHARED ${host_objects} $<TARGET_OBJECTS:ridgeline_modules>)
+add_library(ridgeline_static STATIC ${host_objects} $<TARGET_OBJECTS:ridgeline_modules>)
 set_target_properties(ridgeline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(ridgeline_static PROPERTIES OUTPUT_NAME ridgeline)
 foreach(library ridgeline ridgeline_static)

@@ -66,13 +66,15 @@ static void pack(gpu_run *run, int index, const staged *part) {
 static ridge_status upload(ridge_context *context, const staged *part, void *stream) {
     const int64_t bytes = rl_dense_bytes(&part->host);
     context->report.uploaded_bytes += bytes;
-    return RL_CUDA(context, cuMemcpyHtoDAsync, part->device, part->host.data, (size_t)bytes, stream);
+    return RL_CUDA(context, cuMemcpyHtoDAsync, part->device, part->host.data, (size_t)bytes,
+                   stream);
 }
 
 static ridge_status download(ridge_context *context, const staged *part, void *stream) {
     const int64_t bytes = rl_dense_bytes(&part->host);
     context->report.downloaded_bytes += bytes;
-    return RL_CUDA(context, cuMemcpyDtoHAsync, part->host.data, part->device, (size_t)bytes, stream);
+    return RL_CUDA(context, cuMemcpyDtoHAsync, part->host.data, part->device, (size_t)bytes,
+                   stream);
 }
 
 static ridge_status launch(gpu_run *run, const rl_box *box, void *stream) {
@@ -220,7 +222,7 @@ static ridge_status reserve_ring(gpu_run *run) {
         if (!bytes && !context->settings.timing)
             return RIDGE_OK;
         const ridge_status status = rl_ring_reserve(context, bytes);
-        if (status != RIDGE_ERROR_GPU_MEMORY || bytes < RL_MIB)
+        if (status != RIDGE_ERROR_GPU_MEMORY || !bytes)
             return status;
         room = bytes / 2;
     }

@@ -8,9 +8,11 @@
 
 /* Declares a kernel whose one argument, `p`, is read in place from constant memory. `blocks` is
  * how many should fit on a multiprocessor, which caps the registers. */
+#ifdef __CUDACC__
 #define KERNEL(name, Parameters, threads, blocks)                                                  \
     extern "C" __global__ void __launch_bounds__(threads, blocks)                                  \
         name(const __grid_constant__ Parameters p)
+#endif
 
 constexpr int WARP = 32;
 

@@ -38,7 +38,8 @@ template <typename T> DEVICE const T *any_weights(const Parameters &p) {
 
 template <typename T, int COLUMNS, typename Mine = Sums<T>, int THREADS = RL_CONV_TUNED_THREADS>
 DEVICE void convolve_tuned(const Parameters &p) {
-    constexpr int PITCH = Mine::WIDTH + (COLUMNS - 1 + Mine::LENGTH - 1) / Mine::LENGTH * Mine::LENGTH;
+    constexpr int PITCH =
+        Mine::WIDTH + (COLUMNS - 1 + Mine::LENGTH - 1) / Mine::LENGTH * Mine::LENGTH;
     T *pixels = shared_memory<T>();
     const Tile tile(p, Mine::WIDTH, THREADS / RL_CONV_THREADS_ACROSS * Mine::ROWS);
     await_earlier_work();

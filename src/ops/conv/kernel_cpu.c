@@ -47,7 +47,7 @@ static rl_strip input_strip(const tile *t, int64_t first, int64_t columns) {
 static void load_pixels(const tile *t, real *lines, int64_t row, int64_t rows,
                         const rl_strip *strip) {
     for (int64_t y = 0; y < rows; y++)
-        SIMD_NAME(rl_load_line)(lines + y * RL_PITCH, &t->image, row + y, strip);
+        rl_load_line(lines + y * RL_PITCH, &t->image, row + y, strip);
 }
 
 static void load_horizontal_sums(const tile *t, real *lines, int64_t row, int64_t rows,
@@ -61,8 +61,7 @@ static void load_horizontal_sums(const tile *t, real *lines, int64_t row, int64_
                                   t->strip.channels};
             const rl_strip strip = input_strip(t, j, taps.columns);
             load_pixels(t, t->pixels, row + y, band, &strip);
-            SIMD_NAME(rl_filter)
-            (lines + y * RL_PITCH, t->pixels, band, t->width, &taps, j > 0, ahead);
+            rl_filter(lines + y * RL_PITCH, t->pixels, band, t->width, &taps, j > 0, ahead);
         }
     }
 }
@@ -78,11 +77,10 @@ static void apply_block(const tile *t, const block *b, bool is_first, bool is_la
         const int64_t band = rl_min(RL_BAND_ROWS, t->rows - y), kept = y ? overlap : 0;
         for (int64_t i = 0; i < kept; i++)
             memcpy(t->lines + i * RL_PITCH, t->lines + (i + RL_BAND_ROWS) * RL_PITCH,
-                   sizeof(real) * (size_t)rl_min(strip.columns * strip.channels + VEC_LANES,
-                                                 RL_PITCH));
-        rl_lookahead ahead = SIMD_NAME(rl_look_ahead)(
-            &t->image, top + y + band + overlap, rl_min(RL_BAND_ROWS, t->rows - y - band), &strip,
-            steps);
+                   sizeof(real) *
+                       (size_t)rl_min(strip.columns * strip.channels + VEC_LANES, RL_PITCH));
+        rl_lookahead ahead = rl_look_ahead(&t->image, top + y + band + overlap,
+                                           rl_min(RL_BAND_ROWS, t->rows - y - band), &strip, steps);
         real *fresh = t->lines + kept * RL_PITCH;
         if (plan->separable)
             load_horizontal_sums(t, fresh, top + y + kept, band + overlap - kept, &ahead);
@@ -90,11 +88,10 @@ static void apply_block(const tile *t, const block *b, bool is_first, bool is_la
             load_pixels(t, fresh, top + y + kept, band + overlap - kept, &strip);
 
         real *sums = t->sums + (is_first && is_last ? 0 : y * RL_PITCH);
-        SIMD_NAME(rl_filter)(sums, t->lines, band, t->width, &b->taps, !is_first, &ahead);
+        rl_filter(sums, t->lines, band, t->width, &b->taps, !is_first, &ahead);
         for (int64_t i = 0; i < band && is_last; i++)
-            SIMD_NAME(rl_store_line)
-        (&t->out, t->first_row + y + i, &t->strip, sums + i * RL_PITCH, plan->rounding,
-         plan->streams_output);
+            rl_store_line(&t->out, t->first_row + y + i, &t->strip, sums + i * RL_PITCH,
+                          plan->rounding, plan->streams_output);
     }
 }
 

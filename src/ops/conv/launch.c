@@ -96,8 +96,9 @@ void rl_conv_prepare_gpu(rl_job *job) {
     const geometry g = geometry_of(job);
     job->gpu.kernel = plan->separable ? "tuned separable" : g.tuned ? "tuned direct" : "general";
     job->gpu.module = &rl_module_conv;
-    job->gpu.function =
-        (plan->separable ? separable : g.tuned ? tuned[plan->columns] : general)[job->is_f64];
+    job->gpu.function = (plan->separable ? separable
+                         : g.tuned       ? tuned[plan->columns]
+                                         : general)[job->is_f64];
     job->gpu.describe = describe_launch;
 
     job->gpu.most[RL_BATCH] = MOST_GRID_ROWS;

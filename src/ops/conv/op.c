@@ -28,11 +28,10 @@ static ridge_status read_options(ridge_context *context, const ridge_conv_option
         if (!options->has_anchor)
             options->anchor[axis] = kernel->shape[axis] / 2;
         if (options->anchor[axis] < 0 || options->anchor[axis] >= kernel->shape[axis])
-            return RL_REFUSE(context,
-                             "the anchor's %s index is %" PRId64
-                             ", outside the %s kernel; it counts from 0",
-                             axis ? "column" : "row", options->anchor[axis],
-                             rl_format_shape(kernel).text);
+            return RL_REFUSE(
+                context,
+                "the anchor's %s index is %" PRId64 ", outside the %s kernel; it counts from 0",
+                axis ? "column" : "row", options->anchor[axis], rl_format_shape(kernel).text);
     }
     return RIDGE_OK;
 }
@@ -131,14 +130,12 @@ static ridge_status run_checked(ridge_context *context, const ridge_array *image
         .plan = &plan,
         .axes = RL_IMAGE_AXES,
         .operand_count = 2,
-        .operands[RL_CONV_IMAGE] = {"image",
-                                    RL_INPUT,
-                                    options->border,
-                                    rl_job_image(image, transposed),
-                                    {same,
-                                     same,
-                                     {1, -plan.above, plan.rows},
-                                     {1, -plan.left, plan.columns}}},
+        .operands[RL_CONV_IMAGE] =
+            {"image",
+             RL_INPUT,
+             options->border,
+             rl_job_image(image, transposed),
+             {same, same, {1, -plan.above, plan.rows}, {1, -plan.left, plan.columns}}},
         .operands[RL_CONV_OUT] = {"out",
                                   RL_OUTPUT,
                                   RIDGE_BORDER_DEFAULT,

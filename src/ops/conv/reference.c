@@ -42,10 +42,9 @@ static void compare(const rl_job *job, ridge_type type, double got, window_sum s
     const double terms = (double)(plan->rows * plan->columns) + 2;
     /* The second part is for underflow, of a weight or of a product. */
     const double bound =
-        isfinite(sum.value)
-            ? terms * (job->is_f64 ? DBL_EPSILON : FLT_EPSILON) * sum.magnitude +
-                  (terms + sum.pixels) * (job->is_f64 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
-            : 0;
+        isfinite(sum.value) ? terms * (job->is_f64 ? DBL_EPSILON : FLT_EPSILON) * sum.magnitude +
+                                  (terms + sum.pixels) * (job->is_f64 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
+                            : 0;
     switch (type) {
         /* An integer may be whatever some value within the bound rounds to. */
 #define COMPARE_ROUNDED(tag, c_type, lowest, highest)                                              \

@@ -5,7 +5,8 @@
 #include "ops/conv/launch.h"
 #include "ops/image/tile.cuh"
 
-template <typename T, int ROWS_ = RL_CONV_THREAD_ROWS, int BYTES = RL_CONV_THREAD_BYTES> struct Sums {
+template <typename T, int ROWS_ = RL_CONV_THREAD_ROWS, int BYTES = RL_CONV_THREAD_BYTES>
+struct Sums {
     static constexpr int ROWS = ROWS_, COLUMNS = BYTES / sizeof(T);
     static constexpr int LENGTH = Packet<T>::length;
     static constexpr int WIDTH = RL_CONV_THREADS_ACROSS * COLUMNS; /* Of the tile. */

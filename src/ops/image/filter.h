@@ -4,6 +4,8 @@
 
 #include "ops/image/lines.h"
 
+#define rl_filter SIMD_NAME(rl_filter)
+
 enum {
     /* A band of this many rows, one vector wide, is summed in registers. With RL_TAP_ROWS weights
      * beside it and one register for the pixel, that fills the 16 registers of AVX2, and gives
@@ -26,7 +28,7 @@ typedef struct rl_taps {
 /* out[y][x] = the sum of weights[i][j] * in[y + i][x + j * spacing], added to what `out` holds if
  * `accumulate`, for `rows` lines of `width` values rounded up to whole vectors. Each sum's order
  * depends on the taps alone. Steps `ahead` once for each vector of a whole band. */
-void SIMD_NAME(rl_filter)(real *out, const real *in, int64_t rows, int64_t width,
-                          const rl_taps *taps, bool accumulate, rl_lookahead *ahead);
+void rl_filter(real *out, const real *in, int64_t rows, int64_t width, const rl_taps *taps,
+               bool accumulate, rl_lookahead *ahead);
 
 #endif

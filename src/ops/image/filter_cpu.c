@@ -72,8 +72,8 @@ SIMD_INLINE void filter_rows(real *out, const real *in, int64_t rows, int64_t wi
     }
 }
 
-void SIMD_NAME(rl_filter)(real *out, const real *in, int64_t rows, int64_t width,
-                          const rl_taps *taps, bool accumulate, rl_lookahead *ahead) {
+void rl_filter(real *out, const real *in, int64_t rows, int64_t width, const rl_taps *taps,
+               bool accumulate, rl_lookahead *ahead) {
     /* Zero weights would spread a NaN, so the last group of rows is not padded to a full one. */
     switch ((taps->rows - 1) % RL_TAP_ROWS + 1) {
 #define ENDING_WITH(count)                                                                         \

@@ -130,8 +130,7 @@ static void load_outside(real *line, const rl_image *image, const char *row, int
                  (run){channels, image->channel_stride, 1});
 }
 
-void SIMD_NAME(rl_load_line)(real *line, const rl_image *image, int64_t row,
-                             const rl_strip *strip) {
+void rl_load_line(real *line, const rl_image *image, int64_t row, const rl_strip *strip) {
     const int64_t channels = strip->channels;
     const int64_t first = strip->first_column, end = first + strip->columns;
     vec_store(line + strip->columns * channels, (vec){0});
@@ -155,8 +154,8 @@ void SIMD_NAME(rl_load_line)(real *line, const rl_image *image, int64_t row,
         load_outside(line + (beyond - first) * channels, image, source, beyond, end, channels);
 }
 
-void SIMD_NAME(rl_store_line)(const rl_image *image, int64_t row, const rl_strip *strip,
-                              const real *line, ridge_rounding rounding, bool streaming) {
+void rl_store_line(const rl_image *image, int64_t row, const rl_strip *strip, const real *line,
+                   ridge_rounding rounding, bool streaming) {
     char *target =
         image->data + row * image->rows.stride + strip->first_column * image->columns.stride;
     run each;
@@ -166,8 +165,8 @@ void SIMD_NAME(rl_store_line)(const rl_image *image, int64_t row, const rl_strip
                   rounding == RIDGE_ROUND_AWAY, streaming);
 }
 
-rl_lookahead SIMD_NAME(rl_look_ahead)(const rl_image *image, int64_t first_row, int64_t rows,
-                                      const rl_strip *strip, int64_t steps) {
+rl_lookahead rl_look_ahead(const rl_image *image, int64_t first_row, int64_t rows,
+                           const rl_strip *strip, int64_t steps) {
     const int64_t top = rl_max(first_row, 0), left = rl_max(strip->first_column, 0);
     const int64_t bottom = rl_min(first_row + rows, image->rows.length);
     const int64_t right = rl_min(strip->first_column + strip->columns, image->columns.length);

@@ -45,9 +45,8 @@ DEVICE void load_any(T *tile, const rl_image &image, const Patch &patch) {
 #pragma unroll
     for (int step = 0; step < STEPS; step++) {
         const int x = lane + step * WARP;
-        columns[step] = x < patch.columns
-                            ? offset_of(image.columns, image.border, patch.column + x)
-                            : RL_FILLED;
+        columns[step] = x < patch.columns ? offset_of(image.columns, image.border, patch.column + x)
+                                          : RL_FILLED;
     }
     const T fill = (T)image.fill;
 #pragma unroll 2

@@ -1,0 +1,194 @@
+/* The fake card: its properties, modules and memory. */
+#include "gpu/driver.h"
+
+#include "fake.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { ALIGNMENT = 256, NOT_FOUND = 500 };
+
+typedef struct allocation {
+    struct allocation *next;
+    char *map, *data;
+    size_t map_bytes, bytes;
+    int type;
+} allocation;
+
+fake_control fake_gpu;
+static allocation *allocations;
+static int context_depth;
+
+void fake_abort(const char *function, const char *condition) {
+    fprintf(stderr, "fake GPU: %s requires %s\n", function, condition);
+    abort();
+}
+
+int fake_injected(const char *call) {
+    REQUIRE(context_depth > 0);
+    if (fake_gpu.failing_call && strcmp(fake_gpu.failing_call, call) != 0)
+        return 0;
+    return fake_gpu.calls_until_failure && !--fake_gpu.calls_until_failure ? fake_gpu.failure : 0;
+}
+
+int cuInit(unsigned flags) {
+    return (int)flags;
+}
+
+int cuGetErrorString(int result, const char **text) {
+    *text = result == CU_OUT_OF_MEMORY ? "out of memory" : "injected failure";
+    return 0;
+}
+
+int cuDeviceGetCount(int *count) {
+    *count = 1;
+    return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+    *device = ordinal;
+    return 0;
+}
+
+int cuDeviceGetName(char *name, int bytes, int device) {
+    snprintf(name, (size_t)bytes, "Fake GPU %d", device);
+    return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    REQUIRE(device == 0);
+    *value = attribute == CU_ATTRIBUTE_CAPABILITY_MAJOR   ? 8
+             : attribute == CU_ATTRIBUTE_CAPABILITY_MINOR ? 6
+                                                          : 2;
+    return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+    REQUIRE(device == 0);
+    *context = &context_depth;
+    return 0;
+}
+
+int cuCtxPushCurrent_v2(void *context) {
+    REQUIRE(context == &context_depth);
+    context_depth++;
+    return 0;
+}
+
+int cuCtxPopCurrent_v2(void **context) {
+    REQUIRE(context_depth > 0);
+    context_depth--;
+    *context = &context_depth;
+    return 0;
+}
+
+int cuModuleLoadData(void **module, const void *image) {
+    MAY_FAIL();
+    REQUIRE(image);
+    *module = dlopen("libcuda.so.1", RTLD_NOW);
+    fake_gpu.live_handles++;
+    return 0;
+}
+
+int cuModuleUnload(void *module) {
+    fake_gpu.live_handles--;
+    return dlclose(module);
+}
+
+int cuModuleGetFunction(void **function, void *module, const char *name) {
+    MAY_FAIL();
+    *function = dlsym(module, name);
+    return *function ? 0 : NOT_FOUND;
+}
+
+static void protect_memory(int protection) {
+    for (const allocation *a = allocations; a; a = a->next)
+        if (a->type == CU_MEMORY_DEVICE)
+            mprotect(a->map, a->map_bytes, protection);
+}
+
+void fake_open_memory(void) {
+    protect_memory(PROT_READ | PROT_WRITE);
+}
+
+void fake_close_memory(void) {
+    protect_memory(PROT_NONE);
+}
+
+/* The data ends as close to an unmapped page as its alignment allows. */
+static void *allocate(size_t bytes, int type) {
+    REQUIRE(bytes);
+    const size_t page = (size_t)getpagesize();
+    const size_t map_bytes = (size_t)rl_round_up((int64_t)bytes, (int64_t)page);
+    char *map = mmap(NULL, map_bytes + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    allocation *a = malloc(sizeof *a);
+    REQUIRE(map != MAP_FAILED && a);
+    char *data = map + map_bytes - rl_round_up((int64_t)bytes, ALIGNMENT);
+    *a = (allocation){allocations, map, data, map_bytes, bytes, type};
+    allocations = a;
+    mprotect(map, map_bytes, PROT_READ | PROT_WRITE);
+    memset(map, 0xff, map_bytes);
+    fake_close_memory();
+    fake_gpu.live_handles++;
+    return data;
+}
+
+static size_t release(const void *address, int type) {
+    allocation **link = &allocations;
+    while (*link && (*link)->data != address)
+        link = &(*link)->next;
+    allocation *a = *link;
+    REQUIRE(a && a->type == type && context_depth > 0);
+    *link = a->next;
+    munmap(a->map, a->map_bytes + (size_t)getpagesize());
+    const size_t bytes = a->bytes;
+    free(a);
+    fake_gpu.live_handles--;
+    return bytes;
+}
+
+int fake_memory_type(const void *address, size_t bytes) {
+    for (const allocation *a = allocations; a; a = a->next)
+        if ((uintptr_t)address - (uintptr_t)a->data < a->bytes)
+            return (const char *)address + bytes <= a->data + a->bytes ? a->type : 0;
+    return 0;
+}
+
+int cuMemAlloc_v2(void **address, size_t bytes) {
+    MAY_FAIL();
+    if (fake_gpu.memory_limit && fake_gpu.memory_in_use + (int64_t)bytes > fake_gpu.memory_limit)
+        return CU_OUT_OF_MEMORY;
+    *address = allocate(bytes, CU_MEMORY_DEVICE);
+    fake_gpu.memory_in_use += (int64_t)bytes;
+    fake_gpu.memory_peak = rl_max(fake_gpu.memory_peak, fake_gpu.memory_in_use);
+    return 0;
+}
+
+int cuMemFree_v2(void *address) {
+    fake_gpu.memory_in_use -= (int64_t)release(address, CU_MEMORY_DEVICE);
+    return 0;
+}
+
+int cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
+    MAY_FAIL();
+    REQUIRE(flags == CU_HOST_ALLOC_PORTABLE);
+    *address = allocate(bytes, CU_MEMORY_HOST);
+    return 0;
+}
+
+int cuMemFreeHost(void *address) {
+    release(address, CU_MEMORY_HOST);
+    return 0;
+}
+
+int cuPointerGetAttributes(unsigned count, const int *attributes, void **values, void *address) {
+    MAY_FAIL();
+    for (unsigned i = 0; i < count; i++)
+        *(int *)values[i] =
+            attributes[i] == CU_POINTER_MEMORY_TYPE ? fake_memory_type(address, 1) : 0;
+    return 0;
+}

@@ -1,0 +1,62 @@
+/* What the fake driver's files share. It serves one thread at a time, and aborts on a misuse that
+ * the real driver would punish only now and then. */
+#ifndef FAKE_GPU_FAKE_H
+#define FAKE_GPU_FAKE_H
+
+#include "control.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+extern fake_control fake_gpu;
+
+#define REQUIRE(condition) ((condition) ? (void)0 : fake_abort(__func__, #condition))
+__attribute__((noreturn)) void fake_abort(const char *function, const char *condition);
+
+/* The result that the test has arranged for this call; usually 0. */
+int fake_injected(const char *call);
+#define MAY_FAIL()                                                                                 \
+    do {                                                                                           \
+        const int injected = fake_injected(__func__);                                              \
+        if (injected)                                                                              \
+            return injected;                                                                       \
+    } while (0)
+
+/* CU_MEMORY_HOST or CU_MEMORY_DEVICE if the bytes lie in one allocation of that kind, or 0. */
+int fake_memory_type(const void *address, size_t bytes);
+
+/* GPU memory is mapped only in between, so that host code which touches it crashes. */
+void fake_open_memory(void);
+void fake_close_memory(void);
+
+/* ---- blocks.c: running a kernel ---- */
+
+typedef struct fake_kernel {
+    void (*run)(const void *parameters);
+    size_t parameter_bytes;
+    unsigned most_threads;
+} fake_kernel;
+
+typedef struct fake_index {
+    unsigned x, y, z;
+} fake_index;
+
+extern fake_index threadIdx, blockIdx, blockDim, gridDim;
+
+void fake_run_grid(const fake_kernel *kernel, const void *parameters, fake_index grid,
+                   unsigned threads, unsigned shared);
+void fake_sync_block(void);
+void fake_sync_warp(void);
+
+/* Gives the calling thread the bits that `lane` of its warp passed. */
+uint64_t fake_shuffle(uint64_t bits, unsigned lane);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
