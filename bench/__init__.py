@@ -1,0 +1,1 @@
+"""Ridgeline beside its peers and the measured roofs. Run it with `make bench`."""

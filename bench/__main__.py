@@ -1,0 +1,45 @@
+"""Times Ridgeline beside its peers and the measured roofs, and checks every output."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+# OpenBLAS must pick its own best kernels, or the CPU's roof is too low.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+
+from bench import conv
+from bench.library import Context, RidgeError
+from bench.machine import measure_cpus, measure_gpu
+from bench.results import WrongResult
+
+OPERATIONS = {"conv": conv.run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--operation", choices=OPERATIONS, action="append", help="default: all")
+    parser.add_argument("--device", choices=("cpu", "gpu"), help="default: both")
+    parser.add_argument("--library", type=Path, default=Path("build/libridgeline.so"))
+    arguments = parser.parse_args()
+
+    context = Context(arguments.library.resolve())
+    cpus = measure_cpus(context) if arguments.device != "gpu" else []
+    gpu = None
+    if arguments.device != "cpu":
+        try:
+            gpu = measure_gpu(context)
+        except (RidgeError, ImportError) as error:
+            if arguments.device == "gpu":
+                sys.exit(f"bench: {error}")
+            print(f"No GPU rows: {error}")
+    print(*cpus, gpu or "", sep="\n", flush=True)
+    try:
+        for name in arguments.operation or OPERATIONS:
+            for result in OPERATIONS[name](context, cpus, gpu):
+                print(result, flush=True)
+    except WrongResult as error:
+        sys.exit(f"bench: {error}")
+
+
+main()

@@ -1,0 +1,68 @@
+"""The devices under test, and their roofs. A roof is the higher of Ridgeline's and a peer's."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bench.library import Context, Device
+from bench.timing import events, wall
+
+
+@dataclass(frozen=True)
+class Processor:
+    """A device, or some of the CPU's cores."""
+
+    name: str
+    threads: int
+    copy_rate: float
+    flop_rates: dict[str, float]
+
+    def __str__(self) -> str:
+        rates = ", ".join(f"{r / 1e9:,.0f} GFLOP/s {name}" for name, r in self.flop_rates.items())
+        return f"{self.name}: copy {self.copy_rate / 1e9:,.0f} GB/s, {rates}"
+
+
+@contextmanager
+def cores(context: Context, threads: int) -> Iterator[None]:
+    """Puts Ridgeline and the peers on the same number of threads."""
+    context.use(Device.CPU, threads)
+    cv2.setNumThreads(threads)
+    with threadpool_limits(threads):
+        yield
+
+
+def _gemm_rate(dtype: str, order: int) -> float:
+    matrix = np.random.default_rng(0).random((order, order)).astype(dtype)
+    other, product = matrix.copy(), np.empty_like(matrix)
+    return 2 * order**3 / wall(lambda: np.matmul(matrix, other, out=product))
+
+
+def measure_cpus(context: Context) -> list[Processor]:
+    """All the cores, and one. The FMA roof is OpenBLAS's matrix product."""
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processors = []
+    for threads in sorted({len(os.sched_getaffinity(0)), 1}, reverse=True):
+        with cores(context, threads):
+            order = 4096 if threads > 2 else 2048
+            rates = {dtype: _gemm_rate(dtype, order) for dtype in ("float32", "float64")}
+            name = f"{model[1] if model else 'CPU'}, {threads} thread(s)"
+            processors.append(Processor(name, threads, context.roofs(Device.CPU).copy, rates))
+    return processors
+
+
+def measure_gpu(context: Context) -> Processor:
+    roofs = context.roofs(Device.GPU)
+    import cupy
+
+    source = cupy.random.random(1 << 27)
+    target = cupy.empty_like(source)
+    copy_rate = max(roofs.copy, 2 * source.nbytes / events(lambda: cupy.copyto(target, source)))
+    name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
+    return Processor(name, 0, copy_rate, {"float32": roofs.f32, "float64": roofs.f64})
