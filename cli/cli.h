@@ -1,0 +1,185 @@
+/* What the commands of `ridge` share. A command is one file that defines a cli_command, and one
+ * line in main.c. */
+#ifndef RIDGE_CLI_CLI_H
+#define RIDGE_CLI_CLI_H
+
+#include "io/io.h"
+
+#include <jansson.h>
+
+#define CLI_COUNT(array) (sizeof(array) / sizeof *(array))
+#define CLI_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+
+/* The exit status. A function that returns a failure has printed its one line already. */
+typedef enum cli_status {
+    CLI_DONE = 0,
+    CLI_FAILED = 1,    /* Bad input, or something went wrong. */
+    CLI_USAGE = 2,     /* The command line is wrong, whatever the files hold. */
+    CLI_UNDEFINED = 3, /* The input is valid but has no result. */
+} cli_status;
+
+#define CLI_TRY(call)                                                                              \
+    do {                                                                                           \
+        const cli_status status_ = (call);                                                         \
+        if (status_)                                                                               \
+            return status_;                                                                        \
+    } while (0)
+
+/* ---- Messages (message.c) ------------------------------------------------------------------- */
+
+/* Prints one line on standard error, with control characters and invalid UTF-8 escaped. */
+CLI_PRINTF(1) void cli_say(const char *format, ...);
+#define CLI_FAIL(status, ...) (cli_say(__VA_ARGS__), (status))
+
+/* Text from anywhere as a JSON string: each byte that is not UTF-8 becomes U+FFFD. */
+json_t *cli_json_text(const char *text);
+
+/* ---- Options (values.c) --------------------------------------------------------------------- */
+
+typedef struct cli_option cli_option;
+
+/* Stores the value of `text` in `field`. */
+typedef cli_status cli_parser(const cli_option *option, const char *text, void *field);
+
+struct cli_option {
+    const char *name;  /* Without the dashes. NULL ends a table. */
+    const char *value; /* As --help shows it. NULL for a flag. */
+    cli_parser *parse;
+    size_t offset; /* Of the field, in a struct that starts out zeroed. */
+    const char *help;
+};
+
+typedef struct cli_number {
+    bool given;
+    double value;
+} cli_number;
+
+typedef struct cli_position {
+    bool given;
+    int64_t row, column;
+} cli_position;
+
+cli_parser cli_parse_flag;     /* bool */
+cli_parser cli_parse_text;     /* const char *, not empty */
+cli_parser cli_parse_choice;   /* int: which of the option's "a|b|c" it is, from 1 */
+cli_parser cli_parse_count;    /* int64_t, from 1 */
+cli_parser cli_parse_size;     /* int64_t bytes, from a number and K, M, G or T */
+cli_parser cli_parse_number;   /* cli_number */
+cli_parser cli_parse_position; /* cli_position, from "ROW,COL" */
+cli_parser cli_parse_type;     /* ridge_type: one of the option's "u8|f32|..." */
+
+/* ---- Commands (main.c, arguments.c) --------------------------------------------------------- */
+
+/* The options that every command takes. */
+typedef struct cli_common_options {
+    int device;
+    int64_t threads, repeat, gpu_memory;
+    bool json, explain, verify, help;
+    const char *output, *format;
+} cli_common_options;
+
+/* What cli_run found. */
+typedef struct cli_result {
+    ridge_report first; /* Of the first call. Its strings point to the copies below. */
+    char processor[256], kernel[128], reason[512];
+    /* Of the calls after the first. */
+    double median_seconds, median_kernel_seconds;
+    bool was_resident;
+} cli_result;
+
+typedef struct cli_command cli_command;
+
+/* One run of one command. main.c releases the context, with its arrays, and the output. */
+typedef struct cli_session {
+    const cli_command *command;
+    cli_common_options common;
+    char **operands;
+    int operand_count;
+    ridge_context *context;
+    rio_output output;
+    const rio_format *format;
+    double read_seconds, allocation_seconds, write_seconds;
+    cli_result result;
+} cli_session;
+
+struct cli_command {
+    const char *name;
+    const char *summary; /* One line. */
+    const char *usage;   /* What follows the name. */
+    const char *description, *examples;
+    int min_operands, max_operands;
+    const cli_option *options;
+    size_t options_size; /* Of the struct that their offsets refer to. */
+    cli_status (*run)(cli_session *session, const void *options);
+};
+
+extern const cli_command cli_conv;
+
+/* Fills the session's common options and operands, and the command's own `options`. argv[0] is the
+ * command's name. */
+cli_status cli_parse_arguments(cli_session *session, void *options, int argc, char **argv);
+
+void cli_print_help(const cli_command *command);
+
+/* ---- Files (files.c) ------------------------------------------------------------------------ */
+
+/* Each reader prints the file's note, if it has one. Release the result with rio_free_array. */
+cli_status cli_read_image(cli_session *session, const char *path, rio_array *image);
+
+/* A matrix of weights: the file of that name if there is one, or else a named kernel. */
+cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel);
+
+/* Opens session->output for an array, in the format that --format or the extension gives. Call it
+ * before the work, so that a wrong path costs nothing. An interrupt removes the temporary file. */
+cli_status cli_open_array_output(cli_session *session, const char *path);
+
+/* Allocates the array described, as `type`, from the context, if the output can hold it. */
+cli_status cli_allocate_output(cli_session *session, ridge_type type, ridge_array *array);
+
+/* Writes that array and puts the file in place. */
+cli_status cli_write_output(cli_session *session, const ridge_array *array, bool has_alpha);
+
+/* ---- Running (run.c) ------------------------------------------------------------------------ */
+
+enum { CLI_MAX_ARRAYS = 8 };
+
+/* One call of the library, which can be repeated on copies of its arrays on the GPU. */
+typedef struct cli_job {
+    ridge_status (*call)(ridge_context *context, const ridge_array *arrays, const void *user);
+    const void *user;
+    int inputs, outputs;
+    ridge_array arrays[CLI_MAX_ARRAYS]; /* On the host: the inputs, then the outputs. */
+} cli_job;
+
+/* Turns a failure of the library into a message. */
+cli_status cli_check(const cli_session *session, ridge_status status);
+
+/* Runs the job as the common options say, and fills session->result. */
+cli_status cli_run(cli_session *session, const cli_job *job);
+
+/* ---- Reporting (report.c) ------------------------------------------------------------------- */
+
+/* A number, or "nan", "inf" or "-inf". */
+json_t *cli_json_number(double value);
+json_t *cli_json_shape(const ridge_array *array);
+
+/* Prints what --verify, --explain and --json ask for. Takes over `record`, the command's own JSON
+ * fields, and adds those of the run. */
+cli_status cli_report(const cli_session *session, json_t *record);
+
+/* ---- Progress (progress.c) ------------------------------------------------------------------ */
+
+/* Seconds on a clock that never steps. */
+double cli_now(void);
+
+/* Between these, work longer than a second is shown if standard error is a terminal. */
+void cli_start_progress(void);
+void cli_stop_progress(void);
+
+/* Names the work under way, with a string that lasts. NULL erases the line and shows nothing.
+ * Returns the previous name. */
+const char *cli_set_stage(const char *stage);
+
+void cli_set_fraction(double fraction);
+
+#endif

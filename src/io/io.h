@@ -1,0 +1,88 @@
+/* Ridgeline's file formats.
+ *
+ * A call returns true, or false with the cause in its rio_error. Nothing here prints or needs a
+ * ridge_context, and calls on different objects may run on different threads. A path must outlive
+ * the object opened from it, and "-" is standard input or output. */
+#ifndef RIDGE_IO_IO_H
+#define RIDGE_IO_IO_H
+
+#include "ridgeline.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* "FILE: line or byte: cause; what to do". It may quote any bytes of the file or its name. */
+typedef struct rio_error {
+    char message[PATH_MAX + 512];
+} rio_error;
+
+/* Memory that is allocated, or mapped read-only from a file. */
+typedef struct rio_buffer {
+    unsigned char *data;
+    size_t size;
+    bool is_mapped;
+} rio_buffer;
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+typedef struct rio_array {
+    ridge_array view; /* Read-only, and contiguous in some order of its axes. */
+    bool has_alpha;   /* The file says that the last channel is opacity. */
+    char note[512];   /* What was converted or left out, for the user to see. Usually empty. */
+    rio_buffer storage;
+} rio_array;
+
+/* Reads PNG, JPEG, TIFF or .npy, told apart by content. The result is a non-empty image that the
+ * library accepts, with the exact stored values; one channel gives two axes. */
+bool rio_read_image(const char *path, rio_array *image, rio_error *error);
+
+/* Reads any of those formats in its own type and shape, or else text as an f64 matrix. */
+bool rio_read_array(const char *path, rio_array *array, rio_error *error);
+
+/* Also safe on a zeroed array, which is what a failed read leaves. */
+void rio_free_array(rio_array *array);
+
+/* Parses all of `text` as a decimal number, "inf" or "nan", correctly rounded and whatever the
+ * locale. Returns 0, EINVAL or ERANGE. */
+int rio_parse_double(const char *text, size_t length, double *value);
+
+/* ---- Writing -------------------------------------------------------------------------------- */
+
+/* A regular file is written under a temporary name and replaced only by rio_commit_output. Pipes
+ * and devices are written directly. */
+typedef struct rio_output {
+    FILE *file;
+    const char *name; /* For messages. */
+    bool is_stdout;
+    char target[PATH_MAX];
+    /* Set before that file exists, else empty, so a signal handler may unlink it at any time. */
+    char temporary[PATH_MAX];
+} rio_output;
+
+bool rio_open_output(const char *path, rio_output *output, rio_error *error);
+
+/* Closes the output, reports any write that failed, and puts the file in place. */
+bool rio_commit_output(rio_output *output, rio_error *error);
+
+/* Leaves the old file as it was. Does nothing to a zeroed or committed output. */
+void rio_discard_output(rio_output *output);
+
+typedef struct rio_format rio_format;
+
+/* The format of an extension such as "png", in any letter case, or NULL. */
+const rio_format *rio_format_named(const char *extension);
+
+/* The format of a path's extension, or NULL. */
+const rio_format *rio_format_of_path(const char *path);
+
+/* Readies a contiguous descriptor for ridge_alloc, before any work is spent on its values: sets its
+ * type, checks that the format can hold it, and makes it row-major if the format needs that. */
+bool rio_plan_array(const rio_output *output, const rio_format *format, ridge_type type,
+                    ridge_array *array, rio_error *error);
+
+/* Writes a host array that is laid out as rio_plan_array left it. */
+bool rio_write_array(rio_output *output, const rio_format *format, const ridge_array *array,
+                     bool has_alpha, rio_error *error);
+
+#endif

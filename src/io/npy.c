@@ -1,0 +1,194 @@
+/* NumPy's .npy, versions 1 to 3. The header is a Python dictionary such as
+ *     {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), } */
+#include "io/internal.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAGIC_BYTES = 6, DATA_ALIGNMENT = 64 };
+
+static const struct {
+    const char *code;
+    ridge_type type;
+} dtypes[] = {
+    {"u1", RIDGE_U8},  {"i1", RIDGE_I8},  {"u2", RIDGE_U16}, {"i2", RIDGE_I16},
+    {"u4", RIDGE_U32}, {"i4", RIDGE_I32}, {"u8", RIDGE_U64}, {"i8", RIDGE_I64},
+    {"f4", RIDGE_F32}, {"f8", RIDGE_F64}, {"b1", RIDGE_U8},  {"f2", RIDGE_U16},
+};
+
+typedef struct npy_header {
+    const unsigned char *next, *end;
+    char descr[32];
+    bool is_structured, has_order, has_shape, fortran_order;
+    int64_t ndim; /* May exceed RIDGE_MAX_DIMS, unlike `shape`. */
+    int64_t shape[RIDGE_MAX_DIMS];
+} npy_header;
+
+static void skip_spaces(npy_header *header) {
+    while (header->next < header->end && isspace(*header->next))
+        header->next++;
+}
+
+static bool take(npy_header *header, const char *word) {
+    skip_spaces(header);
+    const size_t length = strlen(word);
+    RIO_TRY((size_t)(header->end - header->next) >= length && !memcmp(header->next, word, length));
+    header->next += length;
+    return true;
+}
+
+static bool take_string(npy_header *header, char *text, size_t size) {
+    RIO_TRY(take(header, "'") || take(header, "\""));
+    const unsigned char *quote =
+        memchr(header->next, header->next[-1], (size_t)(header->end - header->next));
+    RIO_TRY(quote && (size_t)(quote - header->next) < size);
+    snprintf(text, size, "%.*s", (int)(quote - header->next), header->next);
+    header->next = quote + 1;
+    return true;
+}
+
+static bool take_length(npy_header *header, int64_t *length) {
+    skip_spaces(header);
+    const unsigned char *first = header->next;
+    for (*length = 0; header->next < header->end && isdigit(*header->next); header->next++)
+        RIO_TRY(!__builtin_mul_overflow(*length, 10, length) &&
+                !__builtin_add_overflow(*length, *header->next - '0', length));
+    RIO_TRY(header->next > first);
+    take(header, "L"); /* Python 2's long. */
+    return true;
+}
+
+static bool take_shape(npy_header *header) {
+    RIO_TRY(take(header, "("));
+    header->has_shape = true;
+    for (header->ndim = 0; !take(header, ")");) {
+        RIO_TRY(take_length(header, &header->shape[header->ndim++ % RIDGE_MAX_DIMS]));
+        if (!take(header, ","))
+            return take(header, ")");
+    }
+    return true;
+}
+
+static bool take_entry(npy_header *header) {
+    char key[16];
+    RIO_TRY(take_string(header, key, sizeof key) && take(header, ":"));
+    if (!strcmp(key, "shape"))
+        return take_shape(header);
+    if (!strcmp(key, "descr")) {
+        header->is_structured = take(header, "[");
+        return !header->is_structured && take_string(header, header->descr, sizeof header->descr);
+    }
+    RIO_TRY(!strcmp(key, "fortran_order"));
+    header->has_order = true;
+    header->fortran_order = take(header, "True");
+    return header->fortran_order || take(header, "False");
+}
+
+static bool take_dictionary(npy_header *header) {
+    RIO_TRY(take(header, "{"));
+    while (!take(header, "}")) {
+        RIO_TRY(take_entry(header));
+        take(header, ",");
+    }
+    return header->descr[0] && header->has_order && header->has_shape;
+}
+
+/* Leaves header->end at the first value. */
+static bool read_header(const rio_input *input, npy_header *header) {
+    const unsigned char *bytes = input->bytes.data;
+    const size_t size = input->bytes.size;
+    const int version = size > MAGIC_BYTES ? bytes[MAGIC_BYTES] : 1;
+    if (version < 1 || version > 3)
+        return RIO_FAIL(input->place, "it is a .npy of version %d; only 1 to 3 are known", version);
+    const size_t length_bytes = version == 1 ? 2 : 4, start = MAGIC_BYTES + 2 + length_bytes;
+    size_t length = 0;
+    if (size >= start)
+        memcpy(&length, bytes + start - length_bytes, length_bytes);
+    if (size < start + length)
+        return RIO_FAIL(input->place,
+                        "byte %zu: truncated inside the header; copy or save the file again", size);
+
+    *header = (npy_header){.next = bytes + start, .end = bytes + start + length};
+    const bool parsed = take_dictionary(header);
+    if (header->is_structured)
+        return RIO_FAIL(input->place, "the array has named fields; save one field by itself");
+    if (!parsed)
+        return RIO_FAIL(input->place,
+                        "byte %td: the .npy header is damaged; save the array again with np.save",
+                        header->next - bytes);
+    if (header->ndim > RIDGE_MAX_DIMS)
+        return RIO_FAIL(input->place, "the array has %" PRId64 " axes; the limit is %d",
+                        header->ndim, RIDGE_MAX_DIMS);
+    return true;
+}
+
+static bool describe_values(const rio_input *input, const npy_header *header, ridge_type type,
+                            ridge_array *view) {
+    *view = (ridge_array){.data = (void *)header->end, .type = type, .ndim = header->ndim};
+    int64_t stride = ridge_type_size(type);
+    for (int64_t i = 0; i < header->ndim; i++) {
+        const int64_t axis = header->fortran_order ? i : header->ndim - 1 - i;
+        view->shape[axis] = header->shape[axis];
+        view->strides[axis] = stride;
+        /* The margin leaves room to widen the values. */
+        if (__builtin_mul_overflow(stride, view->shape[axis] ? view->shape[axis] : 1, &stride) ||
+            stride > INT64_MAX / 8)
+            return RIO_FAIL(input->place, "the header's shape makes the array's size overflow; "
+                                          "save the array again with np.save");
+    }
+    const int64_t promised = rio_element_count(view) * ridge_type_size(type);
+    const int64_t held = input->bytes.data + input->bytes.size - header->end;
+    if (held < promised)
+        return RIO_FAIL(input->place,
+                        "byte %zu: truncated: the header promises %" PRId64 " bytes of values, "
+                        "and %" PRId64 " follow; copy or save the file again",
+                        input->bytes.size, promised, held);
+    return true;
+}
+
+bool rio_read_npy(rio_input *input, rio_array *array) {
+    npy_header header;
+    RIO_TRY(read_header(input, &header));
+    const char *code = header.descr + (strchr("<>|=", header.descr[0]) != NULL);
+    size_t known = 0;
+    while (known < RIO_COUNT(dtypes) && strcmp(code, dtypes[known].code) != 0)
+        known++;
+    if (known == RIO_COUNT(dtypes))
+        return RIO_FAIL(input->place,
+                        "dtype '%s'%s is not supported; save integers or real floats of up to 64 "
+                        "bits",
+                        header.descr, code[0] == 'O' ? " (pickled objects)" : "");
+    RIO_TRY(describe_values(input, &header, dtypes[known].type, &array->view));
+
+    const int64_t value_bytes = rio_element_count(&array->view) * ridge_type_size(array->view.type);
+    const int64_t spare = input->bytes.data + input->bytes.size - header.end - value_bytes;
+    if (spare)
+        rio_add_note(array, "%" PRId64 " bytes after the array were left out", spare);
+    array->storage = input->bytes;
+    input->bytes = (rio_buffer){0};
+    if (header.descr[0] == '>')
+        RIO_TRY(rio_swap_bytes(input->place, array));
+    if (!strcmp(code, "b1"))
+        rio_add_note(array, "bool values were read as u8, 0 and 1");
+    return strcmp(code, "f2") != 0 || rio_widen_halves(input->place, array);
+}
+
+bool rio_write_npy(rio_place place, FILE *file, const ridge_array *array, bool has_alpha) {
+    (void)has_alpha;
+    const int64_t size = ridge_type_size(array->type);
+    char text[128 + 24 * RIDGE_MAX_DIMS];
+    int length = snprintf(text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
+                          size == 1 ? '|' : '<', ridge_type_name(array->type)[0], (int)size,
+                          rio_is_row_major(array) ? "False" : "True");
+    for (int64_t axis = 0; axis < array->ndim; axis++)
+        length += snprintf(text + length, sizeof text - (size_t)length, "%s%" PRId64,
+                           axis ? ", " : "", array->shape[axis]);
+    length += snprintf(text + length, sizeof text - (size_t)length, "%s), }",
+                       array->ndim == 1 ? "," : "");
+
+    const int start = MAGIC_BYTES + 4;
+    const int padded = ((start + length) / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT - start;
+    fprintf(file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, padded & 255, padded >> 8, padded - 1, text);
+    const size_t count = (size_t)rio_element_count(array);
+    return fwrite(array->data, (size_t)size, count, file) == count || rio_write_failed(place);
+}

@@ -1,0 +1,139 @@
+/* Finding a matrix among a text's comments and titles. */
+#include "io/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char separators[] = " \t,;|\"";
+
+/* What a spreadsheet or R writes for a missing value must not pass as a comment or a title. */
+static bool is_missing_value(const char *at) {
+    static const char *const spellings[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!", "#NAME?",
+                                            "#NUM!", "#NULL!",  "NA",      "N/A",   "NULL"};
+    for (size_t i = 0; i < RIO_COUNT(spellings); i++) {
+        const size_t length = strlen(spellings[i]);
+        if (!strncasecmp(at, spellings[i], length) && !isalnum((unsigned char)at[length]))
+            return true;
+    }
+    return false;
+}
+
+static bool starts_comment(const char *text, const char *at) {
+    if (*at == '#')
+        return !is_missing_value(at);
+    if (*at != '%')
+        return at[0] == '/' && at[1] == '/';
+    /* Neither "50%" nor "50 %" is a number and a comment. */
+    const char *before = at > text && at[-1] == ' ' ? at - 1 : at;
+    if (before == text || !isdigit((unsigned char)before[-1]))
+        return true;
+    const char next = at[1 + strspn(at + 1, "% ")];
+    return before < at && (isalpha((unsigned char)next) || next & 0x80);
+}
+
+static void blank_comments(char *text) {
+    for (char *at = text; (at = strpbrk(at, "#%/")); at++)
+        if (starts_comment(text, at))
+            memset(at, ' ', strcspn(at, "\n"));
+}
+
+typedef struct word_count {
+    int64_t words, numbers;
+} word_count;
+
+/* Mistyped numbers count as numbers, so that a bad first row is reported and not skipped. */
+static word_count count_words(rio_span line) {
+    word_count count = {0};
+    for (rio_span word; rio_next_word(&line, separators, &word);) {
+        const char *first = word.begin + strspn(word.begin, "+-.($'");
+        double value;
+        if (isdigit((unsigned char)*first) || is_missing_value(word.begin) ||
+            rio_parse_cell(word, &value) != EINVAL)
+            count.numbers++;
+        else if (isalpha((unsigned char)*first) || *first & 0x80)
+            count.words++;
+    }
+    return count;
+}
+
+/* The first bracket that opens a list of numbers, unlike those of "Kernel [3x3]" or "k[3][3] =". */
+static const char *find_bracket(rio_span line) {
+    const char *equals = memchr(line.begin, '=', (size_t)(line.end - line.begin));
+    for (const char *at = equals ? equals : line.begin; at < line.end; at++) {
+        if (*at != '[' && *at != '{')
+            continue;
+        const char *opening = at;
+        at += strspn(at, "[{ \t\n");
+        double value;
+        if (rio_parse_cell((rio_span){at, at + strcspn(at, " \t\n,;]}")}, &value) != EINVAL)
+            return opening;
+    }
+    return NULL;
+}
+
+/* pandas names unnamed columns 0, 1, 2 and so on, which only a person can tell from values. */
+static bool starts_with_column_numbers(const rio_rows *rows) {
+    for (int64_t column = 0; column < rows->columns; column++)
+        if (rows->values[column] != (double)column)
+            return false;
+    return rows->columns > 2 && rows->rows == rows->columns + 1;
+}
+
+static bool read_table_under(rio_rows *rows, rio_span title, const char *first_line,
+                             rio_array *array) {
+    RIO_TRY(rio_read_table(rows, first_line, title));
+    const word_count count = count_words(title);
+    if (count.numbers && count.numbers == count.words && 2 * count.numbers == rows->columns)
+        return RIO_FAIL_AT(rows, title.begin,
+                           "'%.*s' could be a title or a row with a mistake; correct it, or put # "
+                           "before it",
+                           RIO_QUOTE(title));
+    if (starts_with_column_numbers(rows))
+        rio_add_note(array, "the first row, 0 1 2..., was read as values and not as a header");
+    return true;
+}
+
+static bool read_rows(rio_rows *rows, rio_array *array) {
+    rio_span title = {rows->text, rows->text};
+    for (rio_span line = rio_line_at(rows->text); *line.begin; line = rio_line_at(line.end + 1)) {
+        const char *bracket = find_bracket(line);
+        const word_count count = count_words(line);
+        if (!bracket && count.numbers <= count.words) {
+            title = count.words ? line : title;
+            continue;
+        }
+        if (title.begin < title.end)
+            rio_add_note(array, "the text above line %" PRId64 " was skipped as a title",
+                         rio_line_number(rows, line.begin));
+        return bracket ? rio_read_brackets(rows, bracket)
+                       : read_table_under(rows, title, line.begin, array);
+    }
+    if (title.begin < title.end)
+        return RIO_FAIL_AT(rows, title.begin, "'%.*s' is not a row of numbers, and none follows",
+                           RIO_QUOTE(title));
+    return RIO_FAIL(rows->place, "it is empty: it holds no numbers");
+}
+
+static bool read_text(rio_rows *rows, char *text, rio_array *array) {
+    /* Its header would pass as a comment, and its coordinates as values. */
+    if (!strncasecmp(text, "%%MatrixMarket", strlen("%%MatrixMarket")))
+        return RIO_FAIL(rows->place, "Matrix Market files are not supported; save the matrix as "
+                                     ".npy or as plain rows of numbers");
+    blank_comments(text);
+    return read_rows(rows, array);
+}
+
+bool rio_read_text_matrix(rio_input *input, rio_array *array) {
+    char *text;
+    RIO_TRY(rio_decode_text(input, &text));
+    rio_rows rows = {.place = input->place, .text = text};
+    const bool done = read_text(&rows, text, array);
+    free(text);
+    array->storage =
+        (rio_buffer){(unsigned char *)rows.values, (size_t)rows.count * sizeof(double)};
+    array->view = ridge_matrix(rows.values, RIDGE_F64, rows.rows, rows.columns);
+    return done;
+}

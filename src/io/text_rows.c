@@ -1,0 +1,115 @@
+/* From cells of text to rows of numbers. */
+#include "io/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+int64_t rio_line_number(const rio_rows *rows, const char *position) {
+    int64_t line = 1;
+    for (const char *at = rows->text; at < position; at++)
+        line += *at == '\n';
+    return line;
+}
+
+static int parse_number(const char *begin, const char *end, double *value) {
+    const size_t length = (size_t)(end - begin);
+    const char *comma = memchr(begin, ',', length);
+    if (!comma)
+        return rio_parse_double(begin, length, value);
+    char copy[128];
+    if (length > sizeof copy || comma == begin || comma + 1 == end)
+        return EINVAL;
+    memcpy(copy, begin, length);
+    copy[comma - begin] = '.';
+    return rio_parse_double(copy, length, value);
+}
+
+int rio_parse_cell(rio_span cell, double *value) {
+    const char *slash = memchr(cell.begin, '/', (size_t)(cell.end - cell.begin));
+    int error = parse_number(cell.begin, slash ? slash : cell.end, value);
+    if (error || !slash)
+        return error;
+    double divisor;
+    error = parse_number(slash + 1, cell.end, &divisor);
+    if (error)
+        return error;
+    *value /= divisor;
+    return isfinite(*value) ? 0 : ERANGE;
+}
+
+/* As in 1,234 and 12.500, but not 0,125 or 1,5. */
+static bool could_group_thousands(rio_span cell) {
+    const char *first = cell.begin + (*cell.begin == '-' || *cell.begin == '+');
+    const size_t leading = strspn(first, "0123456789");
+    return leading >= 1 && leading <= 3 && *first != '0' && first + leading + 4 == cell.end &&
+           strspn(first + leading + 1, "0123456789") == 3;
+}
+
+static bool track_decimal_mark(rio_rows *rows, rio_span cell) {
+    const bool has_comma = rio_span_has(cell, ",");
+    if (!has_comma && !rio_span_has(cell, "."))
+        return true;
+    rio_span *first = has_comma ? &rows->comma : &rows->point;
+    if (!first->begin)
+        *first = cell;
+    rows->mark_is_decimal = rows->mark_is_decimal || !could_group_thousands(cell);
+    if (rows->comma.begin && rows->point.begin)
+        return RIO_FAIL_AT(rows, cell.begin,
+                           "'%.*s' has a comma and '%.*s' a point; use one decimal mark and no "
+                           "thousands separators",
+                           RIO_QUOTE(rows->comma), RIO_QUOTE(rows->point));
+    return true;
+}
+
+/* Splitting 1,000 or 0,05 at the comma, or 1 000 at the space, leaves a piece such as this. */
+static bool looks_split(const rio_rows *rows, rio_span cell) {
+    return cell.begin == rows->last_end + 1 && strchr(", ", *rows->last_end) &&
+           cell.begin[0] == '0' && strspn(cell.begin, "0123456789") > 1;
+}
+
+bool rio_add_cell(rio_rows *rows, rio_span cell) {
+    double value;
+    const int error = rio_parse_cell(cell, &value);
+    if (error == ERANGE)
+        return RIO_FAIL_AT(rows, cell.begin, "'%.*s' is outside the finite range of f64",
+                           RIO_QUOTE(cell));
+    if (error)
+        return RIO_FAIL_AT(rows, cell.begin,
+                           "'%.*s' is not a number; write plain numbers such as -1.5, 2e-3 or "
+                           "1/9, and put # before a comment",
+                           RIO_QUOTE(cell));
+    if (rows->count && looks_split(rows, cell))
+        return RIO_FAIL_AT(rows, cell.begin,
+                           "'%.*s' looks like the end of the number before it; use decimal "
+                           "points, and no thousands separators or leading zeros",
+                           RIO_QUOTE(cell));
+    RIO_TRY(track_decimal_mark(rows, cell));
+    if (rows->count == rows->capacity) {
+        rows->capacity = 2 * rows->capacity + 256;
+        double *grown = reallocarray(rows->values, (size_t)rows->capacity, sizeof *grown);
+        if (!grown)
+            return RIO_FAIL_AT(rows, cell.begin, "out of memory");
+        rows->values = grown;
+    }
+    if (!rows->count)
+        rows->first_value = cell.begin;
+    rows->last_end = cell.end;
+    rows->values[rows->count++] = value;
+    return true;
+}
+
+bool rio_end_row(rio_rows *rows) {
+    const int64_t length = rows->count - rows->rows * rows->columns;
+    if (!length)
+        return true;
+    if (rows->rows && length != rows->columns)
+        return RIO_FAIL_AT(rows, rows->last_end,
+                           "this row has length %" PRId64 ", but the first, on line %" PRId64
+                           ", has %" PRId64 "; give every row the same number of values",
+                           length, rio_line_number(rows, rows->first_value), rows->columns);
+    rows->columns = length;
+    rows->rows++;
+    return true;
+}

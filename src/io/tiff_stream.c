@@ -1,0 +1,80 @@
+#include "io/tiff_stream.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+static void keep_error(thandle_t handle, const char *module, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+static void keep_damage(thandle_t handle, const char *module, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+
+static void keep_error(thandle_t handle, const char *module, const char *format,
+                       va_list arguments) {
+    (void)module;
+    rio_tiff_stream *stream = handle;
+    if (stream && !stream->message[0])
+        vsnprintf(stream->message, sizeof stream->message, format, arguments);
+}
+
+/* The JPEG and fax codecs only warn when they make up pixels. */
+static void keep_damage(thandle_t handle, const char *module, const char *format,
+                        va_list arguments) {
+    const rio_tiff_stream *stream = handle;
+    if (stream && stream->is_decoding && module &&
+        (!strcmp(module, "JPEGLib") || !strncmp(module, "Fax", 3)))
+        keep_error(handle, module, format, arguments);
+}
+
+/* Before libtiff 4.5 handlers belong to the process. These keep no state but the stream's. */
+static void install_handlers(void) {
+    TIFFSetErrorHandler(NULL);
+    TIFFSetWarningHandler(NULL);
+    TIFFSetErrorHandlerExt(keep_error);
+    TIFFSetWarningHandlerExt(keep_damage);
+}
+
+static void keep_errno(rio_tiff_stream *stream) {
+    if (!stream->message[0])
+        snprintf(stream->message, sizeof stream->message, "%s", strerror(errno));
+}
+
+static tmsize_t read_bytes(thandle_t handle, void *target, tmsize_t count) {
+    rio_tiff_stream *stream = handle;
+    const tmsize_t done = (tmsize_t)fread(target, 1, (size_t)count, stream->file);
+    stream->hit_end |= done < count;
+    return done;
+}
+
+static tmsize_t write_bytes(thandle_t handle, void *source, tmsize_t count) {
+    rio_tiff_stream *stream = handle;
+    const tmsize_t done = (tmsize_t)fwrite(source, 1, (size_t)count, stream->file);
+    if (done < count)
+        keep_errno(stream);
+    return done;
+}
+
+static toff_t seek(thandle_t handle, toff_t offset, int whence) {
+    rio_tiff_stream *stream = handle;
+    if (!fseeko(stream->file, (off_t)offset, whence))
+        return (toff_t)ftello(stream->file);
+    stream->hit_end = true;
+    keep_errno(stream);
+    return (toff_t)-1;
+}
+
+static int leave_open(thandle_t handle) {
+    (void)handle;
+    return 0;
+}
+
+static toff_t get_size(thandle_t handle) {
+    return ((const rio_tiff_stream *)handle)->size;
+}
+
+TIFF *rio_open_tiff(rio_tiff_stream *stream, const char *mode) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+    return TIFFClientOpen("TIFF", mode, stream, read_bytes, write_bytes, seek, leave_open, get_size,
+                          NULL, NULL);
+}
