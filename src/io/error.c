@@ -29,6 +29,12 @@ void rio_add_note(rio_array *array, const char *format, ...) {
     va_end(arguments);
 }
 
+void rio_note_orientation(rio_array *image, unsigned orientation) {
+    if (orientation > 1)
+        rio_add_note(image, "orientation %u was not applied, so the result may look turned",
+                     orientation);
+}
+
 bool rio_check_promise(const rio_input *input, int64_t rows, int64_t columns, double least_bytes) {
     if (least_bytes <= (double)input->bytes.size)
         return true;

@@ -32,6 +32,9 @@ bool rio_write_failed(rio_place place);
 
 RIO_PRINTF(2) void rio_add_note(rio_array *array, const char *format, ...);
 
+/* Warns that a viewer would turn or flip the image, given its TIFF or EXIF orientation. */
+void rio_note_orientation(rio_array *image, unsigned orientation);
+
 /* ---- Memory --------------------------------------------------------------------------------- */
 
 /* The most that one buffer may hold: the machine's memory. */

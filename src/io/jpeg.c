@@ -3,6 +3,7 @@
 
 #include <jpeglib.h>
 #include <setjmp.h>
+#include <string.h>
 
 #include <jerror.h>
 
@@ -47,10 +48,38 @@ static struct jpeg_error_mgr *prepare_errors(jpeg_errors *errors, rio_place plac
     return &errors->manager;
 }
 
+static uint32_t exif_integer(const JOCTET *bytes, int size, bool big_endian) {
+    uint32_t value = 0;
+    for (int i = 0; i < size; i++)
+        value = value << 8 | bytes[big_endian ? i : size - 1 - i];
+    return value;
+}
+
+/* EXIF data is a TIFF header and directory. Returns 0 if there is no orientation in it. */
+static unsigned exif_orientation(jpeg_saved_marker_ptr marker) {
+    enum { PREFIX_BYTES = 6, HEADER_BYTES = 8, ENTRY_BYTES = 12, ORIENTATION_TAG = 0x112 };
+    if (marker->data_length < PREFIX_BYTES + HEADER_BYTES ||
+        memcmp(marker->data, "Exif\0", PREFIX_BYTES) != 0)
+        return 0;
+    const JOCTET *tiff = marker->data + PREFIX_BYTES;
+    const uint64_t size = marker->data_length - PREFIX_BYTES;
+    const bool big_endian = tiff[0] == 'M';
+    const uint64_t directory = exif_integer(tiff + 4, 4, big_endian);
+    for (uint64_t i = 0, at = directory + 2;
+         at + ENTRY_BYTES <= size && i < exif_integer(tiff + directory, 2, big_endian);
+         i++, at += ENTRY_BYTES)
+        if (exif_integer(tiff + at, 2, big_endian) == ORIENTATION_TAG)
+            return exif_integer(tiff + at + 8, 2, big_endian);
+    return 0;
+}
+
 static bool decode(j_decompress_ptr codec, const rio_input *input, rio_array *image) {
     jpeg_create_decompress(codec);
     jpeg_mem_src(codec, input->bytes.data, input->bytes.size);
+    jpeg_save_markers(codec, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(codec, TRUE);
+    for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next)
+        rio_note_orientation(image, exif_orientation(marker));
     if (codec->out_color_space != JCS_GRAYSCALE && codec->out_color_space != JCS_RGB)
         return RIO_FAIL(input->place,
                         "the JPEG is neither grey nor RGB (perhaps CMYK); convert it");

@@ -37,6 +37,7 @@ typedef struct rio_rows {
     /* The first cell with each decimal mark, and whether any could not be grouping thousands. */
     rio_span point, comma;
     bool mark_is_decimal;
+    int64_t marked_cells;
 } rio_rows;
 
 int64_t rio_line_number(const rio_rows *rows, const char *position);

@@ -25,7 +25,7 @@ static bool starts_comment(const char *text, const char *at) {
     if (*at == '#')
         return !is_missing_value(at);
     if (*at != '%')
-        return at[0] == '/' && at[1] == '/';
+        return !strncmp(at, "//", 2) || !strncmp(at, "```", 3);
     /* Neither "50%" nor "50 %" is a number and a comment. */
     const char *before = at > text && at[-1] == ' ' ? at - 1 : at;
     if (before == text || !isdigit((unsigned char)before[-1]))
@@ -35,7 +35,7 @@ static bool starts_comment(const char *text, const char *at) {
 }
 
 static void blank_comments(char *text) {
-    for (char *at = text; (at = strpbrk(at, "#%/")); at++)
+    for (char *at = text; (at = strpbrk(at, "#%/`")); at++)
         if (starts_comment(text, at))
             memset(at, ' ', strcspn(at, "\n"));
 }
@@ -61,9 +61,10 @@ static word_count count_words(rio_span line) {
 
 /* The first bracket that opens a list of numbers, unlike those of "Kernel [3x3]" or "k[3][3] =". */
 static const char *find_bracket(rio_span line) {
-    const char *equals = memchr(line.begin, '=', (size_t)(line.end - line.begin));
-    for (const char *at = equals ? equals : line.begin; at < line.end; at++) {
-        if (*at != '[' && *at != '{')
+    for (const char *at = line.begin; at < line.end; at++) {
+        const bool is_subscript =
+            at > line.begin && (isalnum((unsigned char)at[-1]) || at[-1] == ']');
+        if ((*at != '[' && *at != '{') || is_subscript)
             continue;
         const char *opening = at;
         at += strspn(at, "[{ \t\n");

@@ -54,6 +54,7 @@ static bool track_decimal_mark(rio_rows *rows, rio_span cell) {
     rio_span *first = has_comma ? &rows->comma : &rows->point;
     if (!first->begin)
         *first = cell;
+    rows->marked_cells++;
     rows->mark_is_decimal = rows->mark_is_decimal || !could_group_thousands(cell);
     if (rows->comma.begin && rows->point.begin)
         return RIO_FAIL_AT(rows, cell.begin,

@@ -135,8 +135,10 @@ static bool could_be_decimal_column(const rio_rows *rows, const survey *found) {
 }
 
 static bool check_ambiguities(rio_rows *rows, const survey *found, char separator) {
-    /* Files with semicolons come from places where a point may group thousands. */
-    const rio_span marked = rows->comma.begin || separator != ';' ? rows->comma : rows->point;
+    /* A point groups thousands in some spreadsheets, but not in a program's fixed "%.3f". */
+    const bool point_may_group =
+        separator == ';' || (separator == '\t' && rows->marked_cells < rows->count);
+    const rio_span marked = rows->point.begin && point_may_group ? rows->point : rows->comma;
     if (marked.begin && !rows->mark_is_decimal)
         return RIO_FAIL_AT(rows, marked.begin,
                            "the mark in '%.*s' could start decimals or group thousands; add a 0 "
@@ -146,6 +148,24 @@ static bool check_ambiguities(rio_rows *rows, const survey *found, char separato
         return RIO_FAIL_AT(rows, rows->first_value,
                            "the comma could start decimals or separate two columns; use a decimal "
                            "point, or put a space after the comma");
+    return true;
+}
+
+static bool check_header(rio_rows *rows, rio_span header, rio_span row, char separator) {
+    /* The row's "\n" keeps an empty last cell in view. */
+    row.end++;
+    for (bool is_first = true; header.begin < header.end && row.begin < row.end; is_first = false) {
+        const rio_span name = take_cell(&header, separator);
+        const rio_span cell = trim(take_cell(&row, separator), " \"\n");
+        /* pandas and R leave the column of row numbers without a name. */
+        if (is_first && name.begin == name.end && cell.begin < cell.end)
+            return RIO_FAIL_AT(rows, name.begin,
+                               "the first column has no name, so it seems to number the rows; "
+                               "remove that column, or else this line");
+        if (!is_first && name.begin < name.end && cell.begin == cell.end)
+            return RIO_FAIL_AT(rows, name.begin, "the column '%.*s' is empty; fill or remove it",
+                               RIO_QUOTE(name));
+    }
     return true;
 }
 
@@ -170,14 +190,7 @@ bool rio_read_table(rio_rows *rows, const char *first_line, rio_span header) {
     filled_columns filled = {0};
     for (rio_span line = rio_line_at(first_line); *line.begin; line = rio_line_at(line.end + 1))
         RIO_TRY(read_row(rows, line, separator, &filled));
-
-    /* pandas and R leave the column of row numbers without a name. */
-    if (!is_blank(separator) && !filled.first && header.begin < header.end) {
-        const rio_span name = take_cell(&header, separator);
-        if (name.begin == name.end)
-            return RIO_FAIL_AT(rows, name.begin,
-                               "the first column has no name, so it seems to number the rows; "
-                               "remove that column, or else this line");
-    }
+    if (separator != ' ' && header.begin < header.end)
+        RIO_TRY(check_header(rows, header, rio_line_at(first_line), separator));
     return check_ambiguities(rows, &found, separator);
 }

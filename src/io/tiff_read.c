@@ -272,6 +272,7 @@ static bool decode(tiff_page *page, rio_array *image) {
     else
         normalise_levels(page, &image->view);
     read_alpha(page, image);
+    rio_note_orientation(image, short_tag(page, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT));
     if (!TIFFLastDirectory(page->tiff))
         rio_add_note(image, "only the first page was read");
     return true;

@@ -1,0 +1,91 @@
+"""Runs the program named by RIDGE, on the device named by RIDGE_TEST_DEVICE."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Ridge:
+    """The program under test, working in a folder of its own."""
+
+    def __init__(self, folder):
+        self.program = Path(os.environ.get("RIDGE", ROOT / "build" / "ridge")).resolve()
+        self.device = os.environ.get("RIDGE_TEST_DEVICE", "cpu")
+        self.folder = folder
+        self.stderr = ""
+
+    def run(self, *words, status=0, **how):
+        how = {"input": b"", "stdout": subprocess.PIPE, "cwd": self.folder, **how}
+        done = subprocess.run([self.program, *words], stderr=subprocess.PIPE, timeout=120, **how)
+        self.stderr = done.stderr.decode()
+        assert done.returncode == status, self.stderr
+        return done.stdout
+
+    def conv(self, *words, **how):
+        return self.run("conv", "--device", self.device, *words, **how)
+
+    def start_conv(self, *words, **how):
+        command = [self.program, "conv", "--device", self.device, *words]
+        return subprocess.Popen(command, cwd=self.folder, stdin=subprocess.PIPE, **how)
+
+    def refuses(self, *words, status=1, **how):
+        """Returns the error, which must be one line and must leave no file behind."""
+        before = set(self.folder.iterdir())
+        self.conv(*words, status=status, **how)
+        assert set(self.folder.iterdir()) == before
+        (line,) = self.stderr.splitlines()
+        assert line.startswith("ridge: ")
+        return line
+
+    def save(self, name, array):
+        np.save(self.folder / name, array)
+        return name
+
+    def filter(self, image, kernel, *words, **how):
+        """Takes arrays or names, and returns the output as an array."""
+        if isinstance(image, np.ndarray):
+            image = self.save("image.npy", image)
+        if isinstance(kernel, np.ndarray):
+            kernel = self.save("kernel.npy", kernel)
+        self.conv(image, kernel, "-o", "out.npy", *words, **how)
+        return np.load(self.folder / "out.npy")
+
+    def decode(self, data):
+        """The image in these bytes. The file's name gives no hint of its format."""
+        (self.folder / "input").write_bytes(data)
+        return self.filter("input", "box:1")
+
+    def refuses_to_decode(self, data):
+        (self.folder / "input").write_bytes(data)
+        message = self.refuses("input", "box:1", "-o", "out.npy")
+        assert message.startswith("ridge: input: ")
+        return message
+
+
+@pytest.fixture
+def ridge(tmp_path):
+    return Ridge(tmp_path)
+
+
+@pytest.fixture
+def photograph():
+    return ROOT / "examples" / "images" / "coffee.png"
+
+
+@pytest.fixture
+def noise():
+    """Makes seeded arrays that span an integer type's whole range."""
+    generator = np.random.default_rng(1)
+
+    def make(shape, dtype="u1"):
+        if np.dtype(dtype).kind == "f":
+            return generator.normal(0, 100, shape).astype(dtype)
+        limits = np.iinfo(dtype)
+        return generator.integers(limits.min, limits.max, shape, endpoint=True).astype(dtype)
+
+    return make
