@@ -4,7 +4,7 @@ import ctypes as c
 from collections.abc import Callable
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 TYPES = (
     "uint8",
@@ -45,7 +45,7 @@ class Array(c.Structure):
 class Sized(c.Structure):
     """A struct that begins with its own size, so it may stop after the last field that is used."""
 
-    _fields_: Any = (("size", c.c_size_t),)
+    _fields_: ClassVar[Any] = (("size", c.c_size_t),)
 
     def __init__(self, **fields: object) -> None:
         super().__init__(size=c.sizeof(self), **fields)

@@ -184,11 +184,12 @@ TEST(kernels_applied_in_blocks) {
 
 TEST(every_width_in_both_precisions) {
     for (int64_t width = 1; width <= 35; width++)
-        for (int kind = 0; kind < 4; kind++) {
+        for (int kind = 0; kind < (width <= 17 ? 6 : 4); kind++) {
             const ridge_type type = kind % 2 ? RIDGE_F64 : RIDGE_F32;
+            const bool separable = kind / 2 == 1, square = kind >= 2;
             const int64_t shape[] = {37, 104 + width % 3};
             trial t = {.image = make_array(type, 2, shape, ROW_MAJOR)};
-            t.kernel = random_kernel(kind / 2 || width <= 17 ? width : 3, width, kind / 2);
+            t.kernel = random_kernel(square ? width : 4, width, separable);
             t.options = random_options(shape, t.kernel.host.shape);
             fill_random(&t.image.host, -1, 1);
             finish_trial(context, &t, type, ROW_MAJOR);

@@ -36,21 +36,22 @@ template <typename T> DEVICE const T *any_weights(const Parameters &p) {
     return p.weights ? static_cast<const T *>(p.weights) : inline_weights<T>(p);
 }
 
-template <typename T, int COLUMNS, typename Mine = Sums<T>, int THREADS = RL_CONV_TUNED_THREADS>
-DEVICE void convolve_tuned(const Parameters &p) {
-    constexpr int PITCH =
-        Mine::WIDTH + (COLUMNS - 1 + Mine::LENGTH - 1) / Mine::LENGTH * Mine::LENGTH;
+template <typename T, int COLUMNS, bool SQUARE> DEVICE void convolve_tuned(const Parameters &p) {
+    constexpr int THREADS = RL_CONV_TUNED_THREADS;
+    constexpr int PITCH = RL_CONV_TUNED_PITCH(COLUMNS, sizeof(T)) / sizeof(T);
+    constexpr int UNROLL = SQUARE ? COLUMNS + Sums<T>::ROWS - 1 : 1;
+    const int rows = SQUARE ? COLUMNS : p.kernel_rows;
     T *pixels = shared_memory<T>();
-    const Tile tile(p, Mine::WIDTH, THREADS / RL_CONV_THREADS_ACROSS * Mine::ROWS);
+    const Tile tile(p, Sums<T>::WIDTH, RL_CONV_TUNED_TILE_ROWS);
     await_earlier_work();
     admit_later_work();
-    load_tile<T, THREADS, PITCH>(pixels, p.image, tile.under(p, 0, 0, p.kernel_rows, COLUMNS));
+    load_tile<T, THREADS, PITCH>(pixels, p.image, tile.under(p, 0, 0, rows, COLUMNS));
     sync_copies();
-    Mine sums;
-    sums.template add<COLUMNS, PITCH, (COLUMNS + 1) / 2 * 2>(
-        pixels + Mine::template corner<PITCH>(), inline_weights<T>(p), p.kernel_rows);
+    Sums<T> sums;
+    sums.template add<COLUMNS, PITCH, (COLUMNS + 1) / 2 * 2, UNROLL>(
+        pixels + Sums<T>::template corner<PITCH>(), inline_weights<T>(p), rows);
     sums.template publish<PITCH>(pixels);
-    store_tile<T, THREADS, Mine::WIDTH, PITCH>(p.out, tile.out, pixels, p.rounds_away);
+    store_tile<T, THREADS, Sums<T>::WIDTH, PITCH>(p.out, tile.out, pixels, p.rounds_away);
 }
 
 template <typename T> DEVICE void convolve_general(const Parameters &p) {
@@ -165,10 +166,13 @@ template <typename T> DEVICE void convolve_separable(const Parameters &p) {
     KERNEL(conv_##name##_f64, Parameters, threads, blocks) {                                       \
         function<double, ##__VA_ARGS__>(p);                                                        \
     }
-#define TUNED(columns) BOTH_TYPES(columns, RL_CONV_TUNED_THREADS, 6, convolve_tuned, columns)
+#define TUNED(columns) BOTH_TYPES(columns, RL_CONV_TUNED_THREADS, 6, convolve_tuned, columns, false)
+#define SQUARE(size, type, T)                                                                      \
+    KERNEL(conv_square_##size##_##type, Parameters, RL_CONV_TUNED_THREADS, 9) {                    \
+        convolve_tuned<T, size, true>(p);                                                          \
+    }
 
-#ifndef LAB
 RL_CONV_TUNED_WIDTHS(TUNED)
+RL_CONV_SQUARES(SQUARE)
 BOTH_TYPES(general, RL_CONV_THREADS, 3, convolve_general)
 BOTH_TYPES(separable, RL_CONV_THREADS, 2, convolve_separable)
-#endif

@@ -86,19 +86,25 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
 #define BOTH_TYPES(name)                                                                           \
     { "conv_" #name "_f32", "conv_" #name "_f64" }
 #define TUNED_NAMES(columns) [columns] = BOTH_TYPES(columns),
+#define SQUARE_NAME(size, type, T) [size][sizeof(T) == 8] = "conv_square_" #size "_" #type,
+
+static const char *function_name(const rl_conv_plan *plan, bool is_tuned, bool is_f64) {
+    static const char *const tuned[][2] = {RL_CONV_TUNED_WIDTHS(TUNED_NAMES)};
+    static const char *const squares[RL_COUNT(tuned)][2] = {RL_CONV_SQUARES(SQUARE_NAME)};
+    static const char *const others[][2] = {BOTH_TYPES(general), BOTH_TYPES(separable)};
+    _Static_assert(RL_COUNT(tuned) == RL_CONV_TUNED_COLUMNS + 1, "a kernel for each width");
+    if (!is_tuned)
+        return others[plan->separable][is_f64];
+    const char *square = plan->rows == plan->columns ? squares[plan->columns][is_f64] : NULL;
+    return square ? square : tuned[plan->columns][is_f64];
+}
 
 void rl_conv_prepare_gpu(rl_job *job) {
-    static const char *const tuned[][2] = {RL_CONV_TUNED_WIDTHS(TUNED_NAMES)};
-    static const char *const general[2] = BOTH_TYPES(general), *const separable[2] =
-                                                                   BOTH_TYPES(separable);
-    _Static_assert(RL_COUNT(tuned) == RL_CONV_TUNED_COLUMNS + 1, "a kernel for each width");
     const rl_conv_plan *plan = job->plan;
     const geometry g = geometry_of(job);
     job->gpu.kernel = plan->separable ? "tuned separable" : g.tuned ? "tuned direct" : "general";
     job->gpu.module = &rl_module_conv;
-    job->gpu.function = (plan->separable ? separable
-                         : g.tuned       ? tuned[plan->columns]
-                                         : general)[job->is_f64];
+    job->gpu.function = function_name(plan, g.tuned, job->is_f64);
     job->gpu.describe = describe_launch;
 
     job->gpu.most[RL_BATCH] = MOST_GRID_ROWS;

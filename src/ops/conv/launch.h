@@ -50,6 +50,14 @@ typedef struct rl_conv_parameters {
 /* clang-format off */
 #define RL_CONV_TUNED_WIDTHS(X) \
     X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17)
+
+/* Common squares are unrolled in full, so that each weight has a fixed address. A load from a
+ * computed one feeds only 6 FMAs of f64, which costs a third of the speed; it feeds 12 of f32,
+ * which gains nothing from unrolling once the kernel is wide. */
+#define RL_CONV_SQUARES(X) \
+    X(3, f32, float) X(5, f32, float) X(7, f32, float) \
+    X(3, f64, double) X(5, f64, double) X(7, f64, double) X(9, f64, double) \
+    X(11, f64, double) X(13, f64, double) X(15, f64, double) X(17, f64, double)
 /* clang-format on */
 
 /* Bytes in a row of a tuned kernel's tile. */

@@ -5,9 +5,8 @@
 #include "ops/conv/launch.h"
 #include "ops/image/tile.cuh"
 
-template <typename T, int ROWS_ = RL_CONV_THREAD_ROWS, int BYTES = RL_CONV_THREAD_BYTES>
-struct Sums {
-    static constexpr int ROWS = ROWS_, COLUMNS = BYTES / sizeof(T);
+template <typename T> struct Sums {
+    static constexpr int ROWS = RL_CONV_THREAD_ROWS, COLUMNS = RL_CONV_THREAD_BYTES / sizeof(T);
     static constexpr int LENGTH = Packet<T>::length;
     static constexpr int WIDTH = RL_CONV_THREADS_ACROSS * COLUMNS; /* Of the tile. */
 
@@ -42,9 +41,9 @@ struct Sums {
 
     /* Adds `rows` rows of TAPS weights. A row of pixels is loaded once, and serves each of the
      * thread's rows with a different row of weights. */
-    template <int TAPS, int PITCH, int WEIGHT_PITCH>
+    template <int TAPS, int PITCH, int WEIGHT_PITCH, int UNROLL = 1>
     __device__ void add(const T *pixels, const T *weights, int rows) {
-#pragma unroll 1
+#pragma unroll UNROLL
         for (int y = 0; y < rows + ROWS - 1; y++) {
             const Line<TAPS> line(pixels + y * PITCH);
 #pragma unroll
