@@ -8,13 +8,14 @@
 
 static const cli_command *const commands[] = {
     &cli_conv,
+    NULL,
 };
 
 static void print_overview(void) {
     puts("Usage: ridge COMMAND ARGUMENTS... [OPTIONS]\n\n"
          "Array operations at the limit of the CPU or the NVIDIA GPU.\n\n"
          "Commands:");
-    for (size_t i = 0; i < CLI_COUNT(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
     puts("\nExamples:\n"
          "  ridge conv photo.png gaussian:15:3 -o blurred.png\n"
@@ -24,7 +25,7 @@ static void print_overview(void) {
 }
 
 static cli_status find_command(const char *name, const cli_command **command) {
-    for (size_t i = 0; i < CLI_COUNT(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         if (!strcmp(name, commands[i]->name)) {
             *command = commands[i];
             return CLI_DONE;

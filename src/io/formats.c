@@ -70,10 +70,9 @@ struct rio_format {
     const char *name;
     const char *extensions[2];
     rio_writer *write;
-    bool seeks;
+    bool seeks, lacks_alpha;
     bool holds_any_array; /* If not, it holds one row-major image within the limits below. */
     int64_t max_side, max_channels;
-    bool lacks_alpha;
     ridge_type types[2]; /* Zeros for any type. */
     const char *type_names;
 };

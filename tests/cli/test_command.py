@@ -144,6 +144,14 @@ def test_json_and_verify(ridge, photograph):
     assert f"largest difference {record['largest_difference']:.3g}" in ridge.stderr
 
 
+def test_failed_verification_writes_nothing(ridge):
+    """Each product overflows f32, although their sum is 0."""
+    image = ridge.save("image.npy", np.full((1, 2), 3e38, "f4"))
+    kernel = ridge.save("kernel.npy", np.array([[2, -2]]))
+    message = ridge.refuses(image, kernel, "--shape", "valid", "--verify", "-o", "out.npy")
+    assert "largest difference is inf" in message
+
+
 def test_progress_appears_on_a_terminal_and_is_erased(ridge, photograph):
     screen, terminal = pty.openpty()
 
