@@ -3,17 +3,18 @@
 import argparse
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 # OpenBLAS must pick its own best kernels, or the CPU's roof is too low.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 
-from bench import conv
+
 from bench.library import Context, RidgeError
 from bench.machine import measure_cpus, measure_gpu
 from bench.results import WrongResult
 
-OPERATIONS = {"conv": conv.run}
+OPERATIONS = sorted(path.stem for path in Path(__file__).parent.glob("operations/[a-z]*.py"))
 
 
 def main() -> None:
@@ -36,7 +37,7 @@ def main() -> None:
     print(*cpus, gpu or "", sep="\n", flush=True)
     try:
         for name in arguments.operation or OPERATIONS:
-            for result in OPERATIONS[name](context, cpus, gpu):
+            for result in import_module(f"bench.operations.{name}").run(context, cpus, gpu):
                 print(result, flush=True)
     except WrongResult as error:
         sys.exit(f"bench: {error}")

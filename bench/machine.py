@@ -21,12 +21,14 @@ class Processor:
 
     name: str
     threads: int
+    read_rate: float
     copy_rate: float
     flop_rates: dict[str, float]
 
     def __str__(self) -> str:
         rates = ", ".join(f"{r / 1e9:,.0f} GFLOP/s {name}" for name, r in self.flop_rates.items())
-        return f"{self.name}: copy {self.copy_rate / 1e9:,.0f} GB/s, {rates}"
+        memory = f"read {self.read_rate / 1e9:,.0f} GB/s, copy {self.copy_rate / 1e9:,.0f} GB/s"
+        return f"{self.name}: {memory}, {rates}"
 
 
 @contextmanager
@@ -53,7 +55,8 @@ def measure_cpus(context: Context) -> list[Processor]:
             order = 4096 if threads > 2 else 2048
             rates = {dtype: _gemm_rate(dtype, order) for dtype in ("float32", "float64")}
             name = f"{model[1] if model else 'CPU'}, {threads} thread(s)"
-            processors.append(Processor(name, threads, context.roofs(Device.CPU).copy, rates))
+            roofs = context.roofs(Device.CPU)
+            processors.append(Processor(name, threads, roofs.read, roofs.copy, rates))
     return processors
 
 
@@ -64,5 +67,6 @@ def measure_gpu(context: Context) -> Processor:
     source = cupy.random.random(1 << 27)
     target = cupy.empty_like(source)
     copy_rate = max(roofs.copy, 2 * source.nbytes / events(lambda: cupy.copyto(target, source)))
+    read_rate = max(roofs.read, source.nbytes / events(source.sum))
     name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
-    return Processor(name, 0, copy_rate, {"float32": roofs.f32, "float64": roofs.f64})
+    return Processor(name, 0, read_rate, copy_rate, {"float32": roofs.f32, "float64": roofs.f64})

@@ -20,7 +20,7 @@ class Result:
     notes: list[str] = field(default_factory=list)
 
     def against(self, peer: str, seconds: float, target: float | None = None) -> None:
-        ratio = _verdict(seconds / self.seconds, target, "{:.1f}x")
+        ratio = _verdict(seconds / self.seconds, target, "{:.3g}x")
         self.notes.append(f"{peer} {seconds * 1e3:.4g} ms, {ratio}")
 
     def against_fastest(self, peers: dict[str, float], target: float | None = None) -> None:
@@ -34,6 +34,10 @@ class Result:
     def copy_share(self, on: Processor, moved_bytes: float, target: float | None) -> None:
         share = moved_bytes / self.seconds / on.copy_rate
         self.notes.append(f"copy roof {_verdict(share, target, '{:.0%}')}")
+
+    def read_share(self, on: Processor, read_bytes: float, target: float | None) -> None:
+        share = read_bytes / self.seconds / on.read_rate
+        self.notes.append(f"read roof {_verdict(share, target, '{:.0%}')}")
 
     def __str__(self) -> str:
         time = f"{self.seconds * 1e3:.4g} ms"

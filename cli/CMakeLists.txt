@@ -1,9 +1,15 @@
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 
-add_executable(ridge
-  main.c arguments.c values.c files.c message.c progress.c report.c run.c
-  conv.c)
+# commands/NAME.c defines cli_NAME. A folder beside it holds the rest of a larger command.
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
+list(TRANSFORM commands REPLACE ".*/(.*)\\.c" "X(\\1)")
+list(JOIN commands " " commands)
+file(CONFIGURE OUTPUT commands.h CONTENT "#define CLI_COMMANDS(X) @commands@\n")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(ridge ${sources})
+target_include_directories(ridge PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(ridge SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_compile_options(ridge PRIVATE ${RIDGE_WARNINGS})
 target_link_libraries(ridge PRIVATE

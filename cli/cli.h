@@ -1,5 +1,5 @@
-/* What the commands of `ridge` share. A command is one file that defines a cli_command, and one
- * line in main.c. */
+/* What the commands of `ridge` share. A command is one file in commands/ that defines a
+ * cli_command. */
 #ifndef RIDGE_CLI_CLI_H
 #define RIDGE_CLI_CLI_H
 
@@ -112,8 +112,6 @@ struct cli_command {
     size_t options_size; /* Of the struct that their offsets refer to. */
     cli_status (*run)(cli_session *session, const void *options);
 };
-
-extern const cli_command cli_conv;
 
 /* Fills the session's common options and operands, and the command's own `options`. argv[0] is the
  * command's name. */

@@ -1,15 +1,16 @@
 /* The `ridge` command: finds the subcommand and gives it a session. */
 #include "cli.h"
+#include "commands.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const cli_command *const commands[] = {
-    &cli_conv,
-    NULL,
-};
+#define DECLARE(name) extern const cli_command cli_##name;
+#define ADDRESS(name) &cli_##name,
+CLI_COMMANDS(DECLARE)
+static const cli_command *const commands[] = {CLI_COMMANDS(ADDRESS) NULL};
 
 static void print_overview(void) {
     puts("Usage: ridge COMMAND ARGUMENTS... [OPTIONS]\n\n"

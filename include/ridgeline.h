@@ -35,6 +35,7 @@ typedef enum ridge_status {
     RIDGE_ERROR_GPU = 5,        /* A driver call or a kernel failed. */
     RIDGE_ERROR_CANCELLED = 6,  /* The progress callback asked to stop. */
     RIDGE_ERROR_VERIFY = 7,     /* The result is further from the reference than its bound. */
+    RIDGE_ERROR_DATA = 8,       /* A value has no result, such as a sum that overflows. */
 } ridge_status;
 
 /* A fixed phrase for a status, such as "out of memory". */
@@ -157,7 +158,8 @@ RIDGE_API ridge_status ridge_configure(ridge_context *context, const ridge_setti
 /* The current settings. Set settings->size first. */
 RIDGE_API ridge_status ridge_get_settings(ridge_context *context, ridge_settings *settings);
 
-/* Waits for the context's queued GPU work, and returns the error that it met, if any. */
+/* Waits for the context's queued GPU work, and returns the error that it met, if any. Until then
+ * such an error is kept, unless a later call waits for the GPU and returns it first. */
 RIDGE_API ridge_status ridge_synchronize(ridge_context *context);
 
 /* ---- Memory --------------------------------------------------------------------------------- */
@@ -204,6 +206,8 @@ typedef struct ridge_report {
     /* With `verify`. */
     double largest_difference; /* From the reference. */
     double share_of_bound;     /* The worst difference over its bound; above 1 is a failure. */
+    /* After RIDGE_ERROR_DATA: the lowest row at fault, from 0, or -1 if no one row is. */
+    int64_t failed_row;
 } ridge_report;
 
 /* Set report->size first. */
@@ -237,6 +241,7 @@ typedef enum ridge_border {
     RIDGE_BORDER_SYMMETRIC = 4, /* b a | a b c */
     RIDGE_BORDER_MIRROR = 5,    /* c b | a b c */
     RIDGE_BORDER_WRAP = 6,      /* b c | a b c */
+    RIDGE_BORDER_VALID = 7,     /* Nothing: windows stay inside. ridge_conv has a shape for it. */
 } ridge_border;
 
 #define RIDGE_MAX_KERNEL_WEIGHTS (1 << 24)
@@ -292,6 +297,78 @@ RIDGE_API ridge_status ridge_conv(ridge_context *context, const ridge_array *ima
 RIDGE_API ridge_status ridge_conv_shape(ridge_context *context, const ridge_array *image,
                                         const ridge_array *kernel, ridge_array *out,
                                         const ridge_conv_options *options);
+
+/* ---- Structural similarity ------------------------------------------------------------------ */
+
+#define RIDGE_MAX_SSIM_WINDOW 1024 /* Rows or columns. */
+#define RIDGE_MAX_SSIM_STRIDE 64
+
+/* Whose number to reproduce. It gives the defaults for the other options. */
+typedef enum ridge_ssim_like {
+    RIDGE_LIKE_WANG = 0,         /* Gaussian 11, sigma 1.5; valid; population */
+    RIDGE_LIKE_SKIMAGE = 1,      /* Box 7; valid; sample */
+    RIDGE_LIKE_MATLAB = 2,       /* As Wang, but replicate */
+    RIDGE_LIKE_TORCHMETRICS = 3, /* As Wang, but mirror */
+    RIDGE_LIKE_FFMPEG = 4,       /* Box 8 at stride 4; valid; sample; C1 over 64 */
+} ridge_ssim_like;
+
+typedef enum ridge_covariance {
+    RIDGE_COVARIANCE_DEFAULT = 0,
+    RIDGE_COVARIANCE_POPULATION = 1,
+    RIDGE_COVARIANCE_SAMPLE = 2, /* Times n / (n - 1), for a window of n weights. */
+} ridge_covariance;
+
+typedef struct ridge_ssim_options {
+    size_t size;
+    ridge_ssim_like like;
+    ridge_border border; /* Any but constant. */
+    ridge_covariance covariance;
+    /* RIDGE_F32 or RIDGE_F64. Default: f64 for f64 and i32 images. It is a least precision: where
+     * f32 would cancel or overflow, the call goes on to f64, and the report's kernel says so. */
+    ridge_type precision;
+    /* A matrix of finite weights, used as given and anchored at size / 2. Read on the host. */
+    const ridge_array *window;
+    int64_t stride; /* From one window to the next. */
+    /* The largest possible value less the smallest. Default: an integer type's own. Floats need
+     * it, or else both c1 and c2. */
+    double range;
+    double k1, k2; /* C = (k * range)^2. Default: 0.01 and 0.03. */
+    double c1, c2; /* Instead of k1 and k2: used as given. */
+    /* Non-zero: the last channel is opacity, and each image is first laid over `background`.
+     * Opaque is an integer type's largest value, or for floats `range`, or else 1. */
+    int64_t has_background;
+    double background;
+} ridge_ssim_options;
+
+typedef struct ridge_ssim_result {
+    size_t size;
+    /* Set by the caller: NULL, or host memory for a value for each channel of each image, with the
+     * channels running fastest. An opacity channel has none. */
+    double *channel_ssim;
+    double *channel_squared_error;
+    /* Over all the channels and images. */
+    double ssim;
+    double squared_error; /* The mean over every pixel, whatever the border and stride. */
+    double psnr;          /* In decibels; infinite for equal images, and NaN without a range. */
+    double range;         /* As given or taken from the type; 0 if there is none. */
+} ridge_ssim_result;
+
+/* Compares two images of one shape and type in one pass. For each window w of each channel,
+ *     ma = sum w * a,   vab = sum w * (a - ma) * (b - mb),   and likewise mb, vaa and vbb;
+ *     ssim = (2 ma mb + C1) (2 vab + C2) / ((ma^2 + mb^2 + C1) (vaa + vbb + C2)),
+ * and a channel's score is the mean of these. Equal images give exactly 1, and a NaN reaches
+ * exactly the windows that cover it. docs/ssim.md gives the error bound.
+ *
+ * `map` is NULL, or an f32 or f64 array of the shape that ridge_ssim_shape gives, which receives
+ * each window's value. Set result->size first. The call always waits. */
+RIDGE_API ridge_status ridge_ssim(ridge_context *context, const ridge_array *a,
+                                  const ridge_array *b, const ridge_array *map,
+                                  ridge_ssim_result *result, const ridge_ssim_options *options);
+
+/* Describes the map, ready for ridge_alloc: the right shape, with the type of the precision, the
+ * image's memory and order of axes, and NULL data. */
+RIDGE_API ridge_status ridge_ssim_shape(ridge_context *context, const ridge_array *image,
+                                        ridge_array *map, const ridge_ssim_options *options);
 
 #ifdef __cplusplus
 }

@@ -3,26 +3,27 @@ add_library(ridgeline_internal INTERFACE)
 target_include_directories(ridgeline_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .)
 target_compile_options(ridgeline_internal INTERFACE ${RIDGE_WARNINGS})
 
-ridge_add_simd_sources(simd_objects
-  exec/roofs_cpu.c
-  ops/image/filter_cpu.c ops/image/lines_cpu.c
-  ops/conv/kernel_cpu.c)
+# A file's name says how it is built, so a new operation is a new folder and nothing more:
+#   *_cpu.c  once for each instruction set and precision
+#   *.cu     as the module rl_module_NAME; NAME is the folder's for kernel.cu, or else the file's
+#   *.c      once
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${here} core/*.c cpu/*.c gpu/*.c exec/*.c ops/*/*.c)
+file(GLOB simd_sources CONFIGURE_DEPENDS RELATIVE ${here} exec/roofs_cpu.c ops/*/*_cpu.c)
+file(GLOB gpu_sources CONFIGURE_DEPENDS RELATIVE ${here} exec/*.cu ops/*/*.cu)
+list(REMOVE_ITEM sources ${simd_sources})
 
-ridge_add_gpu_module(modules copy exec/copy.cu)
-ridge_add_gpu_module(modules roofs exec/roofs.cu)
-ridge_add_gpu_module(modules conv ops/conv/kernel.cu)
+ridge_add_simd_sources(simd_objects ${simd_sources})
+foreach(source IN LISTS gpu_sources)
+  string(REGEX REPLACE "(/kernel)?\\.cu$" "" name ${source})
+  get_filename_component(name ${name} NAME)
+  ridge_add_gpu_module(modules ${name} ${source})
+endforeach()
 
 add_library(ridgeline_modules OBJECT ${modules})
 target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)
 
-add_library(ridgeline_objects OBJECT
-  core/array.c core/context.c core/memory.c core/overlap.c
-  cpu/isa.c cpu/pool.c cpu/quota.c
-  gpu/device.c gpu/driver.c gpu/module.c
-  exec/alloc.c exec/chunks.c exec/copy.c exec/grid.c exec/lifetime.c exec/pack.c exec/place.c
-  exec/ring.c exec/roofs.c exec/run.c exec/run_cpu.c exec/run_gpu.c exec/verify.c
-  ops/image/layout.c ops/image/named.c ops/image/weights.c
-  ops/conv/launch.c ops/conv/op.c ops/conv/reference.c)
+add_library(ridgeline_objects OBJECT ${sources})
 target_link_libraries(ridgeline_objects PRIVATE ridgeline_internal)
 target_compile_definitions(ridgeline_objects PRIVATE RL_PTX_ARCHITECTURE=${RIDGE_PTX_ARCHITECTURE})
 

@@ -13,8 +13,8 @@ else()
   file(CONFIGURE OUTPUT ${modules} CONTENT "#include \"gpu/gpu.h\"\nconst rl_module @definitions@;\n")
 endif()
 
-add_library(test_support STATIC support/arrays.c support/support.c support/workload.c
-  ${RIDGE_HOST_OBJECTS} ${modules})
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support} ${RIDGE_HOST_OBJECTS} ${modules})
 target_include_directories(test_support PUBLIC . ../include ../src)
 target_compile_options(test_support PUBLIC -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA Threads::Threads m ${CMAKE_DL_LIBS})
@@ -26,26 +26,25 @@ endforeach()
 set(environment_gpu RIDGE_TEST_DEVICE=gpu)
 set(environment_fake_gpu RIDGE_TEST_DEVICE=gpu LD_LIBRARY_PATH=$<TARGET_FILE_DIR:fake_gpu>)
 
-# ridge_add_test(<name> <where>...) builds library/<name>.c and runs it in each place: cpu, an
-# instruction set, gpu or fake_gpu. A place that this machine lacks is reported as skipped.
-function(ridge_add_test name)
-  add_executable(test_${name} library/${name}.c)
+# Each program under library/ says where it runs, in a line such as "Runs on: every_isa gpu". The
+# places are cpu, every_isa, gpu and fake_gpu. One that this machine lacks is reported as skipped.
+file(GLOB programs CONFIGURE_DEPENDS library/*.c)
+foreach(program IN LISTS programs)
+  get_filename_component(name ${program} NAME_WE)
+  add_executable(test_${name} ${program})
   target_link_libraries(test_${name} PRIVATE test_support)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  foreach(where IN LISTS ARGN)
-    add_test(NAME ${name}.${where} COMMAND test_${name})
-    set_tests_properties(${name}.${where} PROPERTIES
-      ENVIRONMENT "${environment_${where}}" SKIP_RETURN_CODE 77 TIMEOUT 900)
-    if(where STREQUAL gpu AND NOT RIDGE_HAS_CUDA)
-      set_tests_properties(${name}.${where} PROPERTIES DISABLED TRUE)
+
+  file(STRINGS ${program} places REGEX "Runs on:")
+  string(REGEX REPLACE ".*Runs on: ([a-z_ ]*[a-z]).*" "\\1" places "${places}")
+  string(REPLACE " " ";" places ${places})
+  string(REPLACE every_isa "${RIDGE_ISAS}" places "${places}")
+  foreach(place IN LISTS places)
+    add_test(NAME ${name}.${place} COMMAND test_${name})
+    set_tests_properties(${name}.${place} PROPERTIES
+      ENVIRONMENT "${environment_${place}}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+    if(place STREQUAL gpu AND NOT RIDGE_HAS_CUDA)
+      set_tests_properties(${name}.${place} PROPERTIES DISABLED TRUE)
     endif()
   endforeach()
-endfunction()
-
-ridge_add_test(context cpu)
-ridge_add_test(threads cpu)
-ridge_add_test(copy cpu fake_gpu gpu)
-ridge_add_test(conv ${RIDGE_ISAS} fake_gpu gpu)
-ridge_add_test(conv_arguments cpu)
-ridge_add_test(staging fake_gpu gpu)
-ridge_add_test(failures fake_gpu)
+endforeach()

@@ -23,6 +23,7 @@ const char *ridge_status_text(ridge_status status) {
         [RIDGE_ERROR_GPU] = "the GPU failed",
         [RIDGE_ERROR_CANCELLED] = "cancelled",
         [RIDGE_ERROR_VERIFY] = "the result differs from the reference",
+        [RIDGE_ERROR_DATA] = "the data has no result",
     };
     return (unsigned)status < (unsigned)RL_COUNT(texts) ? texts[status] : "unknown status";
 }
@@ -43,8 +44,9 @@ void rl_set_message(ridge_context *context, const char *format, ...) {
 ridge_status rl_begin(ridge_context *context, const char *operation) {
     if (!context)
         return RIDGE_ERROR_ARGUMENT;
-    context->report =
-        (ridge_report){.operation = operation, .processor = "", .kernel = "", .reason = ""};
+    context->report = (ridge_report){
+        .operation = operation, .processor = "", .kernel = "", .reason = "", .failed_row = -1};
+    context->call = (rl_call){.progress_to = 1};
     context->call_started = rl_phase_start(context);
     return RIDGE_OK;
 }

@@ -13,6 +13,14 @@ typedef struct rl_buffer {
     int64_t bytes;
 } rl_buffer;
 
+/* What lasts from one step of a call to the next. */
+typedef struct rl_call {
+    ridge_device device;
+    double progress_from, progress_to; /* What the next step's own 0 and 1 stand for. */
+    bool has_queued_steps;
+    bool must_wait; /* A queued step reads the caller's pinned memory. */
+} rl_call;
+
 struct ridge_context {
     ridge_create_options fixed;
     ridge_settings settings;
@@ -20,16 +28,20 @@ struct ridge_context {
     char message[RL_MESSAGE_BYTES];
     char reason[2 * RL_MESSAGE_BYTES]; /* Holds report.reason when that is not a literal. */
     double call_started;
+    rl_call call;
 
     int isa;             /* An rl_isa, or RL_ISA_UNKNOWN until it is first needed. */
     int allowed_threads; /* 0 until it is first needed. */
 
     rl_buffer operation_scratch; /* The running operation's own, such as converted weights. */
     rl_buffer thread_scratch;    /* The executor's, cut into one piece per thread. */
+    rl_buffer host_temporaries, gpu_temporaries;
+    void *temporaries_stream;
 
     struct rl_allocation *allocations; /* From ridge_alloc, newest first. */
     struct rl_gpu *gpu;                /* NULL until CUDA has started for this context. */
     struct rl_ring *ring;              /* NULL until host data is first staged. */
+    struct rl_fault_mirror *fault;     /* NULL until a GPU kernel first could raise one. */
 };
 
 void rl_set_message(ridge_context *context, const char *format, ...)

@@ -8,15 +8,21 @@ typedef struct rl_allocation {
     ridge_memory memory;
 } rl_allocation;
 
+ridge_status rl_alloc_on_card(ridge_context *context, ridge_memory memory, int64_t bytes,
+                              void **block) {
+    const ridge_status status = rl_gpu_alloc(context, memory, bytes, block);
+    if (status != RIDGE_ERROR_GPU_MEMORY)
+        return status;
+    rl_ring_trim(context);
+    return rl_gpu_alloc(context, memory, bytes, block);
+}
+
 static ridge_status allocate(ridge_context *context, rl_allocation *record) {
     if (record->memory == RIDGE_MEMORY_HOST)
         return rl_host_alloc(context, record->bytes, &record->data);
     RL_TRY(rl_gpu_enter(context));
-    ridge_status status = rl_gpu_alloc(context, record->memory, record->bytes, &record->data);
-    if (status == RIDGE_ERROR_GPU_MEMORY) {
-        rl_ring_trim(context);
-        status = rl_gpu_alloc(context, record->memory, record->bytes, &record->data);
-    }
+    const ridge_status status =
+        rl_alloc_on_card(context, record->memory, record->bytes, &record->data);
     rl_gpu_leave();
     return status;
 }

@@ -83,6 +83,9 @@ static ridge_status copy_arrays(ridge_context *context, const char *source_name,
 
 ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_array *source,
                          const ridge_array *target) {
+    /* What is queued is the operation's kernel time, which the copy's must not be mixed with. */
+    if (context->settings.timing)
+        RL_TRY(rl_wait(context));
     const ridge_report outer = context->report;
     ridge_progress *progress = context->settings.progress;
     context->settings.progress = NULL;
@@ -112,7 +115,5 @@ ridge_status ridge_copy(ridge_context *context, const ridge_array *source,
         return RIDGE_OK;
     context->report.reason = "a copy runs where its arrays are";
     context->report.bytes = 2 * (double)rl_dense_bytes(source);
-    RL_TRY(copy_arrays(context, "source", source, "target", target));
-    rl_phase_end(context, context->call_started, &context->report.total_seconds);
-    return RIDGE_OK;
+    return rl_finish(context, copy_arrays(context, "source", source, "target", target), NULL);
 }

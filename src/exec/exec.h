@@ -21,6 +21,9 @@ rl_box rl_grid_box(const rl_grid *grid, int64_t index);
 /* Cuts `axis` into pieces of at most `most`: even ones, in multiples of `grain` if that fits. */
 void rl_grid_limit(rl_grid *grid, int axis, int64_t most, int64_t grain);
 
+/* Every operand, once. */
+double rl_job_bytes(const rl_job *job);
+
 /* The share of the job that a box of this size is. */
 double rl_share(const rl_job *job, const int64_t *count);
 
@@ -38,9 +41,6 @@ rl_view rl_view_of(const ridge_array *array);
 
 /* ---- run.c, run_cpu.c, run_gpu.c ---- */
 
-/* Calls the progress callback, if there is one. */
-ridge_status rl_poll(ridge_context *context, double fraction);
-
 /* Waits for the caller's stream if an operand is pinned: a copy queued there may still be filling
  * it, and the host is about to read it. */
 ridge_status rl_await_pinned(ridge_context *context, const rl_job *job);
@@ -52,13 +52,27 @@ rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *bo
 ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid *grid,
                         int64_t first);
 
-/* On failure, the first *done pieces of *grid are complete, and nothing is left in flight. */
+/* A resident job is only queued. On failure, the first *done pieces of *grid are complete, and
+ * nothing is left in flight. */
 ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid, int64_t *done);
 
 /* ---- place.c ---- */
 
 /* Chooses the device, and puts the reason in the report. */
-ridge_device rl_place(ridge_context *context, const rl_job *job);
+ridge_device rl_place(ridge_context *context, const rl_job *job, double passes);
+
+/* ---- fault.c ---- */
+
+ridge_status rl_fault_status(ridge_context *context, const char *operation,
+                             unsigned long long code);
+
+/* rl_collect_fault for a caller that has not entered the card. */
+ridge_status rl_take_fault(ridge_context *context);
+
+/* These need rl_gpu_enter. A fault is collected once its kernel has been waited for. */
+ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card);
+ridge_status rl_collect_fault(ridge_context *context);
+void rl_free_fault(ridge_context *context);
 
 /* ---- verify.c ---- */
 
@@ -67,11 +81,6 @@ ridge_status rl_verify(ridge_context *context, const rl_job *job);
 
 /* ---- copy.c, pack.c ---- */
 
-/* Copies between checked arrays as a step of a larger call: the report gains only the bytes and
- * the times, and the copy is complete on return. */
-ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_array *source,
-                         const ridge_array *target);
-
 /* Copies between host arrays of one shape and type, on as many threads as pay. */
 void rl_copy_host(ridge_context *context, const ridge_array *source, const ridge_array *target);
 
@@ -79,7 +88,17 @@ void rl_copy_host(ridge_context *context, const ridge_array *source, const ridge
 void rl_pack(ridge_context *context, const ridge_array *array, const rl_box *window,
              const ridge_array *staged);
 
-/* ---- alloc.c ---- */
+/* The same for a window of an operand that has `rows`. */
+void rl_pack_rows(ridge_context *context, const rl_operand *operand, const rl_box *window,
+                  const ridge_array *staged);
+
+/* ---- alloc.c, temporaries.c ---- */
+
+/* rl_gpu_alloc, which gives up the ring if that makes room. */
+ridge_status rl_alloc_on_card(ridge_context *context, ridge_memory memory, int64_t bytes,
+                              void **block);
+
+void rl_free_gpu_temporaries(ridge_context *context);
 
 /* Frees what is left from ridge_alloc. The card's memory too if `entered`: see rl_gpu_enter. */
 void rl_free_allocations(ridge_context *context, bool entered);

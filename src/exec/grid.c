@@ -45,6 +45,13 @@ void rl_grid_limit(rl_grid *grid, int axis, int64_t most, int64_t grain) {
     grid->piece[axis] = grain * rl_even_piece(grains, most / grain);
 }
 
+double rl_job_bytes(const rl_job *job) {
+    double bytes = 0;
+    for (int i = 0; i < job->operand_count; i++)
+        bytes += (double)rl_dense_bytes(&job->operands[i].array);
+    return bytes;
+}
+
 double rl_share(const rl_job *job, const int64_t *count) {
     double share = 1;
     for (int axis = 0; axis < job->axes; axis++)

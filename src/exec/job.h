@@ -8,9 +8,11 @@
 #define RL_EXEC_JOB_H
 
 #include "core/array.h"
+#include "exec/fault.h"
 #include "gpu/gpu.h"
 
-enum { RL_MAX_OPERANDS = 6 };
+/* A kernel gets a view for each operand and, if its job can fault, one of an rl_fault. */
+enum { RL_MAX_OPERANDS = 12, RL_FAULT_VIEW = RL_MAX_OPERANDS, RL_VIEWS };
 
 typedef struct rl_box {
     int64_t first[RIDGE_MAX_DIMS];
@@ -36,6 +38,9 @@ typedef struct rl_operand {
     /* Its first axes are the job's, unless it is RL_WHOLE; any others are never cut. */
     ridge_array array;
     rl_reach reach[RIDGE_MAX_DIMS];
+    /* For a host matrix whose rows lie anywhere: their addresses. `array` then has the first row's
+     * and a dense row stride. The GPU sees it packed; a CPU kernel reads this table itself. */
+    const void *const *rows;
 } rl_operand;
 
 /* The part of an operand that a kernel may touch, in the running device's memory. Along each axis
@@ -67,9 +72,10 @@ struct rl_job {
     rl_operand operands[RL_MAX_OPERANDS]; /* The first one's layout decides which axis is cut. */
     double flops;
     bool is_f64;
+    bool can_fault;
 
     struct {
-        const char *kernel;
+        const char *kernel; /* For the report. NULL in a minor step, here and below. */
         /* Computes one box of at most `tile`. `scratch` is this thread's, on a cache line. */
         void (*run)(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch);
         int64_t scratch_bytes;
@@ -95,6 +101,35 @@ struct rl_job {
 
 /* Runs a checked job where the settings say, and completes the report. */
 ridge_status rl_run(ridge_context *context, const rl_job *job);
+
+/* A call of several jobs, such as partial sums and then their totals, does the same in parts:
+ * rl_start, any number of rl_step, and always rl_finish. */
+
+/* Chooses context->call.device for `passes` runs of `job` on data that stays where it is put. */
+ridge_status rl_start(ridge_context *context, const rl_job *job, double passes);
+
+/* Gives dense storage to arrays that have a type and a shape, until the next rl_temporaries: on the
+ * call's device if they fit there, and else on the host. A repeated call allocates nothing. */
+ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int count);
+
+/* Runs a job on the call's device. It is only queued if every operand that is cut is on the GPU.
+ * Under `auto`, a GPU that gives out leaves this step and the rest to the CPU. */
+ridge_status rl_step(ridge_context *context, const rl_job *job);
+
+/* Waits for the queued steps, and returns their fault. */
+ridge_status rl_wait(ridge_context *context);
+
+/* Ends a call whose steps gave `status`. Waits unless the caller's stream is to do that, completes
+ * the report, and with `verify` runs the check of `checked`, which may be NULL. */
+ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked);
+
+/* Calls the progress callback, if there is one, with a fraction of the current step. */
+ridge_status rl_poll(ridge_context *context, double fraction);
+
+/* Copies between checked arrays as a part of a larger call: the report gains only the bytes and
+ * the times. A host side is done with on return. */
+ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_array *source,
+                         const ridge_array *target);
 
 /* `*host` is `array` itself if the host can read it, or else a copy, for rl_release_mirror. */
 ridge_status rl_mirror(ridge_context *context, const char *name, const ridge_array *array,

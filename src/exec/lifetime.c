@@ -21,10 +21,12 @@ ridge_status ridge_create(ridge_context **context, const ridge_create_options *o
 ridge_status ridge_synchronize(ridge_context *context) {
     if (!context)
         return RIDGE_ERROR_ARGUMENT;
-    if (!context->gpu || !context->gpu->has_queued_work)
+    if (!context->gpu || rl_driver_forked())
         return RIDGE_OK;
     RL_TRY(rl_gpu_enter(context));
-    const ridge_status status = rl_gpu_drain(context);
+    ridge_status status = rl_gpu_drain(context);
+    if (!status)
+        status = rl_collect_fault(context);
     rl_gpu_leave();
     return status;
 }
@@ -38,6 +40,8 @@ void ridge_destroy(ridge_context *context) {
     if (entered) {
         rl_gpu_drain(context);
         rl_ring_destroy(context);
+        rl_free_gpu_temporaries(context);
+        rl_free_fault(context);
         rl_gpu_unload_modules(context);
     }
     rl_free_allocations(context, entered);
@@ -47,5 +51,6 @@ void ridge_destroy(ridge_context *context) {
     rl_host_free(context, context->gpu);
     rl_host_free(context, context->operation_scratch.data);
     rl_host_free(context, context->thread_scratch.data);
+    rl_host_free(context, context->host_temporaries.data);
     context->fixed.allocator(context->fixed.allocator_user, context, 0);
 }

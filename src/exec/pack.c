@@ -81,3 +81,30 @@ void rl_pack(ridge_context *context, const ridge_array *array, const rl_box *win
     memcpy(target.shape, source.shape, sizeof target.shape);
     rl_copy_host(context, &source, &target);
 }
+
+typedef struct row_copy {
+    const rl_operand *operand;
+    const rl_box *window;
+    const ridge_array *staged;
+    int64_t rows_per_task;
+} row_copy;
+
+static void copy_rows_task(void *argument, int64_t task, int seat) {
+    (void)seat;
+    const row_copy *copy = argument;
+    const int64_t *first = copy->window->first, *count = copy->window->count;
+    const int64_t size = ridge_type_size(copy->staged->type);
+    const int64_t end = rl_min((task + 1) * copy->rows_per_task, count[0]);
+    for (int64_t row = task * copy->rows_per_task; row < end; row++)
+        memcpy((char *)copy->staged->data + row * copy->staged->strides[0],
+               (const char *)copy->operand->rows[first[0] + row] + first[1] * size,
+               (size_t)(count[1] * size));
+}
+
+void rl_pack_rows(ridge_context *context, const rl_operand *operand, const rl_box *window,
+                  const ridge_array *staged) {
+    const int64_t row_bytes = window->count[1] * ridge_type_size(staged->type);
+    row_copy copy = {operand, window, staged, rl_ceil_div(BYTES_PER_TASK, row_bytes)};
+    const int64_t tasks = rl_ceil_div(window->count[0], copy.rows_per_task);
+    rl_parallel(copy_rows_task, &copy, tasks, tasks > 2 ? rl_thread_limit(context) : 1);
+}

@@ -40,17 +40,21 @@ static double gpu_seconds(const rl_job *job, double bytes) {
     return assumed.launch_seconds + fmax(job->flops / flops, bytes / assumed.gpu_bytes);
 }
 
-ridge_device rl_place(ridge_context *context, const rl_job *job) {
+ridge_device rl_place(ridge_context *context, const rl_job *job, double passes) {
     ridge_report *report = &context->report;
     if (context->settings.device != RIDGE_DEVICE_AUTO) {
         report->reason = "it was asked for";
         return context->settings.device;
     }
+    if (!rl_gpu_is_built()) {
+        report->reason = "this build has no GPU code";
+        return RIDGE_DEVICE_CPU;
+    }
     double resident = 0;
     for (int i = 0; i < job->operand_count; i++)
         if (job->operands[i].array.memory == RIDGE_MEMORY_GPU)
             resident += (double)rl_dense_bytes(&job->operands[i].array);
-    const double calls = (double)rl_max(context->settings.expected_calls, 1);
+    const double calls = passes * (double)rl_max(context->settings.expected_calls, 1);
     /* Whoever made a resident array has started CUDA already. */
     const double startup = resident > 0 || rl_driver_started(context) ? 0 : assumed.startup_seconds;
     const double cpu_alone = calls * cpu_seconds(context, job, report->bytes);

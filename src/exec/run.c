@@ -2,9 +2,12 @@
 #include "exec/exec.h"
 
 #include <stdio.h>
+#include <string.h>
 
 ridge_status rl_poll(ridge_context *context, double fraction) {
     const ridge_settings *settings = &context->settings;
+    const rl_call *call = &context->call;
+    fraction = call->progress_from + fraction * (call->progress_to - call->progress_from);
     if (settings->progress && settings->progress(settings->progress_user, fraction))
         return RL_FAIL(context, RIDGE_ERROR_CANCELLED, "cancelled by the progress callback");
     return RIDGE_OK;
@@ -79,11 +82,26 @@ static ridge_status run_on_host(ridge_context *context, const rl_job *job, const
     return status;
 }
 
-static ridge_status compute(ridge_context *context, const rl_job *job) {
+static bool is_empty(const rl_job *job) {
+    for (int axis = 0; axis < job->axes; axis++)
+        if (!job->extent[axis])
+            return true;
+    return false;
+}
+
+ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) {
+    context->report.flops = job->flops;
+    context->report.bytes = rl_job_bytes(job);
+    context->call.device = rl_place(context, job, passes);
+    return rl_await_pinned(context, job);
+}
+
+ridge_status rl_step(ridge_context *context, const rl_job *job) {
+    if (is_empty(job))
+        return RIDGE_OK;
     rl_grid grid = rl_whole_grid(job);
     int64_t done = 0;
-    RL_TRY(rl_await_pinned(context, job));
-    if (rl_place(context, job) == RIDGE_DEVICE_GPU) {
+    if (context->call.device == RIDGE_DEVICE_GPU) {
         const ridge_status status = rl_run_gpu(context, job, &grid, &done);
         const bool cpu_could = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU_MEMORY ||
                                status == RIDGE_ERROR_MEMORY;
@@ -92,32 +110,60 @@ static ridge_status compute(ridge_context *context, const rl_job *job) {
         snprintf(context->reason, sizeof context->reason, "the CPU %s: %s",
                  done ? "finished the job" : "took the job", context->message);
         context->report.reason = context->reason;
-        if (!done)
+        context->call.device = RIDGE_DEVICE_CPU;
+        if (done)
+            RL_TRY(rl_take_fault(context));
+        else
             grid = rl_whole_grid(job);
     }
     return run_on_host(context, job, &grid, done);
 }
 
-ridge_status rl_run(ridge_context *context, const rl_job *job) {
-    ridge_report *report = &context->report;
-    for (int axis = 0; axis < job->axes; axis++)
-        if (!job->extent[axis])
-            return RIDGE_OK;
-    report->flops = job->flops;
-    for (int i = 0; i < job->operand_count; i++)
-        report->bytes += (double)rl_dense_bytes(&job->operands[i].array);
+/* The caller may free its arrays as soon as it hears of a failure, and a fault that the failed
+ * call raised must not be blamed on the next. */
+static void abandon(ridge_context *context) {
+    char message[RL_MESSAGE_BYTES];
+    memcpy(message, context->message, sizeof message);
+    const ridge_report report = context->report;
+    if (context->call.has_queued_steps || report.device == RIDGE_DEVICE_GPU) {
+        rl_wait(context);
+        rl_take_fault(context);
+    }
+    context->report = report;
+    memcpy(context->message, message, sizeof message);
+}
 
-    RL_TRY(compute(context, job));
-    rl_phase_end(context, context->call_started, &report->total_seconds);
-    RL_TRY(rl_poll(context, 1));
-    if (!context->settings.verify || !job->check)
-        return RIDGE_OK;
-
+static ridge_status verify(ridge_context *context, const rl_job *job) {
     /* The report describes the work itself, not the copies that checking it needs. */
-    ridge_report measured = *report;
+    ridge_report *report = &context->report, measured = *report;
     const ridge_status status = run_on_host(context, job, NULL, 0);
     measured.largest_difference = report->largest_difference;
     measured.share_of_bound = report->share_of_bound;
     *report = measured;
     return status;
+}
+
+ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked) {
+    if (status) {
+        abandon(context);
+        return status;
+    }
+    const ridge_settings *settings = &context->settings;
+    if (!settings->stream || settings->timing || settings->verify || context->call.must_wait)
+        RL_TRY(rl_wait(context));
+    else if (context->call.has_queued_steps)
+        context->gpu->has_queued_work = true;
+    rl_phase_end(context, context->call_started, &context->report.total_seconds);
+    context->call.progress_from = context->call.progress_to = 1;
+    RL_TRY(rl_poll(context, 1));
+    if (!settings->verify || !checked || !checked->check || is_empty(checked))
+        return RIDGE_OK;
+    return verify(context, checked);
+}
+
+ridge_status rl_run(ridge_context *context, const rl_job *job) {
+    if (is_empty(job))
+        return RIDGE_OK;
+    RL_TRY(rl_start(context, job, 1));
+    return rl_finish(context, rl_step(context, job), job);
 }

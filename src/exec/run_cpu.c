@@ -16,7 +16,7 @@ typedef struct tile_run {
     ridge_context *context;
     const rl_job *job;
     rl_grid tiles;
-    rl_view views[RL_MAX_OPERANDS];
+    rl_view views[RL_VIEWS];
     int64_t scratch_bytes;
     double done_before, done_per_tile;
     atomic_bool cancelled;
@@ -40,7 +40,7 @@ rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *bo
         rl_grid_limit(&tiles, axis, job->cpu.tile[axis], job->cpu.grain[axis]);
 
     const double worth = rl_share(job, box->count) *
-                         (job->flops / flops_per_thread + context->report.bytes / bytes_per_thread);
+                         (job->flops / flops_per_thread + rl_job_bytes(job) / bytes_per_thread);
     *threads = worth < 2 ? 1 : rl_thread_limit(context);
     if (worth >= 2 && worth < *threads)
         *threads = (int)worth;
@@ -68,12 +68,16 @@ ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid
     ridge_report *report = &context->report;
     report->device = RIDGE_DEVICE_CPU;
     report->processor = rl_isa_name(context->isa);
-    report->kernel = job->cpu.kernel;
+    if (job->cpu.kernel)
+        report->kernel = job->cpu.kernel;
 
     tile_run run = {.context = context, .job = job};
     run.scratch_bytes = rl_round_up(job->cpu.scratch_bytes + 1, RL_CACHE_LINE);
     for (int i = 0; i < job->operand_count; i++)
         run.views[i] = rl_view_of(&job->operands[i].array);
+
+    rl_fault fault = {RL_NO_FAULT, NULL};
+    run.views[RL_FAULT_VIEW].data = (char *)&fault;
 
     const int64_t pieces = rl_grid_count(grid);
     for (int64_t piece = first; piece < pieces; piece++) {
@@ -93,5 +97,5 @@ ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid
         if (run.cancelled)
             return RIDGE_ERROR_CANCELLED;
     }
-    return RIDGE_OK;
+    return rl_fault_status(context, report->operation, fault.lowest);
 }

@@ -19,7 +19,7 @@ typedef struct gpu_run {
     const rl_job *job;
     rl_chunking plan;
     void *function;
-    rl_view views[RL_MAX_OPERANDS];
+    rl_view views[RL_VIEWS];
     staged slots[RL_RING_SLOTS][RL_MAX_OPERANDS];
 } gpu_run;
 
@@ -58,8 +58,11 @@ static staged lay_out(gpu_run *run, int index, const rl_box *box, int64_t *offse
 
 static void pack(gpu_run *run, int index, const staged *part) {
     const double started = rl_phase_start(run->context);
-    if (part->in_ring)
-        rl_pack(run->context, &run->job->operands[index].array, &part->window, &part->host);
+    const rl_operand *operand = &run->job->operands[index];
+    if (operand->rows)
+        rl_pack_rows(run->context, operand, &part->window, &part->host);
+    else if (part->in_ring)
+        rl_pack(run->context, &operand->array, &part->window, &part->host);
     rl_phase_end(run->context, started, &run->context->report.upload_seconds);
 }
 
@@ -113,6 +116,7 @@ static ridge_status upload_whole_operands(gpu_run *run, void *stream) {
             const staged part = lay_out(run, i, &run->plan.grid.whole, &offset);
             pack(run, i, &part);
             RL_TRY(upload(run->context, &part, stream));
+            run->context->call.must_wait |= !part.in_ring;
         }
     }
     return RIDGE_OK;
@@ -186,29 +190,45 @@ static ridge_status run_streamed(gpu_run *run, void *stream, int64_t *done) {
     return RIDGE_OK;
 }
 
-static ridge_status run_resident(gpu_run *run, void *stream) {
+static ridge_status queue_resident(gpu_run *run, void *stream) {
     ridge_context *context = run->context;
-    const bool waits = !context->settings.stream || context->settings.timing;
     const int64_t chunks = rl_grid_count(&run->plan.grid);
-    RL_TRY(mark(context, 0, RL_MARK_UPLOADED, stream));
+    if (!context->call.has_queued_steps)
+        RL_TRY(mark(context, 0, RL_MARK_UPLOADED, stream));
+    context->call.has_queued_steps = true;
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
-        if (chunk && waits && context->settings.progress)
+        if (chunk && !context->settings.stream && context->settings.progress)
             RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
         RL_TRY(rl_poll(context, (double)chunk / (double)chunks));
         const rl_box box = rl_grid_box(&run->plan.grid, chunk);
         RL_TRY(launch(run, &box, stream));
     }
-    RL_TRY(mark(context, 0, RL_MARK_COMPUTED, stream));
-    if (waits) {
-        RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
-        return add_elapsed(context, 0, RL_MARK_COMPUTED, &context->report.kernel_seconds);
-    }
-    context->gpu->has_queued_work = true;
     if (run->plan.whole_bytes) {
         RL_TRY(RL_CUDA(context, cuEventRecord, context->ring->fence, stream));
         context->ring->in_use = true;
     }
     return RIDGE_OK;
+}
+
+static ridge_status wait_entered(ridge_context *context) {
+    if (!context->call.has_queued_steps)
+        return RIDGE_OK;
+    context->call.has_queued_steps = false;
+    void *stream = rl_gpu_stream(context);
+    const ridge_status marked = mark(context, 0, RL_MARK_COMPUTED, stream);
+    RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
+    RL_TRY(marked);
+    RL_TRY(add_elapsed(context, 0, RL_MARK_COMPUTED, &context->report.kernel_seconds));
+    return rl_collect_fault(context);
+}
+
+ridge_status rl_wait(ridge_context *context) {
+    if (!context->call.has_queued_steps)
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_enter(context));
+    const ridge_status status = wait_entered(context);
+    rl_gpu_leave();
+    return status;
 }
 
 /* Plans within the budget, and again with less for as long as the card has not got that much. */
@@ -237,19 +257,29 @@ static ridge_status run_entered(gpu_run *run, int64_t *done) {
     RL_TRY(reserve_ring(run));
     context->report.device = RIDGE_DEVICE_GPU;
     context->report.processor = context->gpu->name;
-    context->report.kernel = job->gpu.kernel;
+    if (job->gpu.kernel)
+        context->report.kernel = job->gpu.kernel;
+    if (job->can_fault) {
+        rl_fault *fault;
+        RL_TRY(rl_arm_fault(context, &fault));
+        run->views[RL_FAULT_VIEW].data = (char *)fault;
+    }
+    /* Queued steps and chunks are timed with the same events. */
+    if (run->plan.slots && context->settings.timing)
+        RL_TRY(wait_entered(context));
 
     void *stream = rl_gpu_stream(context);
     ridge_status status = upload_whole_operands(run, stream);
     if (!status)
-        status = run->plan.slots ? run_streamed(run, stream, done) : run_resident(run, stream);
+        status = run->plan.slots ? run_streamed(run, stream, done) : queue_resident(run, stream);
     if (status) {
         /* The caller may free its arrays as soon as it hears of the failure. */
         rl_cuda.cuStreamSynchronize(stream);
         for (int slot = 0; slot < run->plan.slots; slot++)
             rl_cuda.cuStreamSynchronize(context->ring->slots[slot].stream);
+        return status;
     }
-    return status;
+    return run->plan.slots ? rl_collect_fault(context) : RIDGE_OK;
 }
 
 ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid, int64_t *done) {

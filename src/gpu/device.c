@@ -3,11 +3,14 @@
 
 #include <inttypes.h>
 
-/* Every build has this module, so it tells whether the build has GPU code at all. */
 extern const rl_module rl_module_copy;
 
+bool rl_gpu_is_built(void) {
+    return rl_module_copy.fatbin;
+}
+
 static ridge_status start(ridge_context *context) {
-    if (!rl_module_copy.fatbin)
+    if (!rl_gpu_is_built())
         return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
                        "no usable GPU: this build of Ridgeline is CPU-only; install the CUDA "
                        "toolkit (nvcc) and build it again");

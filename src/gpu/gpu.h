@@ -29,6 +29,9 @@ typedef struct rl_gpu {
     int next_function;
 } rl_gpu;
 
+/* Whether this build has GPU code at all. */
+bool rl_gpu_is_built(void);
+
 /* Starts the card if need be, and makes it current on this thread until rl_gpu_leave. The other
  * functions here may be called only in between. */
 ridge_status rl_gpu_enter(ridge_context *context);

@@ -28,6 +28,18 @@ template <typename T> struct __align__(16) Packet {
     T at[length];
 };
 
+/* Gives every lane the combination of all the warp's values, always in the same order. */
+template <typename T, typename Combine> DEVICE T warp_reduce(T value, Combine combine) {
+#pragma unroll
+    for (int mask = WARP / 2; mask; mask /= 2)
+        value = combine(value, __shfl_xor_sync(~0U, value, mask));
+    return value;
+}
+
+template <typename T> DEVICE T warp_sum(T value) {
+    return warp_reduce(value, [](T a, T b) { return a + b; });
+}
+
 /* From Hopper on, a kernel is launched while its predecessor in the stream is still running,
  * which hides the gap between short kernels. This waits until that one's writes are visible. */
 DEVICE void await_earlier_work() {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #define __device__
 #define __shared__
@@ -29,12 +30,35 @@ template <typename T> T __ldg(const T *address) {
     return *address;
 }
 
-template <typename T> T __shfl_xor_sync(unsigned, T value, unsigned mask) {
+template <typename T> T __ldcs(const T *address) {
+    return *address;
+}
+
+template <typename T> void __stcs(T *address, T value) {
+    *address = value;
+}
+
+inline float __fdividef(float a, float b) {
+    return a / b;
+}
+
+inline void __threadfence() {}
+
+/* Only one fiber runs at a time. */
+template <typename T> T atomicAdd(T *address, T value) {
+    return std::exchange(*address, *address + value);
+}
+
+template <typename T> T __shfl_sync(unsigned, T value, unsigned lane) {
     uint64_t bits = 0;
     std::memcpy(&bits, &value, sizeof value);
-    bits = fake_shuffle(bits, (threadIdx.x % 32) ^ mask);
+    bits = fake_shuffle(bits, lane % 32);
     std::memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+template <typename T> T __shfl_xor_sync(unsigned members, T value, unsigned mask) {
+    return __shfl_sync(members, value, threadIdx.x ^ mask);
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* Settings, reports, sized structs, progress and verification. */
+/* Settings, reports, sized structs, progress and verification.
+ * Runs on: cpu */
 #include "core/context.h"
 #include "support/workload.h"
 

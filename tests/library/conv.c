@@ -1,4 +1,5 @@
-/* ridge_conv against its definition in the header, on the device under test. */
+/* ridge_conv against its definition in the header, on the device under test.
+ * Runs on: every_isa fake_gpu gpu */
 #include "support/arrays.h"
 
 #include <float.h>

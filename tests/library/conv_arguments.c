@@ -1,4 +1,5 @@
-/* What ridge_conv refuses, and the kernels that have names. */
+/* What ridge_conv refuses, and the kernels that have names.
+ * Runs on: cpu */
 #include "support/arrays.h"
 
 static float pixels[6][8], results[6][8], weights[3][3];
@@ -43,7 +44,8 @@ TEST(bad_arrays_are_named) {
 }
 
 TEST(bad_options_are_named) {
-    REFUSES(options.border = 7, "border");
+    REFUSES(options.border = 8, "border");
+    REFUSES(options.border = RIDGE_BORDER_VALID, "options->shape");
     REFUSES(options.shape = 3, "shape");
     REFUSES(options.rounding = 2, "rounding");
     REFUSES(options.fill = 1, "constant border");

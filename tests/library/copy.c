@@ -1,4 +1,5 @@
-/* ridge_alloc and ridge_copy. */
+/* ridge_alloc and ridge_copy.
+ * Runs on: cpu fake_gpu gpu */
 #include "support/arrays.h"
 
 static void try_copy(ridge_context *context, int64_t ndim, const int64_t *shape) {

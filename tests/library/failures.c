@@ -1,4 +1,5 @@
-/* Failures that only the fake driver and a replaced allocator can arrange. */
+/* Failures that only the fake driver and a replaced allocator can arrange.
+ * Runs on: fake_gpu */
 #include "gpu/driver.h"
 #include "support/workload.h"
 

@@ -1,4 +1,5 @@
-/* How data reaches the GPU: budgets, residency, streams, placement and the report. */
+/* How data reaches the GPU: budgets, residency, streams, placement and the report.
+ * Runs on: fake_gpu gpu */
 #include "gpu/gpu.h"
 #include "support/workload.h"
 

@@ -1,4 +1,5 @@
-/* The pool, and how many threads it is given. */
+/* The pool, and how many threads it is given.
+ * Runs on: cpu */
 #include "cpu/detect.h"
 #include "cpu/pool.h"
 #include "support/support.h"

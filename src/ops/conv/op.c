@@ -15,6 +15,8 @@ static ridge_status read_options(ridge_context *context, const ridge_conv_option
     RL_TRY(rl_read_sized(context, "options", options, sizeof *options, given));
     if ((unsigned)options->shape > RIDGE_SHAPE_VALID)
         return RL_REFUSE(context, "options->shape is %d, not a ridge_shape", (int)options->shape);
+    if (options->border == RIDGE_BORDER_VALID)
+        return RL_REFUSE(context, "options->border cannot be valid; set options->shape to that");
     if ((unsigned)options->border > RIDGE_BORDER_WRAP)
         return RL_REFUSE(context, "options->border is %d, not a ridge_border",
                          (int)options->border);

@@ -36,6 +36,15 @@ static double to_integer(double value, ridge_rounding rounding, double lowest, d
     return fmin(fmax(rounding == RIDGE_ROUND_AWAY ? round(value) : rint(value), lowest), highest);
 }
 
+/* An integer may be whatever some value within the bound rounds to, so its share of the bound is
+ * the distance to the nearest such value. */
+static void compare_rounded(double got, double exact, double bound, ridge_rounding rounding,
+                            double lowest, double highest, rl_difference *worst) {
+    const double expected = to_integer(exact, rounding, lowest, highest);
+    const double share = fmax(fabs(got - exact) - 0.5, 0) / bound;
+    rl_compare(worst, got, expected, isfinite(exact) ? fabs(got - expected) / share : 0);
+}
+
 static void compare(const rl_job *job, ridge_type type, double got, window_sum sum,
                     rl_difference *worst) {
     const rl_conv_plan *plan = job->plan;
@@ -46,15 +55,10 @@ static void compare(const rl_job *job, ridge_type type, double got, window_sum s
                                   (terms + sum.pixels) * (job->is_f64 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
                             : 0;
     switch (type) {
-        /* An integer may be whatever some value within the bound rounds to. */
 #define COMPARE_ROUNDED(tag, c_type, lowest, highest)                                              \
-    case tag: {                                                                                    \
-        const double expected = to_integer(sum.value, plan->rounding, lowest, highest);            \
-        const double furthest = to_integer(sum.value + copysign(bound, got - expected),            \
-                                           plan->rounding, lowest, highest);                       \
-        rl_compare(worst, got, expected, fabs(furthest - expected));                               \
-        break;                                                                                     \
-    }
+    case tag:                                                                                      \
+        compare_rounded(got, sum.value, bound, plan->rounding, lowest, highest, worst);            \
+        break;
         RL_INTEGER_PIXELS(COMPARE_ROUNDED)
 #undef COMPARE_ROUNDED
     case RIDGE_F32:

@@ -1,0 +1,1 @@
+"""One module for each operation, with a `run` that yields its results."""

@@ -1,0 +1,89 @@
+/* Turning a kernel's fault into a status. */
+#include "exec/exec.h"
+
+#include <inttypes.h>
+
+ridge_status rl_fault_status(ridge_context *context, const char *operation,
+                             unsigned long long code) {
+    static const char *const causes[RL_FAULT_KINDS] = {
+        [RL_FAULT_OVERFLOW] = "integer overflow",
+        [RL_FAULT_INDEX] = "an index is out of range",
+        [RL_FAULT_NOT_FINITE] = "a value is not finite",
+        [RL_FAULT_ZERO_DIVISOR] = "an integer remainder by zero",
+    };
+    if (code == RL_NO_FAULT)
+        return RIDGE_OK;
+    context->report.failed_row = (int64_t)(code / RL_FAULT_KINDS);
+    return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s in row %" PRId64 ", counting from 0",
+                   operation, causes[code % RL_FAULT_KINDS], context->report.failed_row);
+}
+
+/* The pinned twin of the card's rl_fault. */
+typedef struct rl_fault_mirror {
+    rl_fault fault;
+    int raised;
+    bool is_armed; /* The card's copy holds no fault. */
+    rl_fault *on_card;
+    const char *operation; /* The latest that could raise one. */
+} rl_fault_mirror;
+
+/* A few bytes, which no budget needs to count. */
+static ridge_status create(ridge_context *context) {
+    void *mirror, *on_card;
+    RL_TRY(rl_gpu_alloc(context, RIDGE_MEMORY_PINNED, sizeof(rl_fault_mirror), &mirror));
+    const ridge_status status = RL_CUDA(context, cuMemAlloc, &on_card, sizeof(rl_fault));
+    if (status) {
+        rl_gpu_free(context, RIDGE_MEMORY_PINNED, 0, mirror);
+        return status;
+    }
+    context->fault = mirror;
+    *context->fault = (rl_fault_mirror){.on_card = on_card};
+    return RIDGE_OK;
+}
+
+ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card) {
+    if (!context->fault)
+        RL_TRY(create(context));
+    rl_fault_mirror *mirror = context->fault;
+    if (!mirror->is_armed) {
+        void *stream = rl_gpu_stream(context);
+        mirror->fault = (rl_fault){RL_NO_FAULT, &mirror->raised};
+        RL_TRY(RL_CUDA(context, cuMemcpyHtoDAsync, mirror->on_card, &mirror->fault,
+                       sizeof(rl_fault), stream));
+        RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
+        mirror->is_armed = true;
+    }
+    mirror->operation = context->report.operation;
+    *on_card = mirror->on_card;
+    return RIDGE_OK;
+}
+
+ridge_status rl_collect_fault(ridge_context *context) {
+    rl_fault_mirror *mirror = context->fault;
+    if (!mirror || !__atomic_load_n(&mirror->raised, __ATOMIC_RELAXED))
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_drain(context));
+    void *stream = rl_gpu_stream(context);
+    mirror->raised = 0;
+    mirror->is_armed = false;
+    RL_TRY(RL_CUDA(context, cuMemcpyDtoHAsync, &mirror->fault, mirror->on_card, sizeof(rl_fault),
+                   stream));
+    RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
+    return rl_fault_status(context, mirror->operation, mirror->fault.lowest);
+}
+
+ridge_status rl_take_fault(ridge_context *context) {
+    if (!context->fault)
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_enter(context));
+    const ridge_status status = rl_collect_fault(context);
+    rl_gpu_leave();
+    return status;
+}
+
+void rl_free_fault(ridge_context *context) {
+    if (!context->fault)
+        return;
+    rl_cuda.cuMemFree(context->fault->on_card);
+    rl_gpu_free(context, RIDGE_MEMORY_PINNED, 0, context->fault);
+}

@@ -1,0 +1,57 @@
+/* Arrays that pass between the steps of one call. */
+#include "exec/ring.h"
+
+void rl_free_gpu_temporaries(ridge_context *context) {
+    rl_buffer *buffer = &context->gpu_temporaries;
+    rl_gpu_free(context, RIDGE_MEMORY_GPU, buffer->bytes, buffer->data);
+    *buffer = (rl_buffer){0};
+}
+
+static ridge_status reserve_entered(ridge_context *context, int64_t bytes) {
+    rl_buffer *buffer = &context->gpu_temporaries;
+    /* Only calls on one stream are ordered by themselves. */
+    if (buffer->bytes < bytes || context->temporaries_stream != rl_gpu_stream(context))
+        RL_TRY(rl_gpu_drain(context));
+    context->temporaries_stream = rl_gpu_stream(context);
+    if (buffer->bytes >= bytes)
+        return RIDGE_OK;
+    RL_TRY(rl_wait(context));
+    rl_free_gpu_temporaries(context);
+    RL_TRY(rl_alloc_on_card(context, RIDGE_MEMORY_GPU, bytes, &buffer->data));
+    buffer->bytes = bytes;
+    return RIDGE_OK;
+}
+
+/* Under a budget, most of it is left to the ring. */
+static ridge_status reserve_on_gpu(ridge_context *context, int64_t bytes) {
+    const int64_t budget = context->settings.gpu_memory_budget;
+    if (budget && bytes > budget / 4)
+        return RIDGE_ERROR_GPU_MEMORY;
+    RL_TRY(rl_gpu_enter(context));
+    const ridge_status status = reserve_entered(context, bytes);
+    rl_gpu_leave();
+    return status;
+}
+
+ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int count) {
+    int64_t bytes = RL_STAGING_ALIGNMENT;
+    for (int i = 0; i < count; i++)
+        bytes += rl_round_up(rl_dense_bytes(&arrays[i]), RL_STAGING_ALIGNMENT);
+    bool on_gpu = context->call.device == RIDGE_DEVICE_GPU;
+    if (on_gpu) {
+        const ridge_status status = reserve_on_gpu(context, bytes);
+        if (status == RIDGE_ERROR_GPU)
+            return status;
+        on_gpu = !status;
+    }
+    if (!on_gpu)
+        RL_TRY(rl_reserve(context, &context->host_temporaries, bytes));
+    char *next = on_gpu ? context->gpu_temporaries.data : context->host_temporaries.data;
+    for (int i = 0; i < count; i++) {
+        arrays[i].data = next;
+        arrays[i].memory = on_gpu ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
+        rl_make_dense(&arrays[i]);
+        next += rl_round_up(rl_dense_bytes(&arrays[i]), RL_STAGING_ALIGNMENT);
+    }
+    return RIDGE_OK;
+}
