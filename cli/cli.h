@@ -31,6 +31,12 @@ typedef enum cli_status {
 CLI_PRINTF(1) void cli_say(const char *format, ...);
 #define CLI_FAIL(status, ...) (cli_say(__VA_ARGS__), (status))
 
+/* Prints and flushes one line of results on standard output, escaped in the same way. */
+CLI_PRINTF(1) cli_status cli_print(const char *format, ...);
+
+/* Reports a write to standard output that failed. */
+cli_status cli_flush(void);
+
 /* Text from anywhere as a JSON string: each byte that is not UTF-8 becomes U+FFFD. */
 json_t *cli_json_text(const char *text);
 
@@ -63,6 +69,7 @@ cli_parser cli_parse_flag;     /* bool */
 cli_parser cli_parse_text;     /* const char *, not empty */
 cli_parser cli_parse_choice;   /* int: which of the option's "a|b|c" it is, from 1 */
 cli_parser cli_parse_count;    /* int64_t, from 1 */
+cli_parser cli_parse_whole;    /* int64_t, from 0 */
 cli_parser cli_parse_size;     /* int64_t bytes, from a number and K, M, G or T */
 cli_parser cli_parse_number;   /* cli_number */
 cli_parser cli_parse_position; /* cli_position, from "ROW,COL" */
@@ -78,11 +85,15 @@ typedef struct cli_common_options {
     const char *output, *format;
 } cli_common_options;
 
-/* What cli_run found. */
+/* What the jobs so far have done. Zero it to start again. */
 typedef struct cli_result {
-    ridge_report first; /* Of the first call. Its strings point to the copies below. */
+    int64_t jobs, gpu_jobs;
+    /* The sum of each job's first call, with the worst of the differences. The device and the
+     * strings, which point to the copies below, are those of the job with the most bytes. */
+    ridge_report first;
     char processor[256], kernel[128], reason[512];
-    /* Of the calls after the first. */
+    double most_bytes;
+    /* Of the calls after the first, summed over the jobs. */
     double median_seconds, median_kernel_seconds;
     bool was_resident;
 } cli_result;
@@ -119,7 +130,7 @@ cli_status cli_parse_arguments(cli_session *session, void *options, int argc, ch
 
 void cli_print_help(const cli_command *command);
 
-/* ---- Files (files.c) ------------------------------------------------------------------------ */
+/* ---- Inputs (files.c) ----------------------------------------------------------------------- */
 
 /* Each reader prints the file's note, if it has one. Release the result with rio_free_array. */
 cli_status cli_read_image(cli_session *session, const char *path, rio_array *image);
@@ -127,8 +138,16 @@ cli_status cli_read_image(cli_session *session, const char *path, rio_array *ima
 /* A matrix of weights: the file of that name if there is one, or else a named kernel. */
 cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel);
 
-/* Opens session->output for an array, in the format that --format or the extension gives. Call it
- * before the work, so that a wrong path costs nothing. An interrupt removes the temporary file. */
+/* ---- The output (output.c) ------------------------------------------------------------------ */
+
+/* Opens session->output for any bytes; "-" is standard output. Call it before the work, so that a
+ * wrong path costs nothing. A failure or an interrupt removes the temporary file. */
+cli_status cli_open_output(cli_session *session, const char *path);
+
+/* Reports any write that failed, and puts the file in place. */
+cli_status cli_commit_output(cli_session *session);
+
+/* cli_open_output for an array, in the format that --format or the extension gives. */
 cli_status cli_open_array_output(cli_session *session, const char *path);
 
 /* Allocates the array described, as `type`, from the context, if the output can hold it. */
@@ -152,14 +171,29 @@ typedef struct cli_job {
 /* Turns a failure of the library into a message. */
 cli_status cli_check(const cli_session *session, ridge_status status);
 
-/* Runs the job as the common options say, and fills session->result. */
+/* Runs the job as the common options say, and replaces session->result. */
 cli_status cli_run(cli_session *session, const cli_job *job);
+
+/* The same for one job of many: adds to session->result, and leaves progress to the caller. */
+cli_status cli_run_part(cli_session *session, const cli_job *job);
+
+/* For calls that are no cli_job: what the common options ask of ridge_configure. Progress goes to
+ * cli_set_fraction. */
+ridge_settings cli_settings(const cli_session *session);
+
+/* Takes the status of such a call. Turns a failure, --verify's included, into a message, or else
+ * adds the call's report to session->result. */
+cli_status cli_add_call(cli_session *session, ridge_status status);
 
 /* ---- Reporting (report.c) ------------------------------------------------------------------- */
 
 /* A number, or "nan", "inf" or "-inf". */
 json_t *cli_json_number(double value);
 json_t *cli_json_shape(const ridge_array *array);
+
+/* Prints `record` alone as a line of standard output, and takes it over. NULL means that memory
+ * ran out. */
+cli_status cli_print_json(json_t *record);
 
 /* Prints what --verify, --explain and --json ask for. Takes over `record`, the command's own JSON
  * fields, and adds those of the run. */
@@ -179,5 +213,13 @@ void cli_stop_progress(void);
 const char *cli_set_stage(const char *stage);
 
 void cli_set_fraction(double fraction);
+
+/* For work of unknown length: how many items are done. */
+void cli_set_count(int64_t count);
+
+/* Between these, the progress line keeps out of the way of what is printed on `stream`. Call
+ * nothing else of this section meanwhile. */
+void cli_hold_progress(FILE *stream);
+void cli_release_progress(void);
 
 #endif

@@ -1,8 +1,7 @@
-/* A session's input and output files. */
+/* A session's input files. */
 #include "cli.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -42,64 +41,5 @@ cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *ke
     ridge_array *view = &kernel->view;
     if (view->ndim == 1)
         *view = ridge_matrix(view->data, view->type, 1, view->shape[0]);
-    return CLI_DONE;
-}
-
-static const char *temporary_file;
-
-static void remove_temporary_and_die(int signal_number) {
-    unlink(temporary_file);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-}
-
-static void remove_on_signals(const char *path) {
-    /* SIGBUS comes when another program shortens an input that is mapped. */
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGBUS};
-    temporary_file = path;
-    for (size_t i = 0; i < CLI_COUNT(signals); i++)
-        if (signal(signals[i], remove_temporary_and_die) == SIG_IGN)
-            signal(signals[i], SIG_IGN); /* As under nohup. */
-}
-
-cli_status cli_open_array_output(cli_session *session, const char *path) {
-    const char *format = session->common.format;
-    session->format = format ? rio_format_named(format) : rio_format_of_path(path);
-    if (!session->format && format)
-        return CLI_FAIL(CLI_USAGE, "--format takes png|jpg|tif|npy, not '%s'", format);
-    if (!session->format)
-        return CLI_FAIL(CLI_USAGE,
-                        "cannot tell a format from the name '%s'; end it in .png, .jpg, .tif or "
-                        ".npy, or give one of those to --format",
-                        path);
-    remove_on_signals(session->output.temporary);
-    rio_error error;
-    if (!rio_open_output(path, &session->output, &error))
-        return CLI_FAIL(CLI_FAILED, "%s", error.message);
-    if (session->output.is_stdout && session->common.json)
-        return CLI_FAIL(CLI_USAGE, "--json and the result cannot both go to standard output");
-    if (session->output.is_stdout && isatty(STDOUT_FILENO))
-        return CLI_FAIL(CLI_USAGE, "standard output is a terminal; redirect it, or name a file");
-    return CLI_DONE;
-}
-
-cli_status cli_allocate_output(cli_session *session, ridge_type type, ridge_array *array) {
-    rio_error error;
-    if (!rio_plan_array(&session->output, session->format, type, array, &error))
-        return CLI_FAIL(CLI_FAILED, "%s", error.message);
-    const double started = cli_now();
-    CLI_TRY(cli_check(session, ridge_alloc(session->context, array)));
-    session->allocation_seconds += cli_now() - started;
-    return CLI_DONE;
-}
-
-cli_status cli_write_output(cli_session *session, const ridge_array *array, bool has_alpha) {
-    cli_set_stage("writing");
-    const double started = cli_now();
-    rio_error error;
-    if (!rio_write_array(&session->output, session->format, array, has_alpha, &error) ||
-        !rio_commit_output(&session->output, &error))
-        return CLI_FAIL(CLI_FAILED, "%s", error.message);
-    session->write_seconds += cli_now() - started;
     return CLI_DONE;
 }

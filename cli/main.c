@@ -2,7 +2,6 @@
 #include "cli.h"
 #include "commands.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +88,7 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     const cli_status status = dispatch(argc, argv);
-    if (!status && (fflush(stdout) || ferror(stdout)))
-        return CLI_FAIL(CLI_FAILED, "standard output: cannot write: %s", strerror(errno));
+    if ((status == CLI_DONE || status == CLI_UNDEFINED) && cli_flush())
+        return CLI_FAILED;
     return (int)status;
 }

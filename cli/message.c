@@ -1,6 +1,7 @@
 /* Printing text that may come from users and their files. */
 #include "cli.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,12 +30,10 @@ static bool is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029;
 }
 
-void cli_say(const char *format, ...) {
+__attribute__((format(printf, 3, 0))) static void
+print_line(FILE *stream, const char *prefix, const char *format, va_list arguments) {
     char text[2 * sizeof(rio_error)], line[4 * sizeof text];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
 
     char *end = line;
     for (const char *at = text; *at;) {
@@ -47,9 +46,30 @@ void cli_say(const char *format, ...) {
             end += snprintf(end, sizeof "\\xff", "\\x%02x", (unsigned char)*at++);
         }
     }
-    const char *stage = cli_set_stage(NULL);
-    fprintf(stderr, "ridge: %.*s\n", (int)(end - line), line);
-    cli_set_stage(stage);
+    cli_hold_progress(stream);
+    fprintf(stream, "%s%.*s\n", prefix, (int)(end - line), line);
+    cli_release_progress();
+}
+
+void cli_say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "ridge: ", format, arguments);
+    va_end(arguments);
+}
+
+cli_status cli_print(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stdout, "", format, arguments);
+    va_end(arguments);
+    return cli_flush();
+}
+
+cli_status cli_flush(void) {
+    if (fflush(stdout) || ferror(stdout))
+        return CLI_FAIL(CLI_FAILED, "standard output: cannot write: %s", strerror(errno));
+    return CLI_DONE;
 }
 
 json_t *cli_json_text(const char *text) {

@@ -1,6 +1,7 @@
 /* The progress line. A thread draws it, because decoding and encoding give no callbacks. */
 #include "cli.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -13,6 +14,7 @@ static struct {
     const char *stage;
     bool is_running, is_drawn;
     _Atomic double fraction; /* Negative if unknown. */
+    _Atomic int64_t count;
     pthread_cond_t stopped;
     pthread_t thread;
 } progress = {.lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
@@ -25,11 +27,19 @@ double cli_now(void) {
 
 static void draw(double elapsed) {
     const double fraction = progress.fraction;
-    if (fraction < 0)
+    const int64_t count = progress.count;
+    if (fraction < 0 && count)
+        fprintf(stderr, "\r%s: %" PRId64 " done, %.0f s\033[K", progress.stage, count, elapsed);
+    else if (fraction < 0)
         fprintf(stderr, "\r%s, %.0f s\033[K", progress.stage, elapsed);
     else
         fprintf(stderr, "\r%s: %d%%, %.0f s\033[K", progress.stage, (int)(100 * fraction), elapsed);
     progress.is_drawn = true;
+}
+
+static void erase(void) {
+    fputs("\r\033[K", stderr);
+    progress.is_drawn = false;
 }
 
 static void *keep_drawing(void *unused) {
@@ -72,14 +82,27 @@ const char *cli_set_stage(const char *stage) {
     const char *previous = progress.stage;
     progress.stage = stage;
     progress.fraction = -1;
-    if (!stage && progress.is_drawn) {
-        fputs("\r\033[K", stderr);
-        progress.is_drawn = false;
-    }
+    progress.count = 0;
+    if (!stage && progress.is_drawn)
+        erase();
     pthread_mutex_unlock(&progress.lock);
     return previous;
 }
 
 void cli_set_fraction(double fraction) {
     atomic_store_explicit(&progress.fraction, fraction, memory_order_relaxed);
+}
+
+void cli_set_count(int64_t count) {
+    atomic_store_explicit(&progress.count, count, memory_order_relaxed);
+}
+
+void cli_hold_progress(FILE *stream) {
+    pthread_mutex_lock(&progress.lock);
+    if (progress.is_drawn && isatty(fileno(stream)))
+        erase();
+}
+
+void cli_release_progress(void) {
+    pthread_mutex_unlock(&progress.lock);
 }

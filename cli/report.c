@@ -54,6 +54,9 @@ static void explain(const cli_session *session) {
     if (first->threads)
         fprintf(stderr, ", %d thread%s", first->threads, first->threads > 1 ? "s" : "");
     fprintf(stderr, ")\n%-12s%s\n%-12s%s\n", "path", first->kernel, "reason", first->reason);
+    if (result->jobs > 1)
+        fprintf(stderr, "%-12s%" PRId64 " on the CPU, %" PRId64 " on the GPU; times are summed\n",
+                "calls", result->jobs - result->gpu_jobs, result->gpu_jobs);
     if (first->predicted_cpu_seconds > 0)
         fprintf(stderr, "%-12s%.3f ms on the CPU, %.3f ms on a GPU\n", "predicted",
                 1e3 * first->predicted_cpu_seconds, 1e3 * first->predicted_gpu_seconds);
@@ -122,14 +125,15 @@ static int add_run(const cli_session *session, json_t *record) {
     return failed;
 }
 
-static cli_status print_record(const cli_session *session, json_t *record) {
-    if (!record || add_run(session, record))
+cli_status cli_print_json(json_t *record) {
+    if (!record)
         return CLI_FAIL(CLI_FAILED, "out of memory");
-    /* main.c checks standard output for failed writes. */
+    cli_hold_progress(stdout);
     json_dumpf(record, stdout, 0);
     putchar('\n');
-    fflush(stdout);
-    return CLI_DONE;
+    cli_release_progress();
+    json_decref(record);
+    return cli_flush();
 }
 
 cli_status cli_report(const cli_session *session, json_t *record) {
@@ -141,7 +145,8 @@ cli_status cli_report(const cli_session *session, json_t *record) {
         fprintf(stderr,
                 "%-12slargest difference %.3g from the reference; %.3g%% of the bound used\n",
                 "verified", first->largest_difference, 100 * first->share_of_bound);
-    const cli_status status = session->common.json ? print_record(session, record) : CLI_DONE;
+    if (session->common.json && record && !add_run(session, record))
+        return cli_print_json(record);
     json_decref(record);
-    return status;
+    return session->common.json ? CLI_FAIL(CLI_FAILED, "out of memory") : CLI_DONE;
 }

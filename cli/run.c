@@ -1,12 +1,14 @@
 /* Running a job once, or repeatedly with its arrays resident. */
 #include "cli.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct runner {
     cli_session *session;
     const cli_job *job;
     ridge_settings settings;
+    bool is_part;
     int64_t calls, calls_done;
     double *seconds, *kernel_seconds; /* For each call after the first. */
 } runner;
@@ -35,10 +37,35 @@ static const char *keep_text(char *copy, size_t size, const char *text) {
     return copy;
 }
 
-static cli_status run_first(runner *run) {
-    cli_session *session = run->session;
-    CLI_TRY(cli_check(session, ridge_configure(session->context, &run->settings)));
-    const ridge_status status = run->job->call(session->context, run->job->arrays, run->job->user);
+static void add_report(cli_result *result, const ridge_report *call) {
+    ridge_report *sum = &result->first;
+    if (!result->jobs++ || call->bytes > result->most_bytes) {
+        result->most_bytes = call->bytes;
+        sum->device = call->device;
+        sum->threads = call->threads;
+        sum->processor = keep_text(result->processor, sizeof result->processor, call->processor);
+        sum->kernel = keep_text(result->kernel, sizeof result->kernel, call->kernel);
+        sum->reason = keep_text(result->reason, sizeof result->reason, call->reason);
+    }
+    result->gpu_jobs += call->device == RIDGE_DEVICE_GPU;
+    sum->flops += call->flops;
+    sum->bytes += call->bytes;
+    sum->chunks += call->chunks;
+    sum->uploaded_bytes += call->uploaded_bytes;
+    sum->downloaded_bytes += call->downloaded_bytes;
+    sum->predicted_cpu_seconds += call->predicted_cpu_seconds;
+    sum->predicted_gpu_seconds += call->predicted_gpu_seconds;
+    sum->startup_seconds += call->startup_seconds;
+    sum->allocation_seconds += call->allocation_seconds;
+    sum->upload_seconds += call->upload_seconds;
+    sum->kernel_seconds += call->kernel_seconds;
+    sum->download_seconds += call->download_seconds;
+    sum->total_seconds += call->total_seconds;
+    sum->largest_difference = fmax(sum->largest_difference, call->largest_difference);
+    sum->share_of_bound = fmax(sum->share_of_bound, call->share_of_bound);
+}
+
+cli_status cli_add_call(cli_session *session, ridge_status status) {
     if (status == RIDGE_ERROR_VERIFY) {
         char cause[512];
         keep_text(cause, sizeof cause, ridge_message(session->context));
@@ -46,14 +73,17 @@ static cli_status run_first(runner *run) {
                         latest_report(session).largest_difference);
     }
     CLI_TRY(cli_check(session, status));
-    cli_result *result = &session->result;
-    ridge_report *first = &result->first;
-    *first = latest_report(session);
-    first->operation = session->command->name;
-    first->processor = keep_text(result->processor, sizeof result->processor, first->processor);
-    first->kernel = keep_text(result->kernel, sizeof result->kernel, first->kernel);
-    first->reason = keep_text(result->reason, sizeof result->reason, first->reason);
+    const ridge_report report = latest_report(session);
+    add_report(&session->result, &report);
+    session->result.first.operation = session->command->name;
     return CLI_DONE;
+}
+
+static cli_status run_first(runner *run) {
+    cli_session *session = run->session;
+    const cli_job *job = run->job;
+    CLI_TRY(cli_check(session, ridge_configure(session->context, &run->settings)));
+    return cli_add_call(session, job->call(session->context, job->arrays, job->user));
 }
 
 static ridge_status repeat_on(runner *run, const ridge_array *arrays) {
@@ -86,7 +116,7 @@ static ridge_status repeat_resident(runner *run, ridge_array *resident) {
 
 static cli_status repeat(runner *run) {
     cli_session *session = run->session;
-    run->settings.device = session->result.first.device;
+    run->settings.device = latest_report(session).device;
     run->settings.verify = false;
     CLI_TRY(cli_check(session, ridge_configure(session->context, &run->settings)));
     if (run->settings.device == RIDGE_DEVICE_GPU) {
@@ -120,32 +150,42 @@ static cli_status time_repeats(runner *run) {
         return CLI_FAIL(CLI_FAILED, "out of memory; lower --repeat");
     run->seconds = times;
     run->kernel_seconds = times + count;
-    cli_set_stage("computing");
+    if (!run->is_part)
+        cli_set_stage("computing");
     const cli_status status = repeat(run);
-    run->session->result.median_seconds = median(run->seconds, count);
-    run->session->result.median_kernel_seconds = median(run->kernel_seconds, count);
+    run->session->result.median_seconds += median(run->seconds, count);
+    run->session->result.median_kernel_seconds += median(run->kernel_seconds, count);
     free(times);
     return status;
 }
 
-cli_status cli_run(cli_session *session, const cli_job *job) {
+static int show_fraction(void *unused, double fraction) {
+    (void)unused;
+    cli_set_fraction(fraction);
+    return 0;
+}
+
+ridge_settings cli_settings(const cli_session *session) {
     static const ridge_device devices[] = {RIDGE_DEVICE_AUTO, RIDGE_DEVICE_AUTO, RIDGE_DEVICE_CPU,
                                            RIDGE_DEVICE_GPU};
     const cli_common_options *common = &session->common;
-    runner run = {session, job, .calls = common->repeat ? common->repeat : 1};
-    run.settings = (ridge_settings){
-        .size = sizeof run.settings,
+    return (ridge_settings){
+        .size = sizeof(ridge_settings),
         .device = devices[common->device],
         .threads = (int32_t)common->threads,
         .gpu_memory_budget = common->gpu_memory,
-        .expected_calls = run.calls,
-        .progress = show_progress,
-        .progress_user = &run,
+        .expected_calls = common->repeat ? common->repeat : 1,
+        .progress = show_fraction,
         .timing = common->explain || common->json,
         .verify = common->verify,
     };
-    session->result = (cli_result){0};
-    cli_set_stage("computing");
+}
+
+static cli_status run_job(cli_session *session, const cli_job *job, bool is_part) {
+    runner run = {session, job, cli_settings(session), .is_part = is_part};
+    run.calls = run.settings.expected_calls;
+    run.settings.progress = is_part ? NULL : show_progress;
+    run.settings.progress_user = &run;
     cli_status status = run_first(&run);
     if (!status && run.calls > 1)
         status = time_repeats(&run);
@@ -153,4 +193,14 @@ cli_status cli_run(cli_session *session, const cli_job *job) {
     run.settings.progress = NULL;
     ridge_configure(session->context, &run.settings);
     return status;
+}
+
+cli_status cli_run(cli_session *session, const cli_job *job) {
+    session->result = (cli_result){0};
+    cli_set_stage("computing");
+    return run_job(session, job, false);
+}
+
+cli_status cli_run_part(cli_session *session, const cli_job *job) {
+    return run_job(session, job, true);
 }

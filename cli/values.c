@@ -64,6 +64,13 @@ cli_status cli_parse_count(const cli_option *option, const char *text, void *fie
     return CLI_DONE;
 }
 
+cli_status cli_parse_whole(const cli_option *option, const char *text, void *field) {
+    const char *rest = text;
+    if (!take_whole_number(&rest, field) || *rest)
+        return refuse(option, text, "a whole number from 0");
+    return CLI_DONE;
+}
+
 cli_status cli_parse_position(const cli_option *option, const char *text, void *field) {
     cli_position *position = field;
     const char *rest = text;

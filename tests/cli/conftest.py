@@ -1,5 +1,6 @@
 """Runs the program named by RIDGE, on the device named by RIDGE_TEST_DEVICE."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -26,17 +27,25 @@ class Ridge:
         assert done.returncode == status, self.stderr
         return done.stdout
 
+    def compute(self, command, *words, **how):
+        return self.run(command, "--device", self.device, *words, **how)
+
+    def records(self, command, *words, **how):
+        """Returns what --json prints, a dictionary for each line."""
+        lines = self.compute(command, "--json", *words, **how).splitlines()
+        return [json.loads(line) for line in lines]
+
     def conv(self, *words, **how):
-        return self.run("conv", "--device", self.device, *words, **how)
+        return self.compute("conv", *words, **how)
 
     def start_conv(self, *words, **how):
         command = [self.program, "conv", "--device", self.device, *words]
         return subprocess.Popen(command, cwd=self.folder, stdin=subprocess.PIPE, **how)
 
-    def refuses(self, *words, status=1, **how):
+    def refuses(self, *words, command="conv", status=1, **how):
         """Returns the error, which must be one line and must leave no file behind."""
         before = set(self.folder.iterdir())
-        self.conv(*words, status=status, **how)
+        self.compute(command, *words, status=status, **how)
         assert set(self.folder.iterdir()) == before
         (line,) = self.stderr.splitlines()
         assert line.startswith("ridge: ")
