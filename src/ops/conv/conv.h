@@ -4,18 +4,14 @@
 #define RL_OPS_CONV_CONV_H
 
 #include "ops/image/layout.h"
+#include "ops/image/weights.h"
 
 enum { RL_CONV_IMAGE, RL_CONV_OUT, RL_CONV_WEIGHTS };
 
 /* out[y][x] is the sum of matrix[i][j] * image[y + i - above][x + j - left]. */
 typedef struct rl_conv_plan {
-    int64_t rows, columns; /* The kernel's. */
+    rl_weights kernel;
     int64_t above, left;
-    const double *matrix; /* As given, for the reference. */
-    /* In the arithmetic type: the matrix, or if it is separable its column and then its row. */
-    const void *weights;
-    int64_t weight_count;
-    bool separable;
     double fill;
     ridge_rounding rounding;
 

@@ -30,8 +30,8 @@ typedef struct block {
 } block;
 
 static bool is_blocked(const rl_conv_plan *plan) {
-    return plan->cpu_block_rows < plan->rows ||
-           (!plan->separable && plan->cpu_block_columns < plan->columns);
+    return plan->cpu_block_rows < plan->kernel.rows ||
+           (!plan->kernel.separable && plan->cpu_block_columns < plan->kernel.columns);
 }
 
 static int64_t line_count(const rl_conv_plan *plan) {
@@ -55,9 +55,9 @@ static void load_horizontal_sums(const tile *t, real *lines, int64_t row, int64_
     const rl_conv_plan *plan = t->plan;
     for (int64_t y = 0; y < rows; y += RL_BAND_ROWS) {
         const int64_t band = rl_min(RL_BAND_ROWS, rows - y);
-        for (int64_t j = 0; j < plan->columns; j += plan->cpu_block_columns) {
-            const rl_taps taps = {(const real *)plan->weights + plan->rows + j, 1,
-                                  rl_min(plan->cpu_block_columns, plan->columns - j), 0,
+        for (int64_t j = 0; j < plan->kernel.columns; j += plan->cpu_block_columns) {
+            const rl_taps taps = {(const real *)plan->kernel.values + plan->kernel.rows + j, 1,
+                                  rl_min(plan->cpu_block_columns, plan->kernel.columns - j), 0,
                                   t->strip.channels};
             const rl_strip strip = input_strip(t, j, taps.columns);
             load_pixels(t, t->pixels, row + y, band, &strip);
@@ -70,8 +70,8 @@ static void apply_block(const tile *t, const block *b, bool is_first, bool is_la
     const rl_conv_plan *plan = t->plan;
     const int64_t overlap = b->taps.rows - 1, top = t->first_row - plan->above + b->row;
     const rl_strip strip =
-        input_strip(t, b->column, plan->separable ? plan->columns : b->taps.columns);
-    const int64_t steps = rl_ceil_div(t->width, VEC_LANES) * (plan->separable ? 2 : 1);
+        input_strip(t, b->column, plan->kernel.separable ? plan->kernel.columns : b->taps.columns);
+    const int64_t steps = rl_ceil_div(t->width, VEC_LANES) * (plan->kernel.separable ? 2 : 1);
 
     for (int64_t y = 0; y < t->rows; y += RL_BAND_ROWS) {
         const int64_t band = rl_min(RL_BAND_ROWS, t->rows - y), kept = y ? overlap : 0;
@@ -82,7 +82,7 @@ static void apply_block(const tile *t, const block *b, bool is_first, bool is_la
         rl_lookahead ahead = rl_look_ahead(&t->image, top + y + band + overlap,
                                            rl_min(RL_BAND_ROWS, t->rows - y - band), &strip, steps);
         real *fresh = t->lines + kept * RL_PITCH;
-        if (plan->separable)
+        if (plan->kernel.separable)
             load_horizontal_sums(t, fresh, top + y + kept, band + overlap - kept, &ahead);
         else
             load_pixels(t, fresh, top + y + kept, band + overlap - kept, &strip);
@@ -111,15 +111,15 @@ static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views,
     t.sums = is_blocked(plan) ? t.pixels + RL_BAND_ROWS * RL_PITCH : t.pixels;
 
     /* What is left of a separable kernel after the horizontal sums is one column. */
-    const int64_t columns = plan->separable ? 1 : plan->columns;
-    for (int64_t i = 0; i < plan->rows; i += plan->cpu_block_rows)
+    const int64_t columns = plan->kernel.separable ? 1 : plan->kernel.columns;
+    for (int64_t i = 0; i < plan->kernel.rows; i += plan->cpu_block_rows)
         for (int64_t j = 0; j < columns; j += plan->cpu_block_columns) {
-            const rl_taps taps = {(const real *)plan->weights + i * columns + j,
-                                  rl_min(plan->cpu_block_rows, plan->rows - i),
+            const rl_taps taps = {(const real *)plan->kernel.values + i * columns + j,
+                                  rl_min(plan->cpu_block_rows, plan->kernel.rows - i),
                                   rl_min(plan->cpu_block_columns, columns - j), columns,
                                   t.strip.channels};
             apply_block(&t, &(block){i, j, taps}, i == 0 && j == 0,
-                        i + taps.rows == plan->rows && j + taps.columns == columns);
+                        i + taps.rows == plan->kernel.rows && j + taps.columns == columns);
         }
     if (plan->streams_output)
         vec_stream_fence();
@@ -128,18 +128,19 @@ static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views,
 static void prepare(rl_job *job, rl_conv_plan *plan) {
     const int64_t channels = rl_channels_together(&job->operands[RL_CONV_IMAGE].array);
     const int64_t line_columns = LINE_VALUES / channels;
-    plan->cpu_block_rows = rl_even_piece(plan->rows, MOST_BLOCK_ROWS);
-    plan->cpu_block_columns = rl_even_piece(plan->columns, line_columns / 2);
+    plan->cpu_block_rows = rl_even_piece(plan->kernel.rows, MOST_BLOCK_ROWS);
+    plan->cpu_block_columns = rl_even_piece(plan->kernel.columns, line_columns / 2);
 
-    job->cpu.kernel = plan->separable ? "tuned separable" : "tuned direct";
+    job->cpu.kernel = plan->kernel.separable ? "tuned separable" : "tuned direct";
     job->cpu.run = run_tile;
     job->cpu.tile[RL_BATCH] = job->cpu.grain[RL_BATCH] = 1;
     job->cpu.tile[RL_CHANNEL] = job->cpu.grain[RL_CHANNEL] = channels;
     job->cpu.tile[RL_ROW] = is_blocked(plan) ? BLOCKED_TILE_ROWS : TILE_ROWS;
     /* A separable kernel sums the rows that a tile shares with the next one twice. */
     job->cpu.grain[RL_ROW] =
-        plan->separable ? rl_min(rl_round_up(2 * plan->rows, RL_BAND_ROWS), job->cpu.tile[RL_ROW])
-                        : RL_BAND_ROWS;
+        plan->kernel.separable
+            ? rl_min(rl_round_up(2 * plan->kernel.rows, RL_BAND_ROWS), job->cpu.tile[RL_ROW])
+            : RL_BAND_ROWS;
     job->cpu.tile[RL_COLUMN] = line_columns - (plan->cpu_block_columns - 1);
     job->cpu.grain[RL_COLUMN] = rl_min(4 * RL_CACHE_LINE / sizeof(real), job->cpu.tile[RL_COLUMN]);
     const int64_t lines =

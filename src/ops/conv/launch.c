@@ -21,24 +21,25 @@ static geometry geometry_of(const rl_job *job) {
     const int64_t size = job->is_f64 ? sizeof(double) : sizeof(float);
     geometry g = {.size = size, .threads = RL_CONV_THREADS};
     g.tile_columns = RL_CONV_TILE_BYTES / size;
-    if (plan->separable) {
-        g.block_rows = rl_even_piece(plan->rows, RL_CONV_SEPARABLE_ROWS);
+    if (plan->kernel.separable) {
+        g.block_rows = rl_even_piece(plan->kernel.rows, RL_CONV_SEPARABLE_ROWS);
         g.tile_rows = RL_CONV_TILE_ROWS - (g.block_rows - 1);
         g.shared_bytes =
             RL_CONV_TILE_ROWS * (RL_CONV_TILE_BYTES + RL_CONV_SEPARABLE_COLUMNS * size) +
             (RL_CONV_SEPARABLE_COLUMNS + RL_CONV_SEPARABLE_ROWS + 7) * size;
         return g;
     }
-    g.shared_bytes =
-        (RL_CONV_TUNED_TILE_ROWS + plan->rows - 1) * RL_CONV_TUNED_PITCH(plan->columns, size);
-    g.tuned = plan->columns <= RL_CONV_TUNED_COLUMNS && g.shared_bytes <= MOST_SHARED_BYTES &&
-              plan->rows * rl_round_up(plan->columns, 2) * size <= RL_CONV_INLINE_BYTES;
+    g.shared_bytes = (RL_CONV_TUNED_TILE_ROWS + plan->kernel.rows - 1) *
+                     RL_CONV_TUNED_PITCH(plan->kernel.columns, size);
+    g.tuned =
+        plan->kernel.columns <= RL_CONV_TUNED_COLUMNS && g.shared_bytes <= MOST_SHARED_BYTES &&
+        plan->kernel.rows * rl_round_up(plan->kernel.columns, 2) * size <= RL_CONV_INLINE_BYTES;
     if (g.tuned) {
         g.threads = RL_CONV_TUNED_THREADS;
         g.tile_rows = RL_CONV_TUNED_TILE_ROWS;
         return g;
     }
-    g.block_rows = rl_even_piece(plan->rows, RL_CONV_BLOCK_ROWS);
+    g.block_rows = rl_even_piece(plan->kernel.rows, RL_CONV_BLOCK_ROWS);
     g.tile_rows = RL_CONV_TILE_ROWS;
     g.shared_bytes =
         (RL_CONV_TILE_ROWS + g.block_rows - 1) * (RL_CONV_TILE_BYTES + RL_CONV_BLOCK_BYTES) +
@@ -61,8 +62,8 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
         .rows = (int32_t)box->count[RL_ROW],
         .columns = (int32_t)box->count[RL_COLUMN],
         .channels = (int32_t)box->count[RL_CHANNEL],
-        .kernel_rows = (int32_t)plan->rows,
-        .kernel_columns = (int32_t)plan->columns,
+        .kernel_rows = (int32_t)plan->kernel.rows,
+        .kernel_columns = (int32_t)plan->kernel.columns,
         .block_rows = (int32_t)g.block_rows,
         .tile_rows = (int32_t)g.tile_rows,
         .rounds_away = plan->rounding == RIDGE_ROUND_AWAY,
@@ -70,11 +71,11 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
     if (job->operand_count > RL_CONV_WEIGHTS)
         p->weights = views[RL_CONV_WEIGHTS].data;
     else if (!g.tuned)
-        memcpy(&p->inline_weights, plan->weights, (size_t)(plan->weight_count * g.size));
-    for (int64_t i = 0; i < plan->rows && g.tuned; i++)
-        memcpy((char *)&p->inline_weights + i * rl_round_up(plan->columns, 2) * g.size,
-               (const char *)plan->weights + i * plan->columns * g.size,
-               (size_t)(plan->columns * g.size));
+        memcpy(&p->inline_weights, plan->kernel.values, (size_t)(plan->kernel.count * g.size));
+    for (int64_t i = 0; i < plan->kernel.rows && g.tuned; i++)
+        memcpy((char *)&p->inline_weights + i * rl_round_up(plan->kernel.columns, 2) * g.size,
+               (const char *)plan->kernel.values + i * plan->kernel.columns * g.size,
+               (size_t)(plan->kernel.columns * g.size));
 
     launch->grid[0] = rl_ceil_div(p->columns, g.tile_columns) * p->channels;
     launch->grid[1] = rl_ceil_div(p->rows, g.tile_rows);
@@ -94,15 +95,18 @@ static const char *function_name(const rl_conv_plan *plan, bool is_tuned, bool i
     static const char *const others[][2] = {BOTH_TYPES(general), BOTH_TYPES(separable)};
     _Static_assert(RL_COUNT(tuned) == RL_CONV_TUNED_COLUMNS + 1, "a kernel for each width");
     if (!is_tuned)
-        return others[plan->separable][is_f64];
-    const char *square = plan->rows == plan->columns ? squares[plan->columns][is_f64] : NULL;
-    return square ? square : tuned[plan->columns][is_f64];
+        return others[plan->kernel.separable][is_f64];
+    const char *square =
+        plan->kernel.rows == plan->kernel.columns ? squares[plan->kernel.columns][is_f64] : NULL;
+    return square ? square : tuned[plan->kernel.columns][is_f64];
 }
 
 void rl_conv_prepare_gpu(rl_job *job) {
     const rl_conv_plan *plan = job->plan;
     const geometry g = geometry_of(job);
-    job->gpu.kernel = plan->separable ? "tuned separable" : g.tuned ? "tuned direct" : "general";
+    job->gpu.kernel = plan->kernel.separable ? "tuned separable"
+                      : g.tuned              ? "tuned direct"
+                                             : "general";
     job->gpu.module = &rl_module_conv;
     job->gpu.function = function_name(plan, g.tuned, job->is_f64);
     job->gpu.describe = describe_launch;
@@ -115,11 +119,7 @@ void rl_conv_prepare_gpu(rl_job *job) {
     job->gpu.grain[RL_ROW] = g.tile_rows;
     job->gpu.grain[RL_COLUMN] = g.tile_columns;
 
-    if (plan->weight_count * g.size > RL_CONV_INLINE_BYTES)
-        job->operands[job->operand_count++] = (rl_operand){
-            .name = "kernel",
-            .role = RL_WHOLE,
-            .array = ridge_matrix(plan->weights, job->is_f64 ? RIDGE_F64 : RIDGE_F32, 1,
-                                  plan->weight_count),
-        };
+    if (plan->kernel.count * g.size > RL_CONV_INLINE_BYTES)
+        job->operands[job->operand_count++] =
+            rl_weights_operand("kernel", &plan->kernel, job->is_f64);
 }

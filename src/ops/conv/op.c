@@ -83,67 +83,41 @@ static int64_t reach_before(const ridge_conv_options *options, const ridge_array
     return options->flip ? last - options->anchor[axis] : options->anchor[axis];
 }
 
-/* The second pass has its own loads and stores, which a small kernel does not repay. */
-static bool worth_separating(const rl_conv_plan *plan) {
-    return plan->rows * plan->columns > 2 * (plan->rows + plan->columns) + 8;
-}
-
-static ridge_status prepare_weights(ridge_context *context, const ridge_array *kernel,
-                                    bool transposed, bool flipped, bool is_f64,
-                                    rl_conv_plan *plan) {
-    const int64_t count = plan->rows * plan->columns;
-    RL_TRY(rl_reserve(context, &context->operation_scratch, 2 * count * (int64_t)sizeof(double)));
-    double *matrix = context->operation_scratch.data, *weights = matrix + count;
-    RL_TRY(rl_read_weights(context, "kernel", kernel, transposed, flipped, is_f64, matrix));
-    plan->separable =
-        worth_separating(plan) &&
-        rl_factor_weights(matrix, plan->rows, plan->columns, is_f64, weights, weights + plan->rows);
-    if (!plan->separable)
-        memcpy(weights, matrix, (size_t)count * sizeof(double));
-    plan->weight_count = plan->separable ? plan->rows + plan->columns : count;
-    rl_narrow_weights(weights, plan->weight_count, is_f64);
-    plan->matrix = matrix;
-    plan->weights = weights;
-    return RIDGE_OK;
-}
-
-static bool needs_f64(ridge_type type) {
-    return type == RIDGE_F64 || type == RIDGE_I32;
-}
-
 static ridge_status run_checked(ridge_context *context, const ridge_array *image,
                                 const ridge_array *kernel, const ridge_array *out,
                                 const ridge_conv_options *options) {
     const bool transposed = rl_is_column_major(image);
-    const bool is_f64 = needs_f64(image->type) || needs_f64(out->type);
+    const bool is_f64 = rl_needs_f64(image->type) || rl_needs_f64(out->type);
     rl_conv_plan plan = {
-        .rows = kernel->shape[transposed],
-        .columns = kernel->shape[!transposed],
+
         .above = reach_before(options, kernel, transposed),
         .left = reach_before(options, kernel, !transposed),
         .fill = options->fill,
         .rounding = options->rounding,
         .streams_output = rl_dense_bytes(out) >= streaming_bytes,
     };
-    RL_TRY(prepare_weights(context, kernel, transposed, options->flip, is_f64, &plan));
+    RL_TRY(rl_prepare_weights(context, "kernel", kernel,
+                              (rl_weights_use){transposed, options->flip, is_f64}, &plan.kernel));
 
     const rl_reach same = {1, 0, 1};
     rl_job job = {
         .plan = &plan,
         .axes = RL_IMAGE_AXES,
         .operand_count = 2,
-        .operands[RL_CONV_IMAGE] =
-            {"image",
-             RL_INPUT,
-             options->border,
-             rl_job_image(image, transposed),
-             {same, same, {1, -plan.above, plan.rows}, {1, -plan.left, plan.columns}}},
+        .operands[RL_CONV_IMAGE] = {"image",
+                                    RL_INPUT,
+                                    options->border,
+                                    rl_job_image(image, transposed),
+                                    {same,
+                                     same,
+                                     {1, -plan.above, plan.kernel.rows},
+                                     {1, -plan.left, plan.kernel.columns}}},
         .operands[RL_CONV_OUT] = {"out",
                                   RL_OUTPUT,
                                   RIDGE_BORDER_DEFAULT,
                                   rl_job_image(out, transposed),
                                   {same, same, same, same}},
-        .flops = 2 * (double)plan.weight_count * (double)rl_element_count(out),
+        .flops = 2 * (double)plan.kernel.count * (double)rl_element_count(out),
         .is_f64 = is_f64,
         .check = rl_conv_check,
     };

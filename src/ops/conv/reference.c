@@ -13,15 +13,15 @@ typedef struct window_sum {
 static window_sum sum_window(const rl_conv_plan *plan, const rl_image *image, const char *plane,
                              int64_t y, int64_t x) {
     window_sum sum = {0};
-    for (int64_t i = 0; i < plan->rows; i++) {
+    for (int64_t i = 0; i < plan->kernel.rows; i++) {
         const int64_t row = rl_border_offset(&image->rows, image->border, y + i - plan->above);
-        for (int64_t j = 0; j < plan->columns; j++) {
+        for (int64_t j = 0; j < plan->kernel.columns; j++) {
             const int64_t column =
                 rl_border_offset(&image->columns, image->border, x + j - plan->left);
             const double pixel = row == RL_FILLED || column == RL_FILLED
                                      ? image->fill
                                      : rl_read_element(plane + row + column, image->type);
-            const double product = plan->matrix[i * plan->columns + j] * pixel;
+            const double product = plan->kernel.matrix[i * plan->kernel.columns + j] * pixel;
             sum.value += product;
             sum.magnitude += fabs(product);
             sum.pixels += fabs(pixel);
@@ -48,7 +48,7 @@ static void compare_rounded(double got, double exact, double bound, ridge_roundi
 static void compare(const rl_job *job, ridge_type type, double got, window_sum sum,
                     rl_difference *worst) {
     const rl_conv_plan *plan = job->plan;
-    const double terms = (double)(plan->rows * plan->columns) + 2;
+    const double terms = (double)(plan->kernel.rows * plan->kernel.columns) + 2;
     /* The second part is for underflow, of a weight or of a product. */
     const double bound =
         isfinite(sum.value) ? terms * (job->is_f64 ? DBL_EPSILON : FLT_EPSILON) * sum.magnitude +

@@ -26,20 +26,9 @@ int64_t rl_channels_together(const ridge_array *image);
 rl_image rl_image_in(const rl_operand *operand, const rl_view *view, const rl_box *box,
                      double fill);
 
-/* Checks a matrix of weights; `name` is "kernel" or "window". */
-ridge_status rl_check_weights(ridge_context *context, const char *name, const ridge_array *weights);
-
-/* Reads checked weights into a dense row-major matrix, transposed and then turned by a half turn
- * as asked. Each must be finite in the arithmetic type. */
-ridge_status rl_read_weights(ridge_context *context, const char *name, const ridge_array *weights,
-                             bool transposed, bool flipped, bool is_f64, double *matrix);
-
-/* Converts `count` doubles to f32 in place, unless `is_f64`. */
-void rl_narrow_weights(double *weights, int64_t count, bool is_f64);
-
-/* Finds vectors with matrix[i][j] = column[i] * row[j] to within a few roundings of each weight,
- * so zeros and signs match too. Whole-number matrices factor exactly. */
-bool rl_factor_weights(const double *matrix, int64_t rows, int64_t columns, bool is_f64,
-                       double *column, double *row);
+/* Whether f32 would round pixels of this type. */
+static inline bool rl_needs_f64(ridge_type type) {
+    return type == RIDGE_F64 || type == RIDGE_I32;
+}
 
 #endif

@@ -1,5 +1,5 @@
 /* Reading the weights of a sliding window, and recognising separable ones. */
-#include "ops/image/layout.h"
+#include "ops/image/weights.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -42,20 +42,11 @@ static ridge_status read_host_weights(ridge_context *context, const char *name,
     return RIDGE_OK;
 }
 
-ridge_status rl_read_weights(ridge_context *context, const char *name, const ridge_array *weights,
-                             bool transposed, bool flipped, bool is_f64, double *matrix) {
-    ridge_array host;
-    RL_TRY(rl_mirror(context, name, weights, &host));
-    const ridge_status status =
-        read_host_weights(context, name, &host, transposed, flipped, is_f64, matrix);
-    rl_release_mirror(context, weights, &host);
-    return status;
-}
-
-void rl_narrow_weights(double *weights, int64_t count, bool is_f64) {
+/* Converts doubles to f32 in place, unless `is_f64`. */
+static void narrow(double *weights, int64_t count, bool is_f64) {
     for (int64_t i = 0; i < count && !is_f64; i++) {
-        const float narrow = (float)weights[i];
-        memcpy((char *)weights + i * (int64_t)sizeof narrow, &narrow, sizeof narrow);
+        const float rounded = (float)weights[i];
+        memcpy((char *)weights + i * (int64_t)sizeof rounded, &rounded, sizeof rounded);
     }
 }
 
@@ -77,12 +68,14 @@ static double odd_divisor(const double *weights, int64_t count) {
 }
 
 /* A factor that is subnormal in the arithmetic type would lose digits that the product has. */
-static bool is_usable(double factor, bool is_f64) {
-    return factor == 0 || (is_f64 ? isnormal(factor) : isnormal((float)factor));
+static bool is_usable(double value, bool is_f64) {
+    return value == 0 || (is_f64 ? isnormal(value) : isnormal((float)value));
 }
 
-bool rl_factor_weights(const double *matrix, int64_t rows, int64_t columns, bool is_f64,
-                       double *column, double *row) {
+/* Finds vectors with matrix[i][j] = column[i] * row[j] to within a few roundings of each weight,
+ * so zeros and signs match too. Whole-number matrices factor exactly. */
+static bool factor(const double *matrix, int64_t rows, int64_t columns, bool is_f64, double *column,
+                   double *row) {
     const int64_t count = rows * columns;
     int64_t pivot = 0;
     for (int64_t i = 1; i < count; i++)
@@ -120,4 +113,40 @@ bool rl_factor_weights(const double *matrix, int64_t rows, int64_t columns, bool
                 return false;
     }
     return true;
+}
+
+/* The second pass has its own loads and stores, which a small window does not repay. */
+static bool worth_separating(int64_t rows, int64_t columns) {
+    return rows * columns > 2 * (rows + columns) + 8;
+}
+
+ridge_status rl_prepare_weights(ridge_context *context, const char *name, const ridge_array *given,
+                                rl_weights_use use, rl_weights *weights) {
+    const int64_t rows = given->shape[use.transposed], columns = given->shape[!use.transposed];
+    const int64_t bytes = rows * columns * (int64_t)sizeof(double);
+    RL_TRY(rl_reserve(context, &context->operation_scratch, 2 * bytes));
+    double *matrix = context->operation_scratch.data, *values = matrix + rows * columns;
+    ridge_array host;
+    RL_TRY(rl_mirror(context, name, given, &host));
+    const ridge_status status =
+        read_host_weights(context, name, &host, use.transposed, use.flipped, use.is_f64, matrix);
+    rl_release_mirror(context, given, &host);
+    RL_TRY(status);
+
+    const bool separable = worth_separating(rows, columns) &&
+                           factor(matrix, rows, columns, use.is_f64, values, values + rows);
+    if (!separable)
+        memcpy(values, matrix, (size_t)bytes);
+    *weights = (rl_weights){
+        rows, columns, matrix, values, separable ? rows + columns : rows * columns, separable};
+    narrow(values, weights->count, use.is_f64);
+    return RIDGE_OK;
+}
+
+rl_operand rl_weights_operand(const char *name, const rl_weights *weights, bool is_f64) {
+    return (rl_operand){
+        .name = name,
+        .role = RL_WHOLE,
+        .array = ridge_matrix(weights->values, is_f64 ? RIDGE_F64 : RIDGE_F32, 1, weights->count),
+    };
 }

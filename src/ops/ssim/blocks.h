@@ -1,0 +1,91 @@
+/* The arithmetic of SSIM that the kernels of both devices share.
+ *
+ * They sum four moments of s = a + b and d = a - b, where the definition has five of a and b:
+ *     1 - ssim = 2 (md^2 B + Vd (A - 2 md^2)) / (A B),
+ *     A = ms^2 + md^2 + 2 C1,   B = Vs + Vd + 2 C2,
+ * with m a mean and V a variance. Equal images have d = 0, and so a loss of exactly 0.
+ *
+ * Windows are grouped in blocks that depend only on the shapes. A block subtracts its middle
+ * pixel, the pivot, from all of its pixels, so that a bright or offset image does not cancel. */
+#ifndef RL_OPS_SSIM_BLOCKS_H
+#define RL_OPS_SSIM_BLOCKS_H
+
+#include "ops/image/image.h"
+
+enum { RL_MEAN_S, RL_MEAN_D, RL_SQUARE_S, RL_SQUARE_D, RL_MOMENTS };
+
+/* What each block of each channel yields. */
+typedef struct rl_ssim_sums {
+    double loss; /* Of 1 - ssim. */
+    double squared_error;
+    double spread; /* The largest second moment about the pivot, which says how much cancelled. */
+} rl_ssim_sums;
+
+/* How windows are laid along the rows or the columns. */
+typedef struct rl_ssim_axis {
+    int64_t length, windows;
+    int32_t size, before; /* A window's length, and how much of it precedes its own pixel. */
+    int32_t stride, block;
+} rl_ssim_axis;
+
+/* What a kernel needs beside the arrays and the weights. */
+typedef struct rl_ssim_terms {
+    rl_ssim_axis rows, columns;
+    double c1, c2;             /* Both doubled, and c2 divided by the covariance's factor. */
+    double total;              /* Of the weights as given. */
+    double rounded_excess;     /* Their total in the arithmetic type, less 1. */
+    double least_variance;     /* 0, or -infinity if a weight is negative. */
+    double background, opaque; /* opaque is 0 if the images have no opacity. */
+} rl_ssim_terms;
+
+/* The images as a kernel sees them while computing a box. Absent ones have NULL data. */
+typedef struct rl_ssim_images {
+    rl_image pixels[2], opacity[2], map;
+    rl_image sums; /* A pixel is a block's rl_ssim_sums. */
+} rl_ssim_images;
+
+/* One block along one axis. */
+typedef struct rl_ssim_span {
+    int64_t first_window, first_pixel, pivot;
+    int32_t windows;
+    int32_t pixels; /* All that it reads, beyond the edges too. */
+    /* Each pixel's error is counted by one block. These count from first_pixel. */
+    int32_t first_owned, owned;
+} rl_ssim_span;
+
+RL_INLINE rl_ssim_span rl_ssim_span_of(const rl_ssim_axis *axis, int64_t block) {
+    rl_ssim_span span;
+    span.first_window = block * axis->block;
+    span.windows = (int32_t)rl_min(axis->block, axis->windows - span.first_window);
+    const int64_t start = span.first_window * axis->stride;
+    const bool is_last = span.first_window + span.windows == axis->windows;
+    span.first_pixel = start - axis->before;
+    span.pivot = span.first_pixel + span.windows / 2 * axis->stride + axis->size / 2;
+    span.first_owned = axis->before;
+    span.owned = (int32_t)(is_last ? axis->length - start : span.windows * axis->stride);
+    span.pixels = (int32_t)rl_max((span.windows - 1) * axis->stride + axis->size,
+                                  span.first_owned + span.owned);
+    return span;
+}
+
+/* From m and q, the moments about a pivot, to the true ones:
+ *     mean = m + offset,   variance = q - m^2 + m (rounded_excess m + slope) + floor.
+ * The last two are 0 for weights that sum to 1. */
+typedef struct rl_ssim_shift {
+    double offset, slope, floor;
+} rl_ssim_shift;
+
+RL_INLINE rl_ssim_shift rl_ssim_shift_of(const rl_ssim_terms *terms, double pivot) {
+    const double excess = terms->total - 1, drift = excess * pivot;
+    const rl_ssim_shift shift = {terms->total * pivot, 2 * drift * excess,
+                                 terms->total * drift * drift};
+    return shift;
+}
+
+/* The spread of a block whose largest second moment is `square`. Its last term passes any limit
+ * before A B can overflow f32. */
+RL_INLINE double rl_ssim_spread(double square, rl_ssim_shift s, rl_ssim_shift d) {
+    return square + s.floor + d.floor + 1e-12 * (s.offset * s.offset + d.offset * d.offset);
+}
+
+#endif

@@ -1,0 +1,385 @@
+/* A block is computed a band of rows at a time. Its moments are summed down the columns, turned
+ * in registers so that lanes are rows, and summed along the rows in the same way. Every load is
+ * then aligned, and a stride skips work in both directions. */
+#include "cpu/transpose.h"
+#include "ops/image/lines.h"
+#include "ops/ssim/ssim.h"
+
+#include <math.h>
+
+enum {
+    BAND_ROWS = VEC_REGISTERS / 2,   /* As many sums as the registers hold beside the weights. */
+    SQUARES = BAND_ROWS / VEC_LANES, /* The squares of lanes in a band. */
+    GROUP = BAND_ROWS / RL_MOMENTS,  /* Windows that are finished together. */
+    MOST_LINE_VALUES = 512,          /* Beyond this, channels are taken one at a time. */
+    MOST_CHANNELS = 4,
+};
+
+typedef struct moments {
+    vec at[RL_MOMENTS];
+} moments;
+
+/* One channel of a block. */
+typedef struct channel {
+    rl_ssim_shift s, d;
+    double loss;
+    real square;
+} channel;
+
+/* Where things lie in a thread's scratch memory. */
+typedef struct workspace {
+    int64_t pitch;      /* Values in a line. */
+    int64_t band_lines; /* Lines under a band, which is also how many the ring holds. */
+    int64_t turned_columns;
+    real *ring; /* For each row, a line of s and then a line of d. */
+    real *pivots[2], *errors, *opacity;
+    real *map;       /* A band of it. */
+    moments *strip;  /* One vector of each line under the band. */
+    moments *turned; /* For each square and channel, the sums down each column. */
+    int32_t *places; /* For each value of a line, its index in `turned`. */
+} workspace;
+
+typedef struct block {
+    const rl_ssim_plan *plan;
+    rl_ssim_images images;
+    rl_ssim_span rows, columns;
+    rl_strip strip;
+    workspace work;
+    int64_t loaded_rows;
+    rl_lookahead ahead[2];
+    channel channels[MOST_CHANNELS];
+} block;
+
+static int64_t most_pixels(const rl_ssim_axis *axis, int64_t windows) {
+    return windows * axis->stride + axis->size - 1;
+}
+
+/* Returns the bytes needed. `scratch` may be NULL, to learn only that. */
+static int64_t lay_out(const rl_ssim_terms *terms, int64_t channels, char *scratch, workspace *w) {
+    const int64_t values_per_line = RL_CACHE_LINE / sizeof(real);
+    const int64_t columns = most_pixels(&terms->columns, terms->columns.block);
+    /* An odd number of cache lines spreads a column over the cache's sets. */
+    w->pitch = (rl_ceil_div(columns * channels + VEC_LANES, values_per_line) | 1) * values_per_line;
+    w->band_lines = most_pixels(&terms->rows, BAND_ROWS);
+    w->turned_columns = most_pixels(&terms->columns, terms->columns.block + GROUP) + VEC_LANES;
+    int64_t used = 0;
+#define TAKE(field, count)                                                                         \
+    w->field = scratch ? (void *)(scratch + used) : NULL;                                          \
+    used += (count) * (int64_t)sizeof *w->field
+    TAKE(ring, 2 * w->band_lines * w->pitch);
+    TAKE(pivots[0], w->pitch);
+    TAKE(pivots[1], w->pitch);
+    TAKE(errors, w->pitch);
+    TAKE(opacity, w->pitch);
+    TAKE(map, BAND_ROWS * w->pitch);
+    TAKE(strip, w->band_lines);
+    TAKE(turned, SQUARES * channels * w->turned_columns);
+    TAKE(places, w->pitch);
+#undef TAKE
+    return used;
+}
+
+/* ---- From pixels to lines of s and d ---- */
+
+static void load_pixels(const block *b, int which, real *line, int64_t row, const rl_strip *strip) {
+    const rl_ssim_terms *terms = &b->plan->terms;
+    rl_load_line(line, &b->images.pixels[which], row, strip);
+    if (!terms->opaque)
+        return;
+    rl_load_line(b->work.opacity, &b->images.opacity[which], row, strip);
+    const real background = (real)terms->background, opaque = (real)terms->opaque;
+    for (int64_t i = 0; i < strip->columns * strip->channels; i++) {
+        const real opacity = b->work.opacity[i] / opaque;
+        line[i] = opacity * line[i] + (1 - opacity) * background;
+    }
+}
+
+static void start_block(block *b) {
+    const workspace *w = &b->work;
+    const int64_t channels = b->strip.channels;
+    for (int which = 0; which < 2; which++) {
+        real *pivots = w->pivots[which];
+        load_pixels(b, which, pivots, b->rows.pivot, &(rl_strip){b->columns.pivot, 1, channels});
+        for (int64_t i = 0; i < channels; i++)
+            pivots[i] = isfinite(pivots[i]) ? pivots[i] : 0;
+        for (int64_t i = channels; i < w->pitch; i++)
+            pivots[i] = pivots[i - channels];
+    }
+    for (int64_t i = 0; i < channels; i++) {
+        const real first = w->pivots[0][i], second = w->pivots[1][i];
+        b->channels[i] = (channel){rl_ssim_shift_of(&b->plan->terms, (double)first + second),
+                                   rl_ssim_shift_of(&b->plan->terms, first - second)};
+    }
+    memset(w->errors, 0, (size_t)w->pitch * sizeof(real));
+    for (int64_t i = 0, column = 0; i < w->pitch; column++)
+        for (int64_t c = 0; c < channels && i < w->pitch; c++)
+            w->places[i++] = (int32_t)(c * w->turned_columns + column);
+}
+
+static void load_rows_until(block *b, int64_t end) {
+    const workspace w = b->work;
+    const int64_t values = b->strip.columns * b->strip.channels;
+    for (int64_t y = b->loaded_rows; y < end; y++) {
+        real *s = w.ring + y % w.band_lines * 2 * w.pitch, *d = s + w.pitch;
+        load_pixels(b, 0, s, b->rows.first_pixel + y, &b->strip);
+        load_pixels(b, 1, d, b->rows.first_pixel + y, &b->strip);
+        const bool is_owned = y >= b->rows.first_owned && y < b->rows.first_owned + b->rows.owned;
+        for (int64_t i = 0; i < values; i += VEC_LANES) {
+            const vec first = vec_load(s + i), first_pivot = vec_load(w.pivots[0] + i);
+            const vec second = vec_load(d + i), second_pivot = vec_load(w.pivots[1] + i);
+            const vec error = first - second;
+            vec_store(s + i, (first - first_pivot) + (second - second_pivot));
+            vec_store(d + i, error - (first_pivot - second_pivot));
+            if (is_owned)
+                vec_store(w.errors + i, vec_fma(error, error, vec_load(w.errors + i)));
+        }
+    }
+    b->loaded_rows = end;
+}
+
+/* ---- Sliding sums ---- */
+
+typedef struct taps {
+    const real *weights;
+    int64_t count, step; /* From one weight to the next. */
+    int64_t stride;      /* From one window to the next. */
+} taps;
+
+/* `in` holds RL_MOMENTS vectors for each position, of which the first `width` are summed. */
+SIMD_INLINE void add_taps(vec *sums, const vec *in, const real *weights, int64_t step,
+                          const int count, const int windows, const int width) {
+    vec splats[4];
+    SIMD_UNROLL
+    for (int k = 0; k < count; k++)
+        splats[k] = vec_splat(weights[k * step]);
+    SIMD_UNROLL
+    for (int i = 0; i < (windows + count - 1) * width; i++) {
+        const int position = i / width, m = i % width;
+        const vec value = in[position * RL_MOMENTS + m];
+        SIMD_UNROLL
+        for (int k = 0; k < count; k++)
+            if (position >= k && position - k < windows)
+                sums[i - k * width] = vec_fma(splats[k], value, sums[i - k * width]);
+    }
+}
+
+SIMD_INLINE void slide(vec *sums, const vec *in, taps t, const int windows, const int width) {
+    if (t.stride > 1) {
+        for (; t.count; t.count--, t.weights += t.step, in += RL_MOMENTS) {
+            SIMD_UNROLL
+            for (int i = 0; i < windows; i++)
+                add_taps(sums + i * width, in + i * t.stride * RL_MOMENTS, t.weights, 0, 1, 1,
+                         width);
+        }
+        return;
+    }
+    for (; t.count >= 4; t.count -= 4, t.weights += 4 * t.step, in += 4 * RL_MOMENTS)
+        add_taps(sums, in, t.weights, t.step, 4, windows, width);
+    if (t.count == 3)
+        add_taps(sums, in, t.weights, t.step, 3, windows, width);
+    else if (t.count == 2)
+        add_taps(sums, in, t.weights, t.step, 2, windows, width);
+    else if (t.count == 1)
+        add_taps(sums, in, t.weights, t.step, 1, windows, width);
+}
+
+SIMD_INLINE void step_ahead(block *b) {
+    rl_lookahead_step(&b->ahead[0]);
+    rl_lookahead_step(&b->ahead[1]);
+}
+
+static void fill_strip(const workspace *w, int64_t top, int64_t lines, int64_t value) {
+    const int64_t pitch = w->pitch;
+    moments *strip = w->strip;
+    for (int64_t slot = top % w->band_lines; lines; slot = 0) {
+        const int64_t run = rl_min(lines, w->band_lines - slot);
+        const real *line = w->ring + slot * 2 * pitch + value;
+        for (int64_t i = 0; i < run; i++, line += 2 * pitch) {
+            const vec s = vec_load(line), d = vec_load(line + pitch);
+            *strip++ = (moments){{s, d, s * s, d * d}};
+        }
+        lines -= run;
+    }
+}
+
+/* A window that is not separable is summed whole here, a column at a time. */
+static void sum_down(block *b, int64_t top, int64_t lines, int64_t values) {
+    const rl_weights *weights = &b->plan->weights;
+    const workspace *w = &b->work;
+    const int64_t columns = weights->separable ? 1 : weights->columns;
+    const int64_t square_size = b->strip.channels * w->turned_columns;
+    vec waiting[RL_MOMENTS][BAND_ROWS];
+    for (int64_t value = 0; value < values; value += VEC_LANES)
+        for (int64_t j = 0; j < columns; j++) {
+            const taps down = {(const real *)weights->values + j, weights->rows, columns,
+                               b->plan->terms.rows.stride};
+            fill_strip(w, top, lines, value + j * b->strip.channels);
+            for (int m = 0; m < RL_MOMENTS; m++) {
+                step_ahead(b);
+                vec sums[BAND_ROWS];
+                SIMD_UNROLL
+                for (int y = 0; y < BAND_ROWS; y++)
+                    sums[y] = j ? waiting[m][y] : (vec){0};
+                slide(sums, w->strip->at + m, down, BAND_ROWS, 1);
+                if (j < columns - 1) {
+                    SIMD_UNROLL
+                    for (int y = 0; y < BAND_ROWS; y++)
+                        waiting[m][y] = sums[y];
+                    continue;
+                }
+                moments *turned = w->turned;
+                const int32_t *places = w->places + value;
+                SIMD_UNROLL
+                for (int square = 0; square < SQUARES; square++, turned += square_size) {
+                    vec_transpose(sums + square * VEC_LANES);
+                    SIMD_UNROLL
+                    for (int i = 0; i < VEC_LANES; i++)
+                        turned[places[i]].at[m] = sums[square * VEC_LANES + i];
+                }
+            }
+        }
+}
+
+/* ---- The formula of blocks.h ---- */
+
+typedef struct formula {
+    vec offset[2], slope[2]; /* For s and d. */
+    vec excess, floor_d, least_variance, c1, c2;
+} formula;
+
+static formula formula_of(const rl_ssim_terms *terms, const channel *c) {
+#define SPLAT(value) vec_splat((real)(value))
+    return (formula){{SPLAT(c->s.offset), SPLAT(c->d.offset)},
+                     {SPLAT(c->s.slope), SPLAT(c->d.slope)},
+                     SPLAT(terms->rounded_excess),
+                     SPLAT(c->d.floor),
+                     SPLAT(terms->least_variance),
+                     SPLAT(terms->c1),
+                     SPLAT(terms->c2 + c->s.floor)};
+#undef SPLAT
+}
+
+/* `kept`, unless `other` is larger. */
+SIMD_INLINE vec raise_to(vec kept, vec other) {
+    typedef __typeof__(kept < other) mask;
+    const mask is_larger = kept < other;
+    return (vec)(((mask)other & is_larger) | ((mask)kept & ~is_larger));
+}
+
+SIMD_INLINE vec variance(const formula *f, const vec *sums, const int which) {
+    const vec mean = sums[RL_MEAN_S + which];
+    return vec_fma(mean, vec_fma(f->excess, mean, f->slope[which]),
+                   vec_fma(-mean, mean, sums[RL_SQUARE_S + which]));
+}
+
+SIMD_INLINE vec half_loss(const formula *f, const vec *sums) {
+    const vec ms = sums[RL_MEAN_S] + f->offset[0], md = sums[RL_MEAN_D] + f->offset[1];
+    const vec vd = raise_to(variance(f, sums, 1) + f->floor_d, f->least_variance), md2 = md * md;
+    const vec a = vec_fma(ms, ms, md2 + f->c1), b = variance(f, sums, 0) + f->c2 + vd;
+    return vec_fma(md2, b, vd * vec_fma(vec_splat(-2), md2, a)) / (a * b);
+}
+
+/* Finishes the windows of one channel in `rows` rows, which are the lanes. */
+static void sum_across(block *b, int64_t index, int64_t square, int64_t rows) {
+    static const real one = 1;
+    const rl_weights *weights = &b->plan->weights;
+    const workspace *w = &b->work;
+    const int64_t channels = b->strip.channels, windows = b->columns.windows;
+    const taps across = {weights->separable ? (const real *)weights->values + weights->rows : &one,
+                         weights->separable ? weights->columns : 1, 1,
+                         b->plan->terms.columns.stride};
+    const moments *turned = w->turned + (square * channels + index) * w->turned_columns;
+    real *map = b->images.map.data ? w->map + square * VEC_LANES * w->pitch + index : NULL;
+    channel *c = &b->channels[index];
+    const formula f = formula_of(&b->plan->terms, c);
+    vec loss = {0}, squares = {0};
+    for (int64_t x = 0; x < windows; x += GROUP) {
+        step_ahead(b);
+        vec sums[GROUP * RL_MOMENTS] = {0}, halves[GROUP];
+        slide(sums, turned[x * across.stride].at, across, GROUP, RL_MOMENTS);
+        SIMD_UNROLL
+        for (int i = 0; i < GROUP; i++) {
+            const vec *own = sums + i * RL_MOMENTS;
+            halves[i] = half_loss(&f, own);
+            if (x + i < windows) {
+                loss += halves[i];
+                squares = raise_to(squares, own[RL_SQUARE_S] + own[RL_SQUARE_D]);
+            }
+        }
+        for (int64_t i = 0; map && i < rl_min(GROUP, windows - x); i++)
+            for (int64_t y = 0; y < rows; y++)
+                map[y * w->pitch + (x + i) * channels] = 1 - 2 * halves[i][y];
+    }
+    for (int64_t y = 0; y < rows; y++) {
+        c->loss += 2 * (double)loss[y];
+        c->square = squares[y] > c->square ? squares[y] : c->square;
+    }
+}
+
+/* ---- Blocks ---- */
+
+static void run_band(block *b, int64_t y) {
+    const rl_ssim_terms *terms = &b->plan->terms;
+    const int64_t channels = b->strip.channels, stride = terms->rows.stride;
+    const int64_t rows = rl_min(BAND_ROWS, b->rows.windows - y);
+    const int64_t lines = (rows - 1) * stride + terms->rows.size;
+    const int64_t values = channels * ((b->columns.windows - 1) * stride +
+                                       (b->plan->weights.separable ? terms->columns.size : 1));
+    load_rows_until(b, y * stride + lines);
+    const int64_t steps = rl_ceil_div(values, VEC_LANES) * RL_MOMENTS +
+                          SQUARES * channels * rl_ceil_div(b->columns.windows, GROUP);
+    for (int which = 0; which < 2; which++)
+        b->ahead[which] = rl_look_ahead(
+            &b->images.pixels[which], b->rows.first_pixel + b->loaded_rows,
+            rl_min(BAND_ROWS * stride, b->rows.pixels - b->loaded_rows), &b->strip, steps);
+
+    sum_down(b, y * stride, lines, values);
+    for (int64_t square = 0; square * VEC_LANES < rows; square++)
+        for (int64_t index = 0; index < channels; index++)
+            sum_across(b, index, square, rl_min(VEC_LANES, rows - square * VEC_LANES));
+    const rl_strip windows = {b->columns.first_window, b->columns.windows, channels};
+    for (int64_t i = 0; i < rows && b->images.map.data; i++)
+        rl_store_line(&b->images.map, b->rows.first_window + y + i, &windows,
+                      b->work.map + i * b->work.pitch, RIDGE_ROUND_EVEN, false);
+}
+
+static void run_block(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+    const rl_ssim_plan *plan = job->plan;
+    block b = {.plan = plan,
+               .images = rl_ssim_images_in(job, box, views),
+               .rows = rl_ssim_span_of(&plan->terms.rows, box->first[RL_ROW]),
+               .columns = rl_ssim_span_of(&plan->terms.columns, box->first[RL_COLUMN])};
+    const int64_t channels = box->count[RL_CHANNEL];
+    b.strip = (rl_strip){b.columns.first_pixel, b.columns.pixels, channels};
+    lay_out(&plan->terms, channels, scratch, &b.work);
+    start_block(&b);
+    for (int64_t y = 0; y < b.rows.windows; y += BAND_ROWS)
+        run_band(&b, y);
+    load_rows_until(&b, b.rows.pixels);
+
+    const rl_image *sums = &b.images.sums;
+    char *target = sums->data + box->first[RL_ROW] * sums->rows.stride +
+                   box->first[RL_COLUMN] * sums->columns.stride;
+    for (int64_t index = 0; index < channels; index++, target += sums->channel_stride) {
+        const channel *c = &b.channels[index];
+        rl_ssim_sums own = {c->loss, 0, rl_ssim_spread(c->square, c->s, c->d)};
+        for (int64_t x = 0; x < b.columns.owned; x++)
+            own.squared_error += b.work.errors[(b.columns.first_owned + x) * channels + index];
+        memcpy(target, &own, sizeof own);
+    }
+}
+
+static void prepare(rl_job *job) {
+    const rl_ssim_plan *plan = job->plan;
+    const rl_ssim_axis *columns = &plan->terms.columns;
+    const int64_t channels =
+        rl_clamp(MOST_LINE_VALUES / most_pixels(columns, columns->block), 1,
+                 rl_min(rl_channels_together(&job->operands[RL_SSIM_A].array), MOST_CHANNELS));
+    for (int axis = 0; axis < RL_IMAGE_AXES; axis++)
+        job->cpu.tile[axis] = job->cpu.grain[axis] = axis == RL_CHANNEL ? channels : 1;
+    job->cpu.kernel = plan->weights.separable ? "tuned separable" : "general";
+    job->cpu.run = run_block;
+    job->cpu.scratch_bytes = lay_out(&plan->terms, channels, NULL, &(workspace){0});
+}
+
+const rl_ssim_cpu SIMD_NAME(rl_ssim_kernels) = {prepare};

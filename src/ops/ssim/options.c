@@ -1,0 +1,152 @@
+/* From a preset and the caller's changes to one convention. */
+#include "ops/ssim/ssim.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static const struct preset {
+    const char *window;
+    ridge_border border;
+    ridge_covariance covariance;
+    int64_t stride;
+} presets[] = {
+    [RIDGE_LIKE_WANG] = {"gaussian:11:1.5", RIDGE_BORDER_VALID, RIDGE_COVARIANCE_POPULATION, 1},
+    [RIDGE_LIKE_SKIMAGE] = {"box:7", RIDGE_BORDER_VALID, RIDGE_COVARIANCE_SAMPLE, 1},
+    [RIDGE_LIKE_MATLAB] = {"gaussian:11:1.5", RIDGE_BORDER_REPLICATE, RIDGE_COVARIANCE_POPULATION,
+                           1},
+    [RIDGE_LIKE_TORCHMETRICS] = {"gaussian:11:1.5", RIDGE_BORDER_MIRROR,
+                                 RIDGE_COVARIANCE_POPULATION, 1},
+    [RIDGE_LIKE_FFMPEG] = {"box:8", RIDGE_BORDER_VALID, RIDGE_COVARIANCE_SAMPLE, 4},
+};
+
+static ridge_status check_choices(ridge_context *context, const ridge_ssim_options *options) {
+    if ((unsigned)options->like > RIDGE_LIKE_FFMPEG)
+        return RL_REFUSE(context, "options->like is %d, not a ridge_ssim_like", (int)options->like);
+    if ((unsigned)options->border > RIDGE_BORDER_VALID || options->border == RIDGE_BORDER_CONSTANT)
+        return RL_REFUSE(context, "options->border is %d, not a border of SSIM",
+                         (int)options->border);
+    if ((unsigned)options->covariance > RIDGE_COVARIANCE_SAMPLE)
+        return RL_REFUSE(context, "options->covariance is %d, not a ridge_covariance",
+                         (int)options->covariance);
+    if (options->precision && options->precision != RIDGE_F32 && options->precision != RIDGE_F64)
+        return RL_REFUSE(context, "options->precision must be RIDGE_F32 or RIDGE_F64");
+    if (options->stride < 0 || options->stride > RIDGE_MAX_SSIM_STRIDE)
+        return RL_REFUSE(context, "the stride is %" PRId64 "; it must be from 1 to %d",
+                         options->stride, RIDGE_MAX_SSIM_STRIDE);
+    return RIDGE_OK;
+}
+
+static ridge_status check_numbers(ridge_context *context, const ridge_ssim_options *options) {
+    const char *const names[] = {"range", "k1", "k2", "c1", "c2"};
+    const double values[] = {options->range, options->k1, options->k2, options->c1, options->c2};
+    for (int i = 0; i < RL_COUNT(values); i++)
+        if (!isfinite(values[i]) || values[i] < 0)
+            return RL_REFUSE(context, "%s is %g; it must be positive and finite", names[i],
+                             values[i]);
+    if ((options->k1 && options->c1) || (options->k2 && options->c2))
+        return RL_REFUSE(context, "a constant is given both as k and as c; drop one");
+    if (!isfinite(options->background))
+        return RL_REFUSE(context, "the background is %g; it must be finite", options->background);
+    if (options->background && !options->has_background)
+        return RL_REFUSE(context, "options->background is set, but has_background is not");
+    return RIDGE_OK;
+}
+
+/* Both are 0 for floats. */
+static void limits_of(ridge_type type, double *lowest, double *highest) {
+    *lowest = *highest = 0;
+#define LIMITS(tag, c_type, low, high)                                                             \
+    if (type == tag)                                                                               \
+        *lowest = low, *highest = high;
+    RL_INTEGER_PIXELS(LIMITS)
+#undef LIMITS
+}
+
+static double constant_from(double c, double k, double default_k, double range) {
+    return c ? c : pow((k ? k : default_k) * range, 2);
+}
+
+/* ffmpeg works on sums of 64 pixels, and scales C1 as if it were the sum of squares. Its 8-bit
+ * code also rounds the scaled constants to whole numbers. */
+static void scale_as_ffmpeg(const ridge_ssim_options *options, bool is_8_bit,
+                            rl_ssim_convention *convention) {
+    if (!options->c1)
+        convention->c1 =
+            (is_8_bit ? fmax(round(convention->c1 * 64), 1) / 64 : convention->c1) / 64;
+    if (!options->c2 && is_8_bit)
+        convention->c2 = fmax(round(convention->c2 * 64 * 63), 1) / (64 * 63);
+}
+
+static ridge_status read_constants(ridge_context *context, const ridge_array *image,
+                                   const ridge_ssim_options *options,
+                                   rl_ssim_convention *convention) {
+    double lowest, highest;
+    limits_of(image->type, &lowest, &highest);
+    const double range = options->range ? options->range : highest - lowest;
+    if (!range && !(options->c1 && options->c2))
+        return RL_REFUSE(context,
+                         "%s images have no range of their own; give the range, such as 1 or 255, "
+                         "or both c1 and c2",
+                         ridge_type_name(image->type));
+    convention->range = range;
+    convention->c1 = constant_from(options->c1, options->k1, 0.01, range);
+    convention->c2 = constant_from(options->c2, options->k2, 0.03, range);
+    if (options->like == RIDGE_LIKE_FFMPEG)
+        scale_as_ffmpeg(options, image->type == RIDGE_U8 && range == highest, convention);
+    if (!isnormal(convention->c1 * convention->c2))
+        return RL_REFUSE(context, "the constants are %g and %g, whose product f64 cannot hold",
+                         convention->c1, convention->c2);
+    if (!options->has_background)
+        return RIDGE_OK;
+    if (image->ndim < 3 || image->shape[image->ndim - 1] < 2)
+        return RL_REFUSE(context,
+                         "a background needs a last channel of opacity, but the image is %s",
+                         rl_format_shape(image).text);
+    convention->background = options->background;
+    convention->opaque = highest ? highest : range ? range : 1;
+    return RIDGE_OK;
+}
+
+static ridge_status read_window(ridge_context *context, const ridge_ssim_options *options,
+                                rl_ssim_convention *convention) {
+    const struct preset *preset = &presets[options->like];
+    ridge_array *window = &convention->window;
+    if (options->window) {
+        RL_TRY(rl_check_weights(context, "window", options->window));
+        RL_TRY(rl_check_input(context, "window", options->window));
+        *window = *options->window;
+    } else {
+        RL_TRY(ridge_named_kernel(context, preset->window, window));
+        convention->owns_window = true;
+    }
+    if (rl_max(window->shape[0], window->shape[1]) > RIDGE_MAX_SSIM_WINDOW)
+        return RL_REFUSE(context, "the window is %s; the limit is %d each way",
+                         rl_format_shape(window).text, RIDGE_MAX_SSIM_WINDOW);
+    const double count = (double)rl_element_count(window);
+    const bool sample =
+        (options->covariance ? options->covariance : preset->covariance) == RIDGE_COVARIANCE_SAMPLE;
+    if (sample && count < 2)
+        return RL_REFUSE(context, "the sample covariance needs a window of two weights or more");
+    convention->covariance_factor = sample ? count / (count - 1) : 1;
+    convention->border = options->border ? options->border : preset->border;
+    convention->stride = options->stride ? options->stride : preset->stride;
+    return RIDGE_OK;
+}
+
+ridge_status rl_ssim_read_options(ridge_context *context, const ridge_array *image,
+                                  const ridge_ssim_options *given, rl_ssim_convention *convention) {
+    *convention = (rl_ssim_convention){0};
+    ridge_ssim_options options;
+    RL_TRY(rl_read_sized(context, "options", &options, sizeof options, given));
+    RL_TRY(check_choices(context, &options));
+    RL_TRY(check_numbers(context, &options));
+    RL_TRY(read_constants(context, image, &options, convention));
+    convention->is_f64 =
+        options.precision ? options.precision == RIDGE_F64 : rl_needs_f64(image->type);
+    return read_window(context, &options, convention);
+}
+
+void rl_ssim_release(ridge_context *context, rl_ssim_convention *convention) {
+    if (convention->owns_window)
+        ridge_free(context, &convention->window);
+}
