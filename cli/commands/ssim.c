@@ -1,0 +1,266 @@
+/* ridge ssim */
+#include "ssim/ssim.h"
+
+#include "io/video/video.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+typedef struct ssim_options {
+    int like, border, covariance;
+    ridge_type precision;
+    const char *window, *map;
+    int64_t stride;
+    cli_number range, k1, k2, c1, c2, background, min;
+} ssim_options;
+
+static cli_status parse_finite(const cli_option *option, const char *text, void *field) {
+    CLI_TRY(cli_parse_number(option, text, field));
+    if (!isfinite(((cli_number *)field)->value))
+        return CLI_FAIL(CLI_USAGE, "--%s takes a finite number, not '%s'", option->name, text);
+    return CLI_DONE;
+}
+
+/* The library would take 0 as its default. */
+static cli_status parse_positive(const cli_option *option, const char *text, void *field) {
+    CLI_TRY(parse_finite(option, text, field));
+    if (((cli_number *)field)->value > 0)
+        return CLI_DONE;
+    return CLI_FAIL(CLI_USAGE, "--%s must be above 0, not '%s'; %s", option->name, text,
+                    strcmp(option->name, "range")
+                        ? "flat windows would give 0/0, so use a tiny value such as 1e-12"
+                        : "it is the largest possible value less the smallest, such as 1 or 255");
+}
+
+#define FIELD(name) offsetof(ssim_options, name)
+#define PRESETS "wang|skimage|matlab|torchmetrics|ffmpeg"
+#define BORDERS "valid|zero|replicate|symmetric|mirror|wrap"
+#define COVARIANCES "population|sample"
+
+/* Presets and covariances are listed in the order of the library's enums. */
+static const cli_option option_table[] = {
+    {"like", PRESETS, cli_parse_choice, FIELD(like), "whose number to give (default: wang)"},
+    {"window", "WINDOW", cli_parse_text, FIELD(window),
+     "gaussian:SIZE:SIGMA, box:SIZE, or a file of weights"},
+    {"border", BORDERS, cli_parse_choice, FIELD(border),
+     "what lies beyond the edge; valid stays inside"},
+    {"covariance", COVARIANCES, cli_parse_choice, FIELD(covariance),
+     "sample multiplies by n/(n-1) for n weights"},
+    {"stride", "N", cli_parse_count, FIELD(stride), "pixels from one window to the next"},
+    {"range", "L", parse_positive, FIELD(range), "the span of values (default: an integer type's)"},
+    {"k1", "V", parse_positive, FIELD(k1), "C1 is (V * L)^2 (default: 0.01)"},
+    {"k2", "V", parse_positive, FIELD(k2), "C2 is (V * L)^2 (default: 0.03)"},
+    {"c1", "V", parse_positive, FIELD(c1), "C1 itself"},
+    {"c2", "V", parse_positive, FIELD(c2), "C2 itself"},
+    {"background", "V", parse_finite, FIELD(background),
+     "lay the images over V by their last channel"},
+    {"precision", "f32|f64", cli_parse_type, FIELD(precision),
+     "the least precision (default: f64 for f64 images)"},
+    {"map", "OUT", cli_parse_text, FIELD(map),
+     "values in .npy or .tif; a heat map in .png or .jpg"},
+    {"min", "SCORE", parse_finite, FIELD(min), "exit 1 if any pair scores below this"},
+    {0},
+};
+
+static cli_status check_usage(const cli_session *session, const ssim_options *given) {
+    const cli_common_options *common = &session->common;
+    const int piped = !strcmp(session->operands[0], "-") + !strcmp(session->operands[1], "-") +
+                      (given->window && !strcmp(given->window, "-"));
+    if (piped > 1)
+        return CLI_FAIL(CLI_USAGE, "only one input can be standard input; for the other, use a "
+                                   "named pipe or the shell's <(COMMAND)");
+    if ((given->k1.given && given->c1.given) || (given->k2.given && given->c2.given))
+        return CLI_FAIL(CLI_USAGE,
+                        "--k1 and --k2 set the same constants as --c1 and --c2; drop one");
+    if (given->stride > RIDGE_MAX_SSIM_STRIDE)
+        return CLI_FAIL(CLI_USAGE, "--stride is at most %d", RIDGE_MAX_SSIM_STRIDE);
+    if (given->min.value > 1)
+        return CLI_FAIL(CLI_USAGE, "--min is at most 1, the score of equal images; try --min 0.95");
+    if (given->map && common->output)
+        return CLI_FAIL(CLI_USAGE, "-o and --map both name the map; drop one");
+    if (common->output && !common->format && !rio_format_of_path(common->output))
+        return CLI_FAIL(CLI_USAGE, "-o names the map, which is .png, .jpg, .tif or .npy; to save "
+                                   "the scores, redirect standard output");
+    return CLI_DONE;
+}
+
+static ridge_ssim_options library_options(const ssim_options *given) {
+    static const ridge_border borders[] = {
+        RIDGE_BORDER_DEFAULT,   RIDGE_BORDER_VALID,  RIDGE_BORDER_ZERO, RIDGE_BORDER_REPLICATE,
+        RIDGE_BORDER_SYMMETRIC, RIDGE_BORDER_MIRROR, RIDGE_BORDER_WRAP};
+    return (ridge_ssim_options){
+        .size = sizeof(ridge_ssim_options),
+        .like = given->like ? (ridge_ssim_like)(given->like - 1) : RIDGE_LIKE_WANG,
+        .border = borders[given->border],
+        .covariance = (ridge_covariance)given->covariance,
+        .precision = given->precision,
+        .stride = given->stride,
+        .range = given->range.value,
+        .k1 = given->k1.value,
+        .k2 = given->k2.value,
+        .c1 = given->c1.value,
+        .c2 = given->c2.value,
+        .has_background = given->background.given,
+        .background = given->background.value,
+    };
+}
+
+static void print_choice(FILE *text, const char *before, const char *choices, int number) {
+    while (--number > 0)
+        choices = strchr(choices, '|') + 1;
+    fprintf(text, "%s%.*s", before, (int)strcspn(choices, "|"), choices);
+}
+
+/* The preset, then the options that override it. Free the result, which is NULL without memory. */
+static char *describe_convention(const ssim_options *given) {
+    char *convention = NULL;
+    size_t size;
+    FILE *text = open_memstream(&convention, &size);
+    if (!text)
+        return NULL;
+    print_choice(text, "", PRESETS, given->like);
+    const cli_number constants[] = {given->k1, given->k2, given->c1, given->c2};
+    if (given->window || given->border || given->covariance || given->stride || given->k1.given ||
+        given->k2.given || given->c1.given || given->c2.given)
+        fputs(" with", text);
+    if (given->window)
+        fprintf(text, " --window %s", given->window);
+    if (given->border)
+        print_choice(text, " --border ", BORDERS, given->border);
+    if (given->covariance)
+        print_choice(text, " --covariance ", COVARIANCES, given->covariance);
+    if (given->stride)
+        fprintf(text, " --stride %" PRId64, given->stride);
+    for (int i = 0; i < 4; i++)
+        if (constants[i].given)
+            fprintf(text, " --%c%d %.15g", "kc"[i / 2], i % 2 + 1, constants[i].value);
+    fclose(text);
+    return convention;
+}
+
+typedef enum input_kind { UNKNOWN, IMAGE, VIDEO, FOLDER } input_kind;
+
+static bool has_other_video_name(const char *path) {
+    static const char *const extensions[] = {".mp4", ".m4v", ".mkv", ".webm", ".mov",
+                                             ".avi", ".ts",  ".ivf", ".yuv"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < CLI_COUNT(extensions); i++)
+        if (!strcasecmp(dot, extensions[i]))
+            return true;
+    return false;
+}
+
+static cli_status find_kind(const char *path, input_kind *kind) {
+    struct stat file = {0};
+    if (strcmp(path, "-") != 0 && stat(path, &file))
+        return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", path, strerror(errno));
+    const rio_content content = rio_peek_video(path);
+    if (content == RIO_CONTENT_OTHER && has_other_video_name(path))
+        return CLI_FAIL(
+            CLI_FAILED,
+            "%s: it is not a Y4M video; decode it, as with <(ffmpeg -i FILE -f yuv4mpegpipe -)",
+            path);
+    *kind = S_ISDIR(file.st_mode)                                      ? FOLDER
+            : content == RIO_CONTENT_VIDEO                             ? VIDEO
+            : content == RIO_CONTENT_OTHER || rio_format_of_path(path) ? IMAGE
+                                                                       : UNKNOWN;
+    return CLI_DONE;
+}
+
+/* A named pipe is of the other input's kind, and two of them are videos. */
+static cli_status find_common_kind(char *const paths[2], input_kind *kind) {
+    input_kind a, b;
+    CLI_TRY(find_kind(paths[0], &a));
+    CLI_TRY(find_kind(paths[1], &b));
+    if ((a == FOLDER) != (b == FOLDER))
+        return CLI_FAIL(CLI_FAILED, "%s is a folder, but %s is not; give two folders or two files",
+                        paths[b == FOLDER], paths[a == FOLDER]);
+    if (a && b && a != b)
+        return CLI_FAIL(CLI_FAILED,
+                        "%s is a Y4M video, but %s is not; convert it with ffmpeg -f yuv4mpegpipe",
+                        paths[b == VIDEO], paths[a == VIDEO]);
+    *kind = a ? a : b ? b : VIDEO;
+    return CLI_DONE;
+}
+
+static cli_status compare(ssim_run *run, ssim_files folders[2]) {
+    char *const *paths = run->session->operands;
+    input_kind kind;
+    CLI_TRY(find_common_kind(paths, &kind));
+    run->is_series = kind != IMAGE;
+    if (kind == IMAGE) {
+        ssim_file a = {.path = paths[0]}, b = {.path = paths[1]};
+        return ssim_compare_files(run, (ssim_files[]){{&a, .count = 1}, {&b, .count = 1}});
+    }
+    cli_set_stage("comparing");
+    if (kind == VIDEO)
+        return ssim_compare_videos(run, paths);
+    CLI_TRY(ssim_pair_folders(paths, folders));
+    return ssim_compare_files(run, folders);
+}
+
+static cli_status prepare(ssim_run *run, const ssim_options *given, rio_array *window) {
+    cli_session *session = run->session;
+    if (!run->convention)
+        return CLI_FAIL(CLI_FAILED, "out of memory");
+    if (run->map_path)
+        CLI_TRY(cli_open_array_output(session, run->map_path));
+    if (given->window) {
+        CLI_TRY(cli_read_kernel(session, given->window, window));
+        run->options.window = &window->view;
+    }
+    cli_set_stage("reading");
+    /* Copies between host arrays obey --device and --threads too. */
+    const ridge_settings settings = cli_settings(session);
+    return cli_check(session, ridge_configure(session->context, &settings));
+}
+
+static cli_status run_ssim(cli_session *session, const void *options) {
+    const ssim_options *given = options;
+    CLI_TRY(check_usage(session, given));
+    char *convention = describe_convention(given);
+    ssim_run run = {session, library_options(given), convention,
+                    given->map ? given->map : session->common.output, .min = given->min};
+    rio_array window = {0};
+    ssim_files folders[2] = {0};
+    cli_status status = prepare(&run, given, &window);
+    if (!status)
+        status = compare(&run, folders);
+    if (!status)
+        status = ssim_finish(&run);
+    for (int side = 0; side < 2; side++)
+        ssim_free_files(&folders[side]);
+    rio_free_array(&window);
+    free(run.tally.sum.channel_ssim);
+    free(convention);
+    return status;
+}
+
+const cli_command cli_ssim = {
+    .name = "ssim",
+    .summary = "compare two images, folders or videos by structural similarity",
+    .usage = "A B",
+    .description =
+        "Prints the structural similarity of A and B, each channel's, and the PSNR.\n"
+        "Equal images score 1. Tools differ in their window, border and covariance:\n"
+        "--like gives one tool's number, and --window and the like override its parts.\n"
+        "The default is Gaussian 11 with sigma 1.5, valid, population.\n"
+        "\n"
+        "A and B are two images (PNG, JPEG, TIFF or .npy), two folders of them, or two\n"
+        "Y4M videos, from files or pipes. - is standard input. Folders, videos and .npy\n"
+        "batches give a line for each pair, then a summary; --map then shows the worst.\n"
+        "Floats need --range, or both --c1 and --c2. -o is the same as --map.\n",
+    .examples = "  ridge ssim photo.png compressed.jpg --map damage.png\n"
+                "  ridge ssim truth.npy denoised.npy --range 1 --like skimage --json\n"
+                "  ridge ssim expected/ rendered/ --min 0.99\n"
+                "  ffmpeg -i coded.mp4 -f yuv4mpegpipe - | ridge ssim source.y4m - --like ffmpeg\n",
+    .min_operands = 2,
+    .max_operands = 2,
+    .options = option_table,
+    .options_size = sizeof(ssim_options),
+    .run = run_ssim,
+};

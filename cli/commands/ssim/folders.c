@@ -1,0 +1,135 @@
+/* Finding the images in two folders, and each one's partner. */
+#include "ssim.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <string.h>
+
+void ssim_free_files(ssim_files *list) {
+    for (int64_t i = 0; i < list->count; i++)
+        free(list->files[i].path);
+    free(list->files);
+    *list = (ssim_files){0};
+}
+
+static cli_status add_file(ssim_files *list, const char *path, size_t folder_length) {
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 64;
+        ssim_file *grown = reallocarray(list->files, (size_t)list->capacity, sizeof *grown);
+        if (!grown)
+            return CLI_FAIL(CLI_FAILED, "out of memory");
+        list->files = grown;
+    }
+    char *copy = strdup(path);
+    if (!copy)
+        return CLI_FAIL(CLI_FAILED, "out of memory");
+    const char *name = copy + folder_length;
+    list->files[list->count++] = (ssim_file){copy, name + strspn(name, "/")};
+    return CLI_DONE;
+}
+
+static cli_status walk(FTS *tree, const char *folder, ssim_files *images, ssim_files *others) {
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        const int kind = entry->fts_info;
+        if (entry->fts_level && entry->fts_name[0] == '.')
+            fts_set(tree, entry, FTS_SKIP);
+        else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
+            return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", entry->fts_path,
+                            strerror(entry->fts_errno));
+        else if (kind == FTS_F || kind == FTS_SLNONE)
+            CLI_TRY(add_file(rio_format_of_path(entry->fts_name) ? images : others, entry->fts_path,
+                             strlen(folder)));
+    }
+    return errno ? CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", folder, strerror(errno)) : CLI_DONE;
+}
+
+/* Without the extensions, and with 9 before 10. */
+static int compare_stems(const ssim_file *a, const ssim_file *b) {
+    char stems[2][PATH_MAX];
+    snprintf(stems[0], PATH_MAX, "%.*s", (int)(strrchr(a->name, '.') - a->name), a->name);
+    snprintf(stems[1], PATH_MAX, "%.*s", (int)(strrchr(b->name, '.') - b->name), b->name);
+    return strverscmp(stems[0], stems[1]);
+}
+
+static int compare_names(const void *left, const void *right) {
+    const ssim_file *a = left, *b = right;
+    const int order = compare_stems(a, b);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static cli_status list_images(char *folder, ssim_files *images, ssim_files *others) {
+    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_LOGICAL, NULL);
+    if (!tree)
+        return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", folder, strerror(errno));
+    const cli_status status = walk(tree, folder, images, others);
+    fts_close(tree);
+    CLI_TRY(status);
+    if (!images->count)
+        return CLI_FAIL(CLI_FAILED, "%s: the folder has no .png, .jpg, .tif or .npy files", folder);
+    qsort(images->files, (size_t)images->count, sizeof *images->files, compare_names);
+    return CLI_DONE;
+}
+
+static bool shares_stem(const ssim_files *list, int64_t index) {
+    const ssim_file *file = &list->files[index];
+    return (index > 0 && !compare_stems(file - 1, file)) ||
+           (index + 1 < list->count && !compare_stems(file, file + 1));
+}
+
+/* 0 for partners; otherwise negative if A's file comes first. Extensions may differ only where
+ * that leaves no choice. */
+static int order_of(const ssim_files lists[2], const int64_t at[2]) {
+    if (at[0] == lists[0].count || at[1] == lists[1].count)
+        return at[0] == lists[0].count ? 1 : -1;
+    const ssim_file *a = &lists[0].files[at[0]], *b = &lists[1].files[at[1]];
+    const bool has_choice = shares_stem(&lists[0], at[0]) || shares_stem(&lists[1], at[1]);
+    return has_choice ? compare_names(a, b) : compare_stems(a, b);
+}
+
+static cli_status check_partners(char *const folders[2], const ssim_files lists[2]) {
+    const ssim_file *alone = NULL;
+    int missing_from = 0;
+    int64_t at[2] = {0}, unpaired = 0;
+    while (at[0] < lists[0].count || at[1] < lists[1].count) {
+        const int order = order_of(lists, at), side = order > 0;
+        if (order && !unpaired++) {
+            alone = &lists[side].files[at[side]];
+            missing_from = !side;
+        }
+        at[0] += order <= 0;
+        at[1] += order >= 0;
+    }
+    if (!alone)
+        return CLI_DONE;
+    char more[64] = "";
+    if (unpaired > 1)
+        snprintf(more, sizeof more, " (%" PRId64 " files in all have no partner)", unpaired);
+    return CLI_FAIL(CLI_FAILED, "%s is missing from %s%s; add it there, or remove %s", alone->name,
+                    folders[missing_from], more, alone->path);
+}
+
+static void note_choices(const ssim_files lists[2], const ssim_files *others) {
+    if (others->count)
+        cli_say("note: left out %" PRId64 " file%s not named .png, .jpg, .tif or .npy, such as %s",
+                others->count, others->count > 1 ? "s" : "", others->files[0].path);
+    for (int64_t i = 0; i < lists[0].count; i++)
+        if (strcmp(lists[0].files[i].name, lists[1].files[i].name) != 0) {
+            cli_say("note: names that differ only in their extension are paired, such as %s and %s",
+                    lists[0].files[i].path, lists[1].files[i].path);
+            return;
+        }
+}
+
+cli_status ssim_pair_folders(char *const folders[2], ssim_files lists[2]) {
+    ssim_files others = {0};
+    cli_status status = list_images(folders[0], &lists[0], &others);
+    if (!status)
+        status = list_images(folders[1], &lists[1], &others);
+    if (!status)
+        status = check_partners(folders, lists);
+    if (!status)
+        note_choices(lists, &others);
+    ssim_free_files(&others);
+    return status;
+}

@@ -1,0 +1,61 @@
+/* --map: each window's value, as numbers or as a picture. */
+#include "ssim.h"
+
+static bool is_format(const ssim_run *run, const char *extension) {
+    return run->session->format == rio_format_named(extension);
+}
+
+static bool is_picture(const ssim_run *run) {
+    return is_format(run, "png") || is_format(run, "jpg");
+}
+
+bool ssim_output_holds(const ssim_run *run, const ridge_array *map) {
+    return run->map_path && (map->ndim < 4 || is_format(run, "npy"));
+}
+
+cli_status ssim_allocate_map(ssim_run *run, const ridge_array *described) {
+    cli_session *session = run->session;
+    if (!is_picture(run)) {
+        run->map = *described;
+        return cli_allocate_output(session, described->type, &run->map);
+    }
+    run->map = ridge_dense(NULL, RIDGE_F32, described->ndim, described->shape);
+    return cli_check(session, ridge_alloc(session->context, &run->map));
+}
+
+cli_status ssim_keep_worst(ssim_run *run, const ssim_pair *pair) {
+    if (!run->map_path || run->map.data)
+        return CLI_DONE;
+    cli_session *session = run->session;
+    run->worst.options = pair->options;
+    for (int side = 0; side < 2; side++) {
+        ridge_array *copy = &run->worst.images[side];
+        CLI_TRY(cli_check(session, ridge_free(session->context, copy)));
+        *copy = pair->images[side];
+        CLI_TRY(cli_check(session, ridge_alloc(session->context, copy)));
+        CLI_TRY(cli_check(session, ridge_copy(session->context, &pair->images[side], copy)));
+    }
+    return CLI_DONE;
+}
+
+static cli_status map_worst(ssim_run *run) {
+    ridge_array described;
+    CLI_TRY(ssim_describe_map(run, run->map_path, &run->worst, &described));
+    CLI_TRY(ssim_allocate_map(run, &described));
+    return ssim_measure(run, &run->worst, &run->map,
+                        &(ridge_ssim_result){.size = sizeof(ridge_ssim_result)});
+}
+
+cli_status ssim_write_map(ssim_run *run) {
+    if (!run->map.data)
+        CLI_TRY(map_worst(run));
+    ridge_array map = run->map;
+    if (map.ndim == 3 && map.shape[2] == 1)
+        map.ndim = 2;
+    if (!is_picture(run))
+        return cli_write_output(run->session, &map, false);
+    ridge_array picture = ssim_heat_map_shape(&map);
+    CLI_TRY(cli_allocate_output(run->session, RIDGE_U8, &picture));
+    ssim_draw_heat_map(&map, &picture);
+    return cli_write_output(run->session, &picture, false);
+}

@@ -1,0 +1,178 @@
+/* A Y4M stream is a header line, then for each frame a line that starts "FRAME" and the planes. */
+#include "io/video/header.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FRAME_MARK "FRAME"
+
+enum { MAX_LINE = 4096, PIPE_BYTES = 1 << 20 };
+
+static bool read_failed(rio_place place) {
+    return RIO_FAIL(place, "cannot read: %s", strerror(errno));
+}
+
+bool rio_open_video(const char *path, rio_video *video, rio_error *error) {
+    const bool is_stdin = !strcmp(path, "-");
+    *video = (rio_video){.name = is_stdin ? "standard input" : path};
+    video->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    video->interrupt = video->descriptor < 0 ? -1 : eventfd(0, EFD_CLOEXEC);
+    if (video->interrupt < 0) {
+        read_failed((rio_place){video->name, error});
+        rio_close_video(video);
+        return false;
+    }
+    /* A pipe's usual 64 KiB would wake both ends hundreds of times a frame. */
+    fcntl(video->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+    return true;
+}
+
+void rio_interrupt_video(const rio_video *video) {
+    eventfd_write(video->interrupt, 1);
+}
+
+void rio_close_video(rio_video *video) {
+    if (video->descriptor >= 0)
+        close(video->descriptor);
+    if (video->interrupt >= 0)
+        close(video->interrupt);
+    video->descriptor = video->interrupt = -1;
+}
+
+/* *count is less than `size` only at the end of the stream. */
+static bool read_bytes(rio_place place, rio_video *video, void *bytes, size_t size, size_t *count) {
+    for (*count = 0; *count < size;) {
+        struct pollfd waits[] = {{video->descriptor, POLLIN, 0}, {video->interrupt, POLLIN, 0}};
+        ssize_t got = poll(waits, RIO_COUNT(waits), -1);
+        if (waits[1].revents)
+            return RIO_FAIL(place, "reading was interrupted");
+        if (got > 0)
+            got = read(video->descriptor, (char *)bytes + *count, size - *count);
+        if (!got)
+            break;
+        if (got > 0)
+            *count += (size_t)got;
+        else if (errno != EINTR && errno != EAGAIN)
+            return read_failed(place);
+    }
+    video->offset += (int64_t)*count;
+    return true;
+}
+
+/* A byte at a time, so that the planes can go straight to their frame. */
+static bool read_rest_of_line(rio_place place, rio_video *video, char line[MAX_LINE]) {
+    for (size_t length = 0, count; length < MAX_LINE; length++) {
+        RIO_TRY(read_bytes(place, video, &line[length], 1, &count));
+        if (!count)
+            return RIO_FAIL(place, "byte %" PRId64 ": truncated in a header; write the video again",
+                            video->offset);
+        if (line[length] == '\n') {
+            line[length] = '\0';
+            return true;
+        }
+    }
+    return RIO_FAIL(place, "byte %" PRId64 ": a header is longer than %d bytes", video->offset,
+                    MAX_LINE);
+}
+
+static ridge_type sample_type(const rio_video_format *format) {
+    return format->bits > 8 ? RIDGE_U16 : RIDGE_U8;
+}
+
+static int64_t frame_bytes(const rio_video_format *format) {
+    const int64_t full_size = format->rows * format->columns * (format->has_alpha ? 2 : 1);
+    return (full_size + 2 * format->chroma_rows * format->chroma_columns) *
+           ridge_type_size(sample_type(format));
+}
+
+static bool read_header(rio_place place, rio_video *video) {
+    char line[MAX_LINE] = "";
+    size_t count;
+    RIO_TRY(read_bytes(place, video, line, strlen(RIO_Y4M_SIGNATURE), &count));
+    if (!count)
+        return RIO_FAIL(place, "it is empty");
+    if (strncmp(line, RIO_Y4M_SIGNATURE, count) != 0)
+        return RIO_FAIL(place, "it is not a Y4M video; convert it with ffmpeg -f yuv4mpegpipe");
+    RIO_TRY(read_rest_of_line(place, video, line));
+    RIO_TRY(rio_parse_y4m_header(place, line, &video->format));
+    struct stat file;
+    if (fstat(video->descriptor, &file) || !S_ISREG(file.st_mode))
+        return true;
+    const int64_t left = file.st_size - video->offset, bytes = frame_bytes(&video->format);
+    if (left > 0 && left < bytes)
+        return RIO_FAIL(place,
+                        "truncated: %" PRId64 " bytes cannot hold a frame of %" PRId64
+                        "; write the video again",
+                        left, bytes);
+    video->expected_frames = left / (bytes + (int64_t)strlen(FRAME_MARK "\n"));
+    return true;
+}
+
+static bool read_frame_header(rio_place place, rio_video *video, bool *ended) {
+    const int64_t start = video->offset;
+    char line[MAX_LINE] = "";
+    size_t count;
+    RIO_TRY(read_bytes(place, video, line, strlen(FRAME_MARK), &count));
+    *ended = !count;
+    if (strncmp(line, FRAME_MARK, count) != 0)
+        return RIO_FAIL(place,
+                        "byte %" PRId64 ": frame %" PRId64 " does not start with " FRAME_MARK
+                        ", so the data is not as the header describes it; write the video again",
+                        start, video->frames + 1);
+    return *ended || read_rest_of_line(place, video, line);
+}
+
+/* Samples in the high bits, or in the other byte order, would give a wrong range in silence. */
+static bool check_depth(rio_place place, const rio_video *video, const rio_buffer *planes) {
+    const int bits = video->format.bits;
+    if (bits == 8 || bits == 16)
+        return true;
+    const uint16_t *samples = (const void *)planes->data;
+    uint16_t seen = 0;
+    for (size_t i = 0; i < planes->size / sizeof *samples; i++)
+        seen |= samples[i];
+    if (seen >> bits)
+        return RIO_FAIL(place,
+                        "frame %" PRId64 " has samples of more than the header's %d bits; write "
+                        "the video again",
+                        video->frames, bits);
+    return true;
+}
+
+bool rio_read_frame(rio_video *video, rio_array *frame, bool *ended, rio_error *error) {
+    const rio_place place = {video->name, error};
+    const rio_video_format *format = &video->format;
+    if (!video->offset)
+        RIO_TRY(read_header(place, video));
+    RIO_TRY(read_frame_header(place, video, ended));
+    if (*ended)
+        return true;
+    rio_buffer *planes = &frame->storage;
+    if (!planes->data)
+        RIO_TRY(rio_allocate(place, (double)frame_bytes(format), planes));
+    frame->view = ridge_matrix(planes->data, sample_type(format), format->rows, format->columns);
+    video->frames++;
+    size_t count;
+    RIO_TRY(read_bytes(place, video, planes->data, planes->size, &count));
+    if (count < planes->size)
+        return RIO_FAIL(place,
+                        "byte %" PRId64 ": truncated: frame %" PRId64
+                        " has %zu of its %zu bytes; write the video again",
+                        video->offset, video->frames, count, planes->size);
+    return check_depth(place, video, planes);
+}
+
+ridge_array rio_chroma(const rio_video_format *format, const rio_array *frame) {
+    ridge_array chroma = ridge_matrix(rio_row(&frame->view, format->rows), frame->view.type,
+                                      format->chroma_rows, format->chroma_columns);
+    chroma.ndim = 3;
+    chroma.shape[2] = 2;
+    chroma.strides[2] = format->chroma_rows * chroma.strides[0];
+    return chroma;
+}
