@@ -98,3 +98,18 @@ def noise():
         return generator.integers(limits.min, limits.max, shape, endpoint=True).astype(dtype)
 
     return make
+
+
+@pytest.fixture
+def twins():
+    """Makes a seeded image, and a copy with noise of some share of its range added."""
+    generator = np.random.default_rng(3)
+
+    def make(shape, share=0.1, bits=8):
+        top = 2**bits - 1
+        image = generator.integers(0, top, shape, endpoint=True)
+        twin = np.clip(image + generator.normal(0, share * top, shape).round(), 0, top)
+        dtype = "u1" if bits == 8 else "<u2"
+        return image.astype(dtype), twin.astype(dtype)
+
+    return make
