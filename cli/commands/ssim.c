@@ -214,7 +214,7 @@ static cli_status prepare(ssim_run *run, const ssim_options *given, rio_array *w
         run->options.window = &window->view;
     }
     cli_set_stage("reading");
-    /* Copies between host arrays obey --device and --threads too. */
+    /* Copies between host arrays obey --threads too. */
     const ridge_settings settings = cli_settings(session);
     return cli_check(session, ridge_configure(session->context, &settings));
 }

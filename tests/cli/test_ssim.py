@@ -191,7 +191,7 @@ def test_an_image_without_alpha_is_opaque(ridge, noise, shape):
     assert score(ridge, *names)["ssim"] == 1
     assert score(ridge, *names[::-1])["ssim"] == 1
     assert "alpha.png has alpha" in ridge.stderr
-    assert score(ridge, *names, "--background", "0")["ssim"] < 0.99
+    assert score(ridge, *names, "--background", "0", "--verify")["ssim"] < 0.99
 
 
 @pytest.mark.parametrize(

@@ -208,6 +208,7 @@ def test_video_of_odd_size(ridge, twins, colours, bits):
         (header() + FLAT + FLAT[:-1], "truncated: frame 2 has 255 of its 256 bytes"),
         (header() + FLAT + b"FRA", "truncated"),
         (header()[:-1], "truncated"),
+        (header("420p10", 2, 3) + frame(np.zeros(18, "u1")), "use an even width"),
         (header(rows=10**6, columns=10**6) + FLAT, "truncated"),
         (header() + FLAT + b"\0" + FLAT, "byte 300: frame 2 does not start with FRAME"),
         (header("rgb") + FLAT, "line 1: the colour space 'rgb'"),

@@ -91,6 +91,13 @@ static int64_t frame_bytes(const rio_video_format *format) {
            ridge_type_size(sample_type(format));
 }
 
+/* What to do about frames that do not fit the header. */
+static const char *remedy(const rio_video_format *format) {
+    if (format->bits > 8 && format->chroma_columns && format->columns % format->chroma_columns)
+        return "ffmpeg 5.1 drops bytes at odd widths above 8 bits, so use an even width or 4:4:4";
+    return "write the video again";
+}
+
 static bool read_header(rio_place place, rio_video *video) {
     char line[MAX_LINE] = "";
     size_t count;
@@ -107,9 +114,8 @@ static bool read_header(rio_place place, rio_video *video) {
     const int64_t left = file.st_size - video->offset, bytes = frame_bytes(&video->format);
     if (left > 0 && left < bytes)
         return RIO_FAIL(place,
-                        "truncated: %" PRId64 " bytes cannot hold a frame of %" PRId64
-                        "; write the video again",
-                        left, bytes);
+                        "truncated: %" PRId64 " bytes cannot hold a frame of %" PRId64 "; %s", left,
+                        bytes, remedy(&video->format));
     video->expected_frames = left / (bytes + (int64_t)strlen(FRAME_MARK "\n"));
     return true;
 }
@@ -123,8 +129,8 @@ static bool read_frame_header(rio_place place, rio_video *video, bool *ended) {
     if (strncmp(line, FRAME_MARK, count) != 0)
         return RIO_FAIL(place,
                         "byte %" PRId64 ": frame %" PRId64 " does not start with " FRAME_MARK
-                        ", so the data is not as the header describes it; write the video again",
-                        start, video->frames + 1);
+                        ", so the data is not as the header describes it; %s",
+                        start, video->frames + 1, remedy(&video->format));
     return *ended || read_rest_of_line(place, video, line);
 }
 
@@ -139,9 +145,8 @@ static bool check_depth(rio_place place, const rio_video *video, const rio_buffe
         seen |= samples[i];
     if (seen >> bits)
         return RIO_FAIL(place,
-                        "frame %" PRId64 " has samples of more than the header's %d bits; write "
-                        "the video again",
-                        video->frames, bits);
+                        "frame %" PRId64 " has samples of more than the header's %d bits; %s",
+                        video->frames, bits, remedy(&video->format));
     return true;
 }
 
@@ -161,10 +166,9 @@ bool rio_read_frame(rio_video *video, rio_array *frame, bool *ended, rio_error *
     size_t count;
     RIO_TRY(read_bytes(place, video, planes->data, planes->size, &count));
     if (count < planes->size)
-        return RIO_FAIL(place,
-                        "byte %" PRId64 ": truncated: frame %" PRId64
-                        " has %zu of its %zu bytes; write the video again",
-                        video->offset, video->frames, count, planes->size);
+        return RIO_FAIL(
+            place, "byte %" PRId64 ": truncated: frame %" PRId64 " has %zu of its %zu bytes; %s",
+            video->offset, video->frames, count, planes->size, remedy(format));
     return check_depth(place, video, planes);
 }
 
