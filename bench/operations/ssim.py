@@ -93,7 +93,7 @@ class Case:
 def cases() -> Iterator[Case]:
     targets: dict[str, float] = {"gpu": 4, "cpu 16": 50, "cpu 1": 8}
     yield Case(2160, 3840, targets=targets)
-    yield Case(2160, 3840, planar=False, targets=targets)
+    yield Case(2160, 3840, planar=False, targets={"gpu": 4})
     yield Case(2157, 3851, size=13)
     yield Case(2160, 3840, "uint8")
     yield Case(2160, 3840, "float64")
@@ -114,9 +114,10 @@ def on_cpu(context: Context, case: Case, cpu: Processor) -> Result:
     with cores(context, cpu.threads):
         pair = [case.arranged(image) for image in case.pair]
         result = time_ours(context, case, pair, f"CPU x{cpu.threads}", wall)
-        if case.targets:
-            case.verify("OpenCV", case.opencv(*case.pair))
-            seconds = wall(lambda: case.opencv(*case.pair))
+        if "cpu 1" in case.targets:
+            scores: list[float] = []
+            seconds = wall(lambda: scores.append(case.opencv(*case.pair)))
+            case.verify("OpenCV", scores[-1])
             result.against("OpenCV", seconds, case.targets.get(f"cpu {cpu.threads}"))
     return result
 

@@ -241,6 +241,19 @@ TEST(every_separable_square) {
         try_sizes(context, (int64_t[]){random_between(1, 30), 25}, (int64_t[]){11, 11}, true, 1);
 }
 
+TEST(boxes_of_8_at_stride_4_on_planes_of_bytes) {
+    for (int i = 0; i < 12; i++) {
+        const int64_t shape[] = {2, random_between(8, i % 2 ? 30 : 420),
+                                 random_between(8, i % 2 ? 1700 : 40), 1};
+        trial t = make_trial(RIDGE_U8, 4, shape, ROW_MAJOR, i % 3 ? 0 : 250, 255.9);
+        t.window = make_window(8, 8, true, 1);
+        fill_random(&t.window.host, 1.0 / 64, 1.0 / 64);
+        t.options.stride = 4;
+        t.options.covariance = RIDGE_COVARIANCE_SAMPLE;
+        check_trial(context, &t, ANY_VIEW);
+    }
+}
+
 TEST(weights_of_both_signs) {
     trial t = make_trial(RIDGE_U8, 2, (int64_t[]){30, 30}, ROW_MAJOR, 0, 255);
     t.window = make_window(4, 5, false, 1);
@@ -314,6 +327,7 @@ int main(void) {
         CASE(several_blocks_each_way),
         CASE(large_windows),
         CASE(every_separable_square),
+        CASE(boxes_of_8_at_stride_4_on_planes_of_bytes),
         CASE(weights_of_both_signs),
         CASE(equal_images_give_exactly_one),
         CASE(f32_keeps_its_digits_where_moments_cancel),

@@ -19,6 +19,20 @@ typedef struct rl_strip {
  * so that lanes which overhang never meet a slow subnormal left over in the scratch memory. */
 void rl_load_line(real *line, const rl_image *image, int64_t row, const rl_strip *strip);
 
+/* The same values, in whole vectors: in the image itself if it holds them so, or else in `line`.
+ * They may be unaligned, and those after the last pixel mean nothing. */
+SIMD_INLINE const char *rl_view_line(real *line, const rl_image *image, int64_t row,
+                                     const rl_strip *strip) {
+    const int64_t pixel_bytes = strip->channels * (int64_t)sizeof(real);
+    if (image->type == REAL_TYPE && image->columns.stride == pixel_bytes &&
+        (strip->channels == 1 || image->channel_stride == sizeof(real)) && row >= 0 &&
+        row < image->rows.length && strip->first_column >= 0 &&
+        strip->first_column + strip->columns + VEC_LANES <= image->columns.length)
+        return image->data + row * image->rows.stride + strip->first_column * pixel_bytes;
+    rl_load_line(line, image, row, strip);
+    return (const char *)line;
+}
+
 /* Integers are rounded and saturate, and NaN becomes 0. With `streaming`, stores may bypass the
  * cache, and the caller ends its tile with vec_stream_fence. */
 void rl_store_line(const rl_image *image, int64_t row, const rl_strip *strip, const real *line,
@@ -29,7 +43,8 @@ void rl_store_line(const rl_image *image, int64_t row, const rl_strip *strip, co
 typedef struct rl_lookahead {
     const char *row;
     int64_t row_stride, row_bytes, at;
-    int64_t rows_left, lines_per_step;
+    int64_t rows_left;
+    int64_t rows_per_step, bytes_per_step; /* Several whole rows, or a part of one. */
 } rl_lookahead;
 
 /* Plans to fetch the strip's part of `rows` rows from `first_row` on, in `steps` steps. */
@@ -37,14 +52,18 @@ rl_lookahead rl_look_ahead(const rl_image *image, int64_t first_row, int64_t row
                            const rl_strip *strip, int64_t steps);
 
 SIMD_INLINE void rl_lookahead_step(rl_lookahead *ahead) {
-    for (int64_t i = 0; i < ahead->lines_per_step && ahead->rows_left > 0; i++) {
-        __builtin_prefetch(ahead->row + ahead->at, 0, 2);
-        ahead->at += RL_CACHE_LINE;
-        if (ahead->at >= ahead->row_bytes) {
-            ahead->at = 0;
-            ahead->row += --ahead->rows_left ? ahead->row_stride : 0;
-        }
+    if (!ahead->rows_left)
+        return;
+    const char *row = ahead->row;
+    const int64_t end = rl_min(ahead->at + ahead->bytes_per_step, ahead->row_bytes);
+    for (int64_t i = rl_min(ahead->rows_per_step, ahead->rows_left); i > 0; i--) {
+        for (int64_t at = ahead->at; at < end; at += RL_CACHE_LINE)
+            __builtin_prefetch(row + at, 0, 2);
+        if (end == ahead->row_bytes && --ahead->rows_left)
+            row += ahead->row_stride;
     }
+    ahead->row = row;
+    ahead->at = end == ahead->row_bytes ? 0 : end;
 }
 
 #endif

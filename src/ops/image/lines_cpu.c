@@ -21,27 +21,30 @@ typedef struct run {
         }                                                                                          \
     }
 
-static void copy_reals(real *restrict target, const char *restrict source, int64_t count) {
-    if (count < VEC_LANES) {
-        memcpy(target, source, (size_t)count * sizeof(real));
-        return;
-    }
-    for (int64_t i = 0; i < count - VEC_LANES; i += VEC_LANES)
-        vec_store(target + i, vec_load(source + i * (int64_t)sizeof(real)));
-    const int64_t last = count - VEC_LANES;
-    vec_store(target + last, vec_load(source + last * (int64_t)sizeof(real)));
-}
+/* A tile's lines are short, and a scalar tail would cost as much as all the rest. So dense pixels
+ * go in whole groups, and the last group overlaps the one before. */
+enum { GROUP = VEC_BYTES };
 
 static void load_run(real *restrict line, const char *restrict source, ridge_type type, run each) {
+#define LOAD_ONE(c_type, offset, place)                                                            \
+    c_type value;                                                                                  \
+    memcpy(&value, source + (offset), sizeof value);                                               \
+    line[place] = (real)value
 #define LOAD(tag, c_type, ...)                                                                     \
     case tag:                                                                                      \
-        FOR_EACH_IN(each, c_type, c_type value; memcpy(&value, source + offset, sizeof value);     \
-                    line[place] = (real)value)                                                     \
+        if (each.stride != sizeof(c_type) || each.spacing != 1 || each.count < GROUP) {            \
+            for (int64_t i = 0; i < each.count; i++) {                                             \
+                LOAD_ONE(c_type, i *each.stride, i *each.spacing);                                 \
+            }                                                                                      \
+            break;                                                                                 \
+        }                                                                                          \
+        for (int64_t next = 0; next < each.count; next += GROUP) {                                 \
+            const int64_t first = rl_min(next, each.count - GROUP);                                \
+            for (int64_t i = 0; i < GROUP; i++) {                                                  \
+                LOAD_ONE(c_type, (first + i) * (int64_t)sizeof(c_type), first + i);                \
+            }                                                                                      \
+        }                                                                                          \
         break;
-    if (type == REAL_TYPE && each.stride == sizeof(real) && each.spacing == 1) {
-        copy_reals(line, source, each.count);
-        return;
-    }
     switch (type) {
         RL_INTEGER_PIXELS(LOAD)
         LOAD(RIDGE_F32, float, )
@@ -50,6 +53,7 @@ static void load_run(real *restrict line, const char *restrict source, ridge_typ
         break;
     }
 #undef LOAD
+#undef LOAD_ONE
 }
 
 SIMD_INLINE int32_t round_and_saturate(real value, real lowest, real highest, bool away) {
@@ -177,7 +181,8 @@ rl_lookahead rl_look_ahead(const rl_image *image, int64_t first_row, int64_t row
                           .row_stride = image->rows.stride,
                           .row_bytes = (right - left) * stride + RL_CACHE_LINE - 1,
                           .rows_left = bottom - top};
-    ahead.lines_per_step =
-        rl_ceil_div(ahead.rows_left * rl_ceil_div(ahead.row_bytes, RL_CACHE_LINE), steps);
+    const int64_t steps_per_row = rl_max(steps / ahead.rows_left, 1);
+    ahead.rows_per_step = rl_ceil_div(ahead.rows_left, steps);
+    ahead.bytes_per_step = rl_round_up(rl_ceil_div(ahead.row_bytes, steps_per_row), RL_CACHE_LINE);
     return ahead;
 }

@@ -3,7 +3,7 @@
  * then aligned, and a stride skips work in both directions. */
 #include "cpu/transpose.h"
 #include "ops/image/lines.h"
-#include "ops/ssim/ssim.h"
+#include "ops/ssim/formula.h"
 
 #include <math.h>
 
@@ -13,6 +13,7 @@ enum {
     GROUP = BAND_ROWS / RL_MOMENTS,  /* Windows that are finished together. */
     MOST_LINE_VALUES = 512,          /* Beyond this, channels are taken one at a time. */
     MOST_CHANNELS = 4,
+    BLOCKS_PER_TILE = 12, /* Each but the first is prefetched during the one before. */
 };
 
 typedef struct moments {
@@ -43,7 +44,7 @@ typedef struct block {
     const rl_ssim_plan *plan;
     rl_ssim_images images;
     rl_ssim_span rows, columns;
-    rl_strip strip;
+    rl_strip strip, next_strip; /* The next block has the same rows; no columns if there is none. */
     workspace work;
     int64_t loaded_rows;
     rl_lookahead ahead[2];
@@ -94,6 +95,14 @@ static void load_pixels(const block *b, int which, real *line, int64_t row, cons
     }
 }
 
+static const char *view_pixels(const block *b, int which, real *line, int64_t y) {
+    const int64_t row = b->rows.first_pixel + y;
+    if (!b->plan->terms.opaque)
+        return rl_view_line(line, &b->images.pixels[which], row, &b->strip);
+    load_pixels(b, which, line, row, &b->strip);
+    return (const char *)line;
+}
+
 static void start_block(block *b) {
     const workspace *w = &b->work;
     const int64_t channels = b->strip.channels;
@@ -110,6 +119,7 @@ static void start_block(block *b) {
         b->channels[i] = (channel){rl_ssim_shift_of(&b->plan->terms, (double)first + second),
                                    rl_ssim_shift_of(&b->plan->terms, first - second)};
     }
+    b->loaded_rows = 0;
     memset(w->errors, 0, (size_t)w->pitch * sizeof(real));
     for (int64_t i = 0, column = 0; i < w->pitch; column++)
         for (int64_t c = 0; c < channels && i < w->pitch; c++)
@@ -121,12 +131,13 @@ static void load_rows_until(block *b, int64_t end) {
     const int64_t values = b->strip.columns * b->strip.channels;
     for (int64_t y = b->loaded_rows; y < end; y++) {
         real *s = w.ring + y % w.band_lines * 2 * w.pitch, *d = s + w.pitch;
-        load_pixels(b, 0, s, b->rows.first_pixel + y, &b->strip);
-        load_pixels(b, 1, d, b->rows.first_pixel + y, &b->strip);
+        const char *pixels[] = {view_pixels(b, 0, s, y), view_pixels(b, 1, d, y)};
         const bool is_owned = y >= b->rows.first_owned && y < b->rows.first_owned + b->rows.owned;
         for (int64_t i = 0; i < values; i += VEC_LANES) {
-            const vec first = vec_load(s + i), first_pivot = vec_load(w.pivots[0] + i);
-            const vec second = vec_load(d + i), second_pivot = vec_load(w.pivots[1] + i);
+            const vec first = vec_load(pixels[0] + i * sizeof(real)),
+                      first_pivot = vec_load(w.pivots[0] + i);
+            const vec second = vec_load(pixels[1] + i * sizeof(real)),
+                      second_pivot = vec_load(w.pivots[1] + i);
             const vec error = first - second;
             vec_store(s + i, (first - first_pivot) + (second - second_pivot));
             vec_store(d + i, error - (first_pivot - second_pivot));
@@ -240,45 +251,6 @@ static void sum_down(block *b, int64_t top, int64_t lines, int64_t values) {
         }
 }
 
-/* ---- The formula of blocks.h ---- */
-
-typedef struct formula {
-    vec offset[2], slope[2]; /* For s and d. */
-    vec excess, floor_d, least_variance, c1, c2;
-} formula;
-
-static formula formula_of(const rl_ssim_terms *terms, const channel *c) {
-#define SPLAT(value) vec_splat((real)(value))
-    return (formula){{SPLAT(c->s.offset), SPLAT(c->d.offset)},
-                     {SPLAT(c->s.slope), SPLAT(c->d.slope)},
-                     SPLAT(terms->rounded_excess),
-                     SPLAT(c->d.floor),
-                     SPLAT(terms->least_variance),
-                     SPLAT(terms->c1),
-                     SPLAT(terms->c2 + c->s.floor)};
-#undef SPLAT
-}
-
-/* `kept`, unless `other` is larger. */
-SIMD_INLINE vec raise_to(vec kept, vec other) {
-    typedef __typeof__(kept < other) mask;
-    const mask is_larger = kept < other;
-    return (vec)(((mask)other & is_larger) | ((mask)kept & ~is_larger));
-}
-
-SIMD_INLINE vec variance(const formula *f, const vec *sums, const int which) {
-    const vec mean = sums[RL_MEAN_S + which];
-    return vec_fma(mean, vec_fma(f->excess, mean, f->slope[which]),
-                   vec_fma(-mean, mean, sums[RL_SQUARE_S + which]));
-}
-
-SIMD_INLINE vec half_loss(const formula *f, const vec *sums) {
-    const vec ms = sums[RL_MEAN_S] + f->offset[0], md = sums[RL_MEAN_D] + f->offset[1];
-    const vec vd = raise_to(variance(f, sums, 1) + f->floor_d, f->least_variance), md2 = md * md;
-    const vec a = vec_fma(ms, ms, md2 + f->c1), b = variance(f, sums, 0) + f->c2 + vd;
-    return vec_fma(md2, b, vd * vec_fma(vec_splat(-2), md2, a)) / (a * b);
-}
-
 /* Finishes the windows of one channel in `rows` rows, which are the lanes. */
 static void sum_across(block *b, int64_t index, int64_t square, int64_t rows) {
     static const real one = 1;
@@ -291,7 +263,7 @@ static void sum_across(block *b, int64_t index, int64_t square, int64_t rows) {
     const moments *turned = w->turned + (square * channels + index) * w->turned_columns;
     real *map = b->images.map.data ? w->map + square * VEC_LANES * w->pitch + index : NULL;
     channel *c = &b->channels[index];
-    const formula f = formula_of(&b->plan->terms, c);
+    const formula f = formula_of(&b->plan->terms, c->s, c->d);
     vec loss = {0}, squares = {0};
     for (int64_t x = 0; x < windows; x += GROUP) {
         step_ahead(b);
@@ -318,6 +290,12 @@ static void sum_across(block *b, int64_t index, int64_t square, int64_t rows) {
 
 /* ---- Blocks ---- */
 
+static void look_ahead(block *b, int64_t y, int64_t rows, const rl_strip *strip, int64_t steps) {
+    for (int which = 0; which < 2; which++)
+        b->ahead[which] = rl_look_ahead(&b->images.pixels[which], b->rows.first_pixel + y,
+                                        rl_min(rows, b->rows.pixels - y), strip, steps);
+}
+
 static void run_band(block *b, int64_t y) {
     const rl_ssim_terms *terms = &b->plan->terms;
     const int64_t channels = b->strip.channels, stride = terms->rows.stride;
@@ -328,10 +306,11 @@ static void run_band(block *b, int64_t y) {
     load_rows_until(b, y * stride + lines);
     const int64_t steps = rl_ceil_div(values, VEC_LANES) * RL_MOMENTS +
                           SQUARES * channels * rl_ceil_div(b->columns.windows, GROUP);
-    for (int which = 0; which < 2; which++)
-        b->ahead[which] = rl_look_ahead(
-            &b->images.pixels[which], b->rows.first_pixel + b->loaded_rows,
-            rl_min(BAND_ROWS * stride, b->rows.pixels - b->loaded_rows), &b->strip, steps);
+    const int64_t band = BAND_ROWS * stride;
+    if (y + rows < b->rows.windows)
+        look_ahead(b, b->loaded_rows, band, &b->strip, steps);
+    else
+        look_ahead(b, 0, band + terms->rows.size - 1, &b->next_strip, steps);
 
     sum_down(b, y * stride, lines, values);
     for (int64_t square = 0; square * VEC_LANES < rows; square++)
@@ -343,33 +322,43 @@ static void run_band(block *b, int64_t y) {
                       b->work.map + i * b->work.pitch, RIDGE_ROUND_EVEN, false);
 }
 
-static void run_block(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
-    const rl_ssim_plan *plan = job->plan;
-    block b = {.plan = plan,
-               .images = rl_ssim_images_in(job, box, views),
-               .rows = rl_ssim_span_of(&plan->terms.rows, box->first[RL_ROW]),
-               .columns = rl_ssim_span_of(&plan->terms.columns, box->first[RL_COLUMN])};
-    const int64_t channels = box->count[RL_CHANNEL];
-    b.strip = (rl_strip){b.columns.first_pixel, b.columns.pixels, channels};
-    lay_out(&plan->terms, channels, scratch, &b.work);
-    start_block(&b);
-    for (int64_t y = 0; y < b.rows.windows; y += BAND_ROWS)
-        run_band(&b, y);
-    load_rows_until(&b, b.rows.pixels);
-
-    const rl_image *sums = &b.images.sums;
-    char *target = sums->data + box->first[RL_ROW] * sums->rows.stride +
-                   box->first[RL_COLUMN] * sums->columns.stride;
+static void write_sums(const block *b, int64_t block_row, int64_t block_column) {
+    const rl_image *sums = &b->images.sums;
+    const int64_t channels = b->strip.channels;
+    char *target = sums->data + block_row * sums->rows.stride + block_column * sums->columns.stride;
     for (int64_t index = 0; index < channels; index++, target += sums->channel_stride) {
-        const channel *c = &b.channels[index];
+        const channel *c = &b->channels[index];
         rl_ssim_sums own = {c->loss, 0, rl_ssim_spread(c->square, c->s, c->d)};
-        for (int64_t x = 0; x < b.columns.owned; x++)
-            own.squared_error += b.work.errors[(b.columns.first_owned + x) * channels + index];
+        for (int64_t x = 0; x < b->columns.owned; x++)
+            own.squared_error += b->work.errors[(b->columns.first_owned + x) * channels + index];
         memcpy(target, &own, sizeof own);
     }
 }
 
+static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+    const rl_ssim_plan *plan = job->plan;
+    const int64_t channels = box->count[RL_CHANNEL];
+    block b = {.plan = plan,
+               .images = rl_ssim_images_in(job, box, views),
+               .rows = rl_ssim_span_of(&plan->terms.rows, box->first[RL_ROW])};
+    lay_out(&plan->terms, channels, scratch, &b.work);
+    const int64_t end = box->first[RL_COLUMN] + box->count[RL_COLUMN];
+    for (int64_t column = box->first[RL_COLUMN]; column < end; column++) {
+        b.columns = rl_ssim_span_of(&plan->terms.columns, column);
+        b.strip = (rl_strip){b.columns.first_pixel, b.columns.pixels, channels};
+        b.next_strip = (rl_strip){b.columns.first_pixel + b.columns.owned,
+                                  column + 1 < end ? b.columns.pixels : 0, channels};
+        start_block(&b);
+        for (int64_t y = 0; y < b.rows.windows; y += BAND_ROWS)
+            run_band(&b, y);
+        load_rows_until(&b, b.rows.pixels);
+        write_sums(&b, box->first[RL_ROW], column);
+    }
+}
+
 static void prepare(rl_job *job) {
+    if (rl_ssim_prepare_cells(job))
+        return;
     const rl_ssim_plan *plan = job->plan;
     const rl_ssim_axis *columns = &plan->terms.columns;
     const int64_t channels =
@@ -377,8 +366,9 @@ static void prepare(rl_job *job) {
                  rl_min(rl_channels_together(&job->operands[RL_SSIM_A].array), MOST_CHANNELS));
     for (int axis = 0; axis < RL_IMAGE_AXES; axis++)
         job->cpu.tile[axis] = job->cpu.grain[axis] = axis == RL_CHANNEL ? channels : 1;
+    job->cpu.tile[RL_COLUMN] = BLOCKS_PER_TILE;
     job->cpu.kernel = plan->weights.separable ? "tuned separable" : "general";
-    job->cpu.run = run_block;
+    job->cpu.run = run_tile;
     job->cpu.scratch_bytes = lay_out(&plan->terms, channels, NULL, &(workspace){0});
 }
 

@@ -125,8 +125,9 @@ static void check_block(const plane *p, int64_t block_row, int64_t block_column,
 
 void rl_ssim_check(const rl_job *job, const rl_box *box, const rl_view *views,
                    rl_difference *worst) {
-    /* A CPU tile is one block of one image of the batch. */
+    /* A CPU tile is one row of blocks of one image of the batch. */
     plane p = {job, job->plan, rl_ssim_images_in(job, box, views), 0};
     for (; p.channel < box->count[RL_CHANNEL]; p.channel++)
-        check_block(&p, box->first[RL_ROW], box->first[RL_COLUMN], worst);
+        for (int64_t x = 0; x < box->count[RL_COLUMN]; x++)
+            check_block(&p, box->first[RL_ROW], box->first[RL_COLUMN] + x, worst);
 }
