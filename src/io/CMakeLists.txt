@@ -4,7 +4,7 @@ find_package(TIFF REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)
 add_library(ridgeline_io STATIC ${sources})
-set_target_properties(ridgeline_io PROPERTIES CXX_EXTENSIONS OFF)
+
 target_include_directories(ridgeline_io PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(ridgeline_io PRIVATE ${RIDGE_WARNINGS})
 target_link_libraries(ridgeline_io

@@ -236,7 +236,7 @@ TEST(ties_round_as_asked_and_integers_saturate) {
 TEST(a_nan_reaches_exactly_its_window_through_zero_weights) {
     enum { SIDE = 21, MIDDLE = SIDE / 2 };
     for (int size = 3; size <= 9; size += 6) {
-        float pixels[SIDE][SIDE] = {0}, got[SIDE][SIDE], weights[81] = {0};
+        float pixels[SIDE][SIDE] = {0}, got[SIDE][SIDE] = {0}, weights[81] = {0};
         pixels[MIDDLE][MIDDLE] = NAN;
         weights[0] = 1;
         const ridge_array image = ridge_matrix(pixels, RIDGE_F32, SIDE, SIDE);

@@ -27,7 +27,7 @@ static void reset(void) {
 TEST(bad_arrays_are_named) {
     REFUSES(b.shape[1] = 11, "12x11");
     REFUSES(b.type = RIDGE_U8, "b is u8");
-    REFUSES(a.shape[0] = b.shape[0] = 10, "smaller than the window");
+    REFUSES(a.shape[0] = b.shape[0] = 10, "10 rows, fewer than the window's 11");
     REFUSES(a = b = ridge_dense(NULL, RIDGE_U8, 4, (int64_t[]){0, 12, 12, 1}), "empty");
     REFUSES(map.shape[0] = 1, "2x2");
     REFUSES(map.type = RIDGE_U8, "f32 or f64");

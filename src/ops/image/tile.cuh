@@ -129,8 +129,9 @@ DEVICE void load_tile(T *tile, const rl_image &image, const Patch &patch) {
         load_any<T, double, THREADS, PITCH>(tile, image, patch);
 }
 
+/* NaN becomes 0. */
 template <typename T> DEVICE int32_t round_and_saturate(T value, T lowest, T highest, bool away) {
-    value = value == value ? fmin(fmax(value, lowest), highest) : (T)0;
+    value = fabs(value) >= 0 ? fmin(fmax(value, lowest), highest) : (T)0;
     return (int32_t)(away ? round(value) : rint(value));
 }
 

@@ -88,7 +88,7 @@ template <typename T> struct Block {
         columns = rl_ssim_span_of(&p.terms.columns, block_column());
         await_earlier_work();
         pivot = pair_at<T>(p, rows.pivot, columns.pivot);
-        pivot = {pivot.a - pivot.a == 0 ? pivot.a : 0, pivot.b - pivot.b == 0 ? pivot.b : 0};
+        pivot = {fabs(pivot.a) < INFINITY ? pivot.a : 0, fabs(pivot.b) < INFINITY ? pivot.b : 0};
         for (int which = 0; which < 2; which++) {
             offset[which] = (T)shift(which).offset;
             slope[which] = (T)shift(which).slope;

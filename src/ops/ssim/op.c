@@ -1,6 +1,7 @@
 /* ridge_ssim: checks the arguments, runs the job, and adds up its blocks. */
 #include "ops/ssim/ssim.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 static ridge_status describe_map(ridge_context *context, const ridge_array *image,
@@ -16,10 +17,10 @@ static ridge_status describe_map(ridge_context *context, const ridge_array *imag
             *length -= convention->window.shape[axis] - 1;
         if (*length < 1)
             return RL_REFUSE(context,
-                             "the image, %s, is smaller than the window, %s; use a smaller window, "
-                             "or a border other than valid",
-                             rl_format_shape(image).text,
-                             rl_format_shape(&convention->window).text);
+                             "the image has %" PRId64 " %s, fewer than the window's %" PRId64
+                             "; use a smaller window, or a border other than valid",
+                             image->shape[rl_row_axis(image) + axis], axis ? "columns" : "rows",
+                             convention->window.shape[axis]);
         *length = rl_ceil_div(*length, convention->stride);
     }
     *map = result;
