@@ -1,0 +1,116 @@
+/* Telling the mesh formats apart. */
+#include "io/mesh/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool starts_with(const rio_mesh *mesh, const char *prefix) {
+    const size_t length = strlen(prefix);
+    return mesh->input.bytes.size >= length && !memcmp(mesh->content.begin, prefix, length);
+}
+
+static bool is_named_stl(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strcasecmp(dot, ".stl");
+}
+
+static bool open_raw(rio_mesh *mesh, ridge_type type) {
+    const int64_t size = (int64_t)mesh->input.bytes.size, record = 9 * ridge_type_size(type);
+    if (size % record)
+        return RIO_FAIL(mesh->input.place,
+                        "byte %" PRId64 ": truncated: the size is no multiple of %" PRId64
+                        ", which nine %s numbers take; check the type",
+                        size, record, ridge_type_name(type));
+    mesh->array.view = ridge_matrix(mesh->content.begin, type, size / record, 9);
+    return true;
+}
+
+static bool open_npy(rio_mesh *mesh) {
+    const unsigned char *bytes = mesh->input.bytes.data;
+    RIO_TRY(rio_read_npy(&mesh->input, &mesh->array));
+    const ridge_array *view = &mesh->array.view;
+    if (!(view->ndim == 3 && view->shape[1] == 3 && view->shape[2] == 3) &&
+        !(view->ndim == 2 && view->shape[1] == 9))
+        return RIO_FAIL(mesh->input.place, "the array's shape is not (n, 3, 3) or (n, 9); for an "
+                                           "indexed mesh, save vertices[faces]");
+    if (view->type != RIDGE_F32 && view->type != RIDGE_F64)
+        return RIO_FAIL(mesh->input.place, "the array is %s; save it as float32 or float64",
+                        ridge_type_name(view->type));
+    if (mesh->array.storage.data != bytes)
+        mesh->file_start = NULL;
+    return true;
+}
+
+/* A binary STL's first 80 bytes may be anything, even "solid", and a text one's may be padded with
+ * zeros. The count and the records after them are sure to hold bytes that text does not. */
+static bool is_binary(const rio_buffer *bytes) {
+    for (size_t i = bytes->size > 80 ? 80 : 0; i < bytes->size && i < 1024; i++)
+        if (bytes->data[i] < '\t')
+            return true;
+    return false;
+}
+
+static void choose_parser(rio_mesh *mesh, const char *path) {
+    rio_span word;
+    mesh->next = mesh->content.begin;
+    rio_any_word(mesh, &word);
+    if (rio_word_is(word, "ply"))
+        mesh->parse = rio_parse_ply;
+    else if (rio_word_is(word, "solid") || rio_word_is(word, "facet") || is_named_stl(path))
+        mesh->parse = rio_parse_text_stl;
+    else
+        mesh->parse = rio_parse_obj;
+}
+
+static bool open_content(rio_mesh *mesh, const char *path) {
+    const rio_buffer *bytes = &mesh->input.bytes;
+    if (starts_with(mesh, "\x93NUMPY"))
+        return open_npy(mesh);
+    if (rio_has_stl_size(bytes, true))
+        return rio_open_binary_stl(mesh);
+    if (starts_with(mesh, "\xef\xbb\xbf") || starts_with(mesh, "\xff\xfe") ||
+        starts_with(mesh, "\xfe\xff")) {
+        RIO_TRY(rio_decode_text(&mesh->input, &mesh->decoded));
+        mesh->content = (rio_span){mesh->decoded, strchr(mesh->decoded, '\0')};
+    }
+    choose_parser(mesh, path);
+    if (mesh->decoded || mesh->parse == rio_parse_ply || !is_binary(bytes))
+        return true;
+    mesh->parse = NULL;
+    if (is_named_stl(path) || !strcmp(path, "-") || rio_has_stl_size(bytes, false))
+        return rio_open_binary_stl(mesh);
+    return RIO_FAIL(mesh->input.place, "it is not STL, OBJ, PLY or .npy; convert it to one of "
+                                       "those, or for bare records add --raw f32 or --raw f64");
+}
+
+bool rio_open_mesh(const char *path, ridge_type raw, rio_mesh **opened, rio_error *error) {
+    rio_input input;
+    *opened = NULL;
+    RIO_TRY(rio_load(path, &input, error));
+    rio_mesh *mesh = calloc(1, sizeof *mesh);
+    if (!mesh) {
+        rio_free_buffer(&input.bytes);
+        return RIO_FAIL(input.place, "out of memory");
+    }
+    mesh->input = input;
+    mesh->file_start = (const char *)input.bytes.data;
+    mesh->content = (rio_span){mesh->file_start, mesh->file_start + input.bytes.size};
+    if (raw ? open_raw(mesh, raw) : open_content(mesh, path))
+        *opened = mesh;
+    else
+        rio_close_mesh(mesh);
+    return *opened;
+}
+
+void rio_close_mesh(rio_mesh *mesh) {
+    if (!mesh)
+        return;
+    rio_free_buffer(&mesh->input.bytes);
+    rio_free_array(&mesh->array);
+    free(mesh->decoded);
+    free(mesh->vertices.points);
+    free(mesh->polygon.points);
+    free(mesh->corners.points);
+    free(mesh);
+}
