@@ -201,7 +201,7 @@ def test_an_image_without_alpha_is_opaque(ridge, noise, shape):
         (((20, 20), "u1"), ((20, 20, 3), "u1"), "channels differ: a.npy has 1 and b.npy has 3"),
         (((20, 20, 4), "u1"), ((20, 20, 3), "u1"), "channels differ"),
         (((20, 20), "u1"), ((20, 20), "u2"), "types differ: a.npy is u8 and b.npy is u16"),
-        (((10, 20), "u1"), ((10, 20), "u1"), "smaller than the window"),
+        (((10, 20), "u1"), ((10, 20), "u1"), "10 rows, fewer than the window's 11"),
         (((20, 20), "f4"), ((20, 20), "f4"), "add --range"),
         (((20, 20, 1), "u1"), ((2, 20, 20, 1), "u1"), "b.npy is a batch, but a.npy is one image"),
         (((3, 20, 20, 1), "u1"), ((2, 20, 20, 1), "u1"), "a.npy has 3 images and b.npy has 2"),
