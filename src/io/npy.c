@@ -1,11 +1,11 @@
 /* NumPy's .npy, versions 1 to 3. The header is a Python dictionary such as
  *     {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), } */
-#include "io/internal.h"
+#include "io/npy.h"
 
 #include <ctype.h>
 #include <string.h>
 
-enum { MAGIC_BYTES = 6, DATA_ALIGNMENT = 64 };
+enum { MAGIC_BYTES = sizeof RIO_NPY_MAGIC - 1, DATA_ALIGNMENT = 64 };
 
 static const struct {
     const char *code;
@@ -16,20 +16,12 @@ static const struct {
     {"f4", RIDGE_F32}, {"f8", RIDGE_F64}, {"b1", RIDGE_U8},  {"f2", RIDGE_U16},
 };
 
-typedef struct npy_header {
-    const unsigned char *next, *end;
-    char descr[32];
-    bool is_structured, has_order, has_shape, fortran_order;
-    int64_t ndim; /* May exceed RIDGE_MAX_DIMS, unlike `shape`. */
-    int64_t shape[RIDGE_MAX_DIMS];
-} npy_header;
-
-static void skip_spaces(npy_header *header) {
+static void skip_spaces(rio_npy_header *header) {
     while (header->next < header->end && isspace(*header->next))
         header->next++;
 }
 
-static bool take(npy_header *header, const char *word) {
+bool rio_npy_take(rio_npy_header *header, const char *word) {
     skip_spaces(header);
     const size_t length = strlen(word);
     RIO_TRY((size_t)(header->end - header->next) >= length && !memcmp(header->next, word, length));
@@ -37,64 +29,84 @@ static bool take(npy_header *header, const char *word) {
     return true;
 }
 
-static bool take_string(npy_header *header, char *text, size_t size) {
-    RIO_TRY(take(header, "'") || take(header, "\""));
-    const unsigned char *quote =
-        memchr(header->next, header->next[-1], (size_t)(header->end - header->next));
-    RIO_TRY(quote && (size_t)(quote - header->next) < size);
-    snprintf(text, size, "%.*s", (int)(quote - header->next), header->next);
-    header->next = quote + 1;
+bool rio_npy_take_string(rio_npy_header *header, rio_span *text) {
+    RIO_TRY(rio_npy_take(header, "'") || rio_npy_take(header, "\""));
+    const unsigned char *first = header->next;
+    while (header->next < header->end && *header->next != first[-1])
+        header->next += *header->next == '\\' && header->next + 1 < header->end ? 2 : 1;
+    RIO_TRY(header->next < header->end);
+    *text = (rio_span){(const char *)first, (const char *)header->next++};
     return true;
 }
 
-static bool take_length(npy_header *header, int64_t *length) {
+static bool take_string(rio_npy_header *header, char *text, size_t size) {
+    rio_span span;
+    RIO_TRY(rio_npy_take_string(header, &span) && (size_t)(span.end - span.begin) < size);
+    snprintf(text, size, "%.*s", (int)(span.end - span.begin), span.begin);
+    return true;
+}
+
+/* Passes over the rest of a list. */
+static bool skip_list(rio_npy_header *header) {
+    rio_span unused;
+    for (int64_t depth = 1; depth;) {
+        if (rio_npy_take_string(header, &unused))
+            continue;
+        RIO_TRY(header->next < header->end);
+        depth += (*header->next == '[') - (*header->next == ']');
+        header->next++;
+    }
+    return true;
+}
+
+static bool take_length(rio_npy_header *header, int64_t *length) {
     skip_spaces(header);
     const unsigned char *first = header->next;
     for (*length = 0; header->next < header->end && isdigit(*header->next); header->next++)
         RIO_TRY(!__builtin_mul_overflow(*length, 10, length) &&
                 !__builtin_add_overflow(*length, *header->next - '0', length));
     RIO_TRY(header->next > first);
-    take(header, "L"); /* Python 2's long. */
+    rio_npy_take(header, "L"); /* Python 2's long. */
     return true;
 }
 
-static bool take_shape(npy_header *header) {
-    RIO_TRY(take(header, "("));
+bool rio_npy_take_shape(rio_npy_header *header) {
+    RIO_TRY(rio_npy_take(header, "("));
     header->has_shape = true;
-    for (header->ndim = 0; !take(header, ")");) {
+    for (header->ndim = 0; !rio_npy_take(header, ")");) {
         RIO_TRY(take_length(header, &header->shape[header->ndim++ % RIDGE_MAX_DIMS]));
-        if (!take(header, ","))
-            return take(header, ")");
+        if (!rio_npy_take(header, ","))
+            return rio_npy_take(header, ")");
     }
     return true;
 }
 
-static bool take_entry(npy_header *header) {
+static bool take_entry(rio_npy_header *header) {
     char key[16];
-    RIO_TRY(take_string(header, key, sizeof key) && take(header, ":"));
+    RIO_TRY(take_string(header, key, sizeof key) && rio_npy_take(header, ":"));
     if (!strcmp(key, "shape"))
-        return take_shape(header);
+        return rio_npy_take_shape(header);
     if (!strcmp(key, "descr")) {
-        header->is_structured = take(header, "[");
-        return !header->is_structured && take_string(header, header->descr, sizeof header->descr);
+        header->fields = rio_npy_take(header, "[") ? header->next : NULL;
+        return header->fields ? skip_list(header)
+                              : take_string(header, header->descr, sizeof header->descr);
     }
     RIO_TRY(!strcmp(key, "fortran_order"));
     header->has_order = true;
-    header->fortran_order = take(header, "True");
-    return header->fortran_order || take(header, "False");
+    header->fortran_order = rio_npy_take(header, "True");
+    return header->fortran_order || rio_npy_take(header, "False");
 }
 
-static bool take_dictionary(npy_header *header) {
-    RIO_TRY(take(header, "{"));
-    while (!take(header, "}")) {
+static bool take_dictionary(rio_npy_header *header) {
+    RIO_TRY(rio_npy_take(header, "{"));
+    while (!rio_npy_take(header, "}")) {
         RIO_TRY(take_entry(header));
-        take(header, ",");
+        rio_npy_take(header, ",");
     }
-    return header->descr[0] && header->has_order && header->has_shape;
+    return (header->descr[0] || header->fields) && header->has_order && header->has_shape;
 }
 
-/* Leaves header->end at the first value. */
-static bool read_header(const rio_input *input, npy_header *header) {
+bool rio_read_npy_header(const rio_input *input, rio_npy_header *header) {
     const unsigned char *bytes = input->bytes.data;
     const size_t size = input->bytes.size;
     const int version = size > MAGIC_BYTES ? bytes[MAGIC_BYTES] : 1;
@@ -108,11 +120,8 @@ static bool read_header(const rio_input *input, npy_header *header) {
         return RIO_FAIL(input->place,
                         "byte %zu: truncated inside the header; copy or save the file again", size);
 
-    *header = (npy_header){.next = bytes + start, .end = bytes + start + length};
-    const bool parsed = take_dictionary(header);
-    if (header->is_structured)
-        return RIO_FAIL(input->place, "the array has named fields; save one field by itself");
-    if (!parsed)
+    *header = (rio_npy_header){bytes + start, bytes + start + length, .version = version};
+    if (!take_dictionary(header))
         return RIO_FAIL(input->place,
                         "byte %td: the .npy header is damaged; save the array again with np.save",
                         header->next - bytes);
@@ -122,7 +131,7 @@ static bool read_header(const rio_input *input, npy_header *header) {
     return true;
 }
 
-static bool describe_values(const rio_input *input, const npy_header *header, ridge_type type,
+static bool describe_values(const rio_input *input, const rio_npy_header *header, ridge_type type,
                             ridge_array *view) {
     *view = (ridge_array){.data = (void *)header->end, .type = type, .ndim = header->ndim};
     int64_t stride = ridge_type_size(type);
@@ -146,19 +155,26 @@ static bool describe_values(const rio_input *input, const npy_header *header, ri
     return true;
 }
 
+ridge_type rio_npy_type(const char *code) {
+    for (size_t i = 0; i < RIO_COUNT(dtypes); i++)
+        if (!strcmp(code, dtypes[i].code))
+            return dtypes[i].type;
+    return 0;
+}
+
 bool rio_read_npy(rio_input *input, rio_array *array) {
-    npy_header header;
-    RIO_TRY(read_header(input, &header));
+    rio_npy_header header;
+    RIO_TRY(rio_read_npy_header(input, &header));
+    if (header.fields)
+        return RIO_FAIL(input->place, "the array has named fields; save one field by itself");
     const char *code = header.descr + (strchr("<>|=", header.descr[0]) != NULL);
-    size_t known = 0;
-    while (known < RIO_COUNT(dtypes) && strcmp(code, dtypes[known].code) != 0)
-        known++;
-    if (known == RIO_COUNT(dtypes))
+    const ridge_type type = rio_npy_type(code);
+    if (!type)
         return RIO_FAIL(input->place,
                         "dtype '%s'%s is not supported; save integers or real floats of up to 64 "
                         "bits",
                         header.descr, code[0] == 'O' ? " (pickled objects)" : "");
-    RIO_TRY(describe_values(input, &header, dtypes[known].type, &array->view));
+    RIO_TRY(describe_values(input, &header, type, &array->view));
 
     const int64_t value_bytes = rio_element_count(&array->view) * ridge_type_size(array->view.type);
     const int64_t spare = input->bytes.data + input->bytes.size - header.end - value_bytes;
@@ -173,22 +189,49 @@ bool rio_read_npy(rio_input *input, rio_array *array) {
     return strcmp(code, "f2") != 0 || rio_widen_halves(input->place, array);
 }
 
-bool rio_write_npy(rio_place place, FILE *file, const ridge_array *array, bool has_alpha) {
-    (void)has_alpha;
+bool rio_holds_bools(const rio_array *array) {
+    rio_error error;
+    rio_npy_header header;
+    /* Such an array is not converted, so its storage is still the whole file. */
+    const rio_input file = {{"", &error}, array->storage};
+    return array->view.type == RIDGE_U8 && array->view.data != array->storage.data &&
+           file.bytes.size > MAGIC_BYTES && !memcmp(file.bytes.data, RIO_NPY_MAGIC, MAGIC_BYTES) &&
+           rio_read_npy_header(&file, &header) && strstr(header.descr, "b1");
+}
+
+void rio_write_npy_header(FILE *file, const char *dictionary, size_t length) {
+    bool is_ascii = true;
+    for (size_t i = 0; i < length; i++)
+        is_ascii &= (unsigned char)dictionary[i] < 0x80;
+    const int version = !is_ascii ? 3 : length < UINT16_MAX - DATA_ALIGNMENT ? 1 : 2;
+    const size_t length_bytes = version == 1 ? 2 : 4, start = MAGIC_BYTES + 2 + length_bytes;
+    const size_t padded = ((start + length) / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT - start;
+    fprintf(file, "%s%c%c", RIO_NPY_MAGIC, version, 0);
+    fwrite(&padded, 1, length_bytes, file);
+    fprintf(file, "%-*.*s\n", (int)padded - 1, (int)length, dictionary);
+}
+
+static bool write_as(rio_place place, FILE *file, const ridge_array *array, char kind) {
     const int64_t size = ridge_type_size(array->type);
     char text[128 + 24 * RIDGE_MAX_DIMS];
     int length = snprintf(text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
-                          size == 1 ? '|' : '<', ridge_type_name(array->type)[0], (int)size,
+                          size == 1 ? '|' : '<', kind, (int)size,
                           rio_is_row_major(array) ? "False" : "True");
     for (int64_t axis = 0; axis < array->ndim; axis++)
         length += snprintf(text + length, sizeof text - (size_t)length, "%s%" PRId64,
                            axis ? ", " : "", array->shape[axis]);
     length += snprintf(text + length, sizeof text - (size_t)length, "%s), }",
                        array->ndim == 1 ? "," : "");
-
-    const int start = MAGIC_BYTES + 4;
-    const int padded = ((start + length) / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT - start;
-    fprintf(file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, padded & 255, padded >> 8, padded - 1, text);
+    rio_write_npy_header(file, text, (size_t)length);
     const size_t count = (size_t)rio_element_count(array);
     return fwrite(array->data, (size_t)size, count, file) == count || rio_write_failed(place);
+}
+
+bool rio_write_npy(rio_place place, FILE *file, const ridge_array *array, bool has_alpha) {
+    (void)has_alpha;
+    return write_as(place, file, array, ridge_type_name(array->type)[0]);
+}
+
+bool rio_write_bools(rio_output *output, const ridge_array *array, rio_error *error) {
+    return write_as((rio_place){output->name, error}, output->file, array, 'b');
 }

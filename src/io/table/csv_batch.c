@@ -1,0 +1,230 @@
+/* A batch is cut at newlines into pieces that are scanned in parallel, each on the guess that its
+ * newline was not inside quotes. Where the piece before shows otherwise, it is scanned again. */
+#include "io/table/csv.h"
+
+#include "cpu/pool.h"
+
+/* The batch's size is fixed, so that sums do not depend on the thread count. It stays within the
+ * last-level cache, and a piece with its index and values within a core's own. */
+enum { BATCH_BYTES = 2 << 20, MAX_ROW_BYTES = 16 << 20 };
+
+/* Moves the unread text to the buffer's start, and reads until there are about `size` bytes. */
+static bool fill(tab_csv *csv, size_t size) {
+    tab_bytes *buffer = &csv->buffer;
+    size_t held = tab_length(csv->unread), count;
+    if (csv->source->at_end || held >= size)
+        return true;
+    if (held)
+        memmove(buffer->data + TAB_PADDING, csv->unread.begin, held);
+    if (!tab_reserve(buffer, size + 1 + 2 * (size_t)TAB_PADDING))
+        return TAB_NO_MEMORY(csv->source->place);
+    char *text = (char *)memset(buffer->data, 0, TAB_PADDING) + TAB_PADDING;
+    RIO_TRY(tab_read_source(csv->source, text + held, size - held, &count));
+    held += count;
+    memset(text + held, 0, TAB_PADDING + 1);
+    csv->unread = (rio_span){text, text + held};
+    return true;
+}
+
+/* Gives the file's last line a newline, if it is in the buffer and has none. */
+static void end_last_line(tab_csv *csv) {
+    if (csv->source->at_end && tab_length(csv->unread) &&
+        csv->unread.end[-1] != csv->dialect.newline)
+        csv->buffer.data[csv->unread.end++ - csv->buffer.data] = csv->dialect.newline;
+}
+
+bool tab_load_start(tab_csv *csv) {
+    static const char mark[] = "\xef\xbb\xbf";
+    tab_rewind_source(csv->source);
+    csv->unread = (rio_span){0};
+    csv->next_row = 0;
+    csv->next_line = 1;
+    csv->batch_number = -1;
+    RIO_TRY(fill(csv, BATCH_BYTES));
+    while (!memcmp(csv->unread.begin, mark, strlen(mark)))
+        csv->unread.begin += strlen(mark);
+    return true;
+}
+
+bool tab_skip_to_line(tab_csv *csv, int64_t line) {
+    while (csv->next_line < line && (tab_length(csv->unread) || !csv->source->at_end)) {
+        const char *end = memchr(csv->unread.begin, csv->dialect.newline, tab_length(csv->unread));
+        csv->unread.begin = end ? end + 1 : csv->unread.end;
+        csv->next_line += end != NULL;
+        if (!end)
+            RIO_TRY(fill(csv, BATCH_BYTES));
+    }
+    RIO_TRY(fill(csv, BATCH_BYTES));
+    end_last_line(csv);
+    return true;
+}
+
+static void scan_piece(void *argument, int64_t index, int seat) {
+    (void)seat;
+    tab_csv *csv = argument;
+    tab_find_fields(&csv->pieces[index], &csv->dialect);
+    tab_find_rows(&csv->pieces[index], &csv->dialect, csv->column_count);
+}
+
+static void cut_pieces(tab_csv *csv) {
+    const char *text = csv->unread.begin, *begin = text;
+    const size_t size = tab_length(csv->unread);
+    for (size_t i = 0; i < TAB_PIECES; i++) {
+        const char *limit = text + size * (i + 1) / TAB_PIECES;
+        const char *newline = memrchr(begin, csv->dialect.newline, (size_t)(limit - begin));
+        csv->pieces[i].text = begin;
+        csv->pieces[i].size = newline ? (int32_t)(newline + 1 - begin) : 0;
+        begin += csv->pieces[i].size;
+    }
+}
+
+int64_t tab_line_at(const tab_csv *csv, const tab_piece *piece, const char *position) {
+    return piece->first_line +
+           tab_count_lines((rio_span){piece->text, position}, csv->dialect.newline);
+}
+
+#define FAIL_AT(csv, piece, position, format, ...)                                                 \
+    RIO_FAIL((csv)->source->place, "line %" PRId64 ": " format, tab_line_at(csv, piece, position), \
+             ##__VA_ARGS__)
+
+static bool report_flaw(const tab_csv *csv, const tab_piece *piece) {
+    switch (piece->flaw) {
+    case TAB_FLAW_QUOTE:
+        return FAIL_AT(csv, piece, piece->flaw_at,
+                       "a quote is unclosed at the end of its field; close it, and write a quote "
+                       "inside quotes twice");
+    case TAB_FLAW_RAGGED:
+        return FAIL_AT(csv, piece, piece->flaw_at,
+                       "the row has %" PRId64 " field%s, but the table has %" PRId64
+                       " column%s; %s",
+                       piece->flaw_detail, piece->flaw_detail == 1 ? "" : "s", csv->column_count,
+                       csv->column_count == 1 ? "" : "s",
+                       piece->first_row + piece->rows == 0
+                           ? "correct it, or give --separator, or --skip the lines above the header"
+                       : piece->flaw_detail > csv->column_count
+                           ? "put quotes around text that holds the separator"
+                           : "complete or remove the row");
+    case TAB_FLAW_ENCODING:
+        return FAIL_AT(csv, piece, piece->flaw_at,
+                       "the text is not UTF-8; give its --encoding, such as windows-1252");
+    default:
+        return TAB_NO_MEMORY(csv->source->place);
+    }
+}
+
+/* Takes the whole rows out of `unread`. */
+static bool scan_buffer(tab_csv *csv) {
+    cut_pieces(csv);
+    const bool is_small = tab_length(csv->unread) < BATCH_BYTES / TAB_PIECES;
+    rl_parallel(scan_piece, csv, TAB_PIECES, is_small ? 1 : csv->source->threads);
+    for (int i = 0; i < TAB_PIECES; i++) {
+        tab_piece *piece = &csv->pieces[i];
+        if (piece->text != csv->unread.begin) {
+            piece->size += (int32_t)(piece->text - csv->unread.begin);
+            piece->text = csv->unread.begin;
+            scan_piece(csv, i, 0);
+        }
+        piece->first_row = csv->next_row;
+        piece->first_line = csv->next_line;
+        if (piece->flaw)
+            return report_flaw(csv, piece);
+        if (piece->has_empty_rows)
+            tab_add_note(csv->table, "rows with nothing but separators were skipped");
+        csv->unread.begin += piece->used;
+        csv->next_row += piece->rows;
+        csv->next_line += piece->lines;
+    }
+    return true;
+}
+
+static bool scan_batch(tab_csv *csv) {
+    const tab_piece *last = &csv->pieces[TAB_PIECES - 1];
+    csv->batch_number++;
+    for (size_t size = BATCH_BYTES;; size *= 2) {
+        RIO_TRY(fill(csv, size));
+        end_last_line(csv);
+        const char *begin = csv->unread.begin;
+        RIO_TRY(scan_buffer(csv));
+        const bool is_stuck = begin == csv->unread.begin;
+        if (last->open_quote && (csv->source->at_end || (is_stuck && size >= MAX_ROW_BYTES)))
+            return FAIL_AT(csv, last, last->open_quote, "a quote is unclosed %s",
+                           csv->source->at_end
+                               ? "at the end of the file, which may be truncated; close it"
+                               : "after 16 MiB, the limit for a row; close it");
+        if (!is_stuck || csv->source->at_end)
+            return true;
+        if (size >= MAX_ROW_BYTES)
+            return FAIL_AT(csv, last, last->text, "the row is longer than the limit of 16 MiB");
+    }
+}
+
+static void forget_rows(tab_csv *csv) {
+    while (csv->kept_count) {
+        tab_piece *piece = csv->kept[--csv->kept_count];
+        free(piece->index.data);
+        free(piece);
+    }
+}
+
+bool tab_scan_first_batch(tab_csv *csv) {
+    if (csv->batch_number == 0)
+        return true;
+    forget_rows(csv);
+    return tab_load_start(csv) && tab_skip_to_line(csv, csv->lines_to_skip + 1) && scan_batch(csv);
+}
+
+static bool keep_piece(tab_csv *csv, const tab_piece *piece) {
+    if (csv->kept_count == csv->kept_capacity) {
+        csv->kept_capacity = 2 * csv->kept_capacity + TAB_PIECES;
+        tab_piece **grown =
+            reallocarray(csv->kept, (size_t)csv->kept_capacity, sizeof(tab_piece *));
+        RIO_TRY(grown);
+        csv->kept = grown;
+    }
+    tab_piece *copy = aligned_alloc(_Alignof(tab_piece), sizeof *copy);
+    RIO_TRY(copy);
+    csv->kept[csv->kept_count++] = copy;
+    const size_t befores = (size_t)piece->rows * sizeof(int32_t);
+    const size_t ends = befores * (size_t)csv->column_count;
+    *copy = *piece;
+    char *block = copy->index.data = malloc(ends + befores + (size_t)piece->used + TAB_PADDING);
+    RIO_TRY(block);
+    copy->ends = memcpy(block, piece->ends, ends);
+    copy->befores = memcpy(block + ends, piece->befores, befores);
+    copy->text = memcpy(block + ends + befores, piece->text, (size_t)piece->used + TAB_PADDING);
+    return true;
+}
+
+bool tab_scan_next_batch(tab_csv *csv) {
+    for (int i = 0; i < TAB_PIECES && csv->keeps_rows; i++)
+        if (csv->pieces[i].rows && !keep_piece(csv, &csv->pieces[i]))
+            return TAB_NO_MEMORY(csv->source->place);
+    return scan_batch(csv);
+}
+
+bool tab_is_last_batch(const tab_csv *csv) {
+    return csv->source->at_end && !tab_length(csv->unread);
+}
+
+const tab_piece *tab_piece_of_row(const tab_csv *csv, int64_t row) {
+    if (row >= csv->pieces[0].first_row) {
+        for (int i = 0; i < TAB_PIECES; i++)
+            if (row < csv->pieces[i].first_row + csv->pieces[i].rows)
+                return &csv->pieces[i];
+        return NULL;
+    }
+    int64_t low = 0;
+    for (int64_t count = csv->kept_count; count > 1; count -= count / 2)
+        low += csv->kept[low + count / 2]->first_row <= row ? count / 2 : 0;
+    return csv->kept_count ? csv->kept[low] : NULL;
+}
+
+void tab_free_batches(tab_csv *csv) {
+    forget_rows(csv);
+    free(csv->kept);
+    free(csv->buffer.data);
+    for (int i = 0; i < TAB_PIECES; i++) {
+        free(csv->pieces[i].index.data);
+        free(csv->pieces[i].unquoted.data);
+    }
+}

@@ -1,0 +1,123 @@
+/* Telling a table's format, and passing each call to its reader. */
+#include "io/npy.h"
+#include "io/table/csv.h"
+#include "io/table/records.h"
+
+#include <strings.h>
+
+enum { HEAD_BYTES = 4096 };
+
+static bool begins_with(rio_span head, const char *bytes, size_t length) {
+    return tab_length(head) >= length && !memcmp(head.begin, bytes, length);
+}
+
+#define BEGINS_WITH(head, literal) begins_with(head, literal, sizeof(literal) - 1)
+
+static const char *marked_encoding(rio_span head) {
+    if (BEGINS_WITH(head, "\xff\xfe\0\0") || BEGINS_WITH(head, "\0\0\xfe\xff"))
+        return "UTF-32";
+    return BEGINS_WITH(head, "\xff\xfe") || BEGINS_WITH(head, "\xfe\xff") ? "UTF-16" : NULL;
+}
+
+static bool has_extension(const char *path, const char *const *extensions) {
+    const char *dot = strrchr(path, '.');
+    while (dot && *extensions && strcasecmp(dot + 1, *extensions) != 0)
+        extensions++;
+    return dot && *extensions;
+}
+
+/* With a schema, the file may be either. Its name or the options tell, or else its first bytes. */
+static bool holds_text(const char *path, const rio_table_options *options, rio_span head) {
+    if (options->separator || options->decimal || options->encoding || options->skip >= 0 ||
+        has_extension(path, (const char *[]){"csv", "tsv", "tab", "txt", NULL}))
+        return true;
+    RIO_TRY(!has_extension(path, (const char *[]){"bin", "raw", NULL}));
+    for (const char *at = head.begin; at < head.end; at++)
+        RIO_TRY((unsigned char)*at >= ' ' || *at == '\t' || *at == '\r' || *at == '\n');
+    const char *invalid = tab_find_invalid_utf8(head);
+    return rio_span_has(head, "\r\n") && (!invalid || invalid > head.begin + HEAD_BYTES - 4);
+}
+
+static const char *other_format(rio_span head) {
+    if (BEGINS_WITH(head, "\x1f\x8b") || BEGINS_WITH(head, "\x28\xb5\x2f\xfd") ||
+        BEGINS_WITH(head, "\xfd"
+                          "7zXZ"))
+        return "it is compressed; pipe it in, as in zcat FILE | ridge query - QUERY";
+    if (BEGINS_WITH(head, "PK\3\4") || BEGINS_WITH(head, "\xd0\xcf\x11\xe0"))
+        return "it is a workbook or a zip archive; save the table as CSV";
+    return BEGINS_WITH(head, "PAR1\x15") ? "it is Parquet; save the table as CSV or .npy" : NULL;
+}
+
+bool rio_open_table(const char *path, const rio_table_options *options, rio_table *table,
+                    rio_error *error) {
+    *table = (rio_table){.batch.size = sizeof table->batch, .source = malloc(sizeof(tab_source))};
+    tab_source *source = table->source;
+    if (!source)
+        return TAB_NO_MEMORY(((rio_place){path, error}));
+    char bytes[HEAD_BYTES];
+    size_t count;
+    RIO_TRY(tab_open_source(path, options->threads, source, error) &&
+            tab_read_source(source, bytes, sizeof bytes, &count));
+    tab_rewind_source(source);
+    table->name = source->place.name;
+    const rio_span head = {bytes, bytes + count};
+
+    if (BEGINS_WITH(head, RIO_NPY_MAGIC))
+        return options->schema
+                   ? RIO_FAIL(source->place, "a .npy describes its own fields; drop --schema")
+                   : tab_open_records(table, NULL);
+    if (options->schema && !holds_text(path, options, head))
+        return tab_open_records(table, options->schema);
+    if (other_format(head))
+        return RIO_FAIL(source->place, "%s", other_format(head));
+    const char *encoding = options->encoding ? options->encoding : marked_encoding(head);
+    table->is_csv = true;
+    return (!encoding || tab_decode_source(source, encoding)) && tab_open_csv(table, options);
+}
+
+void rio_close_table(rio_table *table) {
+    if (table->csv)
+        tab_close_csv(table->csv);
+    if (table->records)
+        tab_close_records(table->records);
+    if (table->source)
+        tab_close_source(table->source);
+    free(table->source);
+    *table = (rio_table){0};
+}
+
+void rio_set_need(rio_table *table, int64_t column, rio_need need) {
+    if (table->csv)
+        tab_set_csv_need(table->csv, column, need);
+    else
+        tab_set_record_need(table->records, column, need);
+}
+
+bool rio_start_table(rio_table *table) {
+    RIO_TRY(!table->csv || tab_start_csv(table->csv));
+    table->was_retyped = table->is_last_batch = false;
+    return true;
+}
+
+void rio_keep_rows(rio_table *table) {
+    table->csv->keeps_rows = true;
+}
+
+bool rio_next_batch(rio_table *table) {
+    return table->csv ? tab_next_csv_batch(table->csv) : tab_next_records(table);
+}
+
+void rio_locate_row(const rio_table *table, int64_t row, char *text, size_t size) {
+    const tab_piece *piece = table->csv ? tab_piece_of_row(table->csv, row) : NULL;
+    if (piece)
+        snprintf(text, size, "line %" PRId64,
+                 tab_line_at(table->csv, piece,
+                             piece->text + piece->befores[row - piece->first_row] + 1));
+    else
+        snprintf(text, size, "record %" PRId64, row + 1);
+}
+
+double rio_fraction_read(const rio_table *table) {
+    const tab_source *source = table->source;
+    return source->size > 0 ? (double)source->offset / (double)source->size : -1;
+}

@@ -1,0 +1,168 @@
+/* Records are used where they are read, as strided columns. */
+#include "io/table/records.h"
+
+/* Large enough to share among many threads, and to overlap the GPU's transfers with its work. */
+enum { BATCH_BYTES = 32 << 20, MAX_TEXTS = 1 << 21 };
+
+struct tab_records {
+    rio_schema npy_schema;
+    const rio_schema *schema;
+    int64_t promised_rows; /* -1 for as many as there are. */
+    int64_t batch_rows, text_count, next_row;
+    ridge_column *views;
+    bool *is_needed;
+    rio_buffer buffer; /* The records, then a vector of ridge_text for each UTF-32 field. */
+};
+
+static bool refuse_size(const rio_table *table, int64_t bytes_held) {
+    const tab_records *records = table->records;
+    const int64_t size = records->schema->record_size;
+    if (records->promised_rows >= 0)
+        return RIO_FAIL(table->source->place,
+                        "truncated: the header promises %" PRId64 " records, and %" PRId64
+                        " follow; copy or save the file again",
+                        records->promised_rows, bytes_held / size);
+    return RIO_FAIL(table->source->place,
+                    "byte %" PRId64 ": the last record is truncated, with %" PRId64
+                    " of its %" PRId64 " bytes; check the file, and --schema's size=N",
+                    bytes_held, bytes_held % size, size);
+}
+
+/* A regular file's size is known before any output is written. */
+static bool check_size(rio_table *table) {
+    tab_records *records = table->records;
+    const int64_t size = records->schema->record_size;
+    const int64_t held = table->source->size - table->source->offset;
+    if (table->source->size < 0)
+        return true;
+    if (records->promised_rows < 0 ? held % size != 0 : held / size < records->promised_rows)
+        return refuse_size(table, held);
+    if (records->promised_rows < 0)
+        records->promised_rows = held / size;
+    if (held > records->promised_rows * size)
+        tab_add_note(table, "%" PRId64 " bytes after the array were left out",
+                     held - records->promised_rows * size);
+    return true;
+}
+
+static bool describe_columns(rio_table *table) {
+    tab_records *records = table->records;
+    const rio_schema *schema = records->schema;
+    const int64_t record_bytes = (records->batch_rows * schema->record_size + 63) / 64 * 64;
+    const int64_t text_bytes = records->batch_rows * (int64_t)sizeof(ridge_text);
+    const int64_t bytes = record_bytes + records->text_count * text_bytes;
+    RIO_TRY(rio_allocate(table->source->place, (double)bytes, &records->buffer));
+    table->storage = ridge_dense(records->buffer.data, RIDGE_U8, 1, &bytes);
+    unsigned char *texts = records->buffer.data + record_bytes;
+    for (int64_t i = 0; i < schema->count; i++) {
+        const rio_field *field = &schema->fields[i];
+        const bool is_text = field->form == RIDGE_FORM_TEXT;
+        records->views[i] = (ridge_column){
+            field->name,
+            field->form,
+            field->type,
+            .data = is_text ? texts : records->buffer.data + field->offset,
+            .stride = is_text ? 0 : schema->record_size,
+            .width = field->form == RIDGE_FORM_CHARS ? field->size : 0,
+        };
+        texts += is_text ? text_bytes : 0;
+    }
+    table->batch.column_count = schema->count;
+    table->batch.columns = records->views;
+    return true;
+}
+
+bool tab_open_records(rio_table *table, const rio_schema *schema) {
+    const rio_place place = table->source->place;
+    tab_records *records = table->records = calloc(1, sizeof *records);
+    if (!records)
+        return TAB_NO_MEMORY(place);
+    table->source->may_rewind = false;
+    records->promised_rows = -1;
+    RIO_TRY(schema ||
+            tab_read_npy_fields(table->source, &records->npy_schema, &records->promised_rows));
+    schema = records->schema = schema ? schema : &records->npy_schema;
+    for (int64_t i = 0; i < schema->count; i++) {
+        if (!schema->fields[i].size)
+            return RIO_FAIL(place, "it is read as raw records, so '%s' must be char[N], not text",
+                            schema->fields[i].name);
+        records->text_count += schema->fields[i].form == RIDGE_FORM_TEXT;
+    }
+    RIO_TRY(check_size(table));
+    records->batch_rows = BATCH_BYTES / schema->record_size;
+    if (records->text_count)
+        records->batch_rows = TAB_MIN(records->batch_rows, MAX_TEXTS / records->text_count);
+    if (records->promised_rows >= 0)
+        records->batch_rows = TAB_MAX(TAB_MIN(records->batch_rows, records->promised_rows), 1);
+    records->views = calloc((size_t)schema->count + 1, sizeof *records->views);
+    records->is_needed = calloc((size_t)schema->count + 1, sizeof *records->is_needed);
+    return records->views && records->is_needed ? describe_columns(table) : TAB_NO_MEMORY(place);
+}
+
+void tab_close_records(tab_records *records) {
+    rio_free_schema(&records->npy_schema);
+    rio_free_buffer(&records->buffer);
+    free(records->views);
+    free(records->is_needed);
+    free(records);
+}
+
+void tab_set_record_need(tab_records *records, int64_t column, rio_need need) {
+    records->is_needed[column] = need != RIO_NEED_NOTHING;
+}
+
+static void swap_bytes(unsigned char *bytes, int64_t size) {
+    for (int64_t low = 0, high = size - 1; low < high; low++, high--) {
+        const unsigned char byte = bytes[low];
+        bytes[low] = bytes[high];
+        bytes[high] = byte;
+    }
+}
+
+/* In place: no character is longer in UTF-8. */
+static ridge_text from_utf32(char *bytes, const rio_field *field) {
+    char *end = bytes, *text_end = bytes;
+    for (int64_t at = 0; at < field->size; at += 4) {
+        uint32_t code;
+        memcpy(&code, bytes + at, sizeof code);
+        end = tab_encode_utf8(end, field->is_big_endian ? __builtin_bswap32(code) : code);
+        text_end = code ? end : text_end;
+    }
+    return (ridge_text){bytes, text_end - bytes};
+}
+
+static void convert_column(const tab_records *records, int64_t column, int64_t rows) {
+    const rio_field *field = &records->schema->fields[column];
+    unsigned char *value = records->buffer.data + field->offset;
+    ridge_text *texts = field->form == RIDGE_FORM_TEXT ? records->views[column].data : NULL;
+    if (!texts && !(field->is_big_endian && field->form == RIDGE_FORM_NUMBER))
+        return;
+    for (int64_t row = 0; row < rows; row++, value += records->schema->record_size)
+        if (texts)
+            texts[row] = from_utf32((char *)value, field);
+        else
+            swap_bytes(value, field->size);
+}
+
+bool tab_next_records(rio_table *table) {
+    tab_records *records = table->records;
+    const int64_t size = records->schema->record_size;
+    const bool is_counted = records->promised_rows >= 0;
+    const int64_t wanted =
+        is_counted ? TAB_MIN(records->batch_rows, records->promised_rows - records->next_row)
+                   : records->batch_rows;
+    size_t count;
+    RIO_TRY(tab_read_source(table->source, (char *)records->buffer.data, (size_t)(wanted * size),
+                            &count));
+    const int64_t rows = (int64_t)count / size;
+    if ((int64_t)count % size || (is_counted && rows < wanted))
+        return refuse_size(table, records->next_row * size + (int64_t)count);
+    for (int64_t i = 0; i < records->schema->count; i++)
+        if (records->is_needed[i])
+            convert_column(records, i, rows);
+    table->first_row = records->next_row;
+    table->batch.rows = rows;
+    records->next_row += rows;
+    table->is_last_batch = rows < wanted || records->next_row == records->promised_rows;
+    return true;
+}

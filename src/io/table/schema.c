@@ -1,0 +1,159 @@
+/* Schemas as users type them. */
+#include "io/table/records.h"
+
+#include "io/table/cells.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+bool tab_add_field(rio_place place, rio_schema *schema, rio_field field) {
+    const bool is_full = schema->count == RIDGE_MAX_COLUMNS;
+    rio_field *grown = field.name && !is_full
+                           ? reallocarray(schema->fields, (size_t)schema->count + 1, sizeof field)
+                           : NULL;
+    if (!grown) {
+        free(field.name);
+        return is_full ? RIO_FAIL(place, "it has more than %d fields, the limit", RIDGE_MAX_COLUMNS)
+                       : TAB_NO_MEMORY(place);
+    }
+    schema->fields = grown;
+    schema->fields[schema->count++] = field;
+    return true;
+}
+
+void rio_free_schema(rio_schema *schema) {
+    for (int64_t i = 0; i < schema->count; i++)
+        free(schema->fields[i].name);
+    free(schema->fields);
+    *schema = (rio_schema){0};
+}
+
+static rio_span trim(rio_span text) {
+    while (text.begin < text.end && isspace((unsigned char)*text.begin))
+        text.begin++;
+    while (text.begin < text.end && isspace((unsigned char)text.end[-1]))
+        text.end--;
+    return text;
+}
+
+static bool take_prefix(rio_span *text, const char *prefix) {
+    RIO_TRY(tab_length(*text) >= strlen(prefix) &&
+            !strncasecmp(text->begin, prefix, strlen(prefix)));
+    *text = trim((rio_span){text->begin + strlen(prefix), text->end});
+    return true;
+}
+
+static bool is_name(rio_span text, const char *name) {
+    return take_prefix(&text, name) && !tab_length(text);
+}
+
+static bool parse_bytes(rio_span text, int64_t *bytes) {
+    text = trim(text);
+    *bytes = 0;
+    for (const char *at = text.begin; at < text.end; at++) {
+        *bytes = 10 * *bytes + *at - '0';
+        RIO_TRY(isdigit((unsigned char)*at) && *bytes <= TAB_MAX_RECORD_BYTES);
+    }
+    return tab_length(text);
+}
+
+static bool parse_type(rio_span text, rio_field *field) {
+    static const char *const long_names[] = {"uint8", "int8",   "uint16", "int16",   "uint32",
+                                             "int32", "uint64", "int64",  "float32", "float64"};
+    for (ridge_type type = RIDGE_U8; type <= RIDGE_F64; type++)
+        if (is_name(text, ridge_type_name(type)) || is_name(text, long_names[type - RIDGE_U8]) ||
+            (type == RIDGE_I32 && is_name(text, "int")) ||
+            (type == RIDGE_F32 && is_name(text, "float")) ||
+            (type == RIDGE_F64 && is_name(text, "double"))) {
+            *field = (rio_field){.type = type, .size = ridge_type_size(type)};
+            return true;
+        }
+    if (is_name(text, "bool") || is_name(text, "text")) {
+        const bool is_bool = is_name(text, "bool");
+        *field = (rio_field){.form = is_bool ? RIDGE_FORM_BOOL : RIDGE_FORM_TEXT, .size = is_bool};
+        return true;
+    }
+    *field = (rio_field){.form = RIDGE_FORM_CHARS, .size = 1};
+    RIO_TRY(take_prefix(&text, "char"));
+    return !tab_length(text) ||
+           (take_prefix(&text, "[") && tab_length(text) && text.end[-1] == ']' &&
+            parse_bytes((rio_span){text.begin, text.end - 1}, &field->size) && field->size);
+}
+
+static int64_t round_up(int64_t bytes, int64_t alignment) {
+    return (bytes + alignment - 1) / alignment * alignment;
+}
+
+static int64_t alignment_of(const rio_field *field) {
+    return field->form == RIDGE_FORM_NUMBER ? field->size : 1;
+}
+
+static bool parse_field(rio_place place, rio_span item, rio_schema *schema) {
+    const char *colon = memrchr(item.begin, ':', tab_length(item));
+    rio_span name = trim((rio_span){item.begin, colon ? colon : item.begin});
+    if (!tab_length(name))
+        return RIO_FAIL(place, "'%.*s' is neither NAME:TYPE nor size=BYTES", RIO_QUOTE(item));
+    const char *at = memchr(colon, '@', (size_t)(item.end - colon));
+    const rio_span type = trim((rio_span){colon + 1, at ? at : item.end});
+    rio_field field;
+    if (!parse_type(type, &field))
+        return RIO_FAIL(place,
+                        "'%.*s' is not a type; they are i8 to i64, u8 to u64, f32, f64, bool, "
+                        "char[N] and text",
+                        RIO_QUOTE(type));
+    if (schema->count) {
+        const rio_field *previous = &schema->fields[schema->count - 1];
+        field.offset = round_up(previous->offset + previous->size, alignment_of(&field));
+    }
+    if (at && !parse_bytes((rio_span){at + 1, item.end}, &field.offset))
+        return RIO_FAIL(place, "in '%.*s', @ needs an offset in bytes, up to 16 MiB",
+                        RIO_QUOTE(item));
+    tab_strip_quotes(name, &name);
+    for (int64_t i = 0; i < schema->count; i++)
+        if (strlen(schema->fields[i].name) == tab_length(name) &&
+            !memcmp(schema->fields[i].name, name.begin, tab_length(name)))
+            return RIO_FAIL(place, "it names '%.*s' twice", RIO_QUOTE(name));
+    field.name = strndup(name.begin, tab_length(name));
+    return tab_add_field(place, schema, field);
+}
+
+static bool check_size(rio_place place, rio_schema *schema) {
+    int64_t extent = 0, alignment = 1;
+    for (int64_t i = 0; i < schema->count; i++) {
+        extent = TAB_MAX(extent, schema->fields[i].offset + schema->fields[i].size);
+        alignment = TAB_MAX(alignment, alignment_of(&schema->fields[i]));
+    }
+    if (!schema->count)
+        return RIO_FAIL(place, "it names no field; write one as NAME:TYPE, such as a:i32");
+    if (extent > TAB_MAX_RECORD_BYTES)
+        return RIO_FAIL(place, "a record takes %" PRId64 " bytes; the limit is 16 MiB", extent);
+    if (schema->record_size && schema->record_size < extent)
+        return RIO_FAIL(place,
+                        "the fields take %" PRId64 " bytes, more than size=%" PRId64
+                        "; give each field of a packed record its @OFFSET",
+                        extent, schema->record_size);
+    if (!schema->record_size)
+        schema->record_size = round_up(extent, alignment);
+    return true;
+}
+
+bool rio_parse_schema(const char *text, rio_schema *schema, rio_error *error) {
+    const rio_place place = {"--schema", error};
+    *schema = (rio_schema){0};
+    while (*text) {
+        const char *end = text;
+        for (bool is_quoted = false; *end && (is_quoted || *end != ','); end++)
+            is_quoted ^= *end == '"';
+        const rio_span item = trim((rio_span){text, end});
+        rio_span rest = item;
+        if (take_prefix(&rest, "size") && take_prefix(&rest, "=")) {
+            if (!parse_bytes(rest, &schema->record_size) || !schema->record_size)
+                return RIO_FAIL(place, "'%.*s' needs a size in bytes, from 1 to 16 MiB",
+                                RIO_QUOTE(item));
+        } else if (tab_length(item)) {
+            RIO_TRY(parse_field(place, item, schema));
+        }
+        text = end + (*end == ',');
+    }
+    return check_size(place, schema);
+}

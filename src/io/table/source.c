@@ -1,0 +1,184 @@
+#include "io/table/source.h"
+
+#include "cpu/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    HEAD_BYTES = 9 << 20,
+    TASK_BYTES = 128 << 10,
+    DECODE_BYTES = 64 << 10,
+    PIPE_BYTES = 1 << 20
+};
+
+static bool read_failed(const tab_source *source, int cause) {
+    return RIO_FAIL(source->place, "cannot read: %s", strerror(cause));
+}
+
+bool tab_open_source(const char *path, int threads, tab_source *source, rio_error *error) {
+    const bool is_stdin = !strcmp(path, "-");
+    *source = (tab_source){
+        .place = {is_stdin ? "standard input" : path, error},
+        .descriptor =
+            is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC),
+        .threads = threads,
+        .size = -1,
+        .may_rewind = true,
+    };
+    struct stat status;
+    if (source->descriptor < 0 || fstat(source->descriptor, &status))
+        return read_failed(source, errno);
+    if (S_ISREG(status.st_mode) && status.st_size) {
+        source->start = lseek(source->descriptor, 0, SEEK_CUR);
+        source->size = TAB_MAX(status.st_size - source->start, 0);
+    } else if (S_ISFIFO(status.st_mode)) {
+        /* Lets the writer go on while a batch is worked on. A refusal only costs time. */
+        fcntl(source->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+    }
+    return true;
+}
+
+void tab_close_source(tab_source *source) {
+    if (source->descriptor >= 0)
+        close(source->descriptor);
+    if (source->spool)
+        fclose(source->spool);
+    if (source->encoding)
+        iconv_close(source->decoder);
+    free(source->head.data);
+    free(source->undecoded.data);
+}
+
+/* Returns 0, errno, or ENODATA if the file ends first. */
+static int read_at(int descriptor, char *data, int64_t size, int64_t offset) {
+    for (int64_t done = 0; done < size;) {
+        const ssize_t count = pread(descriptor, data + done, (size_t)(size - done), offset + done);
+        if (count > 0)
+            done += count;
+        else if (!count || errno != EINTR)
+            return count ? errno : ENODATA;
+    }
+    return 0;
+}
+
+typedef struct file_read {
+    const tab_source *source;
+    char *data;
+    int64_t size;
+    _Atomic int failure;
+} file_read;
+
+static void read_task(void *argument, int64_t index, int seat) {
+    (void)seat;
+    file_read *job = argument;
+    const tab_source *source = job->source;
+    const int64_t at = index * TASK_BYTES;
+    const int failure =
+        read_at(source->descriptor, job->data + at, TAB_MIN(TASK_BYTES, job->size - at),
+                source->start + source->offset + at);
+    if (failure)
+        job->failure = failure;
+}
+
+static bool read_regular(tab_source *source, char *data, int64_t room, int64_t *count) {
+    file_read job = {source, data, TAB_MIN(room, source->size - source->offset)};
+    if (job.size)
+        rl_parallel(read_task, &job, (job.size + TASK_BYTES - 1) / TASK_BYTES, source->threads);
+    if (job.failure == ENODATA)
+        return RIO_FAIL(source->place, "it was truncated while it was being read");
+    *count = job.size;
+    return !job.failure || read_failed(source, job.failure);
+}
+
+static bool remember(tab_source *source, const char *data, size_t size) {
+    const size_t in_head = TAB_MIN(size, HEAD_BYTES - source->head.size);
+    if (!tab_append(&source->head, data, in_head))
+        return TAB_NO_MEMORY(source->place);
+    source->received += (int64_t)size;
+    if (in_head == size || !source->may_rewind)
+        return true;
+    RIO_TRY(source->spool || tab_open_temporary(source->place, &source->spool));
+    return (fwrite(data + in_head, size - in_head, 1, source->spool) && !fflush(source->spool)) ||
+           tab_temporary_failed(source->place);
+}
+
+static bool read_pipe(tab_source *source, char *data, int64_t room, int64_t *count) {
+    const int64_t offset = source->offset, head = (int64_t)source->head.size;
+    *count = TAB_MIN(room, (offset < head ? head : source->received) - offset);
+    if (offset < head) {
+        memcpy(data, source->head.data + offset, (size_t)*count);
+        return true;
+    }
+    if (*count) {
+        errno = read_at(fileno(source->spool), data, *count, offset - head);
+        return !errno || tab_temporary_failed(source->place);
+    }
+    if (source->is_drained)
+        return true;
+    while ((*count = read(source->descriptor, data, (size_t)room)) < 0)
+        if (errno != EINTR)
+            return read_failed(source, errno);
+    source->is_drained = !*count;
+    return remember(source, data, (size_t)*count);
+}
+
+/* Gives less than `room` only at the end. */
+static bool read_raw(tab_source *source, char *data, size_t room, size_t *count) {
+    int64_t more = 1;
+    for (*count = 0; *count < room && more; *count += (size_t)more) {
+        RIO_TRY((source->size < 0 ? read_pipe : read_regular)(source, data + *count,
+                                                              (int64_t)(room - *count), &more));
+        source->offset += more;
+    }
+    return true;
+}
+
+bool tab_decode_source(tab_source *source, const char *encoding) {
+    source->decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)source->decoder == -1)
+        return RIO_FAIL(source->place, "there is no encoding '%s'; iconv --list names them",
+                        encoding);
+    source->encoding = encoding;
+    return tab_reserve(&source->undecoded, DECODE_BYTES) || TAB_NO_MEMORY(source->place);
+}
+
+static bool read_decoded(tab_source *source, char *data, size_t room, size_t *count) {
+    tab_bytes *raw = &source->undecoded;
+    char *end = data;
+    for (int cause = 0; cause != E2BIG && !source->at_end;) {
+        const size_t wanted = DECODE_BYTES - raw->size;
+        size_t more;
+        RIO_TRY(read_raw(source, raw->data + raw->size, wanted, &more));
+        raw->size += more;
+        char *next = raw->data;
+        cause = iconv(source->decoder, &next, &raw->size, &end, &room) == (size_t)-1 ? errno : 0;
+        memmove(raw->data, next, raw->size);
+        if (cause == EILSEQ || (cause == EINVAL && more < wanted))
+            return RIO_FAIL(source->place,
+                            "byte %" PRId64 ": invalid or truncated %s; give the right --encoding",
+                            source->offset - (int64_t)raw->size, source->encoding);
+        source->at_end = more < wanted && !raw->size;
+    }
+    *count = (size_t)(end - data);
+    return true;
+}
+
+bool tab_read_source(tab_source *source, char *data, size_t room, size_t *count) {
+    if (source->encoding)
+        return read_decoded(source, data, room, count);
+    RIO_TRY(read_raw(source, data, room, count));
+    source->at_end = *count < room;
+    return true;
+}
+
+void tab_rewind_source(tab_source *source) {
+    source->offset = 0;
+    source->at_end = false;
+    source->undecoded.size = 0;
+    if (source->encoding)
+        iconv(source->decoder, NULL, NULL, NULL, NULL);
+}

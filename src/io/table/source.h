@@ -1,0 +1,39 @@
+/* A file or a pipe as a stream of bytes that can be read again from the start. */
+#ifndef RIDGE_IO_TABLE_SOURCE_H
+#define RIDGE_IO_TABLE_SOURCE_H
+
+#include "io/table/bytes.h"
+
+#include <iconv.h>
+
+typedef struct tab_source {
+    rio_place place;
+    int descriptor, threads;
+    int64_t size;   /* Of a regular file, from `start` on; -1 for a pipe. */
+    int64_t start;  /* Where standard input stood. */
+    int64_t offset; /* Of the next byte, before decoding. */
+    bool at_end;
+    /* What a pipe has given: its first megabytes in memory, and the rest in a temporary file. */
+    bool may_rewind, is_drained;
+    tab_bytes head;
+    FILE *spool;
+    int64_t received;
+    const char *encoding; /* NULL unless the bytes are decoded. */
+    iconv_t decoder;
+    tab_bytes undecoded;
+} tab_source;
+
+/* Close the source after a failure too. */
+bool tab_open_source(const char *path, int threads, tab_source *source, rio_error *error);
+void tab_close_source(tab_source *source);
+
+/* From now on, reads give UTF-8. */
+bool tab_decode_source(tab_source *source, const char *encoding);
+
+/* Fills all of `room`, but for part of a decoded character, unless it sets `at_end`. */
+bool tab_read_source(tab_source *source, char *data, size_t room, size_t *count);
+
+/* A pipe can do it only if `may_rewind` has never been cleared, or within its first megabytes. */
+void tab_rewind_source(tab_source *source);
+
+#endif

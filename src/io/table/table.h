@@ -1,0 +1,150 @@
+/* Tables in files, read and written in batches: CSV, structured .npy and raw records in; CSV,
+ * JSON Lines and structured .npy out. The conventions are those of io.h. */
+#ifndef RIDGE_IO_TABLE_TABLE_H
+#define RIDGE_IO_TABLE_TABLE_H
+
+#include "io/io.h"
+#include "ridgeline_query.h"
+
+/* ---- Schemas -------------------------------------------------------------------------------- */
+
+typedef struct rio_field {
+    char *name;
+    ridge_form form;
+    ridge_type type;
+    int64_t offset, size; /* In bytes. RIDGE_FORM_TEXT is UTF-32 in a .npy, and has no size else. */
+    bool is_big_endian;
+} rio_field;
+
+typedef struct rio_schema {
+    rio_field *fields;
+    int64_t count, record_size;
+} rio_schema;
+
+/* Parses "a:i32,name:char[16]@8,size=32". Free the schema after a failure too. */
+bool rio_parse_schema(const char *text, rio_schema *schema, rio_error *error);
+void rio_free_schema(rio_schema *schema);
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+typedef struct rio_table_options {
+    const rio_schema *schema; /* Or NULL. It must outlive the table. */
+    char separator, decimal;  /* 0 to find out. */
+    const char *encoding;     /* NULL for UTF-8, or what a byte-order mark says. */
+    int64_t skip;             /* Lines above the header, or -1 to find out. */
+    int threads;
+} rio_table_options;
+
+/* How much of a CSV column the caller needs. The rest is never converted. */
+typedef enum rio_need {
+    RIO_NEED_NOTHING,
+    RIO_NEED_SPELLING, /* Its fields are copied as written. */
+    RIO_NEED_KIND,     /* The same, but numbers must be told from text. */
+    RIO_NEED_VALUES,
+} rio_need;
+
+typedef struct rio_table {
+    ridge_table batch;   /* The names are set from the start, and the types by rio_start_table. */
+    ridge_array storage; /* A u8 vector that holds every `data` and `nulls` of the batch. */
+    int64_t first_row;   /* Of the batch, in the file. */
+    bool is_last_batch;
+    /* Nothing in the batch is valid: a column has turned out to have another type. Start again. */
+    bool was_retyped;
+    bool is_csv;
+    const char *name; /* For messages. */
+    char note[512];   /* What was left out, for the user to see. Usually empty. */
+    struct tab_source *source;
+    struct tab_csv *csv;
+    struct tab_records *records;
+} rio_table;
+
+/* Reads as far as the names of the columns. Every later failure also goes to `error`. Close the
+ * table after a failure too. */
+bool rio_open_table(const char *path, const rio_table_options *options, rio_table *table,
+                    rio_error *error);
+void rio_close_table(rio_table *table);
+
+/* Call it before the first rio_start_table. */
+void rio_set_need(rio_table *table, int64_t column, rio_need need);
+
+/* Goes to the first row, and types the columns by what has been seen of them. Call it again only
+ * after a type has changed. */
+bool rio_start_table(rio_table *table);
+
+/* Until the next start, a CSV table keeps its rows in memory, so any can be copied as written. */
+void rio_keep_rows(rio_table *table);
+
+/* Gives at least one batch, even of no rows. Their sizes depend on the file alone. */
+bool rio_next_batch(rio_table *table);
+
+/* Whether rows not yet read may change the type of a column that is needed. */
+bool rio_types_may_change(const rio_table *table);
+
+/* Reads the whole file to be sure of those types, and sets `was_retyped` if one changed. No batch
+ * follows it until rio_start_table. */
+bool rio_settle_types(rio_table *table);
+
+/* Sets other types in `batch`, for a caller that cannot use the present ones: a combination for
+ * each `attempt` from 0, until it returns false. It varies the columns whose type may change; once
+ * the types are settled, those that hold only NULL. */
+bool rio_suppose_types(rio_table *table, int64_t attempt);
+
+/* Writes "line N" or "record N" for a row of the file, which counts from 0. */
+void rio_locate_row(const rio_table *table, int64_t row, char *text, size_t size);
+
+/* From 0 to 1, or negative if the file's size is unknown. */
+double rio_fraction_read(const rio_table *table);
+
+/* ---- Writing -------------------------------------------------------------------------------- */
+
+typedef enum rio_table_format {
+    RIO_TABLE_UNKNOWN,
+    RIO_TABLE_CSV,
+    RIO_TABLE_TSV,
+    RIO_TABLE_JSON_LINES,
+    RIO_TABLE_NPY,
+} rio_table_format;
+
+/* The format of an extension such as "csv", in any letter case. */
+rio_table_format rio_table_format_named(const char *extension);
+
+typedef struct rio_table_layout {
+    rio_table_format format;
+    int64_t column_count;
+    const ridge_column *columns; /* Names and types. */
+    /* NULL, or a CSV table and, for each column, -1 or the one of its own to copy as written. */
+    const rio_table *origin;
+    const int64_t *sources;
+    bool for_spreadsheet;  /* Text that would be taken for a formula gets an apostrophe. */
+    bool may_be_abandoned; /* Nothing may reach a pipe before the finish. */
+    int threads;
+} rio_table_layout;
+
+typedef struct rio_table_writer rio_table_writer;
+
+/* Replaces what an abandoned writer left in the output. The layout's arrays are copied, and every
+ * later failure also goes to `error`. Free the writer after a failure too. */
+bool rio_begin_rows(rio_output *output, const rio_table_layout *layout, rio_table_writer **writer,
+                    rio_error *error);
+
+/* Takes dense host columns, and with an origin, the indices of its rows. */
+bool rio_write_rows(rio_table_writer *writer, const ridge_query_result *rows);
+
+/* Leaves the output ready for rio_commit_output. *note is NULL, or for the user to see. */
+bool rio_finish_rows(rio_table_writer *writer, const char **note);
+
+/* NULL is allowed. */
+void rio_free_table_writer(rio_table_writer *writer);
+
+/* ---- Single values -------------------------------------------------------------------------- */
+
+enum { RIO_NUMBER_BYTES = 32 };
+
+/* Writes the shortest text that reads back as the same number, with no terminator, in room for
+ * RIO_NUMBER_BYTES. A float never looks like an integer. Returns the end. */
+char *rio_print_number(char *text, ridge_type type, const void *value);
+
+/* As rio_parse_double. */
+int rio_parse_float(const char *text, size_t length, float *value);
+
+#endif
