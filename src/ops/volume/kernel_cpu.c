@@ -7,14 +7,8 @@
 
 enum { BATCH_VECTORS = 32 / LANES, BATCH_ROWS = BATCH_VECTORS * LANES };
 
-#ifndef AHEAD
-#define AHEAD 128
-#endif
-#ifndef HINT
-#define HINT 2
-#endif
 /* The hardware's own prefetch stops at each page, and leaves a core short of its bandwidth. */
-enum { ROWS_AHEAD = AHEAD };
+enum { ROWS_AHEAD = 128 };
 
 typedef struct batch {
     rl_triangle triangles[BATCH_VECTORS];
@@ -23,7 +17,7 @@ typedef struct batch {
 
 /* By integers, since the address may lie past the array. */
 SIMD_INLINE void prefetch(const char *address, int64_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)offset), 0, HINT);
+    __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)offset));
 }
 
 SIMD_INLINE void load_planes(const rl_mesh_source *source, int64_t row, rl_triangle *t) {

@@ -1,0 +1,294 @@
+"""Volumes of random tetrahedra, and a binary STL to all its properties through `ridge volume`."""
+
+import ctypes as c
+import json
+import resource
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.library import Array, Context, Device, Sized, describe
+from bench.machine import Processor, cores
+from bench.results import Result, check
+from bench.timing import Work, events, wall
+
+PLAIN_CUDA = """
+template <typename T> __global__ void volumes(const T *p, long long n, long long row,
+                                              long long column, T *out) {
+    const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
+    if (i >= n)
+        return;
+    T v[9];
+    for (int k = 0; k < 9; k++)
+        v[k] = p[i * row + k * column];
+    out[i] = (v[0] * (v[4] * v[8] - v[5] * v[7]) - v[1] * (v[3] * v[8] - v[5] * v[6]) +
+              v[2] * (v[3] * v[7] - v[4] * v[6])) / 6;
+}
+"""
+# The random rows repeat after this many, a prime, so that making and checking them is quick.
+PERIOD = 100_003
+
+
+class Mesh(Sized):
+    _fields_ = (("corners", c.POINTER(Array)), ("columns", c.POINTER(Array)))
+
+
+class Sums(Sized):
+    _fields_ = (("signed_sum", c.c_double), ("absolute_sum", c.c_double))
+
+
+class Properties(Sized):
+    _fields_ = (
+        ("triangles", c.c_int64),
+        ("has_volume", c.c_int64),
+        ("edges", c.c_int64 * 8),
+        ("area", c.c_double),
+        ("bounds", c.c_double * 6),
+        ("signed_sum", c.c_double),
+    )
+
+
+def is_installed(module: str) -> bool:
+    if not find_spec(module):
+        print(f"{module} is not installed, so it has no figures")
+    return find_spec(module) is not None
+
+
+def determinant(p: Any) -> Any:
+    return (
+        p[0] * (p[4] * p[8] - p[5] * p[7])
+        - p[1] * (p[3] * p[8] - p[5] * p[6])
+        + p[2] * (p[3] * p[7] - p[4] * p[6])
+    )
+
+
+@dataclass
+class Case:
+    count: int
+    dtype: str
+    layout: str
+    targets: dict[str, float] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"tetrahedra {self.count:,} {self.dtype} {self.layout}"
+
+    @cached_property
+    def period(self) -> NDArray[Any]:
+        return np.random.default_rng(0).random((PERIOD, 9)).astype(self.dtype)
+
+    @cached_property
+    def expected(self) -> NDArray[Any]:
+        return np.asarray(determinant(self.period.T.astype(np.float64)) / 6)
+
+    def periods(self, array: Any) -> list[Any]:
+        return [array[first : first + PERIOD] for first in range(0, self.count, PERIOD)]
+
+    def corners(self, xp: Any) -> Any:
+        """As a NumPy or a CuPy array."""
+        order = "F" if self.layout == "columns" else "C"
+        values = xp.empty((self.count, 9), self.dtype, order)
+        period = xp.asarray(self.period, order=order)
+
+        def fill(rows: Any) -> None:
+            rows[:] = period[: len(rows)]
+
+        with ThreadPoolExecutor(None if xp is np else 1) as pool:
+            list(pool.map(fill, self.periods(values)))
+        return values
+
+    @property
+    def moved_bytes(self) -> int:
+        return 10 * self.count * np.dtype(self.dtype).itemsize
+
+    def mesh(self, corners: Any) -> Mesh:
+        if self.layout != "columns":
+            return Mesh(corners=c.pointer(describe(corners)))
+        return Mesh(columns=(Array * 9)(*(describe(corners[:, i]) for i in range(9))))
+
+    def verify(self, name: str, got: Any, xp: Any) -> None:
+        """Leaves `got` poisoned for the next to write it."""
+        expected = xp.asarray(self.expected)
+        for rows in self.periods(got):
+            rows -= expected[: len(rows)]
+        error = float(xp.maximum(got.max(), -got.min()))
+        check(f"{self}: {name}", error, 8 * float(np.finfo(self.dtype).eps))
+        got.fill(np.nan)
+
+
+def cases() -> Iterator[Case]:
+    yield Case(64_000_000, "float64", "structs", {"gpu": 0.97, "cpu": 1.1})
+    yield Case(64_000_000, "float64", "columns", {"gpu": 0.97, "cpu": 1.1})
+    yield Case(17_000_001, "float64", "structs")
+    yield Case(17_000_001, "float32", "structs")
+    yield Case(1000, "float64", "structs")
+
+
+@cache
+def numba_volumes() -> Any:
+    numba = import_module("numba")
+    prange, inlined = numba.prange, numba.njit(inline="always", fastmath=True)(determinant)
+
+    def volumes(p: Any, out: Any) -> None:
+        for i in prange(len(out)):
+            a, b = (p[i, 0], p[i, 1], p[i, 2]), (p[i, 3], p[i, 4], p[i, 5])
+            out[i] = inlined((*a, *b, p[i, 6], p[i, 7], p[i, 8])) / 6
+
+    return numba.njit(parallel=True, fastmath=True)(volumes)
+
+
+def on_cpu(context: Context, case: Case, cpu: Processor) -> Result:
+    corners, out = case.corners(np), np.full(case.count, np.nan, case.dtype)
+    with cores(context, cpu.threads):
+        call = context.bind("tetrahedra", case.mesh(corners), describe(out), None, None)
+        result = Result(str(case), f"CPU x{cpu.threads}", wall(call))
+        case.verify("Ridgeline", out, np)
+        if is_installed("numba"):
+            import_module("numba").set_num_threads(cpu.threads)
+            seconds = wall(lambda: numba_volumes()(corners, out))
+            case.verify("Numba", out, np)
+            result.against("Numba", seconds, case.targets.get("cpu") if cpu.threads > 1 else None)
+    result.read_share(cpu, case.moved_bytes, None)
+    return result
+
+
+def plain_kernel(corners: Any, out: Any) -> Work:
+    import cupy
+
+    name = f"volumes<{'double' if out.itemsize == 8 else 'float'}>"
+    kernel = cupy.RawModule(code=PLAIN_CUDA, name_expressions=[name]).get_function(name)
+    sizes = [np.int64(n) for n in (len(out), *(s // out.itemsize for s in corners.strides))]
+    return lambda: kernel((-(-len(out) // 256),), (256,), (corners, *sizes, out))
+
+
+def on_gpu(context: Context, case: Case, gpu: Processor) -> Iterator[Result]:
+    import cupy
+
+    context.use(Device.GPU)
+    corners, out = case.corners(cupy), cupy.full(case.count, np.nan, case.dtype)
+    mesh = case.mesh(corners)
+    result = Result(
+        str(case), "GPU", events(context.bind("tetrahedra", mesh, describe(out), None, None))
+    )
+    case.verify("Ridgeline", out, cupy)
+    result.against("plain CUDA", events(plain_kernel(corners, out)))
+    case.verify("plain CUDA", out, cupy)
+    result.copy_share(gpu, case.moved_bytes, case.targets.get("gpu"))
+    yield result
+    if not case.targets:
+        return
+
+    sums = Sums()
+    result = Result(
+        "  their sum only", "GPU", wall(context.bind("tetrahedra", mesh, None, sums, None))
+    )
+    expected = (
+        case.count // PERIOD * case.expected.sum() + case.expected[: case.count % PERIOD].sum()
+    )
+    check(f"{case}: the sum", abs(sums.signed_sum - expected), 1e-15 * case.count)
+    result.read_share(gpu, corners.nbytes, None)
+    yield result
+
+
+def torus(around: int, across: int) -> NDArray[np.float32]:
+    """The corners of 2 * around * across triangles."""
+    u, v = np.meshgrid(*(np.arange(n) * 2 * np.pi / n for n in (around, across)), indexing="ij")
+    radius = 60 + (20 + np.sin(7 * u)) * np.cos(v)
+    a = np.stack([radius * np.cos(u), radius * np.sin(u), 20 * np.sin(v)], -1).astype(np.float32)
+    b, d = np.roll(a, -1, 0), np.roll(a, -1, 1)
+    far = np.roll(b, -1, 1)
+    return np.stack([a, b, far, a, far, d], 2).reshape(-1, 9)
+
+
+def surface_on_gpu(context: Context, corners: NDArray[Any], volume: float) -> Result:
+    import cupy
+
+    context.use(Device.GPU)
+    mesh, found = Mesh(corners=c.pointer(describe(cupy.asarray(corners)))), Properties()
+    seconds = wall(context.bind("mesh_measure", mesh, found, None))
+    check("the volume on the GPU", abs(found.signed_sum * found.has_volume / volume - 1), 1e-11)
+    return Result(f"mesh {len(corners):,} float32, all properties", "GPU", seconds)
+
+
+def vtk_volume(path: Path) -> float:
+    """Without merging points, which is VTK's fastest way and leaves the mesh unchecked."""
+    reader = import_module("vtkmodules.vtkIOGeometry").vtkSTLReader()
+    reader.SetFileName(str(path))
+    reader.MergingOff()
+    properties = import_module("vtkmodules.vtkFiltersCore").vtkMassProperties()
+    properties.SetInputConnection(reader.GetOutputPort())
+    properties.Update()
+    return float(properties.GetVolume())
+
+
+def trimesh_volume(path: Path) -> float:
+    mesh = import_module("trimesh").load_mesh(path)
+    is_whole = mesh.is_watertight and mesh.is_winding_consistent and mesh.area > 0
+    return float(mesh.mass_properties.volume) if is_whole else np.nan
+
+
+def ridge_volume(program: Path, path: Path, heap_mb: int = 0) -> float:
+    """The whole process. Each thread's stack would count against a limit, so that takes one."""
+
+    def limit() -> None:
+        resource.setrlimit(resource.RLIMIT_DATA, (heap_mb * 10**6,) * 2)
+
+    words = [
+        "volume",
+        str(path),
+        "--json",
+        "--device",
+        "cpu",
+        *(["--threads", "1"] * bool(heap_mb)),
+    ]
+    done = subprocess.run(
+        [program, *words], capture_output=True, check=False, preexec_fn=limit if heap_mb else None
+    )
+    return np.nan if done.returncode else float(json.loads(done.stdout)["volume"])
+
+
+def from_file(program: Path, corners: NDArray[Any], volume: float, cpu: Processor) -> Result:
+    def timed(name: str, measure: Callable[[], float]) -> float:
+        volumes: list[float] = []
+        seconds = wall(lambda: volumes.append(measure()))
+        check(f"{name}'s volume", float(np.abs(np.array(volumes) / volume - 1).max()), 1e-9)
+        return seconds
+
+    records = np.zeros(len(corners), [("normal", "3f4"), ("corners", "9f4"), ("colour", "u2")])
+    records["corners"] = corners
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "torus.stl"
+        path.write_bytes(bytes(80) + len(records).to_bytes(4, "little") + records.tobytes())
+        seconds = timed("Ridgeline", lambda: ridge_volume(program, path))
+        result = Result(f"ridge volume, STL of {len(corners):,}", f"CPU x{cpu.threads}", seconds)
+        if is_installed("vtkmodules"):
+            result.against("VTK", timed("VTK", lambda: vtk_volume(path)), 10)
+        if is_installed("trimesh"):
+            result.against("trimesh", timed("trimesh", lambda: trimesh_volume(path)), 100)
+        enough = (mb for mb in (2, 4, 8, 16, 32, 64) if ridge_volume(program, path, mb) > 0)
+        heap = next((f"within {mb} MB [target 64: met]" for mb in enough), "[target 64 MB: MISSED]")
+        result.notes.append(f"heap {heap}")
+    return result
+
+
+def run(context: Context, cpus: list[Processor], gpu: Processor | None) -> Iterator[Result]:
+    for case in cases():
+        if gpu:
+            yield from on_gpu(context, case, gpu)
+        for cpu in cpus[:1]:
+            yield on_cpu(context, case, cpu)
+    corners = torus(2500, 1000)
+    volume = float(determinant(corners.T.astype(np.float64)).sum()) / 6
+    if gpu:
+        yield surface_on_gpu(context, corners, volume)
+    for cpu in cpus[:1]:
+        yield from_file(Path(context._library._name).with_name("ridge"), corners, volume, cpu)
