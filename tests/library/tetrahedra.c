@@ -94,7 +94,7 @@ TEST(an_output_large_enough_to_bypass_the_cache) {
 TEST(a_distant_triangle_keeps_its_digits) {
     const double far = 1e9 + 0.125;
     const double at[9] = {far, far, far, far + 1, far, far, far, far + 3, far};
-    double volume;
+    double volume = NAN;
     const ridge_array corners = ridge_matrix(at, RIDGE_F64, 1, 9);
     const ridge_array each = ridge_dense(&volume, RIDGE_F64, 1, (int64_t[]){1});
     const ridge_mesh mesh = {.size = sizeof mesh, .corners = &corners};
@@ -186,7 +186,7 @@ TEST(a_call_with_gpu_arrays_does_not_wait_on_a_stream) {
     assert_ok(context, ridge_copy(context, &host, &corners));
     SET(context, stream, RIDGE_STREAM_LEGACY);
     assert_ok(context, ridge_tetrahedra(context, &mesh, &each.given, NULL, NULL));
-    assert_true(fake->queued > 0);
+    assert_true(fake && fake->queued > 0);
     assert_ok(context, ridge_synchronize(context));
     SET(context, stream, NULL);
     fetch_array(context, &each);

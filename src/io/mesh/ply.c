@@ -137,8 +137,10 @@ static bool read_row(rio_mesh *mesh, const rio_ply_header *header, const rio_ply
             RIO_TRY(skip_value(mesh, header, property->type));
     }
     if (header->is_text && rio_word_in_line(mesh, &word))
-        return RIO_FAIL_IN_LINE(mesh, "the line has more values than the header describes; check "
-                                      "its counts and properties");
+        return RIO_FAIL_IN_LINE(mesh,
+                                "'%.*s' is one value more than the header describes; check "
+                                "its counts and properties",
+                                RIO_QUOTE(word));
     return element != header->vertices || rio_add_point(mesh, &mesh->vertices, point);
 }
 
@@ -153,7 +155,7 @@ bool rio_parse_ply(rio_mesh *mesh) {
     rio_ply_header header = {0};
     RIO_TRY(rio_read_ply_header(mesh, &header));
     const bool has_faces_first = header.faces < header.vertices;
-    const char *faces = NULL;
+    const char *faces = mesh->next;
     for (int i = 0; i < header.element_count; i++) {
         if (&header.elements[i] == header.faces)
             faces = mesh->next;
