@@ -247,20 +247,37 @@ read_quickly(quick_type quick, rio_span field, char decimal, void *values, int64
     }
 }
 
+static void advance(tab_cursor *at, int64_t rows) {
+    at->before += rows * at->before_step;
+    at->end += rows * at->end_step;
+}
+
 static inline __attribute__((always_inline)) int64_t
 read_column(quick_type quick, const tab_piece *piece, int64_t columns, int64_t column,
             const tab_reading *reading, char *values, uint8_t *nulls, bool *has_nulls) {
-    const char *text = piece->text, decimal = reading->decimal;
-    const int32_t *end = piece->ends + column, *before = column ? end - 1 : piece->befores;
-    const int64_t rows = piece->rows, step = column ? columns : 1;
+    const int32_t *end = piece->ends + column;
+    tab_cursor at = {piece->text, column ? end - 1 : piece->befores, end, column ? columns : 1,
+                     columns};
+    const char decimal = reading->decimal;
+    const int64_t rows = piece->rows;
     const size_t size = value_size(reading);
-    for (int64_t row = 0; row < rows; row++, before += step, end += columns) {
-        const rio_span field = {text + *before + 1, text + *end};
-        if (__builtin_expect(read_quickly(quick, field, decimal, values, row), 1))
-            continue;
-        if (!tab_read_value(field, reading, values + (size_t)row * size, &nulls[row]))
-            return row;
-        *has_nulls |= nulls[row];
+    /* The stretch taken one by one doubles for as long as the wide path gets nowhere. */
+    for (int64_t row = 0, stretch = 4; row < rows;) {
+        const int64_t done = quick == QUICK_I64
+                                 ? tab_read_short_integers(at, rows - row, (int64_t *)values + row)
+                                 : 0;
+        row += done;
+        advance(&at, done);
+        stretch = done ? 4 : 2 * stretch;
+        for (const int64_t stop = TAB_MIN(row + stretch, rows); row < stop;
+             row++, advance(&at, 1)) {
+            const rio_span field = {at.text + *at.before + 1, at.text + *at.end};
+            if (__builtin_expect(read_quickly(quick, field, decimal, values, row), 1))
+                continue;
+            if (!tab_read_value(field, reading, values + (size_t)row * size, &nulls[row]))
+                return row;
+            *has_nulls |= nulls[row];
+        }
     }
     return -1;
 }

@@ -63,4 +63,14 @@ bool tab_read_value(rio_span field, const tab_reading *reading, void *value, uin
 int64_t tab_read_values(const tab_piece *piece, int64_t columns, int64_t column,
                         const tab_reading *reading, char *values, uint8_t *nulls, bool *has_nulls);
 
+/* A field of a piece, and the steps to the one in the next row. */
+typedef struct tab_cursor {
+    const char *text;
+    const int32_t *before, *end;
+    int64_t before_step, end_step;
+} tab_cursor;
+
+/* Converts plain integers of up to 8 bytes for as long as it can. Returns how many, perhaps 0. */
+int64_t tab_read_short_integers(tab_cursor at, int64_t rows, int64_t *values);
+
 #endif

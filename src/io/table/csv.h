@@ -25,24 +25,24 @@ typedef struct tab_csv {
     tab_piece pieces[TAB_PIECES];
     rio_table *table;
     tab_source *source;
-    tab_dialect dialect;
     int64_t column_count;
     tab_csv_column *columns;
     ridge_column *views;
     int64_t header_line;   /* From 1; 0 without a header. */
     int64_t lines_to_skip; /* Above the first row. */
-    bool is_settled;       /* The whole file has been surveyed. */
     /* The text in memory, of which `unread` follows the batch. */
     tab_bytes buffer;
     rio_span unread;
     int64_t next_row, next_line;
     int64_t batch_number; /* From 0. */
-    bool is_batch_unseen; /* rio_next_batch has yet to give it. */
     tab_bytes values;
     /* Copies of the earlier batches' pieces, each of which owns its index alone. */
-    bool keeps_rows;
     tab_piece **kept;
     int64_t kept_count, kept_capacity;
+    bool keeps_rows;
+    bool is_settled;      /* The whole file has been surveyed. */
+    bool is_batch_unseen; /* rio_next_batch has yet to give it. */
+    tab_dialect dialect;
 } tab_csv;
 
 /* ---- csv_header.c --------------------------------------------------------------------------- */

@@ -91,7 +91,7 @@ static int64_t alignment_of(const rio_field *field) {
 static bool parse_field(rio_place place, rio_span item, rio_schema *schema) {
     const char *colon = memrchr(item.begin, ':', tab_length(item));
     rio_span name = trim((rio_span){item.begin, colon ? colon : item.begin});
-    if (!tab_length(name))
+    if (!colon || !tab_length(name))
         return RIO_FAIL(place, "'%.*s' is neither NAME:TYPE nor size=BYTES", RIO_QUOTE(item));
     const char *at = memchr(colon, '@', (size_t)(item.end - colon));
     const rio_span type = trim((rio_span){colon + 1, at ? at : item.end});
