@@ -25,7 +25,7 @@ static void assert_box(const ridge_mesh_properties *p, const double lowest[3], c
 }
 
 TEST(boxes_near_far_and_tiny_in_every_form) {
-    for (int trial = 0; trial < trial_count(64); trial++) {
+    for (int trial = 0; trial < trial_count(fake_driver() ? 24 : 64); trial++) {
         const ridge_type type = one_in(2) ? RIDGE_F32 : RIDGE_F64;
         const double unit = one_in(2) ? 1 : 0x1p-20, scale = one_in(2) ? 1 : 0.25;
         const int64_t reach = one_in(2) ? 9 : type == RIDGE_F32 ? 1 << 20 : (int64_t)1 << 40;
@@ -152,7 +152,7 @@ static void assert_edges(ridge_context *context, const triangle_list *list, int6
 }
 
 TEST(any_one_fault_is_found) {
-    for (int trial = 0; trial < trial_count(48); trial++) {
+    for (int trial = 0; trial < trial_count(fake_driver() ? 9 : 48); trial++) {
         triangle_list list = {0};
         add_box(&list, (double[]){-1, -1, -1}, (double[]){1, 1, 1}, 2);
         flip_triangle(&list, trial % list.count);

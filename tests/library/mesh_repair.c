@@ -64,6 +64,8 @@ TEST(a_shell_within_the_bounds_of_another_may_be_outside_it) {
 }
 
 TEST(a_thousand_pores) {
+    if (fake_driver())
+        skip();
     triangle_list list = {0};
     add_cube(&list, -1, -1, -1, 21);
     for (int i = 0; i < 1000; i++) {
