@@ -9,9 +9,14 @@ target_compile_options(ridgeline_internal INTERFACE ${RIDGE_WARNINGS})
 #   *.c      once
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${here} core/*.c cpu/*.c gpu/*.c exec/*.c ops/*/*.c)
-file(GLOB simd_sources CONFIGURE_DEPENDS RELATIVE ${here} exec/roofs_cpu.c ops/*/*_cpu.c)
+file(GLOB simd_sources CONFIGURE_DEPENDS RELATIVE ${here} exec/move_cpu.c exec/roofs_cpu.c
+  ops/*/*_cpu.c)
 file(GLOB gpu_sources CONFIGURE_DEPENDS RELATIVE ${here} exec/*.cu ops/*/*.cu)
 list(REMOVE_ITEM sources ${simd_sources})
+
+find_library(RIDGE_SLEEF_LIBRARY sleef REQUIRED)
+find_path(RIDGE_SLEEF_INCLUDE sleef.h REQUIRED)
+target_include_directories(ridgeline_internal SYSTEM INTERFACE ${RIDGE_SLEEF_INCLUDE})
 
 ridge_add_simd_sources(simd_objects ${simd_sources})
 foreach(source IN LISTS gpu_sources)
@@ -19,6 +24,9 @@ foreach(source IN LISTS gpu_sources)
   get_filename_component(name ${name} NAME)
   ridge_add_gpu_module(modules ${name} ${source})
 endforeach()
+
+ridge_embed_headers(sources ridgeline.h core/common.h gpu/kernel.cuh exec/fault.h
+  exec/rows_header.h exec/rows.cuh ops/expr/scalar.h ops/expr/device.cuh)
 
 add_library(ridgeline_modules OBJECT ${modules})
 target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)
@@ -35,5 +43,5 @@ set_target_properties(ridgeline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 set_target_properties(ridgeline_static PROPERTIES OUTPUT_NAME ridgeline)
 foreach(library ridgeline ridgeline_static)
   target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ${RIDGE_SLEEF_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()

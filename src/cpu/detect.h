@@ -53,4 +53,22 @@ int rl_cgroup_cpus(const char *root, const char *group);
         [RL_ISA_GENERIC] = {RL_VARIANT_PAIR(name, generic)}}
 #endif
 
+/* The same for a source that defines its variants only where SIMD_BITS is 64: name[isa]. */
+#if defined(__x86_64__)
+#define RL_VARIANTS_F64(type, name)                                                                \
+    extern const type name##_generic_f64, name##_avx2_f64, name##_avx512_f64;                      \
+    static const type *const name[RL_ISA_COUNT] = {[RL_ISA_GENERIC] = &name##_generic_f64,         \
+                                                   [RL_ISA_AVX2] = &name##_avx2_f64,               \
+                                                   [RL_ISA_AVX512] = &name##_avx512_f64}
+#elif defined(__aarch64__)
+#define RL_VARIANTS_F64(type, name)                                                                \
+    extern const type name##_generic_f64, name##_neon_f64;                                         \
+    static const type *const name[RL_ISA_COUNT] = {                                                \
+        [RL_ISA_GENERIC] = &name##_generic_f64, [RL_ISA_NEON] = &name##_neon_f64}
+#else
+#define RL_VARIANTS_F64(type, name)                                                                \
+    extern const type name##_generic_f64;                                                          \
+    static const type *const name[RL_ISA_COUNT] = {[RL_ISA_GENERIC] = &name##_generic_f64}
+#endif
+
 #endif

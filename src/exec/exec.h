@@ -45,6 +45,16 @@ rl_view rl_view_of(const ridge_array *array);
  * it, and the host is about to read it. */
 ridge_status rl_await_pinned(ridge_context *context, const rl_job *job);
 
+/* That wait, whatever the operands. */
+ridge_status rl_await_stream(ridge_context *context);
+
+/* Whether a job that the GPU ended with `status` goes to the CPU. If so, the report says that the
+ * CPU `took` or `finished` it, and why. */
+bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *verb);
+
+/* How many threads are worth waking for this much work. */
+int rl_threads_worth(ridge_context *context, double flops, double bytes);
+
 /* Cuts `box` into the job's CPU tiles, and says how many threads are worth waking for them. */
 rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, int *threads);
 
@@ -60,6 +70,15 @@ ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid
 
 /* Chooses the device, and puts the reason in the report. */
 ridge_device rl_place(ridge_context *context, const rl_job *job, double passes);
+
+/* All that the choice depends on. */
+typedef struct rl_work {
+    double flops, bytes;
+    double resident_bytes; /* Those of `bytes` that are on the GPU. */
+    bool is_f64;
+} rl_work;
+
+ridge_device rl_place_work(ridge_context *context, const rl_work *work, double passes);
 
 /* ---- fault.c ---- */
 

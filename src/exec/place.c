@@ -26,21 +26,21 @@ static double transfer_seconds(double bytes) {
     return bytes > 0 ? assumed.staging_seconds + bytes / assumed.link_bytes : 0;
 }
 
-static double cpu_seconds(ridge_context *context, const rl_job *job, double bytes) {
-    const double core_flops = assumed.core_f32_flops / (job->is_f64 ? 2 : 1);
-    const double on_one_core = fmax(job->flops / core_flops, bytes / assumed.core_bytes);
+static double cpu_seconds(ridge_context *context, const rl_work *work) {
+    const double core_flops = assumed.core_f32_flops / (work->is_f64 ? 2 : 1);
+    const double on_one_core = fmax(work->flops / core_flops, work->bytes / assumed.core_bytes);
     /* Counting the CPUs reads files, which a small call should not pay for. */
     if (on_one_core < assumed.staging_seconds)
         return on_one_core;
-    return fmax(on_one_core / rl_thread_limit(context), bytes / assumed.cpu_bytes);
+    return fmax(on_one_core / rl_thread_limit(context), work->bytes / assumed.cpu_bytes);
 }
 
-static double gpu_seconds(const rl_job *job, double bytes) {
-    const double flops = job->is_f64 ? assumed.gpu_f64_flops : assumed.gpu_f32_flops;
-    return assumed.launch_seconds + fmax(job->flops / flops, bytes / assumed.gpu_bytes);
+static double gpu_seconds(const rl_work *work) {
+    const double flops = work->is_f64 ? assumed.gpu_f64_flops : assumed.gpu_f32_flops;
+    return assumed.launch_seconds + fmax(work->flops / flops, work->bytes / assumed.gpu_bytes);
 }
 
-ridge_device rl_place(ridge_context *context, const rl_job *job, double passes) {
+ridge_device rl_place_work(ridge_context *context, const rl_work *work, double passes) {
     ridge_report *report = &context->report;
     if (context->settings.device != RIDGE_DEVICE_AUTO) {
         report->reason = "it was asked for";
@@ -50,16 +50,13 @@ ridge_device rl_place(ridge_context *context, const rl_job *job, double passes) 
         report->reason = "this build has no GPU code";
         return RIDGE_DEVICE_CPU;
     }
-    double resident = 0;
-    for (int i = 0; i < job->operand_count; i++)
-        if (job->operands[i].array.memory == RIDGE_MEMORY_GPU)
-            resident += (double)rl_dense_bytes(&job->operands[i].array);
+    const double resident = work->resident_bytes;
     const double calls = passes * (double)rl_max(context->settings.expected_calls, 1);
     /* Whoever made a resident array has started CUDA already. */
     const double startup = resident > 0 || rl_driver_started(context) ? 0 : assumed.startup_seconds;
-    const double cpu_alone = calls * cpu_seconds(context, job, report->bytes);
-    const double gpu_alone = calls * gpu_seconds(job, report->bytes);
-    const double gpu_warm = gpu_alone + transfer_seconds(report->bytes - resident);
+    const double cpu_alone = calls * cpu_seconds(context, work);
+    const double gpu_alone = calls * gpu_seconds(work);
+    const double gpu_warm = gpu_alone + transfer_seconds(work->bytes - resident);
     report->predicted_cpu_seconds = cpu_alone + transfer_seconds(resident);
     report->predicted_gpu_seconds = gpu_warm + startup;
 
@@ -75,4 +72,12 @@ ridge_device rl_place(ridge_context *context, const rl_job *job, double passes) 
     else
         report->reason = "starting CUDA would cost more than it saves";
     return RIDGE_DEVICE_CPU;
+}
+
+ridge_device rl_place(ridge_context *context, const rl_job *job, double passes) {
+    rl_work work = {.flops = job->flops, .bytes = context->report.bytes, .is_f64 = job->is_f64};
+    for (int i = 0; i < job->operand_count; i++)
+        if (job->operands[i].array.memory == RIDGE_MEMORY_GPU)
+            work.resident_bytes += (double)rl_dense_bytes(&job->operands[i].array);
+    return rl_place_work(context, &work, passes);
 }

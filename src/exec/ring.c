@@ -44,6 +44,12 @@ ridge_status rl_ring_reserve(ridge_context *context, int64_t bytes) {
     return status;
 }
 
+int64_t rl_ring_room(const ridge_context *context) {
+    const int64_t budget = context->settings.gpu_memory_budget;
+    const int64_t others = context->gpu->held_bytes - (context->ring ? context->ring->bytes : 0);
+    return budget ? rl_max(budget - others, 0) : INT64_MAX;
+}
+
 void rl_ring_trim(ridge_context *context) {
     rl_ring *ring = context->ring;
     if (!ring)
@@ -74,4 +80,20 @@ void rl_ring_destroy(ridge_context *context) {
         rl_cuda.cuEventDestroy(ring->fence);
     rl_host_free(context, ring);
     context->ring = NULL;
+}
+
+ridge_status rl_mark(ridge_context *context, int slot, int which, void *stream) {
+    if (!context->settings.timing)
+        return RIDGE_OK;
+    return RL_CUDA(context, cuEventRecord, context->ring->slots[slot].marks[which], stream);
+}
+
+ridge_status rl_add_elapsed(ridge_context *context, int slot, int which, double *seconds) {
+    if (!context->settings.timing)
+        return RIDGE_OK;
+    void *const *marks = context->ring->slots[slot].marks;
+    float milliseconds = 0;
+    RL_TRY(RL_CUDA(context, cuEventElapsedTime, &milliseconds, marks[which - 1], marks[which]));
+    *seconds += 1e-3 * milliseconds;
+    return RIDGE_OK;
 }

@@ -35,6 +35,17 @@ void rl_ring_trim(ridge_context *context);
 
 void rl_ring_destroy(ridge_context *context);
 
+/* With `timing`: records one of a slot's marks, and adds the time between a mark and the one before
+ * it once both have passed. */
+ridge_status rl_mark(ridge_context *context, int slot, int which, void *stream);
+ridge_status rl_add_elapsed(ridge_context *context, int slot, int which, double *seconds);
+
+/* How large a slot should be, for a job that stages this much in all. */
+int64_t rl_wanted_slot_bytes(int64_t staged_bytes);
+
+/* How large the ring may be within the budget. */
+int64_t rl_ring_room(const ridge_context *context);
+
 /* How a job is cut for the GPU, and where its pieces lie in the ring. */
 typedef struct rl_chunking {
     rl_grid grid;

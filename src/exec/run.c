@@ -42,15 +42,19 @@ ridge_status rl_mirror(ridge_context *context, const char *name, const ridge_arr
     return status;
 }
 
+ridge_status rl_await_stream(ridge_context *context) {
+    if (!context->settings.stream)
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_enter(context));
+    const ridge_status status = RL_CUDA(context, cuStreamSynchronize, context->settings.stream);
+    rl_gpu_leave();
+    return status;
+}
+
 ridge_status rl_await_pinned(ridge_context *context, const rl_job *job) {
-    for (int i = 0; i < job->operand_count && context->settings.stream; i++)
-        if (job->operands[i].array.memory == RIDGE_MEMORY_PINNED) {
-            RL_TRY(rl_gpu_enter(context));
-            const ridge_status status =
-                RL_CUDA(context, cuStreamSynchronize, context->settings.stream);
-            rl_gpu_leave();
-            return status;
-        }
+    for (int i = 0; i < job->operand_count; i++)
+        if (job->operands[i].array.memory == RIDGE_MEMORY_PINNED)
+            return rl_await_stream(context);
     return RIDGE_OK;
 }
 
@@ -96,6 +100,18 @@ ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) 
     return rl_await_pinned(context, job);
 }
 
+bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *verb) {
+    const bool cpu_could = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU_MEMORY ||
+                           status == RIDGE_ERROR_MEMORY;
+    if (!cpu_could || context->settings.device == RIDGE_DEVICE_GPU)
+        return false;
+    snprintf(context->reason, sizeof context->reason, "the CPU %s the job: %s", verb,
+             context->message);
+    context->report.reason = context->reason;
+    context->call.device = RIDGE_DEVICE_CPU;
+    return true;
+}
+
 ridge_status rl_step(ridge_context *context, const rl_job *job) {
     if (is_empty(job))
         return RIDGE_OK;
@@ -103,14 +119,8 @@ ridge_status rl_step(ridge_context *context, const rl_job *job) {
     int64_t done = 0;
     if (context->call.device == RIDGE_DEVICE_GPU) {
         const ridge_status status = rl_run_gpu(context, job, &grid, &done);
-        const bool cpu_could = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU_MEMORY ||
-                               status == RIDGE_ERROR_MEMORY;
-        if (!cpu_could || context->settings.device == RIDGE_DEVICE_GPU)
+        if (!rl_cpu_takes_over(context, status, done ? "finished" : "took"))
             return status;
-        snprintf(context->reason, sizeof context->reason, "the CPU %s: %s",
-                 done ? "finished the job" : "took the job", context->message);
-        context->report.reason = context->reason;
-        context->call.device = RIDGE_DEVICE_CPU;
         if (done)
             RL_TRY(rl_take_fault(context));
         else

@@ -33,17 +33,22 @@ static bool shrink_tiles(rl_grid *tiles, const int64_t *grain) {
     return false;
 }
 
+int rl_threads_worth(ridge_context *context, double flops, double bytes) {
+    const double worth = flops / flops_per_thread + bytes / bytes_per_thread;
+    if (worth < 2)
+        return 1;
+    const int limit = rl_thread_limit(context);
+    return worth < limit ? (int)worth : limit;
+}
+
 rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, int *threads) {
     rl_grid tiles = {.axes = job->axes, .whole = *box};
     memcpy(tiles.piece, box->count, sizeof tiles.piece);
     for (int axis = 0; axis < job->axes; axis++)
         rl_grid_limit(&tiles, axis, job->cpu.tile[axis], job->cpu.grain[axis]);
 
-    const double worth = rl_share(job, box->count) *
-                         (job->flops / flops_per_thread + rl_job_bytes(job) / bytes_per_thread);
-    *threads = worth < 2 ? 1 : rl_thread_limit(context);
-    if (worth >= 2 && worth < *threads)
-        *threads = (int)worth;
+    const double share = rl_share(job, box->count);
+    *threads = rl_threads_worth(context, share * job->flops, share * rl_job_bytes(job));
     while (*threads > 1 && rl_grid_count(&tiles) < (int64_t)TILES_PER_THREAD * *threads)
         if (!shrink_tiles(&tiles, job->cpu.grain))
             break;

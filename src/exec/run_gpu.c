@@ -89,23 +89,6 @@ static ridge_status launch(gpu_run *run, const rl_box *box, void *stream) {
     return RIDGE_OK;
 }
 
-static ridge_status mark(ridge_context *context, int slot, int which, void *stream) {
-    if (!context->settings.timing)
-        return RIDGE_OK;
-    return RL_CUDA(context, cuEventRecord, context->ring->slots[slot].marks[which], stream);
-}
-
-/* Adds the time between a slot's mark `which` and the one before it. */
-static ridge_status add_elapsed(ridge_context *context, int slot, int which, double *seconds) {
-    if (!context->settings.timing)
-        return RIDGE_OK;
-    void *const *marks = context->ring->slots[slot].marks;
-    float milliseconds = 0;
-    RL_TRY(RL_CUDA(context, cuEventElapsedTime, &milliseconds, marks[which - 1], marks[which]));
-    *seconds += 1e-3 * milliseconds;
-    return RIDGE_OK;
-}
-
 static ridge_status upload_whole_operands(gpu_run *run, void *stream) {
     int64_t offset = 0;
     for (int i = 0; i < run->job->operand_count; i++) {
@@ -143,17 +126,17 @@ static ridge_status start_chunk(gpu_run *run, int64_t chunk) {
     }
     if (chunk == slot)
         RL_TRY(RL_CUDA(context, cuStreamWaitEvent, stream, context->ring->fence, 0));
-    RL_TRY(mark(context, slot, RL_MARK_START, stream));
+    RL_TRY(rl_mark(context, slot, RL_MARK_START, stream));
     for (int i = 0; i < job->operand_count; i++)
         if (is_streamed(&job->operands[i], RL_INPUT))
             RL_TRY(upload(context, &parts[i], stream));
-    RL_TRY(mark(context, slot, RL_MARK_UPLOADED, stream));
+    RL_TRY(rl_mark(context, slot, RL_MARK_UPLOADED, stream));
     RL_TRY(launch(run, &box, stream));
-    RL_TRY(mark(context, slot, RL_MARK_COMPUTED, stream));
+    RL_TRY(rl_mark(context, slot, RL_MARK_COMPUTED, stream));
     for (int i = 0; i < job->operand_count; i++)
         if (is_streamed(&job->operands[i], RL_OUTPUT))
             RL_TRY(download(context, &parts[i], stream));
-    return mark(context, slot, RL_MARK_DOWNLOADED, stream);
+    return rl_mark(context, slot, RL_MARK_DOWNLOADED, stream);
 }
 
 static ridge_status finish_chunk(gpu_run *run, int64_t chunk) {
@@ -161,9 +144,9 @@ static ridge_status finish_chunk(gpu_run *run, int64_t chunk) {
     ridge_report *report = &context->report;
     const int slot = (int)(chunk % run->plan.slots);
     RL_TRY(RL_CUDA(context, cuStreamSynchronize, context->ring->slots[slot].stream));
-    RL_TRY(add_elapsed(context, slot, RL_MARK_UPLOADED, &report->upload_seconds));
-    RL_TRY(add_elapsed(context, slot, RL_MARK_COMPUTED, &report->kernel_seconds));
-    RL_TRY(add_elapsed(context, slot, RL_MARK_DOWNLOADED, &report->download_seconds));
+    RL_TRY(rl_add_elapsed(context, slot, RL_MARK_UPLOADED, &report->upload_seconds));
+    RL_TRY(rl_add_elapsed(context, slot, RL_MARK_COMPUTED, &report->kernel_seconds));
+    RL_TRY(rl_add_elapsed(context, slot, RL_MARK_DOWNLOADED, &report->download_seconds));
 
     const double started = rl_phase_start(context);
     for (int i = 0; i < run->job->operand_count; i++) {
@@ -194,7 +177,7 @@ static ridge_status queue_resident(gpu_run *run, void *stream) {
     ridge_context *context = run->context;
     const int64_t chunks = rl_grid_count(&run->plan.grid);
     if (!context->call.has_queued_steps)
-        RL_TRY(mark(context, 0, RL_MARK_UPLOADED, stream));
+        RL_TRY(rl_mark(context, 0, RL_MARK_UPLOADED, stream));
     context->call.has_queued_steps = true;
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
         if (chunk && !context->settings.stream && context->settings.progress)
@@ -215,10 +198,10 @@ static ridge_status wait_entered(ridge_context *context) {
         return RIDGE_OK;
     context->call.has_queued_steps = false;
     void *stream = rl_gpu_stream(context);
-    const ridge_status marked = mark(context, 0, RL_MARK_COMPUTED, stream);
+    const ridge_status marked = rl_mark(context, 0, RL_MARK_COMPUTED, stream);
     RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
     RL_TRY(marked);
-    RL_TRY(add_elapsed(context, 0, RL_MARK_COMPUTED, &context->report.kernel_seconds));
+    RL_TRY(rl_add_elapsed(context, 0, RL_MARK_COMPUTED, &context->report.kernel_seconds));
     return rl_collect_fault(context);
 }
 
@@ -234,9 +217,7 @@ ridge_status rl_wait(ridge_context *context) {
 /* Plans within the budget, and again with less for as long as the card has not got that much. */
 static ridge_status reserve_ring(gpu_run *run) {
     ridge_context *context = run->context;
-    const int64_t budget = context->settings.gpu_memory_budget;
-    const int64_t others = context->gpu->held_bytes - (context->ring ? context->ring->bytes : 0);
-    for (int64_t room = budget ? rl_max(budget - others, 0) : INT64_MAX;;) {
+    for (int64_t room = rl_ring_room(context);;) {
         RL_TRY(rl_plan_chunks(context, run->job, room, &run->plan));
         const int64_t bytes = run->plan.whole_bytes + run->plan.slots * run->plan.slot_bytes;
         if (!bytes && !context->settings.timing)

@@ -7,6 +7,7 @@
 
 enum {
     CU_OUT_OF_MEMORY = 2,
+    CU_INVALID_IMAGE = 200,
     CU_NO_BINARY_FOR_GPU = 209,
     CU_INVALID_PTX = 218,
     CU_UNSUPPORTED_PTX_VERSION = 222,
@@ -61,6 +62,7 @@ typedef struct cu_launch_config {
     X(cuMemFreeHost, , (void *address))                                                            \
     X(cuMemcpyHtoDAsync, _v2, (void *target, const void *source, size_t bytes, void *stream))      \
     X(cuMemcpyDtoHAsync, _v2, (void *target, const void *source, size_t bytes, void *stream))      \
+    X(cuMemsetD8Async, , (void *target, unsigned char value, size_t bytes, void *stream))          \
     X(cuPointerGetAttributes, , (unsigned count, int *attributes, void **values, void *address))   \
     X(cuStreamCreate, , (void **stream, unsigned flags))                                           \
     X(cuStreamDestroy, _v2, (void *stream))                                                        \

@@ -11,6 +11,14 @@ typedef struct rl_module {
 
 enum { RL_MAX_MODULES = 16, RL_FUNCTION_CACHE = 16, RL_KERNEL_NAME_BYTES = 40 };
 
+enum { RL_COMPILED_KERNELS = 64 };
+
+/* A kernel from gpu/compile.h. */
+typedef struct rl_compiled {
+    uint64_t key[2];
+    void *module, *function;
+} rl_compiled;
+
 typedef struct rl_gpu {
     void *primary;
     char name[128];
@@ -27,6 +35,8 @@ typedef struct rl_gpu {
         void *handle;
     } functions[RL_FUNCTION_CACHE];
     int next_function;
+    rl_compiled compiled[RL_COMPILED_KERNELS];
+    int next_compiled;
 } rl_gpu;
 
 /* Whether this build has GPU code at all. */

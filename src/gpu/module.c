@@ -50,6 +50,9 @@ ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, co
 void rl_gpu_unload_modules(ridge_context *context) {
     for (int slot = 0; slot < RL_MAX_MODULES && context->gpu->modules[slot].source; slot++)
         rl_cuda.cuModuleUnload(context->gpu->modules[slot].handle);
+    for (int i = 0; i < RL_COMPILED_KERNELS; i++)
+        if (context->gpu->compiled[i].module)
+            rl_cuda.cuModuleUnload(context->gpu->compiled[i].module);
 }
 
 /* A kernel that was compiled for an older card lacks await_earlier_work's instruction, and must

@@ -15,3 +15,10 @@ target_link_libraries(fake_gpu PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(fake_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   C_VISIBILITY_PRESET default CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(fake_nvrtc SHARED compiler.c)
+target_compile_definitions(fake_nvrtc PRIVATE
+  COMPILER="${CMAKE_CXX_COMPILER}" ROOT="${PROJECT_SOURCE_DIR}")
+target_link_libraries(fake_nvrtc PRIVATE fake_gpu)
+set_target_properties(fake_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13
+  C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -57,6 +57,16 @@ uint64_t fake_shuffle(uint64_t bits, unsigned lane) {
     return bits;
 }
 
+unsigned fake_ballot(bool vote) {
+    run.offered[threadIdx.x] = vote;
+    fake_sync_warp();
+    unsigned votes = 0;
+    for (unsigned lane = 0; lane < WARP; lane++)
+        votes |= (unsigned)run.offered[threadIdx.x / WARP * WARP + lane] << lane;
+    fake_sync_warp();
+    return votes;
+}
+
 static void leave(barrier *b) {
     b->members--;
     release_if_complete(b);

@@ -86,10 +86,24 @@ int cuCtxPopCurrent_v2(void **context) {
     return 0;
 }
 
+static void *load_library(const fake_image *image) {
+    /* The loader knows libraries by their paths, so none may come twice. */
+    char path[] = "/tmp/ridge-module-XXXXXX";
+    const int file = mkstemp(path);
+    REQUIRE(file >= 0 && write(file, image + 1, image->bytes) == (ssize_t)image->bytes);
+    close(file);
+    dlclose(dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL));
+    void *library = dlopen(path, RTLD_NOW);
+    unlink(path);
+    REQUIRE(library);
+    return library;
+}
+
 int cuModuleLoadData(void **module, const void *image) {
     MAY_FAIL();
     REQUIRE(image);
-    *module = dlopen("libcuda.so.1", RTLD_NOW);
+    *module =
+        strcmp(image, FAKE_IMAGE_MARK) ? dlopen("libcuda.so.1", RTLD_NOW) : load_library(image);
     fake_gpu.live_handles++;
     return 0;
 }

@@ -33,6 +33,13 @@ int fake_memory_type(const void *address, size_t bytes);
 void fake_open_memory(void);
 void fake_close_memory(void);
 
+/* What the fake NVRTC gives: this, and then a shared library. */
+#define FAKE_IMAGE_MARK "library"
+typedef struct fake_image {
+    char mark[8];
+    size_t bytes;
+} fake_image;
+
 /* ---- blocks.c: running a kernel ---- */
 
 typedef struct fake_kernel {
@@ -54,6 +61,9 @@ void fake_sync_warp(void);
 
 /* Gives the calling thread the bits that `lane` of its warp passed. */
 uint64_t fake_shuffle(uint64_t bits, unsigned lane);
+
+/* A bit for each lane of the warp that passed true. */
+unsigned fake_ballot(bool vote);
 
 #ifdef __cplusplus
 }

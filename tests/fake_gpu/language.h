@@ -49,6 +49,14 @@ template <typename T> T atomicAdd(T *address, T value) {
     return std::exchange(*address, *address + value);
 }
 
+inline int __popc(unsigned bits) {
+    return __builtin_popcount(bits);
+}
+
+inline unsigned __ballot_sync(unsigned, bool vote) {
+    return fake_ballot(vote);
+}
+
 template <typename T> T __shfl_sync(unsigned, T value, unsigned lane) {
     uint64_t bits = 0;
     std::memcpy(&bits, &value, sizeof value);

@@ -60,8 +60,10 @@ static void reach(event place) {
             const unsigned *grid = op->config.grid;
             fake_run_grid(op->kernel, op->parameters, (fake_index){grid[0], grid[1], grid[2]},
                           op->config.block[0], op->config.shared_bytes);
-        } else if (op->bytes) {
+        } else if (op->source) {
             memcpy(op->target, op->source, op->bytes);
+        } else if (op->target) {
+            memset(op->target, 0, op->bytes);
         }
         fake_close_memory();
         s->first = op->next;
@@ -105,6 +107,15 @@ int cuMemcpyHtoDAsync_v2(void *target, const void *source, size_t bytes, void *h
 int cuMemcpyDtoHAsync_v2(void *target, const void *source, size_t bytes, void *handle) {
     MAY_FAIL();
     return copy(target, source, bytes, handle, CU_MEMORY_HOST);
+}
+
+int cuMemsetD8Async(void *target, unsigned char value, size_t bytes, void *handle) {
+    MAY_FAIL();
+    REQUIRE(!value && fake_memory_type(target, bytes) == CU_MEMORY_DEVICE);
+    operation *op = enqueue(handle, 0);
+    op->target = target;
+    op->bytes = bytes;
+    return 0;
 }
 
 int cuStreamCreate(void **handle, unsigned flags) {

@@ -1,0 +1,143 @@
+/* The life of a job over rows: place it, run it, and leave it to the CPU if the GPU cannot start.
+ */
+#include "exec/rows.h"
+
+#include "cpu/detect.h"
+#include "cpu/pool.h"
+#include "exec/exec.h"
+
+RL_VARIANTS_F64(rl_movers, rl_move);
+
+enum { BYTES_PER_TASK = 64 * 1024 };
+
+const rl_movers *rl_movers_of(const ridge_context *context) {
+    return rl_move[context->isa];
+}
+
+typedef struct strand_move {
+    const rl_movers *movers;
+    rl_cursor source, target;
+    int64_t width, rows, rows_per_task;
+} strand_move;
+
+static void move_task(void *argument, int64_t task, int seat) {
+    (void)seat;
+    const strand_move *m = argument;
+    const int64_t first = task * m->rows_per_task, rows = rl_min(m->rows_per_task, m->rows - first);
+    char *target = m->target.data + first * m->target.stride;
+    const char *source = m->source.data + first * m->source.stride;
+    m->movers->move(target, m->target.stride, source, m->source.stride, m->width, rows);
+}
+
+void rl_move_strand(ridge_context *context, rl_cursor source, rl_cursor target, int64_t width,
+                    int64_t rows) {
+    strand_move move = {
+        rl_movers_of(context), source, target, width, rows, rl_ceil_div(BYTES_PER_TASK, width)};
+    const int64_t tasks = rl_ceil_div(rows, move.rows_per_task);
+    rl_parallel(move_task, &move, tasks, tasks > 2 ? rl_thread_limit(context) : 1);
+}
+
+static ridge_array matrix_of(const rl_strand *strand, int64_t rows, int64_t unit) {
+    static const ridge_type units[] = {
+        [1] = RIDGE_U8, [2] = RIDGE_U16, [4] = RIDGE_U32, [8] = RIDGE_U64};
+    return (ridge_array){
+        strand->data,          units[unit], strand->memory, 2, {rows, strand->width / unit},
+        {strand->stride, unit}};
+}
+
+ridge_status rl_copy_strand(ridge_context *context, const rl_strand *source,
+                            const rl_strand *target, int64_t rows) {
+    if (!rows)
+        return RIDGE_OK;
+    const uint64_t bits = (uintptr_t)source->data | (uintptr_t)target->data |
+                          (uint64_t)(source->stride | target->stride | source->width | 8);
+    const int64_t unit = (int64_t)(bits & -bits);
+    const ridge_array from = matrix_of(source, rows, unit), to = matrix_of(target, rows, unit);
+    return rl_transfer(context, source->name, &from, &to);
+}
+
+static int64_t rows_of(const rl_row_job *job, const rl_strand *strand, int64_t kept) {
+    return strand->role == RL_COMPACTED ? rl_min(kept, job->room) : job->rows;
+}
+
+/* Runs on the CPU with host copies of the strands that are on the GPU. */
+static ridge_status run_mirrored(ridge_context *context, const rl_row_job *job, int64_t *kept) {
+    const int64_t list_bytes =
+        rl_round_up(job->strand_count * (int64_t)sizeof(rl_strand), RL_CACHE_LINE);
+    int64_t bytes = list_bytes;
+    for (int i = 0; i < job->strand_count; i++)
+        if (job->strands[i].memory == RIDGE_MEMORY_GPU)
+            bytes += job->strands[i].width * rows_of(job, &job->strands[i], job->rows);
+    void *block;
+    RL_TRY(rl_host_alloc(context, bytes, &block));
+    rl_strand *mirrors = block;
+    char *next = (char *)block + list_bytes;
+    ridge_status status = RIDGE_OK;
+    for (int i = 0; i < job->strand_count && !status; i++) {
+        const rl_strand *strand = &job->strands[i];
+        mirrors[i] = *strand;
+        if (strand->memory != RIDGE_MEMORY_GPU)
+            continue;
+        mirrors[i].data = next;
+        mirrors[i].stride = strand->width;
+        mirrors[i].memory = RIDGE_MEMORY_HOST;
+        next += strand->width * rows_of(job, strand, job->rows);
+        if (strand->role == RL_READ)
+            status = rl_copy_strand(context, strand, &mirrors[i], job->rows);
+    }
+    rl_row_job hosted = *job;
+    hosted.strands = mirrors;
+    if (!status)
+        status = rl_rows_on_cpu(context, &hosted, kept);
+    for (int i = 0; i < job->strand_count && !status; i++) {
+        const rl_strand *strand = &job->strands[i];
+        if (strand->memory == RIDGE_MEMORY_GPU && strand->role != RL_READ)
+            status = rl_copy_strand(context, &mirrors[i], strand, rows_of(job, strand, *kept));
+    }
+    rl_host_free(context, block);
+    return status;
+}
+
+ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t *kept) {
+    ridge_report *report = &context->report;
+    *kept = 0;
+    if (!job->rows)
+        return RIDGE_OK;
+    rl_work work = {.flops = job->flops, .is_f64 = job->is_f64};
+    double compacted_width = 0;
+    bool has_pinned = false;
+    for (int i = 0; i < job->strand_count; i++) {
+        const rl_strand *strand = &job->strands[i];
+        const double bytes = (double)strand->width * (double)rows_of(job, strand, job->rows);
+        work.bytes += bytes;
+        work.resident_bytes += strand->memory == RIDGE_MEMORY_GPU ? bytes : 0;
+        has_pinned |= strand->memory == RIDGE_MEMORY_PINNED;
+        if (strand->role == RL_COMPACTED)
+            compacted_width += (double)strand->width;
+        else
+            report->bytes += bytes;
+    }
+    report->flops += job->flops;
+    const bool is_auto = context->settings.device == RIDGE_DEVICE_AUTO;
+    ridge_device device = RIDGE_DEVICE_CPU;
+    if (is_auto && job->gpu.drawback)
+        report->reason = job->gpu.drawback;
+    else
+        device = rl_place_work(context, &work, 1);
+    if (has_pinned)
+        RL_TRY(rl_await_stream(context));
+
+    ridge_status status = RIDGE_OK;
+    if (device == RIDGE_DEVICE_GPU) {
+        bool has_begun = false;
+        status = rl_rows_on_gpu(context, job, kept, &has_begun);
+        if (!has_begun && rl_cpu_takes_over(context, status, "took"))
+            device = RIDGE_DEVICE_CPU;
+    }
+    context->call.device = device;
+    if (device == RIDGE_DEVICE_CPU)
+        status = work.resident_bytes > 0 ? run_mirrored(context, job, kept)
+                                         : rl_rows_on_cpu(context, job, kept);
+    report->bytes += compacted_width * (double)rl_min(*kept, job->room);
+    return status;
+}

@@ -1,0 +1,150 @@
+/* What a kernel over rows builds on: staging a tile, and placing its kept rows in one pass.
+ *
+ * A block's tile has ITEMS rows for each thread, and each warp takes a run of them. A warp lists
+ * its kept rows in shared memory, learns where they go, and then has every lane write one. */
+#ifndef RL_EXEC_ROWS_CUH
+#define RL_EXEC_ROWS_CUH
+
+#include "exec/rows_header.h"
+#include "gpu/kernel.cuh"
+
+constexpr int WARPS = RL_ROW_THREADS / WARP;
+
+/* Copies to shared memory the bytes from `source`, which is SHIFT past a multiple of 16, as is
+ * `target`. Nothing beyond them is read. */
+template <int SHIFT> DEVICE void stage_bytes(char *target, const char *source, int bytes) {
+    const int head = min(bytes, (16 - SHIFT) % 16), packets = (bytes - head) / 16;
+#pragma unroll 4
+    for (int i = threadIdx.x; i < packets; i += RL_ROW_THREADS)
+        copy_async((Packet<char> *)(target + head) + i, (const Packet<char> *)(source + head) + i);
+    const int edge = (int)threadIdx.x < head ? threadIdx.x : 16 * packets + threadIdx.x;
+    if (edge < bytes)
+        target[edge] = source[edge];
+}
+
+template <int BYTES> struct UnitOf;
+template <> struct UnitOf<1> { using Type = uint8_t; };
+template <> struct UnitOf<2> { using Type = uint16_t; };
+template <> struct UnitOf<4> { using Type = uint32_t; };
+template <> struct UnitOf<8> { using Type = uint64_t; };
+template <> struct UnitOf<16> { using Type = Packet<uint32_t>; };
+
+/* UNIT divides BYTES, and both addresses. */
+template <int BYTES, int UNIT> DEVICE void move_bytes(void *target, const void *source) {
+    using Unit = typename UnitOf<UNIT>::Type;
+#pragma unroll 16
+    for (int i = 0; i < BYTES / UNIT; i++)
+        ((Unit *)target)[i] = ((const Unit *)source)[i];
+}
+
+template <int BYTES, int UNIT> struct Units { typename UnitOf<UNIT>::Type at[BYTES / UNIT]; };
+
+template <typename T, int UNIT> DEVICE T load(const char *source) {
+    Units<sizeof(T), UNIT> units;
+    move_bytes<sizeof(T), UNIT>(&units, source);
+    T value;
+    memcpy(&value, &units, sizeof value);
+    return value;
+}
+
+/* Stores the value's first BYTES. */
+template <int BYTES, int UNIT, typename T> DEVICE void store(char *target, T value) {
+    Units<BYTES, UNIT> units;
+    memcpy(&units, &value, BYTES);
+    move_bytes<BYTES, UNIT>(target, &units);
+}
+
+/* Every lane of the warp calls this. Returns the list's new length. */
+DEVICE int list_row(uint16_t *list, int length, bool is_kept, int row) {
+    const unsigned kept = __ballot_sync(~0U, is_kept);
+    if (is_kept)
+        list[length + __popc(kept & ((1U << threadIdx.x % WARP) - 1))] = (uint16_t)row;
+    return length + __popc(kept);
+}
+
+/* A tile's state is 0, or else a count of kept rows: its own, or with all the earlier tiles'. */
+constexpr unsigned long long OWN_COUNT = 1ULL << 62, RUNNING_COUNT = 1ULL << 63;
+
+/* For one warp: how many rows the earlier tiles kept. Those blocks have started, so the waits end.
+ * Tiles finish faster than a state crosses the chip, hence the wide window. */
+DEVICE int64_t look_back(const volatile unsigned long long *states) {
+    constexpr int ROUNDS = 4;
+    const int lane = threadIdx.x % WARP;
+    int64_t sum = 0;
+    for (int nearest = (int)blockIdx.x - 1 - lane;; nearest -= ROUNDS * WARP) {
+        unsigned long long seen[ROUNDS];
+#pragma unroll
+        for (int i = 0; i < ROUNDS; i++)
+            seen[i] = nearest - i * WARP < 0 ? RUNNING_COUNT : states[nearest - i * WARP];
+#pragma unroll
+        for (int i = 0; i < ROUNDS; i++) {
+            while (!seen[i])
+                seen[i] = states[nearest - i * WARP];
+            const unsigned running = __ballot_sync(~0U, seen[i] >= RUNNING_COUNT);
+            if (!(running & ((1U << lane) - 1)))
+                sum += seen[i] % OWN_COUNT;
+            if (running)
+                return warp_sum(sum);
+        }
+    }
+}
+
+/* Every thread calls this with its warp's count. Returns where that warp's first kept row goes. */
+DEVICE int64_t place_warp(const rl_rows_header &header, int count) {
+    int64_t *before = shared_memory<int64_t>();
+    int *counts = (int *)(before + 1);
+    const int warp = threadIdx.x / WARP;
+    if (threadIdx.x % WARP == 0)
+        counts[warp] = count;
+    __syncthreads();
+    int total = 0, earlier = 0;
+#pragma unroll
+    for (int i = 0; i < WARPS; i++) {
+        earlier += i < warp ? counts[i] : 0;
+        total += counts[i];
+    }
+    if (warp == 0) {
+        volatile unsigned long long *states = header.tile_states;
+        if (threadIdx.x == 0)
+            states[blockIdx.x] = OWN_COUNT | total;
+        const int64_t sum = look_back(states);
+        if (threadIdx.x == 0) {
+            states[blockIdx.x] = RUNNING_COUNT | (sum + total);
+            *before = sum;
+            if (blockIdx.x == gridDim.x - 1)
+                *header.kept = sum + total;
+        }
+    }
+    __syncthreads();
+    return *before + earlier;
+}
+
+/* Moves BYTES of each listed row, with the lanes on neighbouring units of the target. */
+template <int BYTES, int UNIT>
+DEVICE void move_listed(char *target, int64_t target_stride, const char *source,
+                        int64_t source_stride, const uint16_t *list, int count) {
+    constexpr unsigned UNITS = BYTES / UNIT;
+    for (unsigned i = threadIdx.x % WARP; i < count * UNITS; i += WARP) {
+        const unsigned place = i / UNITS, offset = i % UNITS * UNIT;
+        move_bytes<UNIT, UNIT>(target + place * target_stride + offset,
+                               source + list[place] * source_stride + offset);
+    }
+}
+
+/* Combines every thread's value, in a fixed order, into 8 bytes of the tile's partial result. */
+template <typename T, typename Combine>
+DEVICE void fold_block(char *partial, T value, Combine combine) {
+    T *values = shared_memory<T>();
+    value = warp_reduce(value, combine);
+    if (threadIdx.x % WARP == 0)
+        values[threadIdx.x / WARP] = value;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int i = 1; i < WARPS; i++)
+            value = combine(value, values[i]);
+        *(T *)partial = value;
+    }
+    __syncthreads();
+}
+
+#endif

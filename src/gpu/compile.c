@@ -1,0 +1,189 @@
+#include "gpu/compile.h"
+
+#include "core/hash.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_HEADERS = 16 };
+
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(nvrtcVersion, (int *major, int *minor))                                                      \
+    X(nvrtcCreateProgram, (void **program, const char *source, const char *name, int count,        \
+                           const char *const *headers, const char *const *names))                  \
+    X(nvrtcCompileProgram, (void *program, int count, const char *const *options))                 \
+    X(nvrtcGetProgramLogSize, (void *program, size_t *bytes))                                      \
+    X(nvrtcGetProgramLog, (void *program, char *log))                                              \
+    X(nvrtcGetCUBINSize, (void *program, size_t *bytes))                                           \
+    X(nvrtcGetCUBIN, (void *program, char *image))                                                 \
+    X(nvrtcDestroyProgram, (void **program))
+
+static struct {
+#define FIELD(name, parameters) int(*name) parameters;
+    NVRTC_FUNCTIONS(FIELD)
+#undef FIELD
+    int major, minor; /* 0 unless it works. */
+} nvrtc;
+
+/* NVRTC has no standard headers. */
+static const rl_header standard_headers[] = {
+    {"stddef.h", ""},
+    {"stdbool.h", ""},
+    {"stdint.h", "#pragma once\n"
+                 "typedef signed char int8_t; typedef unsigned char uint8_t;\n"
+                 "typedef short int16_t; typedef unsigned short uint16_t;\n"
+                 "typedef int int32_t; typedef unsigned uint32_t;\n"
+                 "typedef long long int64_t; typedef unsigned long long uint64_t;\n"},
+};
+
+static void *open_library(void) {
+    static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12",
+                                        "/usr/local/cuda/lib64/libnvrtc.so"};
+    const char *chosen = secure_getenv("RIDGE_NVRTC");
+    if (chosen && *chosen)
+        return dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
+    void *library = NULL;
+    for (int i = 0; i < RL_COUNT(names) && !library; i++)
+        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
+    return library;
+}
+
+static void load(void) {
+    void *library = open_library();
+    if (!library)
+        return;
+#define FIND(name, parameters)                                                                     \
+    if (!(*(void **)&nvrtc.name = dlsym(library, #name)))                                          \
+        return;
+    NVRTC_FUNCTIONS(FIND)
+#undef FIND
+    nvrtc.nvrtcVersion(&nvrtc.major, &nvrtc.minor);
+    /* NVRTC looks for its other half on the loader's path, and not beside itself. */
+    struct link_map *map;
+    const char *slash = dlinfo(library, RTLD_DI_LINKMAP, &map) ? NULL : strrchr(map->l_name, '/');
+    if (!slash)
+        return;
+    char builtins[PATH_MAX];
+    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d",
+             (int)(slash - map->l_name), map->l_name, nvrtc.major, nvrtc.minor);
+    dlopen(builtins, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void add_to_key(uint64_t key[2], const char *text) {
+    for (int i = 0; i < 2; i++)
+        key[i] = rl_hash_bytes(key[i], text, (int64_t)strlen(text));
+}
+
+rl_source rl_source_of(const char *text) {
+    rl_source source = {text, {1, 2}};
+    add_to_key(source.key, text);
+    return source;
+}
+
+static ridge_status explain_failure(ridge_context *context, void *program) {
+    size_t bytes = 0;
+    void *log;
+    nvrtc.nvrtcGetProgramLogSize(program, &bytes);
+    RL_TRY(rl_host_alloc(context, (int64_t)bytes + 1, &log));
+    *(char *)log = 0;
+    nvrtc.nvrtcGetProgramLog(program, log);
+    const char *error = strstr(log, "error");
+    const char *line = error ? error : log;
+    rl_set_message(context, "no usable GPU: NVRTC %d.%d cannot compile for it: %.*s", nvrtc.major,
+                   nvrtc.minor, (int)strcspn(line, "\n"), line);
+    rl_host_free(context, log);
+    return RIDGE_ERROR_NO_GPU;
+}
+
+static ridge_status compile(ridge_context *context, void *program, const char *const *options,
+                            int count, const uint64_t key[2], void **image) {
+    size_t bytes;
+    if (nvrtc.nvrtcCompileProgram(program, count, options) ||
+        nvrtc.nvrtcGetCUBINSize(program, &bytes))
+        return explain_failure(context, program);
+    RL_TRY(rl_host_alloc(context, (int64_t)bytes, image));
+    nvrtc.nvrtcGetCUBIN(program, *image);
+    rl_cache_write(key, *image, (int64_t)bytes);
+    return RIDGE_OK;
+}
+
+ridge_status rl_build_image(ridge_context *context, const rl_source *source, int capability,
+                            void **image) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    if (!nvrtc.major)
+        return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
+                       "no usable GPU: expressions need NVRTC (libnvrtc.so.13 or .12), which was "
+                       "not found; install the CUDA toolkit, or set RIDGE_NVRTC to its path");
+    char architecture[32];
+    snprintf(architecture, sizeof architecture, "-arch=sm_%d", capability);
+    /* From 12.9 on, NVRTC starts CUDA for a cache of its own unless it is told not to. */
+    const char *const options[] = {architecture, "-std=c++17", "--fmad=false", "-default-device",
+                                   "--no-cache"};
+    const int version = 100 * nvrtc.major + nvrtc.minor;
+    const int option_count = RL_COUNT(options) - (version < 1209);
+    uint64_t key[2] = {source->key[0] + (uint64_t)version, source->key[1]};
+    for (int i = 0; i < option_count; i++)
+        add_to_key(key, options[i]);
+    const char *names[MOST_HEADERS], *texts[MOST_HEADERS];
+    int count = 0;
+    for (const rl_header *next = rl_headers; next->name; count++) {
+        const rl_header *header =
+            count < RL_COUNT(standard_headers) ? &standard_headers[count] : next++;
+        names[count] = header->name;
+        add_to_key(key, texts[count] = header->text);
+    }
+    *image = rl_cache_read(context, key);
+    if (*image)
+        return RIDGE_OK;
+    void *program;
+    if (nvrtc.nvrtcCreateProgram(&program, source->text, "generated.cu", count, texts, names))
+        return RL_FAIL(context, RIDGE_ERROR_MEMORY, "out of memory in NVRTC");
+    const ridge_status status = compile(context, program, options, option_count, key, image);
+    nvrtc.nvrtcDestroyProgram(&program);
+    return status;
+}
+
+/* Empties the place of the kernel that was loaded longest ago. */
+static ridge_status make_room(ridge_context *context, rl_compiled *place) {
+    if (!place->module)
+        return RIDGE_OK;
+    context->gpu->has_queued_work = true;
+    RL_TRY(rl_gpu_drain(context));
+    rl_cuda.cuModuleUnload(place->module);
+    *place = (rl_compiled){0};
+    return RIDGE_OK;
+}
+
+ridge_status rl_gpu_compile(ridge_context *context, const rl_source *source, void **function) {
+    rl_gpu *gpu = context->gpu;
+    for (const rl_compiled *known = gpu->compiled; known < gpu->compiled + RL_COMPILED_KERNELS;
+         known++)
+        if (known->function && known->key[0] == source->key[0] && known->key[1] == source->key[1]) {
+            *function = known->function;
+            return RIDGE_OK;
+        }
+    const double started = rl_phase_start(context);
+    rl_compiled *place = &gpu->compiled[gpu->next_compiled];
+    RL_TRY(make_room(context, place));
+    void *image, *module;
+    RL_TRY(rl_build_image(context, source, gpu->capability, &image));
+    const int result = rl_cuda.cuModuleLoadData(&module, image);
+    rl_host_free(context, image);
+    if (result == CU_INVALID_IMAGE || result == CU_NO_BINARY_FOR_GPU)
+        return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
+                       "no usable GPU: the driver cannot load code from NVRTC %d.%d; update the "
+                       "driver, or set RIDGE_NVRTC to an older one",
+                       nvrtc.major, nvrtc.minor);
+    RL_TRY(rl_driver_status(context, "cuModuleLoadData", result));
+    place->module = module;
+    RL_TRY(RL_CUDA(context, cuModuleGetFunction, function, module, "generated"));
+    *place = (rl_compiled){{source->key[0], source->key[1]}, module, *function};
+    gpu->next_compiled = (gpu->next_compiled + 1) % RL_COMPILED_KERNELS;
+    rl_phase_end(context, started, &context->report.startup_seconds);
+    return RIDGE_OK;
+}

@@ -1,0 +1,69 @@
+/* Checking tables, and reading single values from those on the host. */
+#ifndef RL_OPS_EXPR_COLUMN_H
+#define RL_OPS_EXPR_COLUMN_H
+
+#include "exec/rows.h"
+#include "ops/expr/syntax.h"
+
+/* Holds any stored integer, and any sum of them. */
+typedef __int128 rl_wide;
+
+typedef struct rl_cell {
+    rl_kind kind;
+    bool is_null;
+    rl_wide integer; /* A truth value too. */
+    double real;
+    ridge_text text;
+} rl_cell;
+
+static inline bool rl_is_real(rl_kind kind) {
+    return kind == RL_FLOAT || kind == RL_DOUBLE;
+}
+
+static inline rl_kind rl_kind_of_type(ridge_type type) {
+    return type == RIDGE_F32 ? RL_FLOAT : type == RIDGE_F64 ? RL_DOUBLE : RL_INTEGER;
+}
+
+static inline rl_kind rl_kind_of(const ridge_column *column) {
+    if (column->form == RIDGE_FORM_NUMBER)
+        return rl_kind_of_type(column->type);
+    return column->form == RIDGE_FORM_BOOL ? RL_BOOL : RL_TEXT;
+}
+
+static inline bool rl_holds_pointers(const ridge_column *column) {
+    return column->form == RIDGE_FORM_TEXT || column->form == RIDGE_FORM_STRING;
+}
+
+int64_t rl_element_bytes(const ridge_column *column);
+
+static inline int64_t rl_stride(const ridge_column *column) {
+    return column->stride ? column->stride : rl_element_bytes(column);
+}
+
+/* Whether their elements are alike, wherever they are. */
+bool rl_same_element(const ridge_column *a, const ridge_column *b);
+
+/* A column without data for computed values of this kind. */
+ridge_column rl_column_of_kind(const char *name, rl_kind kind);
+
+/* The values of an integer type, as far as i64 has them. */
+void rl_type_range(ridge_type type, int64_t *low, int64_t *high);
+
+/* A column's values, or its NULL flags, to be read. */
+rl_strand rl_strand_of(const ridge_column *column, bool nulls, ridge_memory memory);
+
+/* Fills *table from the caller's, and checks it. With `has_data` false, all but its rows. */
+ridge_status rl_read_table(ridge_context *context, const char *name, const ridge_table *given,
+                           bool has_data, ridge_table *table);
+
+/* The first column of that name, or -1. `likely` is where to look first. */
+int64_t rl_find_column(const ridge_column *columns, int64_t count, const char *name,
+                       int64_t likely);
+
+/* The column from row `first` on. */
+ridge_column rl_column_from(const ridge_column *column, int64_t first);
+
+ridge_text rl_read_text(const ridge_column *column, const char *element);
+rl_cell rl_read_cell(const ridge_column *column, int64_t row);
+
+#endif

@@ -1,0 +1,280 @@
+/* A loop over a block of lanes for each operation, which the compiler vectorises. */
+#include "cpu/simd.h"
+#include "ops/expr/program.h"
+#include "ops/expr/scalar.h"
+
+#if SIMD_BITS == 64
+
+#include <math.h>
+
+#define UNALIGNED(name, type) typedef type name __attribute__((aligned(1), may_alias))
+UNALIGNED(boolean, uint8_t);
+UNALIGNED(i8, int8_t);
+UNALIGNED(u16, uint16_t);
+UNALIGNED(i16, int16_t);
+UNALIGNED(u32, uint32_t);
+UNALIGNED(i32, int32_t);
+UNALIGNED(u64, uint64_t);
+UNALIGNED(i64, int64_t);
+UNALIGNED(f32, float);
+UNALIGNED(f64, double);
+typedef ridge_text text;
+
+#define UNUSED __attribute__((unused))
+#define SIGNATURE(name)                                                                            \
+    static void name(void *restrict result, const void *restrict first,                            \
+                     UNUSED const void *restrict second, UNUSED const void *restrict third,        \
+                     int64_t count)
+
+/* `value` is an expression in a[i], b[i] and c[i]. */
+#define LOOP(name, Result, Argument, value)                                                        \
+    SIGNATURE(name) {                                                                              \
+        UNUSED const Argument *a = first, *b = second, *c = third;                                 \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            ((Result *)result)[i] = value;                                                         \
+    }
+
+#define SELECT(T)                                                                                  \
+    SIGNATURE(select_##T) {                                                                        \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            const T yes = ((const T *)second)[i], no = ((const T *)third)[i];                      \
+            ((T *)result)[i] = ((const boolean *)first)[i] ? yes : no;                             \
+        }                                                                                          \
+    }
+
+#define LESSER(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+#define GREATER(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+
+/* Arithmetic is done in `Wrapping`. */
+#define NUMBER_LOOPS(T, Wrapping)                                                                  \
+    LOOP(add_##T, Wrapping, Wrapping, a[i] + b[i])                                                 \
+    LOOP(subtract_##T, Wrapping, Wrapping, a[i] - b[i])                                            \
+    LOOP(multiply_##T, Wrapping, Wrapping, a[i] * b[i])                                            \
+    LOOP(negate_##T, Wrapping, Wrapping, -a[i])                                                    \
+    LOOP(equal_##T, boolean, T, a[i] == b[i])                                                      \
+    LOOP(unequal_##T, boolean, T, a[i] != b[i])                                                    \
+    LOOP(less_##T, boolean, T, a[i] < b[i])                                                        \
+    LOOP(at_most_##T, boolean, T, a[i] <= b[i])                                                    \
+    SELECT(T)
+
+#define INTEGER_LOOPS(T, Wrapping)                                                                 \
+    NUMBER_LOOPS(T, Wrapping)                                                                      \
+    LOOP(min_##T, T, T, a[i] < b[i] ? a[i] : b[i])                                                 \
+    LOOP(max_##T, T, T, a[i] > b[i] ? a[i] : b[i])                                                 \
+    LOOP(abs_##T, Wrapping, T, a[i] < 0 ? -(Wrapping)a[i] : (Wrapping)a[i])                        \
+    LOOP(remainder_##T, T, T, b[i] == 0 || b[i] == -1 ? 0 : a[i] % b[i])                           \
+    LOOP(quotient_##T, T, T, rl_quotient_##T(a[i], *b, *c))                                        \
+    LOOP(low_bits_##T, T, T, rl_low_bits_##T(a[i], *b))
+
+/* `f` is the suffix of C's functions. Rounding adds the float just below a half, which no value
+ * below a tie survives. */
+#define FLOAT_LOOPS(T, f)                                                                          \
+    NUMBER_LOOPS(T, T)                                                                             \
+    LOOP(min_##T, T, T, LESSER(a[i], b[i]))                                                        \
+    LOOP(max_##T, T, T, GREATER(a[i], b[i]))                                                       \
+    LOOP(divide_##T, T, T, a[i] / b[i])                                                            \
+    LOOP(remainder_##T, T, T, fmod##f(a[i], b[i]))                                                 \
+    LOOP(abs_##T, T, T, fabs##f(a[i]))                                                             \
+    LOOP(floor_##T, T, T, floor##f(a[i]))                                                          \
+    LOOP(ceil_##T, T, T, ceil##f(a[i]))                                                            \
+    LOOP(trunc_##T, T, T, trunc##f(a[i]))                                                          \
+    LOOP(round_##T, T, T, trunc##f(a[i] + copysign##f(nextafter##f(0.5, 0), a[i])))                \
+    LOOP(sqrt_##T, T, T, sqrt##f(a[i]))
+
+INTEGER_LOOPS(i32, u32)
+INTEGER_LOOPS(i64, u64)
+FLOAT_LOOPS(f32, f)
+FLOAT_LOOPS(f64, )
+SELECT(boolean)
+SELECT(text)
+
+LOOP(high_half, i64, i64, a[i] >> 32)
+LOOP(add_overflows, boolean, i64, rl_add_overflows(a[i], b[i]))
+LOOP(subtract_overflows, boolean, i64, rl_subtract_overflows(a[i], b[i]))
+LOOP(multiply_overflows, boolean, i64, rl_multiply_overflows(a[i], b[i]))
+LOOP(both, boolean, boolean, a[i] & b[i])
+LOOP(either, boolean, boolean, a[i] | b[i])
+LOOP(opposite, boolean, boolean, a[i] ^ 1)
+LOOP(normalise, boolean, boolean, a[i] != 0)
+
+#define TEXTS a[i].bytes, a[i].length, b[i].bytes, b[i].length
+LOOP(equal_text, boolean, text, a[i].length == b[i].length && !rl_order_bytes(TEXTS))
+LOOP(unequal_text, boolean, text, a[i].length != b[i].length || rl_order_bytes(TEXTS))
+LOOP(less_text, boolean, text, rl_order_bytes(TEXTS) < 0)
+LOOP(at_most_text, boolean, text, rl_order_bytes(TEXTS) <= 0)
+LOOP(like, boolean, text, rl_like(TEXTS))
+
+#define CONVERT(From, To) LOOP(From##_to_##To, To, From, (To)a[i])
+CONVERT(boolean, i32)
+CONVERT(i8, i32)
+CONVERT(u16, i32)
+CONVERT(i16, i32)
+CONVERT(u32, i64)
+CONVERT(i32, i64)
+CONVERT(i64, i32)
+CONVERT(i32, f64)
+CONVERT(i64, f64)
+CONVERT(f32, f64)
+CONVERT(f64, f32)
+LOOP(f64_to_i64, i64, f64, rl_truncate(a[i]))
+
+/* ---- Functions ---- */
+
+#if defined(__AVX512F__)
+#define SLEEF_f32(name, ulps) Sleef_##name##f16_##ulps##avx512f
+#define SLEEF_f64(name, ulps) Sleef_##name##d8_##ulps##avx512f
+#elif defined(__AVX2__)
+#define SLEEF_f32(name, ulps) Sleef_##name##f8_##ulps##avx2
+#define SLEEF_f64(name, ulps) Sleef_##name##d4_##ulps##avx2
+#elif defined(__aarch64__)
+#define SLEEF_f32(name, ulps) Sleef_##name##f4_##ulps##advsimd
+#define SLEEF_f64(name, ulps) Sleef_##name##d2_##ulps##advsimd
+#endif
+
+#ifdef SLEEF_f32
+#include <sleef.h>
+
+typedef float vec_f32 __attribute__((vector_size(VEC_BYTES)));
+typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
+
+/* The last lanes go through a vector too, so that a value's place does not change its result. */
+#define FUNCTION(name, T, f, ulps, ...)                                                            \
+    SIGNATURE(name##_##T) {                                                                        \
+        const int64_t bytes = count * (int64_t)sizeof(T);                                          \
+        const char *other = sizeof #__VA_ARGS__ > sizeof "a" ? second : first;                     \
+        int64_t done = 0;                                                                          \
+        vec_##T a = {0}, b = {0};                                                                  \
+        for (; done + VEC_BYTES <= bytes; done += VEC_BYTES) {                                     \
+            memcpy(&a, (const char *)first + done, VEC_BYTES);                                     \
+            memcpy(&b, other + done, VEC_BYTES);                                                   \
+            const vec_##T value = SLEEF_##T(name, ulps)(__VA_ARGS__);                              \
+            memcpy((char *)result + done, &value, VEC_BYTES);                                      \
+        }                                                                                          \
+        if (done == bytes)                                                                         \
+            return;                                                                                \
+        memcpy(&a, (const char *)first + done, (size_t)(bytes - done));                            \
+        memcpy(&b, other + done, (size_t)(bytes - done));                                          \
+        const vec_##T value = SLEEF_##T(name, ulps)(__VA_ARGS__);                                  \
+        memcpy((char *)result + done, &value, (size_t)(bytes - done));                             \
+    }
+#define UNARY_OF(name, T, f) FUNCTION(name, T, f, u10, a)
+#define BINARY_OF(name, T, f, ulps) FUNCTION(name, T, f, ulps, a, b)
+#else
+#define UNARY_OF(name, T, f) LOOP(name##_##T, T, T, name##f(a[i]))
+#define BINARY_OF(name, T, f, ulps) LOOP(name##_##T, T, T, name##f(a[i], b[i]))
+#endif
+
+#define WIDE_OF(name, T, f)                                                                        \
+    UNARY_OF(name, T, f)                                                                           \
+    SIGNATURE(wide_##name##_##T) {                                                                 \
+        name##_##T(result, first, second, third, count);                                           \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            if (!isfinite(((T *)result)[i]))                                                       \
+                ((T *)result)[i] = name##f(((const T *)first)[i]);                                 \
+    }
+
+#define UNARY(name) UNARY_OF(name, f32, f) UNARY_OF(name, f64, )
+#define WIDE(name) WIDE_OF(name, f32, f) WIDE_OF(name, f64, )
+#define BINARY(name, ulps) BINARY_OF(name, f32, f, ulps) BINARY_OF(name, f64, , ulps)
+RL_UNARY_FUNCTIONS(UNARY)
+RL_WIDE_FUNCTIONS(WIDE)
+BINARY(pow, u10)
+BINARY(atan2, u10)
+BINARY(hypot, u05)
+
+/* ---- Folds ---- */
+
+#define INTEGER_FOLD(name, T, combined)                                                            \
+    SIGNATURE(name) {                                                                              \
+        int64_t total = *(i64 *)result;                                                            \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            const int64_t value = ((const T *)first)[i];                                           \
+            total = combined;                                                                      \
+        }                                                                                          \
+        *(i64 *)result = total;                                                                    \
+    }
+
+enum { STRANDS = 32 };
+
+/* The compiler may not reorder floats, so the independent strands are written out. */
+#define FLOAT_FOLD(name, identity, combine)                                                        \
+    SIGNATURE(name) {                                                                              \
+        const f64 *a = first;                                                                      \
+        double totals[STRANDS];                                                                    \
+        for (int j = 0; j < STRANDS; j++)                                                          \
+            totals[j] = identity;                                                                  \
+        int64_t i = 0;                                                                             \
+        for (; i + STRANDS <= count; i += STRANDS)                                                 \
+            for (int j = 0; j < STRANDS; j++)                                                      \
+                totals[j] = combine(totals[j], a[i + j]);                                          \
+        for (int j = 0; i + j < count; j++)                                                        \
+            totals[j] = combine(totals[j], a[i + j]);                                              \
+        for (int half = STRANDS / 2; half; half /= 2)                                              \
+            for (int j = 0; j < half; j++)                                                         \
+                totals[j] = combine(totals[j], totals[j + half]);                                  \
+        *(f64 *)result = combine(*(f64 *)result, totals[0]);                                       \
+    }
+
+#define PLUS(a, b) ((a) + (b))
+INTEGER_FOLD(sum_boolean, boolean, total + value)
+INTEGER_FOLD(sum_i32, i32, total + value)
+INTEGER_FOLD(sum_i64, i64, total + value)
+INTEGER_FOLD(least_i64, i64, rl_min(total, value))
+INTEGER_FOLD(greatest_i64, i64, rl_max(total, value))
+FLOAT_FOLD(sum_f64, 0, PLUS)
+FLOAT_FOLD(least_f64, INFINITY, LESSER)
+FLOAT_FOLD(greatest_f64, -INFINITY, GREATER)
+
+#define INTEGERS(name) [RL_LANE_I32] = name##_i32, [RL_LANE_I64] = name##_i64
+#define FLOATS(name) [RL_LANE_F32] = name##_f32, [RL_LANE_F64] = name##_f64
+#define NUMBERS(name) INTEGERS(name), FLOATS(name)
+#define VALUES(name) NUMBERS(name), [RL_LANE_TEXT] = name##_text
+#define ENTRY(name) [RL_OP_FUNCTION + RL_FN_##name] = {FLOATS(name)},
+#define WIDE_ENTRY(name) [RL_OP_FUNCTION + RL_FN_##name] = {FLOATS(wide_##name)},
+#define FUNCTION_ENTRIES                                                                           \
+    RL_EXACT_FUNCTIONS(ENTRY)                                                                      \
+    RL_UNARY_FUNCTIONS(ENTRY) RL_WIDE_FUNCTIONS(WIDE_ENTRY) RL_BINARY_FUNCTIONS(ENTRY)
+
+const rl_loops SIMD_NAME(rl_expr_loops) = {
+    .apply = {[RL_OP_ADD] = {NUMBERS(add)},
+              [RL_OP_SUBTRACT] = {NUMBERS(subtract)},
+              [RL_OP_MULTIPLY] = {NUMBERS(multiply)},
+              [RL_OP_DIVIDE] = {FLOATS(divide)},
+              [RL_OP_REMAINDER] = {NUMBERS(remainder)},
+              [RL_OP_QUOTIENT] = {INTEGERS(quotient)},
+              [RL_OP_LOW_BITS] = {INTEGERS(low_bits)},
+              [RL_OP_HIGH_HALF] = {[RL_LANE_I64] = high_half},
+              [RL_OP_NEGATE] = {NUMBERS(negate)},
+              [RL_OP_ABS] = {NUMBERS(abs)},
+              [RL_OP_MIN] = {NUMBERS(min)},
+              [RL_OP_MAX] = {NUMBERS(max)},
+              [RL_OP_SELECT] = {select_boolean, VALUES(select)},
+              [RL_OP_AND] = {both},
+              [RL_OP_OR] = {either},
+              [RL_OP_NOT] = {opposite},
+              [RL_OP_EQUAL] = {VALUES(equal)},
+              [RL_OP_UNEQUAL] = {VALUES(unequal)},
+              [RL_OP_LESS] = {VALUES(less)},
+              [RL_OP_AT_MOST] = {VALUES(at_most)},
+              [RL_OP_LIKE] = {[RL_LANE_TEXT] = like},
+              [RL_OP_ADD_OVERFLOWS] = {[RL_LANE_I64] = add_overflows},
+              [RL_OP_SUBTRACT_OVERFLOWS] = {[RL_LANE_I64] = subtract_overflows},
+              [RL_OP_MULTIPLY_OVERFLOWS] = {[RL_LANE_I64] = multiply_overflows},
+              FUNCTION_ENTRIES},
+    .convert = {[RL_LANE_BOOL] = {[RL_LANE_I32] = boolean_to_i32},
+                [RL_LANE_I32] = {[RL_LANE_I64] = i32_to_i64, [RL_LANE_F64] = i32_to_f64},
+                [RL_LANE_I64] = {[RL_LANE_I32] = i64_to_i32, [RL_LANE_F64] = i64_to_f64},
+                [RL_LANE_F32] = {[RL_LANE_F64] = f32_to_f64},
+                [RL_LANE_F64] = {[RL_LANE_I64] = f64_to_i64, [RL_LANE_F32] = f64_to_f32}},
+    .widen = {[RIDGE_U8] = boolean_to_i32,
+              [RIDGE_I8] = i8_to_i32,
+              [RIDGE_U16] = u16_to_i32,
+              [RIDGE_I16] = i16_to_i32,
+              [RIDGE_U32] = u32_to_i64},
+    .normalise = normalise,
+    .fold = {[RL_OP_ADD] = {sum_boolean, INTEGERS(sum), [RL_LANE_F64] = sum_f64},
+             [RL_OP_MIN] = {[RL_LANE_I64] = least_i64, [RL_LANE_F64] = least_f64},
+             [RL_OP_MAX] = {[RL_LANE_I64] = greatest_i64, [RL_LANE_F64] = greatest_f64}},
+};
+
+#endif

@@ -1,0 +1,198 @@
+/* Where a pass's result goes: the caller's memory, checked, or the query's own. */
+#include "ops/query/query.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { ALIGNMENT = 256 };
+
+typedef struct opening {
+    ridge_context *context;
+    rl_outlet *outlet;
+    rl_request *request;
+} opening;
+
+static void add_target(const opening *o, ridge_column column, ridge_memory memory, int64_t takes) {
+    o->outlet->targets[o->request->target_count++] = (rl_target){column, memory, takes};
+}
+
+static ridge_status add_table(const opening *o, const rl_pass *pass, int64_t count,
+                              const ridge_table *into) {
+    const int64_t flag =
+        into->valid ? rl_find_column(into->columns, into->column_count, into->valid, 0) : -1;
+    const bool keeps_places = o->request->keeps_places;
+    if (keeps_places && into->rows < o->request->table->rows)
+        return RL_REFUSE(o->context, "with keep_places, into needs as many rows as the input");
+    if (keeps_places && flag < 0 && pass->keep != RL_ALWAYS)
+        return RL_REFUSE(o->context, "with keep_places, into needs a valid field for the flags");
+    for (int64_t i = 0; i < into->column_count; i++) {
+        const ridge_column *column = &into->columns[i];
+        int64_t takes = rl_find_column(pass->columns, count, column->name, i);
+        if (i == flag && keeps_places)
+            takes = RL_TAKES_FLAG;
+        else if (takes < 0)
+            return RL_REFUSE(o->context, "the result has no column \"%s\"", column->name);
+        add_target(o, *column, into->memory, takes);
+    }
+    o->request->room = into->rows;
+    o->outlet->table = *into;
+    return RIDGE_OK;
+}
+
+static ridge_status add_vector(const opening *o, const char *name, const ridge_array *array,
+                               int64_t takes) {
+    const ridge_type type = takes == RL_TAKES_FLAG ? RIDGE_U8 : RIDGE_I64;
+    RL_TRY(rl_check_output(o->context, name, array));
+    if (array->ndim != 1 || array->type != type)
+        return RL_REFUSE(o->context, "%s must be a vector of %s", name, ridge_type_name(type));
+    if (takes == RL_TAKES_INDEX)
+        o->request->room = rl_min(o->request->room, array->shape[0]);
+    else if (array->shape[0] != o->request->table->rows)
+        return RL_REFUSE(o->context, "mask has %" PRId64 " elements for %" PRId64 " rows",
+                         array->shape[0], o->request->table->rows);
+    add_target(o, (ridge_column){name, .type = type, array->data, array->strides[0]}, array->memory,
+               takes);
+    return RIDGE_OK;
+}
+
+static int64_t rows_of(const rl_request *request, const rl_target *target) {
+    return rl_min(request->table->rows, target->takes == RL_TAKES_FLAG ? INT64_MAX : request->room);
+}
+
+static ridge_array bytes_of(const rl_strand *strand, int64_t rows) {
+    return (ridge_array){strand->data,          RIDGE_U8,           strand->memory, 2,
+                         {rows, strand->width}, {strand->stride, 1}};
+}
+
+static bool may_meet(const rl_strand *a, int64_t a_rows, const rl_strand *b, int64_t b_rows) {
+    const int64_t a_reach = (a_rows - 1) * a->stride, b_reach = (b_rows - 1) * b->stride;
+    const int64_t apart = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
+    return a->data && b->data && a_rows && b_rows &&
+           apart + rl_min(b_reach, 0) < rl_max(a_reach, 0) + a->width &&
+           rl_min(a_reach, 0) < apart + rl_max(b_reach, 0) + b->width;
+}
+
+/* Whether whatever they share is within the same row of both. */
+static bool are_in_step(const rl_strand *a, const rl_strand *b) {
+    const int64_t apart = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
+    return a->stride == b->stride &&
+           rl_max(a->width, apart + b->width) - rl_min(apart, 0) <= rl_abs(a->stride);
+}
+
+static ridge_status check_apart(const opening *o, const rl_strand *target, int64_t rows,
+                                const ridge_column *column, ridge_memory memory, int64_t other_rows,
+                                bool is_input) {
+    for (int nulls = 0; nulls < 2; nulls++) {
+        const rl_strand other = rl_strand_of(column, nulls, memory);
+        if (!may_meet(target, rows, &other, other_rows))
+            continue;
+        if (is_input && o->request->keeps_places && are_in_step(target, &other)) {
+            o->request->in_place = true;
+            continue;
+        }
+        const ridge_array mine = bytes_of(target, rows), theirs = bytes_of(&other, other_rows);
+        RL_TRY(rl_check_apart(o->context, target->name, &mine,
+                              is_input ? "the input" : "another target", &theirs));
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status check_callers_targets(const opening *o) {
+    const rl_request *request = o->request;
+    const ridge_table *table = request->table;
+    for (int i = 0; i < 2 * request->target_count; i++) {
+        const rl_target *target = &request->targets[i / 2];
+        const rl_strand strand = rl_strand_of(&target->column, i % 2, target->memory);
+        const int64_t rows = rows_of(request, target);
+        if (!strand.data)
+            continue;
+        if (rows > 1 && rl_abs(strand.stride) < strand.width)
+            return RL_REFUSE(o->context, "%s overlaps itself: its stride is too small",
+                             strand.name);
+        for (int64_t j = 0; j < table->column_count; j++)
+            RL_TRY(check_apart(o, &strand, rows, &table->columns[j], table->memory, table->rows,
+                               true));
+        for (const rl_target *other = request->targets; other < target; other++)
+            RL_TRY(check_apart(o, &strand, rows, &other->column, other->memory,
+                               rows_of(request, other), false));
+    }
+    return RIDGE_OK;
+}
+
+/* Gives memory to the targets from `first` on. */
+static ridge_status allocate(const opening *o, int first, ridge_memory memory) {
+    const rl_request *request = o->request;
+    rl_outlet *outlet = o->outlet;
+    for (int placing = 0; placing < 2 && first < request->target_count; placing++) {
+        int64_t used = 0;
+        for (int i = first; i < request->target_count; i++) {
+            ridge_column *column = &outlet->targets[i].column;
+            const int64_t rows = rl_min(rows_of(request, &outlet->targets[i]), request->limit);
+            const int64_t bytes = rl_round_up(rows * rl_element_bytes(column), ALIGNMENT);
+            if (placing) {
+                column->data = (char *)outlet->block.data + used;
+                column->nulls = column->nulls ? (uint8_t *)column->data + bytes : NULL;
+            }
+            used += bytes + (column->nulls ? rl_round_up(rows, ALIGNMENT) : 0);
+        }
+        if (!placing)
+            RL_TRY(rl_reserve_array(o->context, &outlet->block, memory, used + 1));
+    }
+    for (int i = first; i < request->target_count; i++) {
+        const rl_target *target = &outlet->targets[i];
+        if (target->takes >= 0)
+            outlet->columns[target->takes] = target->column;
+        else if (target->takes == RL_TAKES_INDEX)
+            outlet->indices = target->column.data;
+        else
+            outlet->mask = target->column.data;
+    }
+    return RIDGE_OK;
+}
+
+ridge_status rl_open_outlet(rl_outlet *outlet, const rl_pass *pass, int64_t count,
+                            const ridge_query_options *options, ridge_memory memory,
+                            rl_request *request) {
+    const opening o = {pass->context, outlet, request};
+    const int64_t most = 2 + (options->into ? options->into->column_count : count);
+    RL_TRY(rl_reserve(o.context, &outlet->lists,
+                      most * (int64_t)(sizeof(rl_target) + sizeof(ridge_column))));
+    request->targets = outlet->targets = outlet->lists.data;
+    outlet->columns = (ridge_column *)(outlet->targets + most);
+    outlet->table.size = 0;
+    outlet->indices = options->indices ? options->indices->data : NULL;
+    outlet->mask = options->mask ? options->mask->data : NULL;
+    request->target_count = 0;
+    request->room = INT64_MAX;
+    request->keeps_places = options->keep_places;
+    request->transfer = options->transfer;
+    if (options->into)
+        RL_TRY(add_table(&o, pass, count, options->into));
+    if (options->indices)
+        RL_TRY(add_vector(&o, "indices", options->indices, RL_TAKES_INDEX));
+    if (options->mask)
+        RL_TRY(add_vector(&o, "mask", options->mask, RL_TAKES_FLAG));
+    RL_TRY(check_callers_targets(&o));
+
+    const int first = request->target_count, want = options->want;
+    if (!options->into && want & (RIDGE_WANT_COLUMNS | RIDGE_WANT_COMPUTED)) {
+        outlet->table = rl_table_of(outlet->columns, count, 0);
+        outlet->table.memory = memory;
+        for (int64_t i = 0; i < count; i++) {
+            outlet->columns[i] = pass->columns[i];
+            outlet->columns[i].nulls = NULL;
+            if (want & RIDGE_WANT_COLUMNS || pass->sources[i] < 0)
+                add_target(&o, pass->columns[i], memory, i);
+        }
+    }
+    if (!options->indices && want & RIDGE_WANT_INDICES)
+        add_target(&o, rl_column_of_kind("indices", RL_INTEGER), memory, RL_TAKES_INDEX);
+    if (!options->mask && want & RIDGE_WANT_MASK)
+        add_target(&o, rl_column_of_kind("mask", RL_BOOL), memory, RL_TAKES_FLAG);
+    return allocate(&o, first, memory);
+}
+
+void rl_free_outlet(ridge_context *context, rl_outlet *outlet) {
+    ridge_free(context, &outlet->block);
+    rl_host_free(context, outlet->lists.data);
+}

@@ -1,0 +1,221 @@
+/* A query's life: its text, its parameters and its types. */
+#include "ops/query/query.h"
+
+#include <string.h>
+
+typedef struct addition {
+    ridge_query *query;
+    const char *text;
+} addition;
+
+static void add_stage(void *argument) {
+    const addition *a = argument;
+    ridge_query *query = a->query;
+    query->stages[query->stage_count] =
+        (query->is_expression ? rl_parse_expression : rl_parse_query)(&query->syntax, a->text);
+    query->split = rl_split_stages(&query->syntax, query->stages, query->stage_count + 1);
+    query->stage_count++;
+}
+
+/* After a change of the stages or the parameters. */
+static void start_afresh(ridge_query *query) {
+    ridge_query_reset(query);
+    rl_pass *const passes[] = {&query->first, &query->second};
+    for (int i = 0; i < RL_COUNT(passes); i++) {
+        rl_forget_pass(passes[i]);
+        passes[i]->parameters = query->parameters;
+        passes[i]->parameter_count = query->parameter_count;
+    }
+    query->first.stages = query->split.stages;
+    query->first.stage_count = query->stage_count;
+    query->first.forbids_null = query->is_expression;
+    query->second.stages = &query->split.after_groups;
+    query->second.stage_count = 1;
+    query->second.follows_groups = true;
+}
+
+static ridge_status parse_stage(ridge_query *query, const char *text) {
+    RL_TRY(rl_attempt(&query->syntax, add_stage, &(addition){query, text}));
+    start_afresh(query);
+    return RIDGE_OK;
+}
+
+static ridge_status create(ridge_context *context, const char *text, bool is_expression,
+                           ridge_query **made) {
+    if (!made)
+        return RL_REFUSE(context, "the place for the query is NULL");
+    *made = NULL;
+    if (!context)
+        return RIDGE_ERROR_ARGUMENT;
+    void *block;
+    RL_TRY(rl_host_alloc(context, sizeof(ridge_query), &block));
+    ridge_query *query = block;
+    *query = (ridge_query){.context = context,
+                           .syntax.context = context,
+                           .is_expression = is_expression,
+                           .groups.keys.arena.context = context,
+                           .gathered.arena.context = context,
+                           .sorted.arena.context = context};
+    rl_init_pass(&query->first, context);
+    rl_init_pass(&query->second, context);
+    const ridge_status status = parse_stage(query, text);
+    if (status)
+        ridge_query_free(query);
+    else
+        *made = query;
+    return status;
+}
+
+ridge_status ridge_query_parse(ridge_context *context, const char *text, ridge_query **query) {
+    return create(context, text, false, query);
+}
+
+ridge_status ridge_map_parse(ridge_context *context, const char *text, ridge_query **expression) {
+    return create(context, text, true, expression);
+}
+
+ridge_status ridge_query_then(ridge_query *query, const char *text) {
+    if (!query)
+        return RIDGE_ERROR_ARGUMENT;
+    if (query->is_expression)
+        return RL_REFUSE(query->context, "an expression has no stages");
+    if (query->stage_count == RL_MAX_STAGES)
+        return RL_REFUSE(query->context, "a query has at most %d stages", RL_MAX_STAGES);
+    return parse_stage(query, text);
+}
+
+static void free_literal(ridge_context *context, const rl_literal *literal) {
+    if (literal->kind == RL_TEXT)
+        rl_host_free(context, (void *)literal->value.text.bytes);
+}
+
+void ridge_query_free(ridge_query *query) {
+    if (!query)
+        return;
+    ridge_context *context = query->context;
+    start_afresh(query);
+    for (int i = 0; i < query->parameter_count; i++)
+        free_literal(context, &query->parameters[i].literal);
+    rl_free_outlet(context, &query->outlet);
+    rl_host_free(context, query->described.data);
+    rl_host_free(context, query->slice.data);
+    rl_arena_clear(&query->syntax);
+    rl_host_free(context, query);
+}
+
+static void add_parameter(void *argument) {
+    const addition *a = argument;
+    ridge_query *query = a->query;
+    const char *name = rl_take_text(&query->syntax, a->text, (int64_t)strlen(a->text));
+    RL_APPEND(&query->syntax, query->parameters, query->parameter_count, (rl_parameter){name});
+}
+
+/* Takes over the bytes of text. */
+static ridge_status set(ridge_query *query, const char *name, rl_literal literal) {
+    if (!query)
+        return RIDGE_ERROR_ARGUMENT;
+    ridge_status status = name ? RIDGE_OK : RL_REFUSE(query->context, "name is NULL");
+    int found = 0;
+    while (name && found < query->parameter_count &&
+           strcmp(query->parameters[found].name, name) != 0)
+        found++;
+    if (name && found == query->parameter_count)
+        status = rl_attempt(&query->syntax, add_parameter, &(addition){query, name});
+    if (status) {
+        free_literal(query->context, &literal);
+        return status;
+    }
+    rl_literal *known = &query->parameters[found].literal;
+    if (known->kind == literal.kind && literal.kind != RL_TEXT &&
+        known->value.integer == literal.value.integer)
+        return RIDGE_OK;
+    free_literal(query->context, known);
+    *known = literal;
+    start_afresh(query);
+    return RIDGE_OK;
+}
+
+ridge_status ridge_query_set_integer(ridge_query *query, const char *name, int64_t value) {
+    return set(query, name, (rl_literal){RL_INTEGER, {.integer = value}});
+}
+
+ridge_status ridge_query_set_real(ridge_query *query, const char *name, double value) {
+    return set(query, name, (rl_literal){RL_DOUBLE, {.real = value}});
+}
+
+ridge_status ridge_query_set_text(ridge_query *query, const char *name, ridge_text value) {
+    if (!query)
+        return RIDGE_ERROR_ARGUMENT;
+    if (value.length < 0 || (value.length && !value.bytes))
+        return RL_REFUSE(query->context, "value has a negative length, or NULL bytes");
+    void *copy;
+    RL_TRY(rl_host_alloc(query->context, value.length, &copy));
+    value.bytes = value.length ? memcpy(copy, value.bytes, (size_t)value.length) : copy;
+    return set(query, name, (rl_literal){RL_TEXT, {.text = value}});
+}
+
+static int use_from(const ridge_query *query, int index, const char *name) {
+    const rl_stage *stage = &query->split.stages[index];
+    const bool is_last = index == query->stage_count - 1;
+    const int visible = query->split.is_grouped ? 0 : stage->outputs.count - stage->order.count;
+    int use = stage->condition && rl_mentions(stage->condition, name) ? RIDGE_USE_COMPUTED : 0;
+    for (int i = 0; i < stage->outputs.count; i++) {
+        const rl_item *output = &stage->outputs.at[i];
+        if (output->term && !rl_mentions(output->term, name))
+            continue;
+        if ((output->term && output->term->verb != RL_IS_NAME) || (is_last && i >= visible))
+            use |= RIDGE_USE_COMPUTED;
+        else if (is_last)
+            use |= RIDGE_USE_PASSED;
+        else
+            use |= use_from(query, index + 1, output->term ? output->name : name);
+    }
+    return use;
+}
+
+int ridge_query_use(const ridge_query *query, const char *name) {
+    return query && name ? use_from(query, 0, name) : 0;
+}
+
+ridge_status rl_type_query(ridge_query *query, const ridge_table *table, rl_pass **last) {
+    static uint8_t can_be_null;
+    const rl_split *split = &query->split;
+    const rl_pass *first = *last = &query->first;
+    RL_TRY(rl_type_pass(*last, table));
+    if (!split->is_grouped)
+        return RIDGE_OK;
+    RL_TRY(rl_reserve(query->context, &query->described,
+                      first->output_count * (int64_t)sizeof(ridge_column)));
+    ridge_column *columns = query->described.data;
+    for (int i = 0; i < first->output_count; i++) {
+        const rl_reduction reduction =
+            i < split->key_count ? RL_REDUCE_MIN : split->reductions[i - split->key_count];
+        columns[i] = i < split->key_count ? first->columns[i]
+                                          : rl_reduced_column(&first->columns[i], reduction);
+        columns[i].nulls = reduction == RL_REDUCE_COUNT ? NULL : &can_be_null;
+    }
+    *last = &query->second;
+    const ridge_table groups = rl_table_of(columns, first->output_count, 0);
+    RL_TRY(rl_type_pass(*last, &groups));
+    for (int64_t i = 0; i < query->second.output_count; i++)
+        query->second.sources[i] = -1;
+    return RIDGE_OK;
+}
+
+ridge_status ridge_query_describe(ridge_query *query, const ridge_table *table,
+                                  ridge_query_info *info) {
+    if (!query)
+        return RIDGE_ERROR_ARGUMENT;
+    const rl_split *split = &query->split;
+    ridge_table schema;
+    rl_pass *last;
+    RL_TRY(rl_read_table(query->context, "table", table, false, &schema));
+    RL_TRY(rl_type_query(query, &schema, &last));
+    const ridge_query_info known = {.column_count = last->output_count - split->order.count,
+                                    .columns = last->columns,
+                                    .sources = last->sources,
+                                    .limit = query->stages[query->stage_count - 1].limit,
+                                    .is_grouped = split->is_grouped,
+                                    .is_sorted = split->order.count > 0};
+    return rl_write_sized(query->context, "info", &known, sizeof known, info);
+}

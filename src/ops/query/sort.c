@@ -1,0 +1,105 @@
+/* ORDER BY, as a merge sort. */
+#include "ops/expr/scalar.h"
+#include "ops/query/query.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct entry {
+    uint64_t prefix; /* Where these differ, they decide. */
+    int64_t row;
+} entry;
+
+typedef struct sorting {
+    const ridge_column *keys;
+    const rl_items *order;
+    int64_t limit;
+} sorting;
+
+int rl_order_cells(const rl_cell *a, const rl_cell *b) {
+    if (a->kind == RL_TEXT)
+        return rl_order_bytes(a->text.bytes, a->text.length, b->text.bytes, b->text.length);
+    if (!rl_is_real(a->kind))
+        return (a->integer > b->integer) - (a->integer < b->integer);
+    if (isnan(a->real) || isnan(b->real))
+        return !isnan(b->real) - !isnan(a->real);
+    return (a->real > b->real) - (a->real < b->real);
+}
+
+static uint64_t prefix_of(const rl_cell *cell, bool descends) {
+    const uint64_t top = 1ULL << 63;
+    uint64_t prefix = 0;
+    if (cell->is_null)
+        return UINT64_MAX;
+    if (cell->kind == RL_TEXT) {
+        for (int i = 0; i < 8; i++)
+            prefix = prefix << 8 | (i < cell->text.length ? (uint8_t)cell->text.bytes[i] : 0);
+    } else if (rl_is_real(cell->kind)) {
+        const double real = isnan(cell->real) ? NAN : cell->real + 0.0;
+        memcpy(&prefix, &real, sizeof prefix);
+        prefix = prefix & top ? ~prefix : prefix | top;
+    } else {
+        prefix = cell->integer > INT64_MAX ? UINT64_MAX : (uint64_t)cell->integer ^ top;
+    }
+    return descends ? ~prefix : prefix;
+}
+
+static bool precedes(const sorting *s, const entry *a, const entry *b) {
+    if (a->prefix != b->prefix)
+        return a->prefix < b->prefix;
+    for (int i = 0; i < s->order->count; i++) {
+        const rl_cell x = rl_read_cell(&s->keys[i], a->row), y = rl_read_cell(&s->keys[i], b->row);
+        if (x.is_null != y.is_null)
+            return y.is_null;
+        const int order = x.is_null ? 0 : rl_order_cells(&x, &y);
+        if (order)
+            return (order < 0) != s->order->at[i].descends;
+    }
+    return false;
+}
+
+/* Both arrays hold the same entries. Only the first `limit` of `target` end up in order, which
+ * makes a small limit cost little more than one look at each row. */
+static void sort_into(const sorting *s, entry *target, entry *spare, int64_t count) {
+    if (count < 2)
+        return;
+    const int64_t half = count / 2;
+    sort_into(s, spare, target, half);
+    sort_into(s, spare + half, target + half, count - half);
+    for (int64_t i = 0, left = 0, right = half; i < rl_min(count, s->limit); i++) {
+        const bool takes_right =
+            left == half || (right < count && precedes(s, &spare[right], &spare[left]));
+        target[i] = spare[takes_right ? right++ : left++];
+    }
+}
+
+ridge_status rl_sort_rows(const ridge_table *table, int64_t first_key, const rl_items *order,
+                          int64_t limit, rl_rows *sorted) {
+    ridge_context *context = sorted->arena.context;
+    const int64_t rows = table->rows, count = rl_min(rows, limit);
+    RL_TRY(rl_start_rows(sorted, table->columns, table->column_count));
+    RL_TRY(rl_reserve_rows(sorted, count));
+    void *block;
+    RL_TRY(rl_host_alloc(context, 2 * rows * (int64_t)sizeof(entry), &block));
+    entry *entries = block;
+    const sorting s = {table->columns + first_key, order, limit};
+    for (int64_t row = 0; row < rows; row++) {
+        const rl_cell key = order->count ? rl_read_cell(s.keys, row) : (rl_cell){0};
+        entries[row] = (entry){order->count ? prefix_of(&key, order->at->descends) : 0, row};
+        entries[rows + row] = entries[row];
+    }
+    if (order->count)
+        sort_into(&s, entries, entries + rows, rows);
+    for (int64_t i = 0; i < table->column_count; i++) {
+        const ridge_column *from = &table->columns[i], *to = &sorted->columns[i];
+        const int64_t width = rl_element_bytes(from);
+        for (int64_t row = 0; row < count; row++) {
+            memcpy((char *)to->data + row * width, (char *)from->data + entries[row].row * width,
+                   (size_t)width);
+            to->nulls[row] = from->nulls && from->nulls[entries[row].row];
+        }
+    }
+    sorted->count = count;
+    rl_host_free(context, block);
+    return RIDGE_OK;
+}
