@@ -1,0 +1,242 @@
+/* A tile of an exact product: see numbers.h for the digits.
+ *
+ * Bytes are multiplied and added in 32-bit lanes. Everything else is taken as signed 32-bit words,
+ * of which the even and the odd ones have their own 64-bit sums: they are neighbouring elements, or
+ * the two halves of one. An unsigned word is made signed by taking 2^31 away, and 2^31 times the
+ * sum of the digits is added back at the end. */
+#include "ops/matvec/lanes.h"
+#include "ops/matvec/tiles.h"
+
+#if SIMD_BITS == 64
+
+typedef struct lane_sums {
+    vec64 even, odd; /* Bytes use only the first. */
+} lane_sums;
+
+/* The block of x: `count` arrays of digits, `pitch` apart and padded with zeros. */
+typedef struct digits {
+    const int32_t *data;
+    int64_t pitch;
+    int count, width;
+    int64_t totals[RL_MOST_DIGITS];
+} digits;
+
+SIMD_INLINE int elements_per_step(ridge_type type) {
+    return VEC_BYTES / (rl_size_of(type) == 8 ? 8 : 4);
+}
+
+SIMD_INLINE bool is_low_biased(ridge_type type) {
+    return type == RIDGE_U32 || rl_size_of(type) == 8;
+}
+
+static int digit_width(ridge_type type) {
+    if (rl_size_of(type) == 1)
+        return 31 - 8 - RL_EXACT_TERMS_LOG2;
+    return rl_size_of(type) == 2 ? 31 : 63 - 31 - is_low_biased(type) - RL_EXACT_TERMS_LOG2;
+}
+
+/* Returns all the magnitudes' bits together. */
+SIMD_INLINE uint64_t cut_digit(const char *x, int64_t stride, ridge_type type, int64_t terms,
+                               int shift, int width, int32_t *restrict target) {
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < terms; i++) {
+        const rl_integer value = rl_integer_of(rl_load_bits(x + i * stride, type), type);
+        target[i] = rl_digit(value, shift & 63, width);
+        bits |= value.magnitude;
+    }
+    return bits;
+}
+
+static digits cut_digits(const rl_tile *tile) {
+    const int64_t terms = tile->terms;
+    digits x = {tile->factors, rl_round_up(terms, VEC_BYTES / 4), 0, digit_width(tile->type)};
+    for (uint64_t bits = 1; x.count * x.width < 64 && bits >> x.count * x.width; x.count++) {
+        int32_t *target = (int32_t *)tile->factors + x.count * x.pitch;
+        const int shift = x.count * x.width;
+        memset(target + x.pitch - VEC_BYTES / 4, 0, VEC_BYTES);
+#define CUT(name, T, tag)                                                                          \
+    if (tile->x_type == (tag) && tile->x_stride == sizeof(T))                                      \
+        bits = cut_digit(tile->x, sizeof(T), tag, terms, shift, x.width, target);
+        RL_INTEGER_TYPES(CUT)
+#undef CUT
+        if (tile->x_stride != rl_size_of(tile->x_type))
+            bits = cut_digit(tile->x, tile->x_stride, tile->x_type, terms, shift, x.width, target);
+        int64_t total = 0;
+        for (int64_t i = 0; i < x.pitch && is_low_biased(tile->type); i++)
+            total += target[i];
+        x.totals[x.count] = total;
+    }
+    return x;
+}
+
+/* `even` and `odd` hold the digits in the low halves of their lanes; for bytes, `even` has one in
+ * every 32 bits. */
+SIMD_INLINE void add_products(lane_sums *sums, const char *source, int count, vec64 even, vec64 odd,
+                              ridge_type type) {
+    const int size = rl_size_of(type);
+    const vec32 loaded = size == 8 ? load_extended(source, 2 * count, 4, true)
+                                   : load_extended(source, count, size, rl_is_signed_integer(type));
+    if (size == 1) {
+        sums->even = (vec64)((vec32)sums->even + multiply_short(loaded, (vec32)even));
+        return;
+    }
+    const uint64_t top = 1U << 31;
+    const vec64 words = (vec64)loaded ^ (!is_low_biased(type) ? 0
+                                         : type == RIDGE_I64  ? top
+                                                              : top << 32 | top);
+    sums->even += multiply_halves(words, even);
+    sums->odd += multiply_halves(words >> 32, odd);
+}
+
+SIMD_INLINE void add_dot_step(const rl_tile *tile, lane_sums *sums, const char *const *lines,
+                              const int32_t *x, int64_t at, int count, ridge_type type) {
+    vec64 even, odd;
+    if (rl_size_of(type) == 8) {
+        VECTOR_OF(uint32_t, VEC_BYTES / 8) narrow;
+        memcpy(&narrow, x + at, sizeof narrow);
+        even = odd = __builtin_convertvector(narrow, vec64);
+    } else {
+        memcpy(&even, x + at, sizeof even);
+        odd = even >> 32;
+    }
+    SIMD_UNROLL
+    for (int i = 0; i < RL_DOT_LINES; i++) {
+        rl_prefetch(tile, lines[i] + at * rl_size_of(type));
+        add_products(&sums[i], lines[i] + at * rl_size_of(type), count, even, odd, type);
+    }
+}
+
+/* Both forms leave a sum for each output, or for 64-bit elements the low and the high word's. */
+SIMD_INLINE int64_t *sums_of_digit(const rl_tile *tile, int digit) {
+    return (int64_t *)tile->sums + 2 * digit * rl_round_up(tile->outputs, RL_TILE_PADDING);
+}
+
+SIMD_INLINE void take_dots(const rl_tile *tile, const digits *x, ridge_type type) {
+    const int step = elements_per_step(type), size = rl_size_of(type);
+    for (int64_t output = 0; output < tile->outputs; output += RL_DOT_LINES) {
+        const char *lines[RL_DOT_LINES];
+        SIMD_UNROLL
+        for (int i = 0; i < RL_DOT_LINES; i++)
+            lines[i] = rl_tile_line(tile, rl_min(output + i, tile->outputs - 1), i);
+        for (int digit = 0; digit < x->count; digit++) {
+            const int32_t *factors = x->data + digit * x->pitch;
+            lane_sums sums[RL_DOT_LINES] = {0};
+            int64_t at = 0;
+            for (; at + step <= tile->terms; at += step)
+                add_dot_step(tile, sums, lines, factors, at, step, type);
+            if (at < tile->terms)
+                add_dot_step(tile, sums, lines, factors, at, (int)(tile->terms - at), type);
+            int64_t *results = sums_of_digit(tile, digit);
+            SIMD_UNROLL
+            for (int i = 0; i < RL_DOT_LINES; i++)
+                if (size == 8) {
+                    results[2 * (output + i)] = (int64_t)sum_of_64(sums[i].even);
+                    results[2 * (output + i) + 1] = (int64_t)sum_of_64(sums[i].odd);
+                } else {
+                    results[output + i] = size == 1
+                                              ? sum_of_32((vec32)sums[i].even)
+                                              : (int64_t)sum_of_64(sums[i].even + sums[i].odd);
+                }
+        }
+    }
+}
+
+SIMD_INLINE void add_scaled_step(const rl_tile *tile, lane_sums *target, const char *const *lines,
+                                 const vec64 *factors, int line_count, int64_t at, int count,
+                                 ridge_type type) {
+    lane_sums sums = *target;
+    SIMD_UNROLL
+    for (int i = 0; i < line_count; i++) {
+        const char *source = lines[i] + at * rl_size_of(type);
+        rl_prefetch(tile, source);
+        add_products(&sums, source, count, factors[i], factors[i], type);
+    }
+    target->even = sums.even;
+    if (rl_size_of(type) > 1)
+        target->odd = sums.odd;
+}
+
+SIMD_INLINE void add_lines(const rl_tile *tile, const digits *x, int64_t term, int line_count,
+                           ridge_type type) {
+    const int step = elements_per_step(type);
+    const char *lines[RL_SCALED_LINES];
+    SIMD_UNROLL
+    for (int i = 0; i < line_count; i++)
+        lines[i] = rl_tile_line(tile, term + i, i);
+    for (int digit = 0; digit < x->count; digit++) {
+        vec64 factors[RL_SCALED_LINES];
+        SIMD_UNROLL
+        for (int i = 0; i < line_count; i++)
+            factors[i] = (vec64)((vec32){0} + x->data[digit * x->pitch + term + i]);
+        lane_sums *sums = (lane_sums *)sums_of_digit(tile, digit);
+        int64_t at = 0;
+        for (; at + step <= tile->outputs; at += step)
+            add_scaled_step(tile, sums++, lines, factors, line_count, at, step, type);
+        if (at < tile->outputs)
+            add_scaled_step(tile, sums, lines, factors, line_count, at, (int)(tile->outputs - at),
+                            type);
+    }
+}
+
+/* Rewrites lanes as 64-bit sums in the order of the words that they came from. */
+static void put_in_order(lane_sums *sums, int64_t steps, bool of_bytes) {
+    for (int64_t step = 0; step < steps; step++) {
+        const lane_sums lanes = sums[step];
+        int64_t ordered[VEC_BYTES / 4];
+        for (int i = 0; i < VEC_BYTES / 4; i++)
+            ordered[i] = of_bytes ? ((vec32)lanes.even)[i]
+                                  : (int64_t)(i % 2 ? lanes.odd[i / 2] : lanes.even[i / 2]);
+        memcpy(&sums[step], ordered, sizeof ordered);
+    }
+}
+
+SIMD_INLINE void scale_lines(const rl_tile *tile, const digits *x, ridge_type type) {
+    const int64_t steps = rl_ceil_div(tile->outputs, elements_per_step(type));
+    for (int digit = 0; digit < x->count; digit++)
+        memset(sums_of_digit(tile, digit), 0, (size_t)steps * sizeof(lane_sums));
+    int64_t term = 0;
+    for (; term + RL_SCALED_LINES <= tile->terms; term += RL_SCALED_LINES)
+        add_lines(tile, x, term, RL_SCALED_LINES, type);
+    for (; term < tile->terms; term++)
+        add_lines(tile, x, term, 1, type);
+    for (int digit = 0; digit < x->count; digit++)
+        put_in_order((lane_sums *)sums_of_digit(tile, digit), steps, rl_size_of(type) == 1);
+}
+
+SIMD_INLINE rl_wide digit_sum(const rl_tile *tile, const digits *x, int digit, int64_t output,
+                              bool has_two_words) {
+    const int64_t *sums = sums_of_digit(tile, digit), bias = x->totals[digit] * ((int64_t)1 << 31);
+    const int shift = digit * x->width;
+    if (!has_two_words)
+        return rl_wide_of(sums[output] + bias, shift);
+    const int64_t high = sums[2 * output + 1] + (tile->type == RIDGE_U64 ? bias : 0);
+    return rl_wide_add(rl_wide_of(sums[2 * output] + bias, shift), rl_wide_of(high, shift + 32));
+}
+
+SIMD_INLINE void put_results(const rl_tile *tile, const digits *x, bool has_two_words) {
+    for (int64_t output = 0; output < tile->outputs; output++) {
+        rl_wide sum = digit_sum(tile, x, 0, output, has_two_words);
+        for (int digit = 1; digit < x->count; digit++)
+            sum = rl_wide_add(sum, digit_sum(tile, x, digit, output, has_two_words));
+        rl_put_exact(&tile->sink, output, 0, sum);
+    }
+}
+
+static void run_tile(const rl_tile *given) {
+    const rl_tile tile = *given; /* No store can change a copy. */
+    const digits x = cut_digits(given);
+#define MULTIPLY(name, T, tag)                                                                     \
+    if (tile.type == (tag))                                                                        \
+        tile.takes_dots ? take_dots(&tile, &x, tag) : scale_lines(&tile, &x, tag);
+    RL_INTEGER_TYPES(MULTIPLY)
+#undef MULTIPLY
+    if (rl_size_of(tile.type) == 8)
+        put_results(&tile, &x, true);
+    else
+        put_results(&tile, &x, false);
+}
+
+const rl_tile_kernel SIMD_NAME(rl_exact_kernels) = {run_tile};
+#else
+const rl_tile_kernel SIMD_NAME(rl_exact_kernels) = {NULL};
+#endif

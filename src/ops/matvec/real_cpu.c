@@ -1,0 +1,142 @@
+/* A tile of a floating-point product. In f64 the matrix may have any type. */
+#include "ops/matvec/lanes.h"
+#include "ops/matvec/tiles.h"
+
+#if SIMD_BITS == 64
+#define MATRIX_TYPES RL_ALL_TYPES
+#else
+#define MATRIX_TYPES(X) X(f32, float, RIDGE_F32)
+#endif
+
+/* `count` elements, and then zeros. */
+SIMD_INLINE vec load_reals(const char *source, int count, ridge_type type) {
+    const int size = rl_size_of(type);
+    if (size < 4) {
+        const vec32 extended = load_extended(source, count, size, rl_is_signed_integer(type));
+        VECTOR_OF(int32_t, VEC_LANES) wanted;
+        memcpy(&wanted, &extended, sizeof wanted);
+        return __builtin_convertvector(wanted, vec);
+    }
+#define CONVERT(name, T, tag)                                                                      \
+    if (type == (tag)) {                                                                           \
+        VECTOR_OF(T, VEC_LANES) stored;                                                            \
+        load_padded(&stored, sizeof stored, source, count *size);                                  \
+        return __builtin_convertvector(stored, vec);                                               \
+    }
+    MATRIX_TYPES(CONVERT)
+#undef CONVERT
+    return (vec){0};
+}
+
+/* Two chains for each line cover the latency of the additions. */
+SIMD_INLINE void take_dots(const rl_tile *tile, const char *x, ridge_type type) {
+    enum { LINES = RL_DOT_LINES, STEP = 2 * VEC_LANES };
+    const int64_t terms = tile->terms, size = rl_size_of(type);
+    real *results = tile->sums;
+    for (int64_t output = 0; output < tile->outputs; output += LINES) {
+        const char *lines[LINES];
+        SIMD_UNROLL
+        for (int i = 0; i < LINES; i++)
+            lines[i] = rl_tile_line(tile, rl_min(output + i, tile->outputs - 1), i);
+        vec sums[2][LINES] = {0};
+        int64_t at = 0;
+        for (; at + STEP <= terms; at += STEP) {
+            SIMD_UNROLL
+            for (int chain = 0; chain < 2; chain++) {
+                const int64_t term = at + chain * VEC_LANES;
+                const vec factors = vec_load(x + term * sizeof(real));
+                SIMD_UNROLL
+                for (int i = 0; i < LINES; i++) {
+                    if (chain * VEC_LANES * size % RL_CACHE_LINE == 0)
+                        rl_prefetch(tile, lines[i] + term * size);
+                    const vec values = load_reals(lines[i] + term * size, VEC_LANES, type);
+                    sums[chain][i] = vec_fma(values, factors, sums[chain][i]);
+                }
+            }
+        }
+        for (; at < terms; at += VEC_LANES) {
+            const int count = (int)rl_min(terms - at, VEC_LANES);
+            const vec factors = load_reals(x + at * sizeof(real), count, REAL_TYPE);
+            SIMD_UNROLL
+            for (int i = 0; i < LINES; i++)
+                sums[0][i] =
+                    vec_fma(load_reals(lines[i] + at * size, count, type), factors, sums[0][i]);
+        }
+        SIMD_UNROLL
+        for (int i = 0; i < LINES; i++)
+            results[output + i] = sum_of_reals(sums[0][i] + sums[1][i]);
+    }
+}
+
+SIMD_INLINE void add_lines(const rl_tile *tile, const char *x, int64_t term, int line_count,
+                           ridge_type type) {
+    const int64_t outputs = tile->outputs, size = rl_size_of(type);
+    const char *lines[RL_SCALED_LINES];
+    vec factors[RL_SCALED_LINES];
+    SIMD_UNROLL
+    for (int i = 0; i < line_count; i++) {
+        real factor;
+        memcpy(&factor, x + (term + i) * sizeof factor, sizeof factor);
+        factors[i] = vec_splat(factor);
+        lines[i] = rl_tile_line(tile, term + i, i);
+    }
+    vec *sums = tile->sums;
+    int64_t at = 0;
+    for (; at + VEC_LANES <= outputs; at += VEC_LANES, sums++) {
+        vec sum = *sums;
+        SIMD_UNROLL
+        for (int i = 0; i < line_count; i++) {
+            rl_prefetch(tile, lines[i] + at * size);
+            sum = vec_fma(load_reals(lines[i] + at * size, VEC_LANES, type), factors[i], sum);
+        }
+        *sums = sum;
+    }
+    if (at == outputs)
+        return;
+    vec sum = *sums;
+    SIMD_UNROLL
+    for (int i = 0; i < line_count; i++)
+        sum = vec_fma(load_reals(lines[i] + at * size, (int)(outputs - at), type), factors[i], sum);
+    *sums = sum;
+}
+
+SIMD_INLINE void scale_lines(const rl_tile *tile, const char *x, ridge_type type) {
+    memset(tile->sums, 0, (size_t)rl_round_up(tile->outputs, VEC_LANES) * sizeof(real));
+    int64_t term = 0;
+    for (; term + RL_SCALED_LINES <= tile->terms; term += RL_SCALED_LINES)
+        add_lines(tile, x, term, RL_SCALED_LINES, type);
+    for (; term < tile->terms; term++)
+        add_lines(tile, x, term, 1, type);
+}
+
+/* x as contiguous reals, of any alignment. */
+static const char *read_factors(const rl_tile *tile) {
+    if (tile->x_type == REAL_TYPE && tile->x_stride == sizeof(real))
+        return tile->x;
+    real *factors = tile->factors;
+#define READ(name, T, tag)                                                                         \
+    for (int64_t i = 0; i < tile->terms && tile->x_type == (tag); i++)                             \
+        factors[i] = (real)rl_real_of(rl_load_bits(tile->x + i * tile->x_stride, tag), tag);
+    MATRIX_TYPES(READ)
+#undef READ
+    return tile->factors;
+}
+
+static void run_tile(const rl_tile *given) {
+    const rl_tile tile = *given; /* No store can change a copy. */
+    const char *x = read_factors(given);
+#define MULTIPLY(name, T, tag)                                                                     \
+    if (tile.type == (tag))                                                                        \
+        tile.takes_dots ? take_dots(&tile, x, tag) : scale_lines(&tile, x, tag);
+    MATRIX_TYPES(MULTIPLY)
+#undef MULTIPLY
+    const rl_sink *sink = &tile.sink;
+    const real *sums = tile.sums;
+    if (sink->type == REAL_TYPE && sink->stride == sizeof(real) && sink->alpha == 1 && !sink->old)
+        memcpy(sink->data, sums, (size_t)tile.outputs * sizeof(real));
+    else
+        for (int64_t i = 0; i < tile.outputs; i++)
+            rl_put_real(sink, i, 0, sums[i]);
+}
+
+const rl_tile_kernel SIMD_NAME(rl_real_kernels) = {run_tile};

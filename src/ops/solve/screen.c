@@ -1,0 +1,192 @@
+/* One pass that compares each element with its mirror image, and with the diagonal. */
+#include "ops/solve/solve.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+extern const rl_module rl_module_solve;
+
+enum { MATRIX, TRANSPOSE, ROOTS };
+enum { CPU_SIDE = 64, CPU_PITCH = CPU_SIDE + 8 };
+
+/* How many roundings of the matrix's type may lie between an element and its mirror image. */
+static const double roundings = 256;
+
+static double tolerance_of(ridge_type type) {
+    return roundings * (type == RIDGE_F32 ? FLT_EPSILON : DBL_EPSILON);
+}
+
+void rl_read_reals(const char *source, int64_t stride, ridge_type type, int64_t count,
+                   double *target) {
+#define READ(name, T, tag)                                                                         \
+    for (int64_t i = 0; i < count && type == (tag); i++)                                           \
+        target[i] = rl_real_of(rl_load_bits(source + i * stride, tag), tag);
+    RL_ALL_TYPES(READ)
+#undef READ
+}
+
+static rl_screen_parameters parameters_of(const rl_job *job, const rl_box *box,
+                                          const rl_view *views) {
+    const ridge_type type = job->operands[MATRIX].array.type;
+    rl_screen_parameters p = {
+        .first = {box->first[0], box->first[1]},
+        .count = {box->count[0], box->count[1]},
+        .order = job->extent[0],
+        .roots = (const double *)views[ROOTS].data,
+        .tolerance = tolerance_of(type),
+        .type = type,
+        .fault = (rl_fault *)views[RL_FAULT_VIEW].data,
+    };
+    for (int side = MATRIX; side <= TRANSPOSE; side++) {
+        p.data[side] = views[side].data;
+        for (int axis = 0; axis < 2; axis++) {
+            p.strides[side][axis] = views[side].strides[axis];
+            p.data[side] += (box->first[axis] - views[side].first[axis]) * p.strides[side][axis];
+        }
+    }
+    return p;
+}
+
+static void screen_square(const rl_screen_parameters *p, int64_t top, int64_t left,
+                          double (*mirrored)[CPU_PITCH]) {
+    const int64_t rows = rl_min(p->count[0] - top, CPU_SIDE);
+    const int64_t columns = rl_min(p->count[1] - left, CPU_SIDE);
+    const int64_t *strides = p->strides[TRANSPOSE];
+    for (int64_t j = 0; j < columns; j++)
+        rl_read_reals(p->data[TRANSPOSE] + top * strides[0] + (left + j) * strides[1], strides[0],
+                      p->type, rows, mirrored[j]);
+    strides = p->strides[MATRIX];
+    for (int64_t i = 0; i < rows; i++) {
+        double line[CPU_SIDE];
+        rl_read_reals(p->data[MATRIX] + (top + i) * strides[0] + left * strides[1], strides[1],
+                      p->type, columns, line);
+        const int64_t row = p->first[0] + top + i, column = p->first[1] + left;
+        for (int64_t j = rl_max(row + 1 - column, 0); j < columns; j++)
+            if (!rl_is_sound_pair(line[j], mirrored[j][i], p->roots[row] * p->roots[column + j],
+                                  p->tolerance)) {
+                rl_raise(p->fault, RL_FAULT_INDEX, row * p->order + column + j);
+                return;
+            }
+    }
+}
+
+static void screen_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+    const rl_screen_parameters p = parameters_of(job, box, views);
+    for (int64_t top = 0; top < p.count[0]; top += CPU_SIDE)
+        for (int64_t left = 0; left < p.count[1]; left += CPU_SIDE)
+            if (p.first[1] + left + CPU_SIDE > p.first[0] + top)
+                screen_square(&p, top, left, scratch);
+}
+
+static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
+                            rl_launch *launch) {
+    *(rl_screen_parameters *)launch->parameters = parameters_of(job, box, views);
+    launch->grid[0] = rl_ceil_div(box->count[1], RL_SCREEN_SIDE);
+    launch->grid[1] = rl_ceil_div(box->count[0], RL_SCREEN_SIDE);
+    launch->grid[2] = 1;
+    launch->threads = RL_SCREEN_THREADS;
+    launch->shared_bytes = RL_SCREEN_SHARED_BYTES;
+}
+
+/* Leaves the first unsound element above the diagonal, as row * order + column, in failed_row. */
+static ridge_status find_unsound(ridge_context *context, const ridge_array *a,
+                                 const ridge_array *roots) {
+    ridge_array turned = *a;
+    turned.strides[0] = a->strides[1];
+    turned.strides[1] = a->strides[0];
+    const bool by_rows = rl_abs(a->strides[1]) <= rl_abs(a->strides[0]);
+    const int64_t order = a->shape[0], most = 65535 * RL_SCREEN_SIDE;
+    const rl_reach same = {1, 0, 1};
+    const rl_job job = {
+        .axes = 2,
+        .extent = {order, order},
+        .operand_count = 3,
+        .operands = {{"a", RL_INPUT, .array = by_rows ? *a : turned, .reach = {same, same}},
+                     {"a", RL_INPUT, .array = by_rows ? turned : *a, .reach = {same, same}},
+                     {"the diagonal", RL_WHOLE, .array = *roots}},
+        .flops = 2 * (double)order * (double)order,
+        .can_fault = true,
+        .cpu = {NULL,
+                screen_tile,
+                sizeof(double[CPU_SIDE][CPU_PITCH]),
+                {8 * CPU_SIDE, 8 * CPU_SIDE},
+                {CPU_SIDE, CPU_SIDE}},
+        .gpu = {NULL,
+                &rl_module_solve,
+                "solve_screen",
+                describe_launch,
+                {most, most},
+                {RL_SCREEN_SIDE, RL_SCREEN_SIDE}},
+    };
+    RL_TRY(rl_step(context, &job));
+    return rl_wait(context);
+}
+
+static ridge_status fetch_element(ridge_context *context, const ridge_array *a, int64_t row,
+                                  int64_t column, double *value) {
+    uint64_t bits = 0;
+    ridge_array source = *a;
+    source.data = (char *)a->data + row * a->strides[0] + column * a->strides[1];
+    source.shape[0] = source.shape[1] = 1;
+    const ridge_array target = ridge_matrix(&bits, a->type, 1, 1);
+    RL_TRY(rl_transfer(context, "a", &source, &target));
+    *value = rl_real_of(bits, a->type);
+    return RIDGE_OK;
+}
+
+#define AT "a[%" PRId64 "][%" PRId64 "]"
+
+static ridge_status refuse_not_finite(ridge_context *context, rl_system *system, int64_t row,
+                                      int64_t column, double value) {
+    context->report.failed_row = row;
+    return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_FINITE,
+                         "the matrix is not finite: " AT " is %g, counting from 0", row, column,
+                         value);
+}
+
+/* Succeeds if the pair is symmetric, and the diagonal is to blame. */
+static ridge_status explain_pair(ridge_context *context, rl_system *system, const double *diagonal,
+                                 int64_t row, int64_t column) {
+    double element, mirrored;
+    RL_TRY(fetch_element(context, &system->a, row, column, &element));
+    RL_TRY(fetch_element(context, &system->a, column, row, &mirrored));
+    context->report.failed_row = row;
+    if (!isfinite(element))
+        return refuse_not_finite(context, system, row, column, element);
+    if (!isfinite(mirrored))
+        return refuse_not_finite(context, system, column, row, mirrored);
+    const double scale = sqrt(fabs(diagonal[row])) * sqrt(fabs(diagonal[column]));
+    if (!rl_is_symmetric_pair(element, mirrored, scale, tolerance_of(system->a.type)))
+        return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_SYMMETRIC,
+                             "the matrix is not symmetric: " AT " is %.15g but " AT " is %.15g, "
+                             "counting from 0; conjugate gradient needs a symmetric one",
+                             row, column, element, column, row, mirrored);
+    if (diagonal[row] <= 0 || diagonal[column] <= 0)
+        return RIDGE_OK;
+    return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_POSITIVE_DEFINITE,
+                         "the matrix is not positive definite: " AT " is %g, counting from 0, and "
+                         "outweighs the diagonal's %g and %g",
+                         row, column, element, diagonal[row], diagonal[column]);
+}
+
+ridge_status rl_screen_matrix(ridge_context *context, rl_system *system, const ridge_array *a,
+                              const double *diagonal, const ridge_array *roots) {
+    const int64_t order = system->order;
+    for (int64_t i = 0; i < order; i++)
+        if (!isfinite(diagonal[i]))
+            return refuse_not_finite(context, system, i, i, diagonal[i]);
+    const ridge_status status = find_unsound(context, a, roots);
+    const int64_t place = context->report.failed_row;
+    RL_TRY(status == RIDGE_ERROR_DATA
+               ? explain_pair(context, system, diagonal, place / order, place % order)
+               : status);
+    for (int64_t i = 0; i < order; i++)
+        if (diagonal[i] <= 0) {
+            context->report.failed_row = i;
+            return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_POSITIVE_DEFINITE,
+                                 "the matrix is not positive definite: " AT " is %g, counting "
+                                 "from 0, and the diagonal must be positive",
+                                 i, i, diagonal[i]);
+        }
+    return RIDGE_OK;
+}

@@ -1,0 +1,43 @@
+/* The solver's own jobs, beside its products. */
+#ifndef RL_OPS_SOLVE_SOLVE_H
+#define RL_OPS_SOLVE_SOLVE_H
+
+#include "ops/matvec/product.h"
+#include "ops/solve/state.h"
+
+/* Checked arguments. */
+typedef struct rl_system {
+    ridge_array a, b, x; /* The vectors have one axis. */
+    int64_t order;
+    ridge_solve_options options; /* With the defaults filled in. */
+    ridge_solve_result result;
+} rl_system;
+
+/* Solves on context->call.device, and ends the call with rl_finish. With `may_stream`, a matrix
+ * that the GPU has no room for passes through it in every product. */
+ridge_status rl_solve_placed(ridge_context *context, rl_system *system, bool may_stream);
+
+/* The rest of an iteration, after the first job of its product. */
+typedef struct rl_update_jobs {
+    int count;
+    rl_job jobs[RL_UPDATE_PHASES];
+} rl_update_jobs;
+
+/* `state` and the product's arrays must be on the call's device. */
+void rl_make_update_jobs(const rl_product_jobs *product, const ridge_array *state,
+                         rl_update_jobs *update);
+
+/* Refuses a matrix that its elements show not to be finite, symmetric and positive definite, with
+ * the outcome in `system`. `a` is the system's matrix or a copy. `diagonal` is on the host, and
+ * `roots` holds the roots of its magnitudes. */
+ridge_status rl_screen_matrix(ridge_context *context, rl_system *system, const ridge_array *a,
+                              const double *diagonal, const ridge_array *roots);
+
+/* Copies `count` elements of any type and stride to doubles. */
+void rl_read_reals(const char *source, int64_t stride, ridge_type type, int64_t count,
+                   double *target);
+
+#define RL_UNSOLVABLE(context, system, why, ...)                                                   \
+    ((system)->result.outcome = (why), RL_FAIL(context, RIDGE_ERROR_DATA, __VA_ARGS__))
+
+#endif

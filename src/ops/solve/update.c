@@ -1,0 +1,86 @@
+/* The vector updates of an iteration. They are a part in `order` of the work, so on the CPU one
+ * thread does them all. The GPU takes a kernel for each sum that the next phase needs, the first of
+ * which also adds up the product's partial sums. */
+#include "ops/solve/solve.h"
+
+extern const rl_module rl_module_solve;
+
+enum { CHAINS = 8 };
+
+static double weighted_dot(const double *a, const double *b, const double *weights, int64_t count) {
+    double sums[CHAINS] = {0}, sum = 0;
+    int64_t at = 0;
+    for (; at + CHAINS <= count; at += CHAINS)
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] += a[at + i] * (weights ? weights[at + i] * b[at + i] : b[at + i]);
+    for (; at < count; at++)
+        sum += a[at] * (weights ? weights[at] * b[at] : b[at]);
+    for (int i = 0; i < CHAINS; i++)
+        sum += sums[i];
+    return sum;
+}
+
+static void update_on_cpu(const rl_job *job, const rl_box *box, const rl_view *views,
+                          void *scratch) {
+    (void)box;
+    (void)scratch;
+    const int64_t order = ((const rl_product *)job->plan)->outputs;
+    rl_solver_state *state = (rl_solver_state *)views[0].data;
+    double *solution = rl_vector_of(state, RL_SOLUTION, order);
+    double *residual = rl_vector_of(state, RL_RESIDUAL, order);
+    double *direction = rl_vector_of(state, RL_DIRECTION, order);
+    const double *inverse = rl_vector_of(state, RL_INVERSE_DIAGONAL, order);
+    const double *image = rl_vector_of(state, RL_IMAGE, order);
+
+    const double curvature = weighted_dot(direction, image, NULL, order);
+    state->halt = rl_judge_curvature(curvature);
+    if (state->halt)
+        return;
+    const double distance = state->weighted / curvature;
+    for (int64_t i = 0; i < order; i++) {
+        solution[i] += distance * direction[i];
+        residual[i] -= distance * image[i];
+    }
+    const double weighted = weighted_dot(residual, residual, inverse, order);
+    const double kept = weighted / state->weighted;
+    for (int64_t i = 0; i < order; i++)
+        direction[i] = inverse[i] * residual[i] + kept * direction[i];
+    rl_end_iteration(state, weighted_dot(residual, residual, NULL, order), weighted);
+}
+
+static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
+                            rl_launch *launch) {
+    (void)box;
+    const rl_product *product = job->plan;
+    *(rl_update_parameters *)launch->parameters =
+        (rl_update_parameters){(rl_solver_state *)views[0].data, product->outputs,
+                               (const double *)views[1].data, product->blocks};
+    launch->grid[0] = rl_min(rl_ceil_div(product->outputs, RL_UPDATE_THREADS), RL_UPDATE_BLOCKS);
+    launch->grid[1] = launch->grid[2] = 1;
+    launch->threads = RL_UPDATE_THREADS;
+    launch->shared_bytes = RL_UPDATE_SUMS * 32 * sizeof(double);
+}
+
+void rl_make_update_jobs(const rl_product_jobs *product, const ridge_array *state,
+                         rl_update_jobs *update) {
+    static const char *const phases[RL_UPDATE_PHASES] = {"solve_measure", "solve_advance",
+                                                         "solve_turn"};
+    const rl_product *plan = product->blocks.plan;
+    const bool on_gpu = state->memory == RIDGE_MEMORY_GPU;
+    update->count = 0;
+    if (!on_gpu && plan->blocks > 1)
+        update->jobs[update->count++] = product->totals;
+    for (int phase = 0; phase < (on_gpu ? RL_UPDATE_PHASES : 1); phase++)
+        update->jobs[update->count++] = (rl_job){
+            .plan = plan,
+            .axes = 1,
+            .extent = {1},
+            .operand_count = 2,
+            .operands = {{"the solver's state", RL_OUTPUT, .array = *state,
+                          .reach = {{0, 0, state->shape[0]}}},
+                         {"partial sums", RL_WHOLE,
+                          .array = product->blocks.operands[RL_PRODUCT_OUT].array}},
+            .cpu = {.run = update_on_cpu, .tile = {1}, .grain = {1}},
+            .gpu = {NULL, &rl_module_solve, phases[phase], describe_launch, {1}, {1}},
+        };
+}
