@@ -28,6 +28,15 @@ bool rio_allocate(rio_place place, double bytes, rio_buffer *buffer) {
     return true;
 }
 
+bool rio_allocate_zeros(double bytes, rio_buffer *buffer) {
+    RIO_TRY(bytes <= (double)rio_memory_limit());
+    void *data =
+        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    RIO_TRY(data != MAP_FAILED);
+    *buffer = (rio_buffer){data, (size_t)bytes, true};
+    return true;
+}
+
 void rio_free_buffer(rio_buffer *buffer) {
     if (buffer->is_mapped)
         munmap(buffer->data, buffer->size);

@@ -1,5 +1,6 @@
 /* Choosing a format: by content to read, by extension to write. */
 #include "io/internal.h"
+#include "io/matrix/matrix.h"
 
 #include <string.h>
 #include <strings.h>
@@ -44,12 +45,13 @@ static bool make_image(rio_place place, rio_array *image) {
     return rio_widen_to_image_type(place, image);
 }
 
-static bool read_path(const char *path, bool as_image, rio_array *array, rio_error *error) {
+static bool read_path(const char *path, rio_reader *otherwise, bool as_image, rio_array *array,
+                      rio_error *error) {
     *array = (rio_array){0};
     rio_input input;
     RIO_TRY(rio_load(path, &input, error));
-    const bool done = read_any(&input, as_image ? refuse_format : rio_read_text_matrix, array) &&
-                      (!as_image || make_image(input.place, array));
+    const bool done =
+        read_any(&input, otherwise, array) && (!as_image || make_image(input.place, array));
     rio_free_buffer(&input.bytes);
     if (!done)
         rio_free_array(array);
@@ -57,11 +59,15 @@ static bool read_path(const char *path, bool as_image, rio_array *array, rio_err
 }
 
 bool rio_read_array(const char *path, rio_array *array, rio_error *error) {
-    return read_path(path, false, array, error);
+    return read_path(path, rio_read_text_matrix, false, array, error);
+}
+
+bool rio_read_matrix(const char *path, rio_array *matrix, rio_error *error) {
+    return read_path(path, rio_read_exact_text, false, matrix, error);
 }
 
 bool rio_read_image(const char *path, rio_array *image, rio_error *error) {
-    return read_path(path, true, image, error);
+    return read_path(path, refuse_format, true, image, error);
 }
 
 /* ---- Writing -------------------------------------------------------------------------------- */
@@ -71,7 +77,8 @@ struct rio_format {
     const char *extensions[2];
     rio_writer *write;
     bool seeks, lacks_alpha;
-    bool holds_any_array; /* If not, it holds one row-major image within the limits below. */
+    bool holds_any_array,
+        is_text; /* If neither, it holds one row-major image within the limits below. */
     int64_t max_side, max_channels;
     ridge_type types[2]; /* Zeros for any type. */
     const char *type_names;
@@ -100,24 +107,46 @@ static const rio_format formats[] = {
      .max_side = INT32_MAX,
      .max_channels = UINT16_MAX},
     {".npy", {"npy", "npy"}, rio_write_npy, .holds_any_array = true},
+    {"Matrix Market", {"mtx", "mm"}, rio_write_market, .is_text = true},
+    {"text", {"txt", "dat"}, rio_write_spaced, .is_text = true},
+    {"CSV", {"csv", "csv"}, rio_write_csv, .is_text = true},
+    {"TSV", {"tsv", "tsv"}, rio_write_tsv, .is_text = true},
 };
 
-const rio_format *rio_format_named(const char *extension) {
+static const rio_format *find_format(const char *extension, bool for_vector) {
     for (size_t i = 0; i < RIO_COUNT(formats); i++)
-        if (!strcasecmp(extension, formats[i].extensions[0]) ||
-            !strcasecmp(extension, formats[i].extensions[1]))
+        if ((formats[i].holds_any_array || formats[i].is_text == for_vector) &&
+            (!strcasecmp(extension, formats[i].extensions[0]) ||
+             !strcasecmp(extension, formats[i].extensions[1])))
             return &formats[i];
     return NULL;
 }
 
-const rio_format *rio_format_of_path(const char *path) {
+static const char *extension_of(const char *path) {
     const char *dot = strrchr(path, '.');
-    return dot ? rio_format_named(dot + 1) : NULL;
+    return dot ? dot + 1 : "";
+}
+
+const rio_format *rio_format_named(const char *extension) {
+    return find_format(extension, false);
+}
+
+const rio_format *rio_format_of_path(const char *path) {
+    return find_format(extension_of(path), false);
+}
+
+const rio_format *rio_vector_format(const char *extension, const char *path) {
+    return find_format(extension ? extension : extension_of(path), true);
 }
 
 static bool check_limits(rio_place place, const rio_format *format, const ridge_array *array) {
     if (format->holds_any_array)
         return true;
+    if (format->is_text)
+        return array->ndim == 1 || array->ndim == 2 ||
+               RIO_FAIL(place,
+                        "%s holds a vector or a matrix, not a %" PRId64 "-D array; write .npy",
+                        format->name, array->ndim);
     if (array->ndim != 2 && array->ndim != 3)
         return RIO_FAIL(place, "%s holds one image, not a %" PRId64 "-D array; write .npy",
                         format->name, array->ndim);

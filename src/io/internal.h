@@ -44,6 +44,9 @@ size_t rio_memory_limit(void);
 bool rio_allocate(rio_place place, double bytes, rio_buffer *buffer);
 void rio_free_buffer(rio_buffer *buffer);
 
+/* Zeros, of which only the pages that are written take memory. Leaves the message to the caller. */
+bool rio_allocate_zeros(double bytes, rio_buffer *buffer);
+
 /* Gives `image` row-major storage with the axes (rows, columns) or (rows, columns, channels). */
 bool rio_allocate_image(rio_place place, ridge_type type, int64_t rows, int64_t columns,
                         int64_t channels, rio_array *image);
@@ -88,6 +91,7 @@ typedef bool rio_reader(rio_input *input, rio_array *array);
 typedef bool rio_writer(rio_place place, FILE *file, const ridge_array *array, bool has_alpha);
 
 rio_reader rio_read_jpeg, rio_read_npy, rio_read_png, rio_read_text_matrix, rio_read_tiff;
+rio_reader rio_read_exact_text;
 rio_writer rio_write_jpeg, rio_write_npy, rio_write_png, rio_write_tiff;
 
 /* Deflate spends at least 2 bits on a match, which gives at most 258 bytes. */

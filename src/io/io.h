@@ -40,6 +40,9 @@ bool rio_read_image(const char *path, rio_array *image, rio_error *error);
 /* Reads any of those formats in its own type and shape, or else text as an f64 matrix. */
 bool rio_read_array(const char *path, rio_array *array, rio_error *error);
 
+/* As rio_read_array, but it also reads Matrix Market, and text of whole numbers alone is i64. */
+bool rio_read_matrix(const char *path, rio_array *matrix, rio_error *error);
+
 /* Also safe on a zeroed array, which is what a failed read leaves. */
 void rio_free_array(rio_array *array);
 
@@ -75,6 +78,10 @@ const rio_format *rio_format_named(const char *extension);
 
 /* The format of a path's extension, or NULL. */
 const rio_format *rio_format_of_path(const char *path);
+
+/* The same among the formats for a vector or a matrix, which are .npy, Matrix Market and text. The
+ * path is used if `extension` is NULL. */
+const rio_format *rio_vector_format(const char *extension, const char *path);
 
 /* Readies a contiguous descriptor for ridge_alloc, before any work is spent on its values: sets its
  * type, checks that the format can hold it, and makes it row-major if the format needs that. */

@@ -1,6 +1,7 @@
 /* From bytes to text, lines and words. */
 #include "io/text.h"
 
+#include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,4 +104,20 @@ bool rio_span_has(rio_span span, const char *any_of) {
         if (memchr(span.begin, *any_of, (size_t)(span.end - span.begin)))
             return true;
     return false;
+}
+
+int rio_parse_integer(rio_span word, int64_t *value) {
+    const bool negative = word.begin < word.end && *word.begin == '-';
+    const char *at = word.begin + (negative || (word.begin < word.end && *word.begin == '+'));
+    bool overflowed = false;
+    *value = 0;
+    if (at == word.end)
+        return EINVAL;
+    for (; at < word.end; at++) {
+        if (*at < '0' || *at > '9')
+            return EINVAL;
+        overflowed |= __builtin_mul_overflow(*value, 10, value) ||
+                      __builtin_add_overflow(*value, negative ? '0' - *at : *at - '0', value);
+    }
+    return overflowed ? ERANGE : 0;
 }

@@ -25,11 +25,18 @@ bool rio_next_word(rio_span *rest, const char *separators, rio_span *word);
 
 bool rio_span_has(rio_span span, const char *any_of);
 
+/* Digits with an optional sign. Returns 0, EINVAL or ERANGE. */
+int rio_parse_integer(rio_span word, int64_t *value);
+
 /* A matrix being collected from a text. */
 typedef struct rio_rows {
     rio_place place;
     const char *text;
     double *values;
+    /* While `keeps_integers` holds, every cell has been a whole number, and is here too. */
+    int64_t *integers;
+    bool keeps_integers;
+    rio_span huge_integer; /* The first that i64 cannot hold. */
     int64_t count, capacity;
     int64_t rows, columns;   /* Of the finished rows. */
     const char *first_value; /* Positions in `text`. */

@@ -48,6 +48,7 @@ static bool read_suffix(rio_rows *rows, const char *at) {
             return refuse_code(rows, at);
         for (int64_t i = 0; i < rows->count; i++)
             rows->values[i] /= divisor;
+        rows->keeps_integers = false;
         at = word.end;
     }
     at += strspn(at, " \t\n;)");

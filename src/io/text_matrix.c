@@ -1,5 +1,5 @@
 /* Finding a matrix among a text's comments and titles. */
-#include "io/text.h"
+#include "io/matrix/matrix.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -118,23 +118,55 @@ static bool read_rows(rio_rows *rows, rio_array *array) {
     return RIO_FAIL(rows->place, "it is empty: it holds no numbers");
 }
 
-static bool read_text(rio_rows *rows, char *text, rio_array *array) {
-    /* Its header would pass as a comment, and its coordinates as values. */
-    if (!strncasecmp(text, "%%MatrixMarket", strlen("%%MatrixMarket")))
-        return RIO_FAIL(rows->place, "Matrix Market files are not supported; save the matrix as "
+/* Gives the array whichever of the collected values it is to have. */
+static bool take_values(rio_rows *rows, rio_array *array) {
+    if (rows->keeps_integers && rows->huge_integer.begin)
+        return RIO_FAIL_AT(rows, rows->huge_integer.begin,
+                           "overflow: '%.*s' does not fit in i64; to accept rounding, add .0 to it",
+                           RIO_QUOTE(rows->huge_integer));
+    void *data = rows->keeps_integers ? (void *)rows->integers : rows->values;
+    array->storage = (rio_buffer){data, (size_t)rows->count * sizeof(double)};
+    array->view =
+        ridge_matrix(data, rows->keeps_integers ? RIDGE_I64 : RIDGE_F64, rows->rows, rows->columns);
+    if (rows->keeps_integers)
+        rows->integers = NULL;
+    else
+        rows->values = NULL;
+    return true;
+}
+
+/* As plain text, a Matrix Market header would pass as a comment and the coordinates as values. */
+static bool read_text(rio_rows *rows, char *text, bool is_exact, rio_array *array) {
+    const char *header = rio_find_market_header(text);
+    if (header && is_exact)
+        return rio_read_market(rows, header, array);
+    if (header)
+        return RIO_FAIL(rows->place, "a Matrix Market file cannot be used here; save the matrix as "
                                      ".npy or as plain rows of numbers");
+    if (rio_vector_format(NULL, rows->place.name) == rio_vector_format("mtx", NULL))
+        return RIO_FAIL_AT(
+            rows, text,
+            "a Matrix Market file begins with %%%%MatrixMarket; restore that header, "
+            "or name a file of plain rows .txt");
     blank_comments(text);
-    return read_rows(rows, array);
+    return read_rows(rows, array) && take_values(rows, array);
+}
+
+static bool read_input(rio_input *input, bool is_exact, rio_array *array) {
+    char *text;
+    RIO_TRY(rio_decode_text(input, &text));
+    rio_rows rows = {.place = input->place, .text = text, .keeps_integers = is_exact};
+    const bool done = read_text(&rows, text, is_exact, array);
+    free(text);
+    free(rows.values);
+    free(rows.integers);
+    return done;
 }
 
 bool rio_read_text_matrix(rio_input *input, rio_array *array) {
-    char *text;
-    RIO_TRY(rio_decode_text(input, &text));
-    rio_rows rows = {.place = input->place, .text = text};
-    const bool done = read_text(&rows, text, array);
-    free(text);
-    array->storage =
-        (rio_buffer){(unsigned char *)rows.values, (size_t)rows.count * sizeof(double)};
-    array->view = ridge_matrix(rows.values, RIDGE_F64, rows.rows, rows.columns);
-    return done;
+    return read_input(input, false, array);
+}
+
+bool rio_read_exact_text(rio_input *input, rio_array *array) {
+    return read_input(input, true, array);
 }

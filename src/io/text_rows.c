@@ -70,6 +70,26 @@ static bool looks_split(const rio_rows *rows, rio_span cell) {
            cell.begin[0] == '0' && strspn(cell.begin, "0123456789") > 1;
 }
 
+static bool grow(rio_rows *rows) {
+    rows->capacity = 2 * rows->capacity + 256;
+    double *values = reallocarray(rows->values, (size_t)rows->capacity, sizeof *values);
+    RIO_TRY(values);
+    rows->values = values;
+    if (!rows->keeps_integers)
+        return true;
+    int64_t *integers = reallocarray(rows->integers, (size_t)rows->capacity, sizeof *integers);
+    RIO_TRY(integers);
+    rows->integers = integers;
+    return true;
+}
+
+static void keep_integer(rio_rows *rows, rio_span cell) {
+    const int error = rio_parse_integer(cell, &rows->integers[rows->count]);
+    rows->keeps_integers = error != EINVAL;
+    if (error == ERANGE && !rows->huge_integer.begin)
+        rows->huge_integer = cell;
+}
+
 bool rio_add_cell(rio_rows *rows, rio_span cell) {
     double value;
     const int error = rio_parse_cell(cell, &value);
@@ -87,13 +107,10 @@ bool rio_add_cell(rio_rows *rows, rio_span cell) {
                            "points, and no thousands separators or leading zeros",
                            RIO_QUOTE(cell));
     RIO_TRY(track_decimal_mark(rows, cell));
-    if (rows->count == rows->capacity) {
-        rows->capacity = 2 * rows->capacity + 256;
-        double *grown = reallocarray(rows->values, (size_t)rows->capacity, sizeof *grown);
-        if (!grown)
-            return RIO_FAIL_AT(rows, cell.begin, "out of memory");
-        rows->values = grown;
-    }
+    if (rows->count == rows->capacity && !grow(rows))
+        return RIO_FAIL_AT(rows, cell.begin, "out of memory");
+    if (rows->keeps_integers)
+        keep_integer(rows, cell);
     if (!rows->count)
         rows->first_value = cell.begin;
     rows->last_end = cell.end;
