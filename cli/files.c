@@ -1,5 +1,6 @@
 /* A session's input files. */
 #include "cli.h"
+#include "commands/matvec/vectors.h"
 
 #include <errno.h>
 #include <string.h>
@@ -25,6 +26,10 @@ static cli_status read_file(cli_session *session, file_reader *reader, const cha
 
 cli_status cli_read_image(cli_session *session, const char *path, rio_array *image) {
     return read_file(session, rio_read_image, path, image);
+}
+
+cli_status cli_read_matrix(cli_session *session, const char *path, rio_array *matrix) {
+    return read_file(session, rio_read_matrix, path, matrix);
 }
 
 cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel) {

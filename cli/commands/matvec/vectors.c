@@ -1,0 +1,100 @@
+#include "commands/matvec/vectors.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static cli_status open_output(cli_session *session) {
+    const cli_common_options *common = &session->common;
+    if (!common->output && common->json)
+        return CLI_DONE;
+    const char *path = common->output ? common->output : "-";
+    session->format = rio_vector_format(common->format, !strcmp(path, "-") ? ".txt" : path);
+    if (!session->format)
+        return CLI_FAIL(CLI_USAGE,
+                        "'%s' names no format for a vector; end the output's name in .npy, .mtx, "
+                        ".txt or .csv, or give one of those to --format",
+                        common->format ? common->format : path);
+    CLI_TRY(cli_open_output(session, path));
+    if (session->output.is_stdout && common->json)
+        return CLI_FAIL(CLI_USAGE, "with --json, name a file or drop -o to get the values in JSON");
+    if (session->output.is_stdout && session->format == rio_format_named("npy") &&
+        isatty(STDOUT_FILENO))
+        return CLI_FAIL(CLI_USAGE, ".npy cannot go to a terminal; redirect it, or drop --format");
+    return CLI_DONE;
+}
+
+cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
+                             const void *options) {
+    char **paths = session->operands;
+    if (!strcmp(paths[0], "-") && !strcmp(paths[1], "-"))
+        return CLI_FAIL(CLI_USAGE, "the matrix and the vector cannot both be standard input");
+    CLI_TRY(open_output(session));
+    cli_operands operands = {0};
+    /* The vector is quick to read, and so to find fault with. */
+    cli_status status = cli_read_matrix(session, paths[1], &operands.vector);
+    if (!status)
+        status = cli_read_matrix(session, paths[0], &operands.matrix);
+    if (!status)
+        status = command(session, &operands, options);
+    rio_free_array(&operands.matrix);
+    rio_free_array(&operands.vector);
+    return status;
+}
+
+cli_status cli_refuse_operands(const cli_session *session) {
+    return CLI_FAIL(CLI_FAILED, "%s and %s: %s", session->operands[0], session->operands[1],
+                    ridge_message(session->context));
+}
+
+cli_status cli_allocate_vector(cli_session *session, ridge_type type, ridge_array *vector) {
+    if (session->format)
+        return cli_allocate_output(session, type, vector);
+    vector->type = type;
+    return cli_check(session, ridge_alloc(session->context, vector));
+}
+
+static json_t *json_element(const ridge_array *vector, int64_t i) {
+    switch (vector->type) {
+    case RIDGE_I32:
+        return json_integer(((const int32_t *)vector->data)[i]);
+    case RIDGE_I64:
+        return json_integer(((const int64_t *)vector->data)[i]);
+    case RIDGE_F32:
+        return cli_json_number(((const float *)vector->data)[i]);
+    default:
+        return cli_json_number(((const double *)vector->data)[i]);
+    }
+}
+
+static json_t *json_values(const ridge_array *vector) {
+    json_t *values = json_array();
+    for (int64_t i = 0; i < vector->shape[0]; i++)
+        if (json_array_append_new(values, json_element(vector, i))) {
+            json_decref(values);
+            return NULL;
+        }
+    return values;
+}
+
+cli_status cli_deliver_vector(cli_session *session, const ridge_array *vector, json_t *record) {
+    cli_status status = CLI_DONE;
+    /* Progress would be drawn over the values. */
+    if (session->output.is_stdout)
+        cli_stop_progress();
+    if (session->format)
+        status = cli_write_output(session, vector, false);
+    if (!status && session->common.json) {
+        const char *output = session->common.output;
+        json_t *fields =
+            json_pack("{so so so ss so}", "matrix", cli_json_text(session->operands[0]), "vector",
+                      cli_json_text(session->operands[1]), "shape", cli_json_shape(vector), "type",
+                      ridge_type_name(vector->type), output ? "output" : "values",
+                      output ? cli_json_text(output) : json_values(vector));
+        if (json_object_update_new(record, fields))
+            status = CLI_FAIL(CLI_FAILED, "out of memory");
+    }
+    if (!status)
+        return cli_report(session, record);
+    json_decref(record);
+    return status;
+}
