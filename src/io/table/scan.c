@@ -173,7 +173,8 @@ static bool find_plain_rows(tab_piece *piece, const tab_dialect *dialect, int64_
     }
     RIO_TRY(!is_odd);
     for (int64_t row = 0; has_returns && row < rows; row++)
-        lasts[row * columns] -= text[lasts[row * columns] - 1] == '\r';
+        while (text[lasts[row * columns] - 1] == '\r')
+            lasts[row * columns]--;
     return true;
 }
 

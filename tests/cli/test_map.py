@@ -1,0 +1,100 @@
+"""ridge map."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+def operands(ridge, values):
+    return [
+        f"{name}={ridge.save(f'{name}.npy', value) if isinstance(value, np.ndarray) else value}"
+        for name, value in values.items()
+    ]
+
+
+def compute(ridge, expression, *words, **values):
+    ridge.compute("map", expression, *operands(ridge, values), "-o", "out.npy", *words)
+    return np.load(ridge.folder / "out.npy")
+
+
+def refuses(ridge, expression, *words, status=1, **values):
+    return ridge.refuses(expression, *operands(ridge, values), *words, command="map", status=status)
+
+
+def assert_same(got, expected):
+    assert got.dtype == expected.dtype
+    np.testing.assert_array_equal(got, expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("expression", ["sqrt(a*a + b*b)", "sqrt(pow(a,2) + b**2)"])
+def test_lengths_match_numpy_bit_for_bit(ridge, noise, dtype, expression):
+    a, b = noise(100_003, dtype), noise(100_003, dtype)
+    assert_same(compute(ridge, expression, a=a, b=b), np.sqrt(a * a + b * b))
+
+
+def test_arrays_broadcast_in_any_layout(ridge, noise):
+    a, b = np.asfortranarray(noise((5, 7), "f8")), noise(7, ">i2")
+    assert_same(compute(ridge, "a*b + k", a=a, b=b, k=2.5), a * b + 2.5)
+    assert compute(ridge, "a + 1", a=np.zeros((0, 3))).shape == (0, 3)
+
+
+def test_a_parameter_keeps_its_type(ridge):
+    a = np.array([1, 2], np.int32)
+    assert_same(compute(ridge, "a + k", a=a, k=2**60), a.astype("i8") + 2**60)
+    assert_same(compute(ridge, "a * k", a=a, k="-2.0"), a * -2.0)
+    assert_same(compute(ridge, "a * 2", "--type", "u8", a=a), np.uint8([2, 4]))
+
+
+def test_truth_values_go_in_and_out(ridge, noise):
+    a = noise(100, "f4")
+    mask = compute(ridge, "a > 0", a=a)
+    assert_same(mask, a > 0)
+    assert_same(compute(ridge, "where(m, a, 0)", m=mask, a=a), np.where(mask, a, np.float32(0)))
+    assert ridge.stderr == ""
+
+
+def test_a_reduction_is_printed(ridge):
+    words = operands(ridge, {"a": np.arange(5), "x": np.array([0.1, np.inf])})
+    assert ridge.compute("map", "sum(a*a)", *words) == b"30\n"
+    assert ridge.compute("map", "min(x)", *words) == b"0.1\n"
+    assert ridge.records("map", "mean(a)", *words)[0]["value"] == 2.0
+    assert ridge.records("map", "max(x)", *words)[0]["value"] == "inf"
+    assert_same(compute(ridge, "sum(a)", a=np.arange(5)), np.array(10))
+
+
+def test_images_and_text_files(ridge, photograph):
+    ridge.compute("map", "255 - a", f"a={photograph}", "--type", "u8", "-o", "out.png")
+    negative = np.asarray(Image.open(ridge.folder / "out.png"))
+    assert_same(negative, 255 - np.asarray(Image.open(photograph)))
+    assert ridge.compute("map", "sum(a)", "a=-", input=b"1 2\n3 4.5\n") == b"10.5\n"
+
+
+def test_many_arrays_with_the_options_of_every_command(ridge):
+    values = {f"a{i}": np.full(1000, i) for i in range(10)}
+    words = ["--repeat", "3", "--verify", "--explain", "--threads", "2", "-o", "out.npy"]
+    (record,) = ridge.records("map", "+".join(values), *operands(ridge, values), *words)
+    assert (record["shape"], record["type"], record["device"]) == ([1000], "i64", ridge.device)
+    assert record["largest_difference"] == 0
+    assert "median call" in ridge.stderr
+    assert_same(np.load(ridge.folder / "out.npy"), np.full(1000, 45))
+
+
+def test_bad_values_leave_the_old_output(ridge):
+    (ridge.folder / "out.npy").write_text("old")
+    a = np.array([1, 2**62, 0])
+    assert "overflow" in refuses(ridge, "a * 4", "-o", "out.npy", a=a)
+    assert "zero" in refuses(ridge, "5 % a", "-o", "out.npy", a=a)
+    assert "shape" in refuses(ridge, "a + b", "-o", "out.npy", a=a, b=np.zeros(2))
+    assert "'alpha'" in refuses(ridge, "alpah + 1", "-o", "out.npy", alpha=a)
+    assert "missing.npy" in refuses(ridge, "a", "-o", "out.npy", a="missing.npy")
+    assert (ridge.folder / "out.npy").read_text() == "old"
+
+
+def test_wrong_usage(ridge):
+    a = np.zeros(2)
+    assert "add -o" in refuses(ridge, "a + 1", a=a, status=2)
+    assert "column" in refuses(ridge, "a + * 1", a=a, status=2)
+    assert "NAME=FILE" in refuses(ridge, "a", "a.npy", status=2)
+    assert "twice" in refuses(ridge, "a", "a=1", a=a, status=2)
+    assert "overflow" in refuses(ridge, "k", k=2**63, status=2)
