@@ -2,7 +2,6 @@
  * strands lie in memory. Constants travel as arguments, and nothing of the user's text enters it.
  */
 #include "core/hash.h"
-#include "gpu/compile.h"
 #include "ops/expr/pass.h"
 
 #include <inttypes.h>
@@ -425,8 +424,8 @@ static void fill_constants(const rl_pass *pass) {
     }
 }
 
-ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
-                             rl_row_kernel *kernel) {
+ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
+ const rl_source **source) {
     rl_pass *pass = job->plan;
     const uint64_t layout = layout_of(job, placings);
     if (!pass->generated || pass->generated->layout != layout) {
@@ -437,9 +436,18 @@ ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
         pass->generated = w.made;
         w.made->layout = layout;
     }
+    *source = &pass->generated->source;
+    return RIDGE_OK;
+}
+
+ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
+                             rl_row_kernel *kernel) {
+    const rl_pass *pass = job->plan;
+    const rl_source *source;
+    RL_TRY(rl_write_kernel(job, placings, &source));
     const rl_generated *made = pass->generated;
     fill_constants(pass);
     *kernel = (rl_row_kernel){NULL, (int64_t)made->items * RL_ROW_THREADS, made->shared_bytes,
                               made->constants, made->word_count * (int64_t)sizeof(uint64_t)};
-    return rl_gpu_compile(pass->context, &made->source, &kernel->function);
+    return rl_gpu_compile(pass->context, source, &kernel->function);
 }

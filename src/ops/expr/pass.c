@@ -91,17 +91,11 @@ static ridge_status refuse_host_text(const rl_pass *pass) {
                                     "and any text can only be passed on");
 }
 
-static ridge_status step(rl_pass *pass, int64_t rows, int64_t *kept) {
-    ridge_context *context = pass->context;
+rl_row_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
     const rl_request *request = pass->request;
     const rl_routine *routine = &pass->routine;
-    *kept = 0;
-    if (!rows)
-        return RIDGE_OK;
     rl_bind_pass(pass);
-    if (routine->reads_pointers && context->settings.device == RIDGE_DEVICE_GPU)
-        RL_TRY(rl_pack_text(pass, rows));
-    const rl_row_job job = {
+    return (rl_row_job){
         .plan = pass,
         .rows = rows,
         .strand_count = routine->strand_count,
@@ -122,6 +116,19 @@ static ridge_status step(rl_pass *pass, int64_t rows, int64_t *kept) {
                                         : NULL,
                 rl_compile_pass},
     };
+}
+
+static ridge_status step(rl_pass *pass, int64_t rows, int64_t *kept) {
+    ridge_context *context = pass->context;
+    const rl_request *request = pass->request;
+    *kept = 0;
+    if (!rows)
+        return RIDGE_OK;
+    rl_row_job job = rl_job_of_pass(pass, rows);
+    if (pass->routine.reads_pointers && context->settings.device == RIDGE_DEVICE_GPU) {
+        RL_TRY(rl_pack_text(pass, rows));
+        job.strand_count = pass->routine.strand_count;
+    }
     RL_TRY(rl_step_rows(context, &job, kept));
     return request->limit < INT64_MAX || context->settings.verify ? rl_wait(context) : RIDGE_OK;
 }

@@ -6,6 +6,7 @@
 #ifndef RL_OPS_EXPR_PASS_H
 #define RL_OPS_EXPR_PASS_H
 
+#include "gpu/compile.h"
 #include "ops/expr/value.h"
 
 /* What a target takes, other than one of the pass's outputs. */
@@ -133,6 +134,9 @@ void rl_forget_pass(rl_pass *pass);
  * and more than the room is an error. With `verify`, compares the result with the reference. */
 ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept);
 
+/* For the first rows of pass->request, once the pass is routed. */
+rl_row_job rl_job_of_pass(rl_pass *pass, int64_t rows);
+
 /* Makes a u8 vector from ridge_alloc hold at least `bytes` of `memory`, discarding its contents. */
 ridge_status rl_reserve_array(ridge_context *context, ridge_array *array, ridge_memory memory,
                               int64_t bytes);
@@ -169,6 +173,8 @@ int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *s
 
 /* ---- generate.c: the GPU ---- */
 
+ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
+                             const rl_source **source);
 ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
                              rl_row_kernel *kernel);
 
