@@ -2,9 +2,7 @@
 #include <cub/device/device_select.cuh>
 #include <thrust/iterator/zip_iterator.h>
 
-template <int FIELDS> struct alignas(FIELDS == 4 ? 16 : 4) Record {
-    int at[FIELDS];
-};
+template <int FIELDS> struct alignas(FIELDS == 4 ? 16 : 4) Record { int at[FIELDS]; };
 
 struct Keeps {
     __device__ bool test(int a, int b, int c) const {

@@ -246,7 +246,9 @@ def portions(context: Context, megabytes: int, has_gpu: bool) -> Iterator[Result
     for where, device, threads, transfer in ways:
         context.use(device, threads)
         calls = [query.bind_run(table_of(p, has_gpu, "valid"), into, transfer) for p in parts]
-        result = Result(f"filter structs+valid in {megabytes} MB portions", where, timed(calls, where))
+        result = Result(
+            f"filter structs+valid in {megabytes} MB portions", where, timed(calls, where)
+        )
         if loop:
             result.against("plain loop", loop)
         yield result

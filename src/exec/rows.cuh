@@ -62,30 +62,32 @@ DEVICE int list_row(uint16_t *list, int length, bool is_kept, int row) {
     return length + __popc(kept);
 }
 
+DEVICE void pause_for(unsigned nanoseconds) {
+#if __CUDA_ARCH__ >= 700
+    __nanosleep(nanoseconds);
+#endif
+}
+
 /* A tile's state is 0, or else a count of kept rows: its own, or with all the earlier tiles'. */
 constexpr unsigned long long OWN_COUNT = 1ULL << 62, RUNNING_COUNT = 1ULL << 63;
 
 /* For one warp: how many rows the earlier tiles kept. Those blocks have started, so the waits end.
- * Tiles finish faster than a state crosses the chip, hence the wide window. */
+ * Reading the states too early, or more of them at once, only delays the stores that it waits for.
+ */
 DEVICE int64_t look_back(const volatile unsigned long long *states) {
-    constexpr int ROUNDS = 4;
+    constexpr unsigned FIRST_PAUSE_NS = 600, LATER_PAUSE_NS = 200;
     const int lane = threadIdx.x % WARP;
     int64_t sum = 0;
-    for (int nearest = (int)blockIdx.x - 1 - lane;; nearest -= ROUNDS * WARP) {
-        unsigned long long seen[ROUNDS];
-#pragma unroll
-        for (int i = 0; i < ROUNDS; i++)
-            seen[i] = nearest - i * WARP < 0 ? RUNNING_COUNT : states[nearest - i * WARP];
-#pragma unroll
-        for (int i = 0; i < ROUNDS; i++) {
-            while (!seen[i])
-                seen[i] = states[nearest - i * WARP];
-            const unsigned running = __ballot_sync(~0U, seen[i] >= RUNNING_COUNT);
-            if (!(running & ((1U << lane) - 1)))
-                sum += seen[i] % OWN_COUNT;
-            if (running)
-                return warp_sum(sum);
-        }
+    pause_for(FIRST_PAUSE_NS);
+    for (int tile = (int)blockIdx.x - 1 - lane;; tile -= WARP) {
+        unsigned long long seen = tile < 0 ? RUNNING_COUNT : states[tile];
+        for (; !seen; seen = states[tile])
+            pause_for(LATER_PAUSE_NS);
+        const unsigned running = __ballot_sync(~0U, seen >= RUNNING_COUNT);
+        if (!(running & ((1U << lane) - 1)))
+            sum += seen % OWN_COUNT;
+        if (running)
+            return warp_sum(sum);
     }
 }
 

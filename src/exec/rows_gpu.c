@@ -10,7 +10,7 @@
 static const int64_t most_launch_rows = (int64_t)1 << 30;
 
 /* Mapping saves a chunk's fixed costs, but the copy engine gets more out of the link. */
-static const int64_t most_mapped_bytes = 32 * RL_MIB;
+static const int64_t most_mapped_bytes = 8 * RL_MIB;
 
 typedef enum route {
     IN_PLACE, /* The kernel uses the strand's own memory. */

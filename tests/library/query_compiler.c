@@ -30,11 +30,10 @@ static const rl_source *source_for(ridge_query *query, const ridge_table *table)
     if (query->split.is_grouped)
         request.reductions = query->split.reductions;
     else
-        assert_ok(context,
-                  rl_open_outlet(&query->outlet, pass, pass->output_count,
-                                 &(ridge_query_options){.want = RIDGE_WANT_COLUMNS |
-                                                                RIDGE_WANT_INDICES},
-                                 RIDGE_MEMORY_HOST, &request));
+        assert_ok(context, rl_open_outlet(&query->outlet, pass, pass->output_count,
+                                          &(ridge_query_options){.want = RIDGE_WANT_COLUMNS |
+                                                                         RIDGE_WANT_INDICES},
+                                          RIDGE_MEMORY_HOST, &request));
     pass->request = &request;
     assert_ok(context, rl_route_pass(pass));
     const rl_row_job job = rl_job_of_pass(pass, table->rows);
@@ -124,14 +123,16 @@ TEST(the_disk_cache_is_used_and_survives_damage) {
     rl_host_free(context, image);
     assert_ok(context, rl_build_image(context, &broken, 80, &image));
     rl_host_free(context, image);
-    assert_fails(context, rl_build_image(context, &broken, 86, &image), RIDGE_ERROR_NO_GPU, "error");
+    assert_fails(context, rl_build_image(context, &broken, 86, &image), RIDGE_ERROR_NO_GPU,
+                 "error");
 
     glob_t files;
     assert_int_equal(glob(pattern, 0, NULL, &files), 0);
     assert_int_equal(files.gl_pathc, 1);
     assert_int_equal(truncate(files.gl_pathv[0], 100), 0);
     globfree(&files);
-    assert_fails(context, rl_build_image(context, &broken, 80, &image), RIDGE_ERROR_NO_GPU, "error");
+    assert_fails(context, rl_build_image(context, &broken, 80, &image), RIDGE_ERROR_NO_GPU,
+                 "error");
     assert_ok(context, rl_build_image(context, &source, 80, &image));
     rl_host_free(context, image);
     setenv("RIDGE_CACHE_DIR", "", true);

@@ -8,7 +8,8 @@
 /* These are within RL_FUNCTION_ULPS of the true value. */
 #define RL_UNARY_FUNCTIONS(X)                                                                      \
     X(sin)                                                                                         \
-    X(cos) X(tan) X(asin) X(acos) X(atan) X(tanh) X(atanh) X(exp) X(exp2) X(expm1) X(log) X(log2)  \
+    X(cos)                                                                                         \
+    X(tan) X(asin) X(acos) X(atan) X(tanh) X(atanh) X(exp) X(exp2) X(expm1) X(log) X(log2)         \
         X(log10) X(cbrt) X(erf)
 
 /* Likewise, but the vector versions overflow early, so a result that is not finite is redone. */

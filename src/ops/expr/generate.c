@@ -12,7 +12,7 @@ enum {
     /* A tile's share of shared memory. Tiles that look back are few and large, so that they wait
      * less; the others are small, so that the last ones end together. */
     FILTER_TILE_BYTES = 36 * 1024,
-    MAP_TILE_BYTES = 16 * 1024,
+    MAP_TILE_BYTES = 8 * 1024,
     MOST_SHARED_BYTES = 48 * 1024,
     MOST_ITEMS = 16,
     MOST_UNROLLED_FLOPS = 32,
@@ -425,7 +425,7 @@ static void fill_constants(const rl_pass *pass) {
 }
 
 ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
- const rl_source **source) {
+                             const rl_source **source) {
     rl_pass *pass = job->plan;
     const uint64_t layout = layout_of(job, placings);
     if (!pass->generated || pass->generated->layout != layout) {
