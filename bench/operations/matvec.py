@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bench.library import Context, Device, Sized, describe
 from bench.machine import Processor, cores
+from bench.operations.volume import is_installed
 from bench.results import Result, check
 from bench.timing import Work, events, wall
 
@@ -95,7 +96,8 @@ class Case:
         """Integers are exact in their own type, which in a peer wraps. The errors of random floats
         add up as a random walk, far below the library's bound."""
         if self.is_exact:
-            check(f"{self}: {name}", np.count_nonzero(got != self.expected.astype(got.dtype)), 0)
+            wrong = np.count_nonzero(got != self.expected.astype(got.dtype))
+            check(f"{self}: {name}", int(wrong), 0)
             return
         bound = 2 * (self.vector.size + 4) * float(np.finfo(self.dtype).eps)
         check(f"{self}: {name}", np.abs(got - self.expected).max(), bound)
@@ -139,9 +141,24 @@ def on_cpu(context: Context, case: Case, cpu: Processor) -> Result:
     return result
 
 
+def add_gpu_peer(result: Result, case: Case, matrix: Any, x: Any) -> None:
+    import cupy
+
+    y = cupy.zeros(matrix.shape[0], case.dtype)
+    if case.is_exact:
+        result.against("CuPy (wraps)", events(lambda: cupy.dot(matrix, x, y), calls=2))
+    elif is_installed("torch"):
+        import torch
+
+        a, b, out = (torch.from_dlpack(array) for array in (matrix, x, y))
+        result.against("cuBLAS", events(lambda: torch.mv(a, b, out=out)), case.targets.get("peer"))
+    else:
+        return
+    case.verify("the peer", y.get())
+
+
 def on_gpu(context: Context, case: Case, gpu: Processor, cpu_seconds: float | None) -> Result:
     import cupy
-    import torch
 
     context.use(Device.GPU)
     matrix = cupy.empty(case.shape, case.dtype)
@@ -151,14 +168,7 @@ def on_gpu(context: Context, case: Case, gpu: Processor, cpu_seconds: float | No
     result = Result(str(case), "GPU", events(case.bind(context, matrix, x, y)))
     case.verify("Ridgeline", y.get())
 
-    turned, theirs = matrix.T if case.transpose else matrix, y.astype(case.dtype)
-    theirs.fill(0)
-    if case.is_exact:
-        result.against("CuPy (wraps)", events(lambda: cupy.dot(turned, x, theirs), calls=2))
-    else:
-        a, b, out = (torch.from_dlpack(array) for array in (turned, x, theirs))
-        result.against("cuBLAS", events(lambda: torch.mv(a, b, out=out)), case.targets.get("peer"))
-    case.verify("the peer", theirs.get())
+    add_gpu_peer(result, case, matrix.T if case.transpose else matrix, x)
     result.read_share(gpu, case.moved_bytes, case.targets.get("gpu roof"))
 
     if cpu_seconds and case.shape[0] == case.shape[1] and not case.transpose:

@@ -2,6 +2,7 @@
 
 import ctypes as c
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from bench.library import Context, Device, Sized, describe
 from bench.machine import Processor, cores
 from bench.operations.matvec import in_pieces
+from bench.operations.volume import is_installed
 from bench.results import Result, check
 from bench.timing import Work, events, wall
 
@@ -72,13 +74,13 @@ class System:
 
 
 def on_cpu(context: Context, system: System, cpu: Processor) -> Result:
-    from scipy.sparse import linalg
-
     x = np.full_like(system.b, np.nan)
     with cores(context, cpu.threads):
         arrays = [system.a, system.b, x, x.copy()]
         result = system.measure(context, f"CPU x{cpu.threads}", arrays, wall)
-        result.against("SciPy", system.time_peer("SciPy", linalg, system.a, system.b))
+        if is_installed("scipy"):
+            linalg = import_module("scipy.sparse.linalg")
+            result.against("SciPy", system.time_peer("SciPy", linalg, system.a, system.b))
     system.verify("Ridgeline", x)
     return result
 

@@ -275,6 +275,7 @@ TEST(bits_depend_on_neither_threads_nor_budget_nor_where_the_rows_lie) {
         }
         const ridge_row_pointers scattered = {rows, RIDGE_F32, shape[0], shape[1]};
         SET(context, threads, 5);
+        SET(context, verify, 1);
         for (int variant = 0; variant < 2; variant++) {
             test_array y = make_array(RIDGE_F32, 1, &shape[!!options], ANY_VIEW);
             SET(context, gpu_memory_budget, variant ? 400000 : 100000);

@@ -203,8 +203,10 @@ TEST(progress_rises_and_can_cancel) {
 
 TEST(a_gpu_that_gives_out_leaves_the_cpu_to_start_again) {
     fake_control *fake = fake_driver();
-    if (!fake)
+    if (!fake) {
         skip();
+        return;
+    }
     problem p = make_problem(200, RIDGE_F64, RIDGE_F64, ROW_MAJOR);
     SET(context, device, RIDGE_DEVICE_AUTO);
     SET(context, expected_calls, 1000000);

@@ -140,7 +140,7 @@ DEVICE void finish_pass(const rl_product_parameters &p, const Place<A, DOTS> &me
 #pragma unroll 1
         for (int row = 1; row < rows; row++)
 #pragma unroll
-            for (int part = 0; part < RL_COUNT(sum.parts); part++)
+            for (int part = 0; part < (int)std::extent_v<decltype(sum.parts)>; part++)
                 sum.parts[part] += shared[row * width + i].parts[part];
         A::finish(p.sink, first + i, DOTS ? blockIdx.x : blockIdx.y, sum, carried[i / THREADS],
                   now.pass, is_last);
