@@ -86,7 +86,7 @@ def test_bad_values_leave_the_old_output(ridge):
     assert "overflow" in refuses(ridge, "a * 4", "-o", "out.npy", a=a)
     assert "zero" in refuses(ridge, "5 % a", "-o", "out.npy", a=a)
     assert "shape" in refuses(ridge, "a + b", "-o", "out.npy", a=a, b=np.zeros(2))
-    assert "'alpha'" in refuses(ridge, "alpah + 1", "-o", "out.npy", alpha=a)
+    assert '"alpha"' in refuses(ridge, "alpah + 1", "-o", "out.npy", alpha=a)
     assert "missing.npy" in refuses(ridge, "a", "-o", "out.npy", a="missing.npy")
     assert (ridge.folder / "out.npy").read_text() == "old"
 

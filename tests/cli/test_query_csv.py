@@ -212,7 +212,8 @@ def test_late_text(tables):
     assert tables.column(late("05"), "GET k FROM input WHEN v='05'") == [1]
     assert tables.column(late("x"), "GET v FROM input LIMIT 1") == ["5"]
     assert tables.column(late("x", early=""), "GET count(v) FROM input") == [1]
-    assert "v" in tables.refuses(late("x"), "GET k FROM input WHEN v>1")
+    message = tables.refuses(late("n/a"), "GET k FROM input WHEN v>1")
+    assert f"'v' is text because line {EARLY + 2} has n/a" in message
     assert tables.text(late("x"), "GET k FROM input WHEN v>1", status=1) == ""
 
 
@@ -251,6 +252,7 @@ def test_a_schema_fixes_types(tables):
     message = tables.refuses(text + "1,256,0\n", ALL, "--schema", "n:u8")
     assert "line 3: '256' in column 'n' overflows u8" in message
     assert "line 2: '1.5'" in tables.refuses("n\n1.5\n", ALL, "--schema", "n:i32")
+    assert tables.column('"n"\n"1"\n"NA"\n', ALL, "--schema", "n:i32") == [1, None]
     assert "no column 'm'" in tables.refuses(text, ALL, "--schema", "m:u8")
     assert (
         tables.text("1,2\n3,4\n", ALL, "--schema", "a:i32,b:i32", piped=True) == "a,b\n1,2\n3,4\n"
@@ -291,6 +293,12 @@ def test_the_output_format_follows_its_name(tables):
     }.items():
         tables.text(text, ALL, "-o", name)
         assert (tables.folder / name).read_text() == expected
+
+
+def test_only_csv_can_repeat_a_name(tables):
+    assert tables.text("a\n1\n", "GET a, a FROM input") == "a,a\n1,1\n"
+    for words in (["--json"], ["-o", "out.npy"]):
+        assert "two columns are named 'a'" in tables.refuses("a\n1\n", "GET a, a FROM input", *words)
 
 
 def test_json_escapes_text(tables):

@@ -24,6 +24,7 @@ def result(tables, data, query=ALL, *words, **how):
     return np.load(tables.folder / "out.npy", max_header_size=1 << 20)
 
 
+@pytest.mark.filterwarnings("ignore:Stored array in format 3.0")
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("align", [False, True])
 def test_every_type_goes_through(tables, noise, order, align):

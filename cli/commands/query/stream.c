@@ -58,6 +58,16 @@ static bool other_types_would_do(query_run *run, ridge_query_info *info) {
     return false;
 }
 
+static cli_status refuse_query(const query_run *run) {
+    const rio_table *table = &run->table;
+    char cause[256];
+    for (int64_t i = 0; i < table->batch.column_count; i++)
+        if (strstr(run->message, table->batch.columns[i].name) &&
+            rio_explain_text(table, i, cause, sizeof cause))
+            return CLI_FAIL(CLI_FAILED, "%s: %s; %s", table->name, run->message, cause);
+    return CLI_FAIL(CLI_FAILED, "%s: %s", table->name, run->message);
+}
+
 /* A query that does not fit the guessed types may fit the true ones; and a column that holds only
  * NULL can have whichever type fits. A mistake that no types would cure costs no more reading. */
 static cli_status type_query(query_run *run, ridge_query_info *info) {
@@ -67,7 +77,7 @@ static cli_status type_query(query_run *run, ridge_query_info *info) {
             return CLI_DONE;
         snprintf(run->message, sizeof run->message, "%s", ridge_message(run->session->context));
         if (!other_types_would_do(run, info))
-            return CLI_FAIL(CLI_FAILED, "%s: %s", run->table.name, run->message);
+            return refuse_query(run);
         if (!rio_types_may_change(&run->table))
             return CLI_DONE;
         CLI_TRY(settle_types(run));

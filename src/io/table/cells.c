@@ -145,7 +145,7 @@ static size_t value_size(const tab_reading *reading) {
 
 bool tab_read_value(rio_span field, const tab_reading *reading, void *value, uint8_t *is_null) {
     rio_span text;
-    *is_null = !bare(field, &text);
+    *is_null = !bare(field, &text) || (reading->is_declared && tab_means_null(text));
     if (*is_null) {
         memset(value, 0, value_size(reading));
         return true;
@@ -219,8 +219,11 @@ static inline bool quick_double(rio_span field, char decimal, double *value) {
     const uint64_t marks = (word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80);
     const char *mark = marks ? TAB_MIN(begin + __builtin_ctzll(marks) / 8, field.end) : field.end;
     const uint64_t places = mark < field.end ? (uint64_t)(field.end - mark - 1) : 0;
-    RIO_TRY(field.end - begin <= 15 && places <= 8 && quick_whole(begin, mark, &whole) &&
-            (!places || quick_digits(field.end, places, &fraction)));
+    RIO_TRY(quick_whole(begin, mark, &whole));
+    if (field.end - begin > 15 || places > 8 ||
+        (places && !quick_digits(field.end, places, &fraction)))
+        return decimal == '.' && tab_length(field) <= MAX_NUMBER_BYTES &&
+               !rio_parse_double(field.begin, tab_length(field), value);
     const int64_t scale = (int64_t)powers_of_ten[places];
     static const double signs[] = {1, -1};
     *value =

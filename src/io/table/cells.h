@@ -52,7 +52,7 @@ typedef struct tab_reading {
     ridge_form form;
     ridge_type type;
     char decimal;     /* 0 if no mark is allowed. */
-    bool is_declared; /* Then 007 is a number, and 1 is true. */
+    bool is_declared; /* Then 007 is a number, 1 is true, and "NA" is NULL. */
 } tab_reading;
 
 /* Writes a value of the reading's type, which for NULL is 0. False if the field is not one. */

@@ -15,10 +15,13 @@ typedef struct tab_csv_column {
     const rio_field *declared; /* Or NULL. */
     _Atomic unsigned seen;     /* TAB_SAW_ bits. */
     tab_reading reading;       /* RIDGE_FORM_TEXT for text. */
-    bool is_converted;
+    bool is_converted, is_surveyed;
     bool is_doubtful; /* Its mark may be decimal or may group thousands. */
     atomic_bool has_nulls;
     uint8_t *nulls;
+    /* The first text found after numbers, and its line or 0. */
+    char first_text[48];
+    int64_t first_text_line;
 } tab_csv_column;
 
 typedef struct tab_csv {

@@ -4,6 +4,8 @@
 
 #include "cpu/pool.h"
 
+#include <pthread.h>
+
 enum {
     SAW_NUMBER = TAB_SAW_INTEGER | TAB_SAW_FLOAT,
     SAW_BOTH_MARKS = TAB_SAW_POINT | TAB_SAW_COMMA,
@@ -32,24 +34,41 @@ static bool is_open(const tab_csv *csv, const tab_csv_column *column) {
     return column->need >= RIO_NEED_KIND && !means_text(column->seen);
 }
 
-static void survey_column(tab_csv *csv, const tab_piece *piece, int64_t column) {
+static void keep_first_text(tab_csv_column *column, rio_span field, int64_t line) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!column->first_text_line || line < column->first_text_line) {
+        column->first_text_line = line;
+        snprintf(column->first_text, sizeof column->first_text, "%.*s", RIO_QUOTE(field));
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void survey_column(tab_csv *csv, const tab_piece *piece, int64_t index) {
+    tab_csv_column *column = &csv->columns[index];
     unsigned seen = 0;
-    const bool is_declared = csv->columns[column].declared != NULL;
-    for (int64_t row = 0; row < piece->rows && (is_declared || !(seen & TAB_SAW_TEXT)); row++)
-        seen |= tab_classify(tab_fields(piece, csv->column_count, row, column, column),
-                             csv->dialect.decimal);
-    csv->columns[column].seen |= seen;
+    rio_span field = {0};
+    for (int64_t row = 0; row < piece->rows && (column->declared || !(seen & TAB_SAW_TEXT));
+         row++) {
+        field = tab_fields(piece, csv->column_count, row, index, index);
+        seen |= tab_classify(field, csv->dialect.decimal);
+    }
+    const unsigned seen_so_far = column->seen |= seen;
+    if (seen & TAB_SAW_TEXT && seen_so_far & SAW_NUMBER && !column->declared)
+        keep_first_text(column, field, tab_line_at(csv, piece, field.begin));
 }
 
 static void survey_piece(void *argument, int64_t index, int seat) {
     (void)seat;
     tab_csv *csv = argument;
     for (int64_t column = 0; column < csv->column_count; column++)
-        if (is_open(csv, &csv->columns[column]))
+        if (csv->columns[column].is_surveyed)
             survey_column(csv, &csv->pieces[index], column);
 }
 
 static void survey_batch(tab_csv *csv) {
+    for (int64_t i = 0; i < csv->column_count; i++)
+        csv->columns[i].is_surveyed = is_open(csv, &csv->columns[i]);
     rl_parallel(survey_piece, csv, TAB_PIECES, csv->source->threads);
     csv->is_settled |= !csv->batch_number && tab_is_last_batch(csv);
 }
@@ -148,6 +167,14 @@ bool rio_suppose_types(rio_table *table, int64_t attempt) {
         show_reading(csv, i, *choices[attempt / place % 3]);
     }
     return attempt < combinations;
+}
+
+bool rio_explain_text(const rio_table *table, int64_t index, char *text, size_t size) {
+    const tab_csv_column *column = table->csv ? &table->csv->columns[index] : NULL;
+    RIO_TRY(column && column->need == RIO_NEED_VALUES && column->first_text_line);
+    snprintf(text, size, "column '%.100s' is text because line %" PRId64 " has %s",
+             table->batch.columns[index].name, column->first_text_line, column->first_text);
+    return true;
 }
 
 /* ---- Values --------------------------------------------------------------------------------- */

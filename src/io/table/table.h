@@ -89,6 +89,9 @@ bool rio_settle_types(rio_table *table);
  * the types are settled, those that hold only NULL. */
 bool rio_suppose_types(rio_table *table, int64_t attempt);
 
+/* For a needed column of numbers that a field made text: writes which, and returns true. */
+bool rio_explain_text(const rio_table *table, int64_t column, char *text, size_t size);
+
 /* Writes "line N" or "record N" for a row of the file, which counts from 0. */
 void rio_locate_row(const rio_table *table, int64_t row, char *text, size_t size);
 

@@ -54,6 +54,25 @@ static bool copy_columns(rio_table_writer *writer, const rio_table_layout *layou
     return true;
 }
 
+static int compare_names(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Whoever reads JSON or .npy finds a column by its name. */
+static bool check_names(rio_place place, const rio_table_layout *layout) {
+    const size_t count = (size_t)layout->column_count;
+    const char **names = calloc(count, sizeof *names), *repeated = NULL;
+    if (!names)
+        return TAB_NO_MEMORY(place);
+    for (size_t i = 0; i < count; i++)
+        names[i] = layout->columns[i].name;
+    qsort(names, count, sizeof *names, compare_names);
+    for (size_t i = 1; i < count && !repeated; i++)
+        repeated = strcmp(names[i - 1], names[i]) ? NULL : names[i];
+    free(names);
+    return !repeated || RIO_FAIL(place, "two columns are named '%s'; rename one with AS", repeated);
+}
+
 /* Truncating a file that is empty already would make ext4 flush it when it is closed. */
 static bool empty_output(const rio_output *output) {
     return !output->temporary[0] || !ftello(output->file) ||
@@ -78,6 +97,7 @@ bool rio_begin_rows(rio_output *output, const rio_table_layout *layout, rio_tabl
         .threads = layout->threads,
         .origin = layout->origin ? layout->origin->csv : NULL,
     };
+    RIO_TRY((!is_npy && layout->format != RIO_TABLE_JSON_LINES) || check_names(place, layout));
     if (!empty_output(output))
         return rio_write_failed(place);
     /* The header waits for the first rows, so that an early failure prints nothing. */

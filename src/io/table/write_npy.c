@@ -92,10 +92,6 @@ static bool check_columns(const rio_table_writer *writer, const char **note) {
                             column->view.name, kind_of(column) == 'b' ? "a bool" : "an integer");
         if (column->had_null)
             *note = "NULL was written as NaN in floats, and as empty in text";
-        for (int64_t j = 0; j < i; j++)
-            if (!strcmp(column->view.name, writer->columns[j].view.name))
-                return RIO_FAIL(writer->place, "two columns are named '%s'; rename one with AS",
-                                column->view.name);
     }
     return true;
 }
