@@ -102,6 +102,7 @@ def test_every_column_gets_a_name_of_its_own(tables):
         ("1|12e999", ["1", "12e999"]),
         ("1|-|.|1e|0x10|1.2.3", ["1", "-", ".", "1e", "0x10", "1.2.3"]),
         ("true|FALSE|", [True, False, None]),
+        ('""|NA', ["", None]),
         ("true|1", ["true", "1"]),
         ('x|"NA"|""|NA|| y |5" nail', ["x", "NA", "", None, None, " y ", '5" nail']),
     ],
@@ -217,6 +218,17 @@ def test_late_text(tables):
     assert tables.text(late("x"), "GET k FROM input WHEN v>1", status=1) == ""
 
 
+def test_empty_quotes_are_null_only_among_numbers(tables):
+    query = "GET count(v), max(v) FROM input"
+    assert tables.rows(late('""', early=""), query) == [[1, ""]]
+    assert tables.rows(late("7", early='""'), query) == [[1, 7]]
+    assert tables.column('k,v\n1,""\n', "GET v+1 FROM input") == [None]
+
+
+def test_the_field_that_made_a_column_text_is_named(tables):
+    assert "line 2 has #N/A" in tables.refuses("v\n#N/A\n2\n", "GET sum(v) FROM input")
+
+
 def test_an_overflow_is_an_error_only_if_the_column_stays_integer(tables):
     query = "GET v*v FROM input LIMIT 1"
     assert tables.column(late("0.5", early=2**32), query) == [2.0**64]
@@ -298,7 +310,9 @@ def test_the_output_format_follows_its_name(tables):
 def test_only_csv_can_repeat_a_name(tables):
     assert tables.text("a\n1\n", "GET a, a FROM input") == "a,a\n1,1\n"
     for words in (["--json"], ["-o", "out.npy"]):
-        assert "two columns are named 'a'" in tables.refuses("a\n1\n", "GET a, a FROM input", *words)
+        assert "two columns are named 'a'" in tables.refuses(
+            "a\n1\n", "GET a, a FROM input", *words
+        )
 
 
 def test_json_escapes_text(tables):

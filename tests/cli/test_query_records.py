@@ -65,7 +65,7 @@ def test_csv_becomes_npy(tables):
 
 
 def test_a_header_too_long_for_version_1(tables):
-    array = np.ones(2, [(f"a_rather_long_name_{i}", "i2") for i in range(2500)])
+    array = np.ones(2, [(f"{'long_' * 100}{i}", "i2") for i in range(150)])
     with pytest.warns(UserWarning, match="format 2.0"):
         data = npy(array)
     assert result(tables, data).tolist() == array.tolist()

@@ -103,7 +103,7 @@ unsigned tab_classify(rio_span field, char decimal) {
     rio_span text;
     numeral number;
     if (!bare(field, &text))
-        return 0;
+        return tab_strip_quotes(field, &text) ? TAB_SAW_EMPTY : 0;
     if (!split_numeral(text, &number))
         return is_word(text, "true") || is_word(text, "false") ? TAB_SAW_BOOL : TAB_SAW_TEXT;
     double unused;
@@ -148,7 +148,7 @@ bool tab_read_value(rio_span field, const tab_reading *reading, void *value, uin
     *is_null = !bare(field, &text) || (reading->is_declared && tab_means_null(text));
     if (*is_null) {
         memset(value, 0, value_size(reading));
-        return true;
+        return !reading->refuses_empty || !tab_strip_quotes(field, &text);
     }
     if (reading->form == RIDGE_FORM_BOOL) {
         const bool truth = is_word(text, "true") || (reading->is_declared && is_word(text, "1"));

@@ -14,6 +14,7 @@ enum {
     TAB_SAW_SURE_COMMA = 32,
     TAB_SAW_BOOL = 64,
     TAB_SAW_TEXT = 128,
+    TAB_SAW_EMPTY = 256, /* "", which is NULL among numbers or bools, and otherwise text. */
 };
 
 /* `decimal` is the only mark allowed, or 0 for either. */
@@ -51,8 +52,9 @@ bool tab_read_text(rio_span field, bool is_padded, char **spare, ridge_text *tex
 typedef struct tab_reading {
     ridge_form form;
     ridge_type type;
-    char decimal;     /* 0 if no mark is allowed. */
-    bool is_declared; /* Then 007 is a number, 1 is true, and "NA" is NULL. */
+    char decimal;       /* 0 if no mark is allowed. */
+    bool is_declared;   /* Then 007 is a number, 1 is true, and "NA" is NULL. */
+    bool refuses_empty; /* No value has been seen, so "" may make the column text. */
 } tab_reading;
 
 /* Writes a value of the reading's type, which for NULL is 0. False if the field is not one. */

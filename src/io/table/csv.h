@@ -19,7 +19,7 @@ typedef struct tab_csv_column {
     bool is_doubtful; /* Its mark may be decimal or may group thousands. */
     atomic_bool has_nulls;
     uint8_t *nulls;
-    /* The first text found after numbers, and its line or 0. */
+    /* The first text found, and its line or 0. */
     char first_text[48];
     int64_t first_text_line;
 } tab_csv_column;

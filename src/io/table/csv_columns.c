@@ -9,7 +9,8 @@
 enum {
     SAW_NUMBER = TAB_SAW_INTEGER | TAB_SAW_FLOAT,
     SAW_BOTH_MARKS = TAB_SAW_POINT | TAB_SAW_COMMA,
-    MAX_SUPPOSED = 7, /* Columns that vary independently; any more follow them. */
+    WITNESS_ROWS = 16, /* Surveyed even after text, to tell whether it stands among numbers. */
+    MAX_SUPPOSED = 7,  /* Columns that vary independently; any more follow them. */
 };
 
 static const tab_reading as_integer = {RIDGE_FORM_NUMBER, RIDGE_I64};
@@ -47,15 +48,19 @@ static void keep_first_text(tab_csv_column *column, rio_span field, int64_t line
 static void survey_column(tab_csv *csv, const tab_piece *piece, int64_t index) {
     tab_csv_column *column = &csv->columns[index];
     unsigned seen = 0;
-    rio_span field = {0};
-    for (int64_t row = 0; row < piece->rows && (column->declared || !(seen & TAB_SAW_TEXT));
-         row++) {
-        field = tab_fields(piece, csv->column_count, row, index, index);
+    rio_span first_text = {0};
+    for (int64_t row = 0; row < piece->rows; row++) {
+        const rio_span field = tab_fields(piece, csv->column_count, row, index, index);
         seen |= tab_classify(field, csv->dialect.decimal);
+        if (!(seen & TAB_SAW_TEXT) || column->declared)
+            continue;
+        first_text = first_text.begin ? first_text : field;
+        if (row >= WITNESS_ROWS)
+            break;
     }
-    const unsigned seen_so_far = column->seen |= seen;
-    if (seen & TAB_SAW_TEXT && seen_so_far & SAW_NUMBER && !column->declared)
-        keep_first_text(column, field, tab_line_at(csv, piece, field.begin));
+    column->seen |= seen;
+    if (first_text.begin)
+        keep_first_text(column, first_text, tab_line_at(csv, piece, first_text.begin));
 }
 
 static void survey_piece(void *argument, int64_t index, int seat) {
@@ -94,10 +99,12 @@ static tab_reading choose_reading(const tab_csv *csv, const tab_csv_column *colu
     const rio_field *field = column->declared;
     if (field && (field->form == RIDGE_FORM_NUMBER || field->form == RIDGE_FORM_BOOL))
         return (tab_reading){field->form, field->type, is_declared_float(column) ? mark : 0, true};
-    if (field || means_text(seen) || column->is_doubtful)
+    if (field || means_text(seen) || seen == TAB_SAW_EMPTY || column->is_doubtful)
         return as_text;
     if (seen & TAB_SAW_FLOAT)
         return (tab_reading){RIDGE_FORM_NUMBER, RIDGE_F64, mark};
+    if (!seen)
+        return (tab_reading){RIDGE_FORM_NUMBER, RIDGE_I64, .refuses_empty = true};
     return seen & TAB_SAW_BOOL ? as_bool : as_integer;
 }
 
@@ -160,7 +167,7 @@ bool rio_suppose_types(rio_table *table, int64_t attempt) {
     for (int64_t i = 0; csv && i < csv->column_count; i++) {
         const tab_csv_column *column = &csv->columns[i];
         if (column->need != RIO_NEED_VALUES || column->declared || !is_open(csv, column) ||
-            (csv->is_settled && column->seen))
+            (csv->is_settled && column->seen & ~TAB_SAW_EMPTY))
             continue;
         place = count++ % MAX_SUPPOSED ? 3 * place : 1;
         combinations = TAB_MAX(combinations, 3 * place);
@@ -171,7 +178,8 @@ bool rio_suppose_types(rio_table *table, int64_t attempt) {
 
 bool rio_explain_text(const rio_table *table, int64_t index, char *text, size_t size) {
     const tab_csv_column *column = table->csv ? &table->csv->columns[index] : NULL;
-    RIO_TRY(column && column->need == RIO_NEED_VALUES && column->first_text_line);
+    RIO_TRY(column && column->need == RIO_NEED_VALUES && column->seen & SAW_NUMBER &&
+            column->first_text_line);
     snprintf(text, size, "column '%.100s' is text because line %" PRId64 " has %s",
              table->batch.columns[index].name, column->first_text_line, column->first_text);
     return true;
@@ -334,11 +342,14 @@ void tab_set_csv_need(tab_csv *csv, int64_t column, rio_need need) {
     csv->columns[column].need = need == RIO_NEED_SPELLING && may_have_commas ? RIO_NEED_KIND : need;
 }
 
-static int64_t find_doubtful(const tab_csv *csv) {
-    for (int64_t i = 0; i < csv->column_count; i++)
-        if (csv->columns[i].is_doubtful)
-            return i;
-    return -1;
+/* Reading as text cannot fail, so conversion would never correct such a guess. */
+static bool has_guessed_text(const tab_csv *csv) {
+    for (int64_t i = 0; i < csv->column_count; i++) {
+        const tab_csv_column *column = &csv->columns[i];
+        if (column->is_doubtful || (column->seen == TAB_SAW_EMPTY && is_open(csv, column)))
+            return true;
+    }
+    return false;
 }
 
 /* A doubtful column that is only copied stays as it is written. */
@@ -357,7 +368,7 @@ static bool refuse_doubts(tab_csv *csv) {
 
 bool tab_start_csv(tab_csv *csv) {
     choose_types(csv);
-    RIO_TRY(find_doubtful(csv) < 0 || rio_settle_types(csv->table));
+    RIO_TRY(!has_guessed_text(csv) || rio_settle_types(csv->table));
     RIO_TRY(refuse_doubts(csv) && tab_scan_first_batch(csv));
     csv->source->may_rewind = rio_types_may_change(csv->table);
     csv->keeps_rows = false;

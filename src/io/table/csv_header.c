@@ -35,7 +35,7 @@ static void describe_line(const sample *from, line *row) {
         const unsigned seen = tab_classify(field, 0);
         row->has_number |= (seen & (TAB_SAW_INTEGER | TAB_SAW_FLOAT)) != 0;
         row->has_word |= seen == TAB_SAW_TEXT;
-        if (tab_length(field) && (seen || *field.begin != '"'))
+        if (tab_length(field) && seen != TAB_SAW_EMPTY)
             row->extent = column + 1;
     }
     const rio_span first = tab_trim(field_of(from, row, 0));
