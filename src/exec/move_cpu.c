@@ -69,10 +69,12 @@ static void move(char *target, int64_t target_stride, const char *source, int64_
 
 static void stream(char *target, const char *source, int64_t bytes) {
     int64_t done = rl_min((int64_t)(-(uintptr_t)target % VEC_BYTES), bytes);
-    memcpy(target, source, (size_t)done);
+    if (done)
+        memcpy(target, source, (size_t)done);
     for (; done + VEC_BYTES <= bytes; done += VEC_BYTES)
         vec_stream(target + done, vec_load(source + done));
-    memcpy(target + done, source + done, (size_t)(bytes - done));
+    if (done < bytes)
+        memcpy(target + done, source + done, (size_t)(bytes - done));
 }
 
 static void fence(void) {

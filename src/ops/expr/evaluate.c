@@ -1,87 +1,14 @@
 /* The CPU's evaluator. It takes a block of rows through every node before the next block, so that
  * all values but the inputs and the outputs stay in the first-level cache. */
-#include "ops/expr/pass.h"
+#include "ops/expr/schedule.h"
 
 #include <string.h>
 
 enum {
-    BLOCK = 256,
-    /* Constants are spread over their slots once for each tile, unless there are very many. */
-    MOST_RESIDENT_CONSTANTS = 32,
+    ROWS_AHEAD = 2 * RL_BLOCK,
+    LEAST_SWEPT_ROWS = 8192, /* Fewer are likely to be in the cache. */
+    TO_SECOND_LEVEL = 2,
 };
-
-typedef struct step {
-    rl_loop *loop; /* NULL for a constant, a load or the row. */
-    int node, arguments[3];
-    int64_t slot; /* Its offset in the scratch memory. */
-} step;
-
-/* Scratch memory holds where each node's lanes are, a spare slot, and the nodes' slots. */
-typedef struct rl_schedule {
-    step *steps;
-    int count, resident; /* The resident constants come first. */
-    int64_t spare, bytes;
-} rl_schedule;
-
-static int *last_uses(rl_pass *pass) {
-    const rl_routine *routine = &pass->routine;
-    const int end = pass->program.count;
-    int *last = RL_TAKE(&pass->routing, int, end);
-    for (int i = 0; i < routine->node_count; i++)
-        for (int j = 0; j < 3; j++)
-            last[pass->program.nodes[routine->nodes[i]].arguments[j]] = routine->nodes[i];
-    last[pass->keep] = last[routine->overflow] = last[pass->zero_divisor] = end;
-    for (int i = 0; i < routine->store_count; i++)
-        if (routine->stores[i].node >= 0)
-            last[routine->stores[i].node] = end;
-    for (int i = 0; i < routine->fold_count; i++)
-        last[routine->folds[i].node] = end;
-    return last;
-}
-
-void rl_schedule_pass(rl_pass *pass) {
-    rl_arena *arena = &pass->routing;
-    const rl_program *program = &pass->program;
-    const rl_routine *routine = &pass->routine;
-    rl_schedule *plan = pass->routine.schedule = RL_TAKE(arena, rl_schedule, 1);
-    plan->steps = RL_TAKE(arena, step, routine->node_count);
-    plan->spare = rl_round_up(program->count * (int64_t)sizeof(void *), RL_CACHE_LINE);
-    plan->bytes = plan->spare + BLOCK * sizeof(int64_t);
-    int *last = last_uses(pass);
-    int64_t *slots = RL_TAKE(arena, int64_t, program->count);
-    /* The free slots of each lane, linked through the nodes that had them; 0 ends a list. */
-    int *next_free = RL_TAKE(arena, int, program->count), first_free[RL_LANES] = {0};
-
-    for (int resident = 1; resident >= 0; resident--)
-        for (int i = 0; i < routine->node_count; i++) {
-            const int index = routine->nodes[i];
-            const rl_node *node = &program->nodes[index];
-            if (slots[index] || (resident && (node->op != RL_OP_CONSTANT ||
-                                              plan->resident == MOST_RESIDENT_CONSTANTS)))
-                continue;
-            int *freed = &first_free[node->lane];
-            slots[index] = *freed ? slots[*freed] : plan->bytes;
-            plan->bytes += *freed ? 0 : BLOCK * rl_lane_bytes(node->lane) + RL_CACHE_LINE;
-            *freed = next_free[*freed];
-            step *made = &plan->steps[plan->count++];
-            *made = (step){node->op > RL_OP_ROW ? rl_loop_for(program, node) : NULL, index,
-                           .slot = slots[index]};
-            plan->resident += resident;
-            last[index] = resident ? program->count : last[index];
-            for (int j = 0; j < 3; j++) {
-                const int argument = made->arguments[j] = node->arguments[j];
-                if (argument <= RL_ALWAYS || last[argument] != index)
-                    continue;
-                last[argument] = 0;
-                next_free[argument] = first_free[program->nodes[argument].lane];
-                first_free[program->nodes[argument].lane] = argument;
-            }
-        }
-}
-
-int64_t rl_evaluation_bytes(const rl_pass *pass) {
-    return pass->routine.schedule->bytes;
-}
 
 typedef struct block {
     const rl_pass *pass;
@@ -120,11 +47,11 @@ static const void *load(const block *b, const rl_node *node, char *slot) {
     }
     if (!widen)
         return dense;
-    widen(slot, dense, NULL, NULL, b->rows);
+    widen(slot, dense, NULL, NULL, NULL, b->rows);
     return slot;
 }
 
-static void take_leaf(const block *b, const step *s) {
+static void take_leaf(const block *b, const rl_evaluation_step *s) {
     const rl_node *node = &b->pass->program.nodes[s->node];
     char *slot = b->scratch + s->slot;
     const int64_t width = rl_lane_bytes(node->lane);
@@ -147,6 +74,18 @@ static void raise_faults(const block *b, int node, rl_fault_kind kind) {
         rl_raise(b->tile->fault, kind, b->tile->first + b->first + (found - truths));
 }
 
+/* A step's slot, or the output itself where the lanes would only be copied there. */
+static char *place_for(const block *b, const rl_evaluation_step *s) {
+    if (s->store >= 0 && !b->tile->streams) {
+        const int strand = b->pass->routine.stores[s->store].strand;
+        const rl_strand *output = &b->pass->routine.strands[strand];
+        const rl_cursor *to = &b->tile->cursors[strand];
+        if (output->role == RL_WRITTEN && output->width == s->width && to->stride == s->width)
+            return to->data + b->first * s->width;
+    }
+    return b->scratch + s->slot;
+}
+
 static void store(const block *b, const rl_store *s, const uint64_t *chosen, int64_t kept_before) {
     const rl_strand *strand = &b->pass->routine.strands[s->strand];
     const rl_cursor to = b->tile->cursors[s->strand];
@@ -160,9 +99,68 @@ static void store(const block *b, const rl_store *s, const uint64_t *chosen, int
                             b->rows);
     else if (b->tile->streams && from.stride == width && to.stride == width)
         b->movers->stream(to.data + b->first * width, from.data, b->rows * width);
-    else
+    else if (from.data != to.data + b->first * to.stride)
         b->movers->move(to.data + b->first * to.stride, to.stride, from.data, from.stride, width,
                         b->rows);
+}
+
+/* Asks for the inputs of a later block, a few lines before each step. Memory then works all the
+ * time, and not only during the steps that read it. */
+typedef struct lookahead {
+    const rl_cursor *cursors;
+    int strand_count, strand;
+    int64_t lines_per_step, row;
+    uintptr_t next;
+    int64_t left;
+} lookahead;
+
+static bool is_swept(const rl_cursor *cursor) {
+    return cursor->stride > 0 && cursor->stride <= RL_CACHE_LINE;
+}
+
+static lookahead plan_lookahead(const rl_row_job *job, const rl_row_tile *tile, int steps) {
+    lookahead ahead = {tile->cursors};
+    int64_t bytes = 0;
+    for (; ahead.strand_count < job->strand_count; ahead.strand_count++) {
+        if (job->strands[ahead.strand_count].role != RL_READ)
+            break;
+        const rl_cursor *cursor = &tile->cursors[ahead.strand_count];
+        bytes += is_swept(cursor) ? cursor->stride * RL_BLOCK : 0;
+    }
+    if (job->rows >= LEAST_SWEPT_ROWS)
+        ahead.lines_per_step = rl_ceil_div(bytes / RL_CACHE_LINE, rl_max(steps, 1));
+    return ahead;
+}
+
+static inline void look_ahead(lookahead *ahead) {
+    for (int64_t bytes = ahead->lines_per_step * RL_CACHE_LINE; bytes > 0;) {
+        if (!ahead->left) {
+            if (ahead->strand == ahead->strand_count)
+                return;
+            const rl_cursor *cursor = &ahead->cursors[ahead->strand++];
+            ahead->next = (uintptr_t)cursor->data + (uintptr_t)(ahead->row * cursor->stride);
+            ahead->left = is_swept(cursor) ? RL_BLOCK * cursor->stride : 0;
+        }
+        const int64_t now = rl_min(bytes, ahead->left);
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < now; at += RL_CACHE_LINE)
+            __builtin_prefetch((const void *)(ahead->next + at), 0, TO_SECOND_LEVEL);
+        ahead->next += now;
+        ahead->left -= now;
+        bytes -= now;
+    }
+}
+
+/* Streaming is fast only in whole cache lines, so the first block ends where an output's line does.
+ * Folds, whose order that would change, come with no such outputs. */
+static int64_t first_block_rows(const rl_row_job *job, const rl_row_tile *tile) {
+    for (int i = 0; i < job->strand_count && tile->streams; i++) {
+        const int64_t width = job->strands[i].width;
+        const int64_t past = (int64_t)((uintptr_t)tile->cursors[i].data % RL_CACHE_LINE);
+        if (job->strands[i].role == RL_WRITTEN && past % width == 0)
+            return RL_BLOCK - past / width;
+    }
+    return RL_BLOCK;
 }
 
 int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *scratch) {
@@ -171,8 +169,8 @@ int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *s
     const rl_schedule *plan = routine->schedule;
     const rl_node *nodes = pass->program.nodes;
     const void **lanes = scratch;
-    block b = {pass,    tile,  rl_loops_of(pass->context),       rl_movers_of(pass->context),
-               scratch, lanes, .rows = rl_min(BLOCK, tile->rows)};
+    block b = {pass,    tile,  rl_loops_of(pass->context),          rl_movers_of(pass->context),
+               scratch, lanes, .rows = rl_min(RL_BLOCK, tile->rows)};
     for (int i = 0; i < plan->resident; i++)
         take_leaf(&b, &plan->steps[i]);
     int64_t *partial = tile->partial, kept = 0;
@@ -180,20 +178,32 @@ int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *s
         const rl_fold *fold = &routine->folds[i];
         partial[i] = rl_fold_identity(fold->op, nodes[fold->node].lane == RL_LANE_F64).integer;
     }
-    for (; b.first < tile->rows; b.first += BLOCK) {
-        b.rows = rl_min(BLOCK, tile->rows - b.first);
-        for (const step *s = plan->steps + plan->resident; s < plan->steps + plan->count; s++) {
+    lookahead ahead = plan_lookahead(job, tile, plan->computing + 1);
+    b.rows = first_block_rows(job, tile);
+    for (; b.first < tile->rows; b.first += b.rows, b.rows = RL_BLOCK) {
+        b.rows = rl_min(b.rows, tile->rows - b.first);
+        ahead.row = b.first + ROWS_AHEAD;
+        ahead.strand = 0;
+        ahead.left = 0;
+        for (const rl_evaluation_step *s = plan->steps + plan->resident;
+             s < plan->steps + plan->count; s++) {
             if (!s->loop) {
-                take_leaf(&b, s);
+                const rl_cursor from = s->input < 0 ? (rl_cursor){0} : cursor_of(&b, s->input);
+                lanes[s->node] = from.data;
+                if (from.stride != s->width)
+                    take_leaf(&b, s);
                 continue;
             }
-            s->loop(b.scratch + s->slot, lanes[s->arguments[0]], lanes[s->arguments[1]],
-                    lanes[s->arguments[2]], b.rows);
-            lanes[s->node] = b.scratch + s->slot;
+            look_ahead(&ahead);
+            char *result = place_for(&b, s);
+            s->loop(result, lanes[s->arguments[0]], lanes[s->arguments[1]], lanes[s->arguments[2]],
+                    lanes[s->arguments[3]], b.rows);
+            lanes[s->node] = result;
         }
+        look_ahead(&ahead);
         raise_faults(&b, routine->overflow, RL_FAULT_OVERFLOW);
         raise_faults(&b, pass->zero_divisor, RL_FAULT_ZERO_DIVISOR);
-        uint64_t chosen[BLOCK / 64];
+        uint64_t chosen[RL_BLOCK / 64];
         const int64_t count =
             job->filters ? b.movers->choose(chosen, lanes[pass->keep], b.rows) : 0;
         for (int i = 0; i < routine->store_count; i++)
@@ -202,7 +212,7 @@ int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *s
         for (int i = 0; i < routine->fold_count; i++) {
             const rl_fold *fold = &routine->folds[i];
             b.loops->fold[fold->op][nodes[fold->node].lane](&partial[i], lanes[fold->node], NULL,
-                                                            NULL, b.rows);
+                                                            NULL, NULL, b.rows);
         }
         kept += count;
     }

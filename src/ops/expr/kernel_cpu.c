@@ -24,12 +24,12 @@ typedef ridge_text text;
 #define SIGNATURE(name)                                                                            \
     static void name(void *restrict result, const void *restrict first,                            \
                      UNUSED const void *restrict second, UNUSED const void *restrict third,        \
-                     int64_t count)
+                     UNUSED const void *restrict fourth, int64_t count)
 
-/* `value` is an expression in a[i], b[i] and c[i]. */
+/* `value` is an expression in a[i], b[i], c[i] and d[i]. */
 #define LOOP(name, Result, Argument, value)                                                        \
     SIGNATURE(name) {                                                                              \
-        UNUSED const Argument *a = first, *b = second, *c = third;                                 \
+        UNUSED const Argument *a = first, *b = second, *c = third, *d = fourth;                    \
         for (int64_t i = 0; i < count; i++)                                                        \
             ((Result *)result)[i] = value;                                                         \
     }
@@ -42,8 +42,53 @@ typedef ridge_text text;
         }                                                                                          \
     }
 
+#ifdef __AVX512F__
+/* The compiler would narrow whole vectors of results, by way of slow shuffles. */
+#define BITS_i32(a, b, test)                                                                       \
+    _mm512_cmp_epi32_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b), INTEGER_##test)
+#define BITS_i64(a, b, test)                                                                       \
+    _mm512_cmp_epi64_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b), INTEGER_##test)
+#define BITS_f32(a, b, test)                                                                       \
+    _mm512_cmp_ps_mask(_mm512_loadu_ps(a), _mm512_loadu_ps(b), FLOAT_##test)
+#define BITS_f64(a, b, test)                                                                       \
+    _mm512_cmp_pd_mask(_mm512_loadu_pd(a), _mm512_loadu_pd(b), FLOAT_##test)
+#define INTEGER_equal _MM_CMPINT_EQ
+#define INTEGER_unequal _MM_CMPINT_NE
+#define INTEGER_less _MM_CMPINT_LT
+#define INTEGER_at_most _MM_CMPINT_LE
+#define FLOAT_equal _CMP_EQ_OQ
+#define FLOAT_unequal _CMP_NEQ_UQ
+#define FLOAT_less _CMP_LT_OQ
+#define FLOAT_at_most _CMP_LE_OQ
+#define COMPARE(name, T, sign)                                                                     \
+    SIGNATURE(name##_##T) {                                                                        \
+        const T *a = first, *b = second;                                                           \
+        int64_t i = 0;                                                                             \
+        for (; i + 64 <= count; i += 64) {                                                         \
+            __mmask16 bits[4];                                                                     \
+            for (int64_t j = 0, at = i; j < 4; j++, at += 16)                                      \
+                bits[j] = sizeof(T) == 4 ? BITS_##T(a + at, b + at, name)                          \
+                                         : _mm512_kunpackb(BITS_##T(a + at + 8, b + at + 8, name), \
+                                                           BITS_##T(a + at, b + at, name));        \
+            const __mmask64 all = _mm512_kunpackd(_mm512_kunpackw(bits[3], bits[2]),               \
+                                                  _mm512_kunpackw(bits[1], bits[0]));              \
+            _mm512_storeu_si512((boolean *)result + i,                                             \
+                                _mm512_maskz_mov_epi8(all, _mm512_set1_epi8(1)));                  \
+        }                                                                                          \
+        for (; i < count; i++)                                                                     \
+            ((boolean *)result)[i] = a[i] sign b[i];                                               \
+    }
+#else
+#define COMPARE(name, T, sign) LOOP(name##_##T, boolean, T, a[i] sign b[i])
+#endif
+
 #define LESSER(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
 #define GREATER(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+
+#define FUSED_LOOPS(name, T, sign)                                                                 \
+    LOOP(name##_left, T, T, a[i] * b[i] sign c[i])                                                 \
+    LOOP(name##_right, T, T, a[i] sign c[i] * d[i])                                                \
+    LOOP(name##_both, T, T, a[i] * b[i] sign c[i] * d[i])
 
 /* Arithmetic is done in `Wrapping`. */
 #define NUMBER_LOOPS(T, Wrapping)                                                                  \
@@ -51,10 +96,12 @@ typedef ridge_text text;
     LOOP(subtract_##T, Wrapping, Wrapping, a[i] - b[i])                                            \
     LOOP(multiply_##T, Wrapping, Wrapping, a[i] * b[i])                                            \
     LOOP(negate_##T, Wrapping, Wrapping, -a[i])                                                    \
-    LOOP(equal_##T, boolean, T, a[i] == b[i])                                                      \
-    LOOP(unequal_##T, boolean, T, a[i] != b[i])                                                    \
-    LOOP(less_##T, boolean, T, a[i] < b[i])                                                        \
-    LOOP(at_most_##T, boolean, T, a[i] <= b[i])                                                    \
+    COMPARE(equal, T, ==)                                                                          \
+    COMPARE(unequal, T, !=)                                                                        \
+    COMPARE(less, T, <)                                                                            \
+    COMPARE(at_most, T, <=)                                                                        \
+    FUSED_LOOPS(add_##T, Wrapping, +)                                                              \
+    FUSED_LOOPS(subtract_##T, Wrapping, -)                                                         \
     SELECT(T)
 
 #define INTEGER_LOOPS(T, Wrapping)                                                                 \
@@ -167,7 +214,7 @@ typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
 #define WIDE_OF(name, T, f)                                                                        \
     UNARY_OF(name, T, f)                                                                           \
     SIGNATURE(wide_##name##_##T) {                                                                 \
-        name##_##T(result, first, second, third, count);                                           \
+        name##_##T(result, first, second, third, fourth, count);                                   \
         for (int64_t i = 0; i < count; i++)                                                        \
             if (!isfinite(((T *)result)[i]))                                                       \
                 ((T *)result)[i] = name##f(((const T *)first)[i]);                                 \
@@ -229,6 +276,10 @@ FLOAT_FOLD(greatest_f64, -INFINITY, GREATER)
 #define FLOATS(name) [RL_LANE_F32] = name##_f32, [RL_LANE_F64] = name##_f64
 #define NUMBERS(name) INTEGERS(name), FLOATS(name)
 #define VALUES(name) NUMBERS(name), [RL_LANE_TEXT] = name##_text
+#define SIDES(name)                                                                                \
+    { name##_left, name##_right, name##_both }
+#define FUSED(T)                                                                                   \
+    { SIDES(add_##T), SIDES(subtract_##T) }
 #define ENTRY(name) [RL_OP_FUNCTION + RL_FN_##name] = {FLOATS(name)},
 #define WIDE_ENTRY(name) [RL_OP_FUNCTION + RL_FN_##name] = {FLOATS(wide_##name)},
 #define FUNCTION_ENTRIES                                                                           \
@@ -271,6 +322,7 @@ const rl_loops SIMD_NAME(rl_expr_loops) = {
               [RIDGE_U16] = u16_to_i32,
               [RIDGE_I16] = i16_to_i32,
               [RIDGE_U32] = u32_to_i64},
+    .fused = {[RL_LANE_I32] = FUSED(i32), FUSED(i64), FUSED(f32), FUSED(f64)},
     .normalise = normalise,
     .fold = {[RL_OP_ADD] = {sum_boolean, INTEGERS(sum), [RL_LANE_F64] = sum_f64},
              [RL_OP_MIN] = {[RL_LANE_I64] = least_i64, [RL_LANE_F64] = least_f64},

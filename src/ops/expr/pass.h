@@ -81,7 +81,7 @@ typedef struct rl_routine {
     double flops;             /* For each row. */
     bool is_f64, reads_pointers;
 
-    struct rl_schedule *schedule; /* evaluate.c */
+    struct rl_schedule *schedule; /* schedule.h */
 
     rl_strand *strands;
     int strand_count;
@@ -164,7 +164,7 @@ typedef struct rl_packed_text {
 /* Adds a strand of rl_packed_text for each input whose pointers a node follows. */
 ridge_status rl_pack_text(rl_pass *pass, int64_t rows);
 
-/* ---- evaluate.c: the CPU ---- */
+/* ---- schedule.c, evaluate.c: the CPU ---- */
 
 /* Within an attempt on pass->routing. */
 void rl_schedule_pass(rl_pass *pass);

@@ -59,7 +59,7 @@ static int fold_or_add(rl_program *program, rl_node node) {
             return rl_add_node(program, node);
     rl_node folded = {.op = RL_OP_CONSTANT, .lane = node.lane};
     rl_loop_for(program, &node)(&folded.constant, &nodes[given[0]].constant,
-                                &nodes[given[1]].constant, &nodes[given[2]].constant, 1);
+                                &nodes[given[1]].constant, &nodes[given[2]].constant, NULL, 1);
     return rl_add_node(program, folded);
 }
 

@@ -107,13 +107,17 @@ static inline int rl_unless(rl_program *program, int a, int b) {
 /* ---- The CPU's loops ---- */
 
 /* Computes `count` lanes. The result overlaps no argument, and nothing need be aligned. */
-typedef void rl_loop(void *result, const void *a, const void *b, const void *c, int64_t count);
+typedef void rl_loop(void *result, const void *a, const void *b, const void *c, const void *d,
+                     int64_t count);
 
 typedef struct rl_loops {
     rl_loop *apply[RL_OPS][RL_LANES];     /* By the lane of the arguments. */
     rl_loop *convert[RL_LANES][RL_LANES]; /* From, and to. */
     rl_loop *widen[RIDGE_F64 + 1];        /* Stored numbers that are narrower than their lane. */
-    rl_loop *normalise;                   /* Stored truth values. */
+    /* Sums and differences: a * b with c, a with c * d, and a * b with c * d. Each product is
+     * rounded. */
+    rl_loop *fused[RL_LANES][2][3];
+    rl_loop *normalise; /* Stored truth values. */
     /* These combine the lanes of `a` into the one result, an i64 or an f64. */
     rl_loop *fold[RL_OP_MAX + 1][RL_LANES];
 } rl_loops;

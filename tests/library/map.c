@@ -1,0 +1,143 @@
+/* Element-wise expressions over arrays of any layout.
+ * Runs on: every_isa gpu fake_gpu. */
+#include "ops/expr/functions.h"
+#include "support/tables.h"
+
+static ridge_query *expression(ridge_context *context, const char *text) {
+    ridge_query *made;
+    assert_ok(context, ridge_map_parse(context, text, &made));
+    return made;
+}
+
+static ridge_argument vector(const char *name, const void *data, ridge_type type, int64_t length) {
+    return (ridge_argument){name, ridge_dense(data, type, 1, &length)};
+}
+
+/* Leaves out leading axes and shortens others to 1, at random. */
+static test_array broadcast_argument(int64_t ndim, const int64_t *shape) {
+    const int64_t skipped = one_in(3) ? random_between(0, ndim) : 0;
+    int64_t own[RIDGE_MAX_DIMS];
+    for (int64_t axis = skipped; axis < ndim; axis++)
+        own[axis - skipped] = one_in(4) ? 1 : shape[axis];
+    return make_array(RIDGE_I16, ndim - skipped, own, random_between(ROW_MAJOR, ANY_VIEW));
+}
+
+TEST(arguments_broadcast_in_any_layout_and_memory) {
+    ridge_query *query = expression(context, "a*k - b");
+    assert_ok(context, ridge_query_set_real(query, "k", 2.5));
+    for (int trial = trial_count(test_device() == RIDGE_DEVICE_CPU ? 400
+                                 : fake_driver()                   ? 4
+                                                                   : 40);
+         trial > 0; trial--) {
+        int64_t ndim = random_between(0, 4), shape[4], index[4] = {0};
+        for (int axis = 0; axis < ndim; axis++)
+            shape[axis] = random_between(1, 9);
+        test_array a = make_array(RIDGE_F64, ndim, shape, random_between(ROW_MAJOR, ANY_VIEW));
+        test_array b = broadcast_argument(ndim, shape);
+        test_array out = make_array(RIDGE_F64, ndim, shape, random_between(ROW_MAJOR, ANY_VIEW));
+        test_array *all[] = {&a, &b, &out};
+        fill_random(&a.host, -9, 9);
+        fill_random(&b.host, -99, 99);
+        for (int i = 0; i < 3; i++)
+            place_array(context, all[i], random_memory());
+        const ridge_argument arguments[] = {{"b", b.given}, {"a", a.given}};
+        assert_ok(context, ridge_map(query, arguments, 2, &out.given));
+        fetch_array(context, &out);
+        do {
+            int64_t own[4];
+            for (int axis = 0; axis < b.host.ndim; axis++)
+                own[axis] = index[axis + ndim - b.host.ndim] % b.host.shape[axis];
+            assert_true(element(&out.host, index) ==
+                        element(&a.host, index) * 2.5 - element(&b.host, own));
+        } while (next_index(&out.host, index));
+        assert_gaps_untouched(&out);
+        for (int i = 0; i < 3; i++)
+            free_array(context, all[i]);
+    }
+    ridge_query_free(query);
+}
+
+TEST(the_result_has_the_layout_of_the_largest_argument) {
+    float data[6] = {0};
+    ridge_argument arguments[] = {{"a", ridge_matrix(data, RIDGE_F32, 2, 3)},
+                                  vector("b", data, RIDGE_F32, 3),
+                                  vector("unused", data, RIDGE_F32, 5)},
+                   out;
+    arguments[0].array.strides[0] = 4;
+    arguments[0].array.strides[1] = 8;
+    ridge_query *query = expression(context, "a < b*2");
+    assert_ok(context, ridge_map_shape(query, arguments, 3, &out));
+    assert_true(out.is_bool && out.array.type == RIDGE_U8 && out.array.ndim == 2);
+    assert_true(out.array.strides[0] == 1 && out.array.strides[1] == 2);
+    arguments[1].array.shape[0] = 2;
+    assert_refused(context, ridge_map_shape(query, arguments, 3, &out), "does not go with 2x3");
+    ridge_query_free(query);
+    query = expression(context, "a + unsued");
+    assert_refused(context, ridge_map_shape(query, arguments, 3, &out), "did you mean \"unused\"");
+    ridge_query_free(query);
+}
+
+TEST(out_may_be_an_argument_but_not_overlap_one) {
+    int32_t data[] = {1, 2, 3, 0};
+    const ridge_argument a = vector("a", data, RIDGE_I32, 3),
+                         shifted = vector("", data + 1, RIDGE_I32, 3);
+    ridge_query *query = expression(context, "a*a + a");
+    assert_ok(context, ridge_map(query, &a, 1, &a.array));
+    assert_memory_equal(data, ((int32_t[]){2, 6, 12, 0}), sizeof data);
+    assert_refused(context, ridge_map(query, &a, 1, &shifted.array), "overlaps a");
+    data[1] = 50000;
+    assert_fails(context, ridge_map(query, &a, 1, &a.array), RIDGE_ERROR_DATA, "overflow in row 1");
+    ridge_query_free(query);
+}
+
+TEST(what_would_be_null_is_an_error) {
+    int64_t data[] = {4, 0, 5}, results[3];
+    ridge_argument a = vector("a", data, RIDGE_I64, 3), out = vector("", results, RIDGE_I64, 3);
+    ridge_query *query = expression(context, "7 % a");
+    assert_fails(context, ridge_map(query, &a, 1, &out.array), RIDGE_ERROR_DATA, "zero in row 1");
+    ridge_query_free(query);
+    query = expression(context, "max(a) - sum(a*a)");
+    out.array.ndim = 0;
+    assert_ok(context, ridge_map(query, &a, 1, &out.array));
+    assert_int_equal(results[0], -36);
+    a.array.shape[0] = 0;
+    assert_fails(context, ridge_map(query, &a, 1, &out.array), RIDGE_ERROR_DATA, "no elements");
+    ridge_query_free(query);
+}
+
+TEST(functions_hold_their_bound_at_every_magnitude) {
+    enum { COUNT = 2003 };
+    static double doubles[2][COUNT], results[COUNT];
+    static float floats[2][COUNT];
+    for (int i = 0; i < 2 * COUNT; i++) {
+        const double scale = one_in(2) ? 1 : one_in(2) ? 400 : exp2(random_real(-1080, 1025));
+        doubles[i % 2][i / 2] = random_real(-2, 2) * scale;
+        floats[i % 2][i / 2] =
+            (float)(random_real(-2, 2) * (scale > 1 ? pow(scale, 0.125) * 25 : pow(scale, 0.14)));
+    }
+    SET(context, verify, true);
+    for (int i = fake_driver() ? 2 * RL_FUNCTION_COUNT - 1 : 0; i < 2 * RL_FUNCTION_COUNT; i++) {
+        const ridge_type type = i % 2 ? RIDGE_F64 : RIDGE_F32;
+        const ridge_argument arguments[] = {
+            vector("a", i % 2 ? (void *)doubles[0] : floats[0], type, COUNT),
+            vector("b", i % 2 ? (void *)doubles[1] : floats[1], type, COUNT),
+            vector("", results, type, COUNT)};
+        query_text q = {0};
+        write_text(&q, i / 2 >= RL_FN_pow ? "%s(a, b)" : "%s(a)", rl_function_names[i / 2]);
+        ridge_query *query = expression(context, q.text);
+        if (ridge_map(query, arguments, 2, &arguments[2].array))
+            fail_msg("%s in %s: %s", q.text, ridge_type_name(type), ridge_message(context));
+        ridge_query_free(query);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CASE(arguments_broadcast_in_any_layout_and_memory),
+        CASE(the_result_has_the_layout_of_the_largest_argument),
+        CASE(out_may_be_an_argument_but_not_overlap_one),
+        CASE(what_would_be_null_is_an_error),
+        CASE(functions_hold_their_bound_at_every_magnitude),
+    };
+    return RUN_TESTS(tests);
+}
