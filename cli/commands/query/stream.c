@@ -3,6 +3,7 @@
 #include "commands/query/query.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static cli_status check(const query_run *run, bool done) {
     return done ? CLI_DONE : CLI_FAIL(CLI_FAILED, "%s", run->error.message);
@@ -108,6 +109,9 @@ static cli_status begin_pass(query_run *run) {
         .may_be_abandoned = rio_types_may_change(&run->table),
         .threads = run->threads,
     };
+    const bool prints_now = run->session->output.is_stdout && isatty(STDOUT_FILENO) &&
+                            !layout.may_be_abandoned && !info.is_grouped && !info.is_sorted;
+    cli_set_stage(prints_now ? NULL : "querying");
     run->rows_written = 0;
     run->session->result = (cli_result){0};
     rio_free_table_writer(run->writer);
@@ -161,7 +165,6 @@ static cli_status run_pass(query_run *run) {
 
 cli_status query_stream(query_run *run) {
     set_needs(run);
-    cli_set_stage("querying");
     do
         CLI_TRY(run_pass(run));
     while (run->table.was_retyped);
