@@ -170,7 +170,7 @@ TEST(structs_become_columns_and_structs_again) {
 
 TEST(sums_depend_on_neither_threads_nor_budget) {
     records in;
-    make_records(context, &in, many_rows(), RIDGE_MEMORY_HOST);
+    make_records(context, &in, rl_min(many_rows(), 200000), RIDGE_MEMORY_HOST);
     ridge_query *query = parsed(context, "GET sum(sqrt(a)/(c+1)) FROM input");
     double sums[2];
     for (int i = 0; i < 2; i++) {

@@ -170,12 +170,13 @@ void write_number(query_text *q, int depth) {
     static const char *const leaves[] = {"a", "b", "c", "d", "e", "f", "g",   "h",    "i",   "x",
                                          "y", "z", "a", "x", "K", "K", "0.1", "-2.5", "flag"};
     static const char *const exact[] = {
-        "(N + N)", "(N - N)",  "(N * N)",       "(N / N)",   "(N % N)",   "(N % K)",
-        "(N % K)", "(- N)",    "abs(N)",        "min(N, N)", "max(N, N)", "where(C, N, N)",
-        "sqrt(N)", "floor(N)", "ceil(N)",       "trunc(N)",  "round(N)",  "f32(N)",
-        "f64(N)",  "i32(N)",   "u8(N % 7 + 7)", "i64(N)",    "(C + N)",   "coalesce(N, N)",
-        "(N + N)", "(N * N)",  "pow(N, 2)",     "pow(N, 3)", "pow(N, 0)", "pow(N, 1)",
-        "(N * K)"};
+        "(N + N)",       "(N - N)",        "(N * N)",       "(N / N)",        "(N % N)",
+        "(N % K)",       "(N % K)",        "(- N)",         "abs(N)",         "min(N, N)",
+        "max(N, N)",     "where(C, N, N)", "sqrt(N)",       "floor(N)",       "ceil(N)",
+        "trunc(N)",      "round(N)",       "f32(N)",        "f64(N)",         "i32(N)",
+        "u8(N % 7 + 7)", "i64(N)",         "(C + N)",       "coalesce(N, N)", "(N + N)",
+        "(N * N)",       "pow(N, 2)",      "pow(N, 3)",     "pow(N, 0)",      "pow(N, 1)",
+        "(N * K)",       "(N*N - N*N)",    "sqrt(N*N + N)", "sqrt(N - N*N)",  "sqrt(N*N + N*N)"};
     static const char *const inexact[] = {"pow(N, N)", "atan2(N, N)", "hypot(N, N)", "pow(N, 7)",
                                           "round(N, 2)"};
     if (depth <= 0 || one_in(6)) {

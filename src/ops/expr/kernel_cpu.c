@@ -85,10 +85,11 @@ typedef ridge_text text;
 #define LESSER(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
 #define GREATER(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
 
-#define FUSED_LOOPS(name, T, sign)                                                                 \
-    LOOP(name##_left, T, T, a[i] * b[i] sign c[i])                                                 \
-    LOOP(name##_right, T, T, a[i] sign c[i] * d[i])                                                \
-    LOOP(name##_both, T, T, a[i] * b[i] sign c[i] * d[i])
+/* `then` is a function of the result, or nothing. */
+#define FUSED_LOOPS(name, T, sign, then)                                                           \
+    LOOP(name##_left, T, T, then(a[i] * b[i] sign c[i]))                                           \
+    LOOP(name##_right, T, T, then(a[i] sign c[i] * d[i]))                                          \
+    LOOP(name##_both, T, T, then(a[i] * b[i] sign c[i] * d[i]))
 
 /* Arithmetic is done in `Wrapping`. */
 #define NUMBER_LOOPS(T, Wrapping)                                                                  \
@@ -100,8 +101,8 @@ typedef ridge_text text;
     COMPARE(unequal, T, !=)                                                                        \
     COMPARE(less, T, <)                                                                            \
     COMPARE(at_most, T, <=)                                                                        \
-    FUSED_LOOPS(add_##T, Wrapping, +)                                                              \
-    FUSED_LOOPS(subtract_##T, Wrapping, -)                                                         \
+    FUSED_LOOPS(add_##T, Wrapping, +, )                                                            \
+    FUSED_LOOPS(subtract_##T, Wrapping, -, )                                                       \
     SELECT(T)
 
 #define INTEGER_LOOPS(T, Wrapping)                                                                 \
@@ -126,6 +127,8 @@ typedef ridge_text text;
     LOOP(ceil_##T, T, T, ceil##f(a[i]))                                                            \
     LOOP(trunc_##T, T, T, trunc##f(a[i]))                                                          \
     LOOP(round_##T, T, T, trunc##f(a[i] + copysign##f(nextafter##f(0.5, 0), a[i])))                \
+    FUSED_LOOPS(add_root_##T, T, +, sqrt##f)                                                       \
+    FUSED_LOOPS(subtract_root_##T, T, -, sqrt##f)                                                  \
     LOOP(sqrt_##T, T, T, sqrt##f(a[i]))
 
 INTEGER_LOOPS(i32, u32)
@@ -323,6 +326,7 @@ const rl_loops SIMD_NAME(rl_expr_loops) = {
               [RIDGE_I16] = i16_to_i32,
               [RIDGE_U32] = u32_to_i64},
     .fused = {[RL_LANE_I32] = FUSED(i32), FUSED(i64), FUSED(f32), FUSED(f64)},
+    .roots = {[RL_LANE_F32] = FUSED(root_f32), FUSED(root_f64)},
     .normalise = normalise,
     .fold = {[RL_OP_ADD] = {sum_boolean, INTEGERS(sum), [RL_LANE_F64] = sum_f64},
              [RL_OP_MIN] = {[RL_LANE_I64] = least_i64, [RL_LANE_F64] = least_f64},

@@ -117,7 +117,8 @@ typedef struct rl_loops {
     /* Sums and differences: a * b with c, a with c * d, and a * b with c * d. Each product is
      * rounded. */
     rl_loop *fused[RL_LANES][2][3];
-    rl_loop *normalise; /* Stored truth values. */
+    rl_loop *roots[RL_LANES][2][3]; /* Their square roots. */
+    rl_loop *normalise;             /* Stored truth values. */
     /* These combine the lanes of `a` into the one result, an i64 or an f64. */
     rl_loop *fold[RL_OP_MAX + 1][RL_LANES];
 } rl_loops;

@@ -45,12 +45,15 @@ static void describe_steps(scheduling *s) {
 }
 
 /* A sum or a difference takes over the products that nothing else uses, which saves their passes.
- */
-static void fuse_products(scheduling *s, int index) {
-    const rl_node *nodes = s->pass->program.nodes, *node = &nodes[index];
-    if (node->op != RL_OP_ADD && node->op != RL_OP_SUBTRACT)
+ * A square root takes over such a sum in turn, whose loads then hide behind the divider. */
+static void fuse(scheduling *s, int index) {
+    const rl_node *nodes = s->pass->program.nodes;
+    const bool is_root = nodes[index].op == RL_OP_FUNCTION + RL_FN_sqrt;
+    const int sum = is_root ? nodes[index].arguments[0] : index;
+    const rl_node *node = &nodes[sum];
+    if ((node->op != RL_OP_ADD && node->op != RL_OP_SUBTRACT) || !s->uses[index] ||
+        (is_root && s->uses[sum] != 1))
         return;
-    rl_evaluation_step *step = &s->steps[index];
     int products = 0, arguments[4] = {0};
     for (int side = 0; side < 2; side++) {
         const int term = arguments[2 * side] = node->arguments[side];
@@ -63,8 +66,12 @@ static void fuse_products(scheduling *s, int index) {
     }
     if (!products)
         return;
+    if (is_root)
+        s->uses[sum] = 0;
+    const rl_loops *loops = rl_loops_of(s->pass->context);
+    rl_evaluation_step *step = &s->steps[index];
     step->loop =
-        rl_loops_of(s->pass->context)->fused[node->lane][node->op - RL_OP_ADD][products - 1];
+        (is_root ? loops->roots : loops->fused)[node->lane][node->op - RL_OP_ADD][products - 1];
     for (int i = 0; i < RL_COUNT(arguments); i++)
         step->arguments[i] = arguments[i];
 }
@@ -100,9 +107,10 @@ void rl_schedule_pass(rl_pass *pass) {
     scheduling s = {pass, RL_TAKE(arena, rl_evaluation_step, nodes), RL_TAKE(arena, int, nodes),
                     RL_TAKE(arena, int, nodes)};
     describe_steps(&s);
+    for (int i = routine->node_count; i-- > 0;)
+        fuse(&s, routine->nodes[i]);
     for (int i = 0; i < routine->node_count; i++) {
         const int index = routine->nodes[i];
-        fuse_products(&s, index);
         if (pass->program.nodes[index].op == RL_OP_CONSTANT &&
             plan->count < MOST_RESIDENT_CONSTANTS) {
             s.uses[index]++;
