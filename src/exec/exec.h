@@ -76,6 +76,7 @@ typedef struct rl_work {
     double flops, bytes;
     double resident_bytes; /* Those of `bytes` that are on the GPU. */
     bool is_f64;
+    bool needs_compiling;
 } rl_work;
 
 ridge_device rl_place_work(ridge_context *context, const rl_work *work, double passes);

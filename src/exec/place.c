@@ -8,7 +8,7 @@
 static const struct {
     double core_f32_flops, core_bytes, cpu_bytes;
     double gpu_f32_flops, gpu_f64_flops, gpu_bytes;
-    double link_bytes, launch_seconds, staging_seconds, startup_seconds;
+    double link_bytes, launch_seconds, staging_seconds, startup_seconds, compile_seconds;
 } assumed = {
     .core_f32_flops = 60e9,
     .core_bytes = 8e9,
@@ -20,6 +20,7 @@ static const struct {
     .launch_seconds = 10e-6,
     .staging_seconds = 40e-6,
     .startup_seconds = 0.4,
+    .compile_seconds = 0.1,
 };
 
 static double transfer_seconds(double bytes) {
@@ -54,11 +55,14 @@ ridge_device rl_place_work(ridge_context *context, const rl_work *work, double p
     const double calls = passes * (double)rl_max(context->settings.expected_calls, 1);
     /* Whoever made a resident array has started CUDA already. */
     const double startup = resident > 0 || rl_driver_started(context) ? 0 : assumed.startup_seconds;
+    /* Resident data repays a kernel over the calls to come, which would each have to download it.
+     */
+    const double compiling = work->needs_compiling && resident == 0 ? assumed.compile_seconds : 0;
     const double cpu_alone = calls * cpu_seconds(context, work);
     const double gpu_alone = calls * gpu_seconds(work);
     const double gpu_warm = gpu_alone + transfer_seconds(work->bytes - resident);
     report->predicted_cpu_seconds = cpu_alone + transfer_seconds(resident);
-    report->predicted_gpu_seconds = gpu_warm + startup;
+    report->predicted_gpu_seconds = gpu_warm + startup + compiling;
 
     if (report->predicted_gpu_seconds < report->predicted_cpu_seconds) {
         report->reason = resident > 0 ? "the data is already on the GPU"
@@ -69,6 +73,8 @@ ridge_device rl_place_work(ridge_context *context, const rl_work *work, double p
         report->reason = "the job is too small for a GPU";
     else if (gpu_warm >= report->predicted_cpu_seconds)
         report->reason = "copying to and from a GPU would cost more than it saves";
+    else if (startup == 0)
+        report->reason = "compiling a kernel would cost more than it saves";
     else
         report->reason = "starting CUDA would cost more than it saves";
     return RIDGE_DEVICE_CPU;

@@ -103,7 +103,8 @@ ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t
     *kept = 0;
     if (!job->rows)
         return RIDGE_OK;
-    rl_work work = {.flops = job->flops, .is_f64 = job->is_f64};
+    rl_work work = {
+        .flops = job->flops, .is_f64 = job->is_f64, .needs_compiling = !job->gpu.is_compiled};
     double compacted_width = 0;
     bool has_pinned = false;
     for (int i = 0; i < job->strand_count; i++) {

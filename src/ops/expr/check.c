@@ -41,7 +41,7 @@ static void copy_to_host(rl_arena *arena, ridge_column *column, ridge_memory mem
             column->nulls = (uint8_t *)to.data;
         } else {
             column->data = to.data;
-            column->stride = 0;
+            column->stride = to.stride;
         }
     }
 }

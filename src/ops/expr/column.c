@@ -50,9 +50,7 @@ void rl_type_range(ridge_type type, int64_t *low, int64_t *high) {
 rl_strand rl_strand_of(const ridge_column *column, bool nulls, ridge_memory memory) {
     if (nulls)
         return (rl_strand){(char *)column->nulls, 1, 1, RL_READ, memory, column->name};
-    const int64_t width = rl_element_bytes(column);
-    return (rl_strand){column->data, column->stride ? column->stride : width,
-                       width,        RL_READ,
+    return (rl_strand){column->data, rl_stride(column), rl_element_bytes(column), RL_READ,
                        memory,       column->name};
 }
 
@@ -139,22 +137,35 @@ ridge_text rl_read_text(const ridge_column *column, const char *element) {
     return text.length > 0 ? text : (ridge_text){"", 0};
 }
 
+#define READ(type, field, T)                                                                       \
+    case type: {                                                                                   \
+        T value;                                                                                   \
+        memcpy(&value, element, sizeof value);                                                     \
+        cell.field = value;                                                                        \
+        break;                                                                                     \
+    }
+
 rl_cell rl_read_cell(const ridge_column *column, int64_t row) {
     rl_cell cell = {.kind = rl_kind_of(column), .is_null = column->nulls && column->nulls[row]};
     const char *element = (const char *)column->data + row * rl_stride(column);
     if (cell.is_null)
         return cell;
-    if (cell.kind == RL_TEXT) {
+    if (cell.kind == RL_TEXT)
         cell.text = rl_read_text(column, element);
-    } else if (cell.kind == RL_BOOL) {
+    else if (cell.kind == RL_BOOL)
         cell.integer = *element != 0;
-    } else if (column->type == RIDGE_I64 || column->type == RIDGE_U64) {
-        int64_t bits;
-        memcpy(&bits, element, sizeof bits);
-        cell.integer = column->type == RIDGE_I64 ? (rl_wide)bits : (rl_wide)(uint64_t)bits;
-    } else {
-        cell.real = rl_read_element(element, column->type);
-        cell.integer = cell.kind == RL_INTEGER ? (int64_t)cell.real : 0;
-    }
+    else
+        switch (column->type) {
+            READ(RIDGE_U8, integer, uint8_t)
+            READ(RIDGE_I8, integer, int8_t) /* NOLINT(bugprone-signed-char-misuse): a number. */
+            READ(RIDGE_U16, integer, uint16_t)
+            READ(RIDGE_I16, integer, int16_t)
+            READ(RIDGE_U32, integer, uint32_t)
+            READ(RIDGE_I32, integer, int32_t)
+            READ(RIDGE_U64, integer, uint64_t)
+            READ(RIDGE_I64, integer, int64_t)
+            READ(RIDGE_F32, real, float)
+            READ(RIDGE_F64, real, double)
+        }
     return cell;
 }

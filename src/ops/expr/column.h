@@ -36,8 +36,12 @@ static inline bool rl_holds_pointers(const ridge_column *column) {
 
 int64_t rl_element_bytes(const ridge_column *column);
 
+/* Which of `reserved` is non-zero in the library's own columns whose rows are all one element. */
+enum { RL_REPEATS };
+
 static inline int64_t rl_stride(const ridge_column *column) {
-    return column->stride ? column->stride : rl_element_bytes(column);
+    return column->stride || column->reserved[RL_REPEATS] ? column->stride
+                                                          : rl_element_bytes(column);
 }
 
 /* Whether their elements are alike, wherever they are. */

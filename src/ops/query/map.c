@@ -135,6 +135,13 @@ static int64_t even_step(const ridge_array *array, const int *order) {
     return step ? step : ridge_type_size(array->type);
 }
 
+static bool repeats(const ridge_array *array) {
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->strides[axis])
+            return false;
+    return true;
+}
+
 /* Allocates a dense array like `view`, with its axes in `order`. */
 static ridge_status allocate_like(const mapping *m, const ridge_array *view, const int *order,
                                   ridge_array *copy) {
@@ -149,19 +156,24 @@ static ridge_status lay_out_inputs(mapping *m, const int *order) {
     bool any_on_gpu = false, all_pinned = true;
     for (int64_t i = 0; i < m->table.column_count; i++) {
         const ridge_array view = stretched(&m->used[i]->array, &m->model);
-        m->columns[i].data = view.data;
-        m->columns[i].stride = even_step(&view, order);
+        ridge_column *column = &m->columns[i];
+        column->data = view.data;
+        column->stride = even_step(&view, order);
+        column->reserved[RL_REPEATS] = !column->stride && repeats(&view);
         any_on_gpu |= view.memory == RIDGE_MEMORY_GPU;
-        all_pinned &= view.memory == RIDGE_MEMORY_PINNED && m->columns[i].stride;
+        all_pinned &= view.memory == RIDGE_MEMORY_PINNED && column->stride;
     }
     m->table.memory = any_on_gpu   ? RIDGE_MEMORY_GPU
                       : all_pinned ? RIDGE_MEMORY_PINNED
                                    : RIDGE_MEMORY_HOST;
     for (int64_t i = 0; i < m->table.column_count && m->table.rows; i++) {
         ridge_column *column = &m->columns[i];
-        if (column->stride && (m->used[i]->array.memory == RIDGE_MEMORY_GPU) == any_on_gpu)
+        const bool is_even = column->stride || column->reserved[RL_REPEATS];
+        if (is_even && (m->used[i]->array.memory == RIDGE_MEMORY_GPU) == any_on_gpu)
             continue;
-        const ridge_array view = stretched(&m->used[i]->array, &m->model);
+        ridge_array view = stretched(&m->used[i]->array, &m->model);
+        if (column->reserved[RL_REPEATS])
+            view.ndim = 0;
         RL_TRY(allocate_like(m, &view, order, &m->copies[i]));
         RL_TRY(rl_transfer(m->context, column->name, &view, &m->copies[i]));
         column->data = m->copies[i].data;

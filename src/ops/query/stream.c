@@ -239,12 +239,14 @@ static ridge_status finish_gathering(ridge_query *query, const ridge_query_optio
 ridge_status rl_finish_stream(ridge_query *query, const ridge_query_options *options,
                               ridge_query_result *result) {
     ridge_context *context = query->context;
-    if (!query->is_streaming || !query->first.is_typed)
+    if (!query->is_streaming || !query->first.is_typed ||
+        (query->split.is_grouped && !query->second.is_typed))
         return RL_REFUSE(context, "no batch has been fed; feed one, even if it has no rows");
     query->is_streaming = false;
     result->is_complete = true;
     if (!rl_gathers(query))
         return give_nothing(query, &query->first, options, result);
+    RL_TRY(check_same_outputs(query));
     /* The report goes on describing the pass over the input. */
     const ridge_settings settings = context->settings;
     ridge_report report = context->report;
