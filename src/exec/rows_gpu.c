@@ -262,7 +262,7 @@ static ridge_status finish_chunk(gpu_run *run, int64_t index) {
     RL_TRY(rl_add_elapsed(context, c.slot, RL_MARK_DOWNLOADED, &report->download_seconds));
 
     const double started = rl_phase_start(context);
-    const int64_t kept = job->filters ? *(const int64_t *)c.pinned : c.rows;
+    const int64_t kept = job->filters && c.pinned ? *(const int64_t *)c.pinned : c.rows;
     const int64_t compacted = rl_min(kept, job->room - run->kept);
     const int64_t downloaded = report->downloaded_bytes;
     RL_TRY(download(run, &c, RL_COMPACTED, compacted));

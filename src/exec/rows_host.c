@@ -22,15 +22,17 @@ enum {
 static const int64_t streaming_bytes = 32 * RL_MIB;
 
 typedef struct row_run {
+    /* On a cache line apart from what tiles only read. */
+    alignas(RL_CACHE_LINE) _Atomic int64_t turn; /* The tile that may add to `kept`. */
+    int64_t kept;
+    rl_fault fault;
+    char apart[RL_CACHE_LINE / 2];
     ridge_context *context;
     const rl_row_job *job;
     int64_t tile, tiles, seat_bytes, cursor_bytes;
     char *scratch, *partials;
     bool streams;
-    rl_fault fault;
     atomic_bool cancelled, has_enough;
-    alignas(RL_CACHE_LINE) _Atomic int64_t turn; /* The tile that may add to `kept`. */
-    int64_t kept;
 } row_run;
 
 static bool is_buffered(const rl_row_job *job, const rl_strand *strand) {

@@ -35,21 +35,11 @@ int nvrtcCreateProgram(program **made, const char *source, const char *name, int
 
 int nvrtcCompileProgram(program *p, int count, const char *const *options) {
     REQUIRE(count && options);
-    char *const words[] = {COMPILER,
-                           "-shared",
-                           "-fPIC",
-                           "-std=c++17",
-                           "-ffp-contract=off",
-                           "-w",
-                           "-include",
-                           ROOT "/tests/fake_gpu/language.h",
-                           "-I" ROOT "/include",
-                           "-I" ROOT "/src",
-                           "-xc++",
-                           p->source,
-                           "-o",
-                           p->image,
-                           NULL};
+    char language[] = ROOT "/tests/fake_gpu/language.h";
+    char public[] = "-I" ROOT "/include", internal[] = "-I" ROOT "/src";
+    char *const words[] = {COMPILER, "-shared",  "-fPIC",  "-std=c++17", "-ffp-contract=off",
+                           "-w",     "-include", language, public,       internal,
+                           "-xc++",  p->source,  "-o",     p->image,     NULL};
     pid_t child;
     int status;
     REQUIRE(!posix_spawn(&child, COMPILER, NULL, NULL, words, environ));

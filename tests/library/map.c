@@ -91,7 +91,7 @@ TEST(out_may_be_an_argument_but_not_overlap_one) {
 }
 
 TEST(what_would_be_null_is_an_error) {
-    int64_t data[] = {4, 0, 5}, results[3];
+    int64_t data[] = {4, 0, 5}, results[3] = {0};
     ridge_argument a = vector("a", data, RIDGE_I64, 3), out = vector("", results, RIDGE_I64, 3);
     ridge_query *query = expression(context, "7 % a");
     assert_fails(context, ridge_map(query, &a, 1, &out.array), RIDGE_ERROR_DATA, "zero in row 1");

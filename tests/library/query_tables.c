@@ -322,8 +322,10 @@ TEST(any_allocation_may_fail_without_a_leak) {
 
 TEST(any_driver_call_may_fail) {
     fake_control *fake = fake_driver();
-    if (!fake)
+    if (!fake) {
         skip();
+        return;
+    }
     records in, out;
     make_records(context, &in, 5000, RIDGE_MEMORY_HOST);
     make_records(context, &out, 5000, RIDGE_MEMORY_HOST);

@@ -82,8 +82,8 @@ typedef ridge_text text;
 #define COMPARE(name, T, sign) LOOP(name##_##T, boolean, T, a[i] sign b[i])
 #endif
 
-#define LESSER(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
-#define GREATER(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
+#define LESSER(a, b) ((((a) < (b)) | ((a) != (a))) ? (a) : (b))
+#define GREATER(a, b) ((((a) > (b)) | ((a) != (a))) ? (a) : (b))
 
 /* `then` is a function of the result, or nothing. */
 #define FUSED_LOOPS(name, T, sign, then)                                                           \

@@ -1,7 +1,6 @@
 /* An expression over arrays is a query over a table with a row for each element. */
 #include "ops/query/query.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 typedef struct mapping {
@@ -61,6 +60,7 @@ static ridge_status broadcast(mapping *m) {
 static ridge_status prepare(mapping *m, const ridge_argument *arguments, int64_t count) {
     ridge_query *query = m->query;
     ridge_context *context = m->context;
+    m->last = &query->first;
     if (!query->is_expression)
         return RL_REFUSE(context, "this is a query, not an expression from ridge_map_parse");
     if (count < 0 || count > RIDGE_MAX_COLUMNS || (count && !arguments))
