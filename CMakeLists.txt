@@ -36,6 +36,8 @@ set(RIDGE_WARNINGS -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-missing-field-in
   $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes> $<$<BOOL:${RIDGE_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
+find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
+find_library(JANSSON_LIBRARY jansson REQUIRED)
 include(cmake/Simd.cmake)
 include(cmake/Gpu.cmake)
 

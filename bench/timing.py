@@ -7,8 +7,8 @@ from collections.abc import Callable
 Work = Callable[[], object]
 
 # Other libraries' thread pools spin for a while after a call, and would take cores from the next.
-SETTLE_SECONDS = 0.3
-SAMPLING_SECONDS = 0.6
+SETTLE_SECONDS = 0.15
+SAMPLING_SECONDS = 0.3
 LEAST_SAMPLES = 3
 
 

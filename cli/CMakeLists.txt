@@ -1,6 +1,3 @@
-find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
-find_library(JANSSON_LIBRARY jansson REQUIRED)
-
 # commands/NAME.c defines cli_NAME. A folder beside it holds the rest of a larger command.
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 list(TRANSFORM commands REPLACE ".*/(.*)\\.c" "X(\\1)")

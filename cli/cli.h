@@ -91,10 +91,12 @@ typedef struct cli_result {
     /* The sum of each job's first call, with the worst of the differences. The device and the
      * strings, which point to the copies below, are those of the job with the most bytes. */
     ridge_report first;
-    char processor[256], kernel[128], reason[512];
+    char processor[256], kernel[128], reason[512], advice[512];
     double most_bytes;
     /* Of the calls after the first, summed over the jobs. */
     double median_seconds, median_kernel_seconds;
+    ridge_limit repeated_limit;
+    double repeated_roof_seconds;
     bool was_resident;
 } cli_result;
 
@@ -184,6 +186,11 @@ ridge_settings cli_settings(const cli_session *session);
 /* Takes the status of such a call. Turns a failure, --verify's included, into a message, or else
  * adds the call's report to session->result. */
 cli_status cli_add_call(cli_session *session, ridge_status status);
+
+/* ---- The machine (profile.c) ---------------------------------------------------------------- */
+
+/* The profile, measured and saved first if there is none or `again` is set. */
+cli_status cli_measured_machine(cli_session *session, bool again, ridge_machine *machine);
 
 /* ---- Reporting (report.c) ------------------------------------------------------------------- */
 

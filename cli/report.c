@@ -39,6 +39,28 @@ static double giga_rate(const cli_session *session, double amount) {
            (was_repeated(session) ? result->median_kernel_seconds : result->first.kernel_seconds);
 }
 
+static ridge_limit limit_of(const cli_session *session) {
+    return was_repeated(session) ? session->result.repeated_limit : session->result.first.limit;
+}
+
+static const char *limit_name(const cli_session *session) {
+    static const char *const names[] = {"none", "memory", "arithmetic", "link", "launch"};
+    return names[limit_of(session)];
+}
+
+/* As in ridge_report, but over all the jobs, and for the median call if there were several. */
+static double share_of_roof(const cli_session *session) {
+    const cli_result *result = &session->result;
+    const ridge_report *first = &result->first;
+    const bool is_kernel = limit_of(session) <= RIDGE_LIMIT_ARITHMETIC;
+    if (was_repeated(session))
+        return result->repeated_roof_seconds /
+               (is_kernel ? result->median_kernel_seconds : result->median_seconds);
+    return first->roof_seconds /
+           (is_kernel ? first->kernel_seconds
+                      : first->total_seconds - first->startup_seconds - first->allocation_seconds);
+}
+
 static const char *device_name(const ridge_report *report) {
     return report->device == RIDGE_DEVICE_GPU ? "gpu" : "cpu";
 }
@@ -57,7 +79,10 @@ static void explain(const cli_session *session) {
     if (result->jobs > 1)
         fprintf(stderr, "%-12s%" PRId64 " on the CPU, %" PRId64 " on the GPU; times are summed\n",
                 "calls", result->jobs - result->gpu_jobs, result->gpu_jobs);
-    if (first->predicted_cpu_seconds > 0)
+    if (isinf(first->predicted_gpu_seconds))
+        fprintf(stderr, "%-12s%.3f ms on the CPU; there is no GPU\n", "predicted",
+                1e3 * first->predicted_cpu_seconds);
+    else if (first->predicted_cpu_seconds > 0)
         fprintf(stderr, "%-12s%.3f ms on the CPU, %.3f ms on a GPU\n", "predicted",
                 1e3 * first->predicted_cpu_seconds, 1e3 * first->predicted_gpu_seconds);
     const phase_list list = list_phases(session);
@@ -75,6 +100,11 @@ static void explain(const cli_session *session) {
     fprintf(stderr, "%-12s%.1f GFLOP/s and %.1f GB/s in the %skernel\n", "achieved",
             giga_rate(session, first->flops), giga_rate(session, first->bytes),
             was_repeated(session) ? "median " : "");
+    if (limit_of(session))
+        fprintf(stderr, "%-12s%s; %.0f%% of %s roof reached\n", "limit", limit_name(session),
+                100 * share_of_roof(session), first->roof_is_measured ? "that" : "an assumed");
+    if (first->advice && *first->advice)
+        fprintf(stderr, "%-12s%s\n", "advice", first->advice);
 }
 
 json_t *cli_json_number(double value) {
@@ -116,6 +146,13 @@ static int add_run(const cli_session *session, json_t *record) {
                                   cli_json_number(giga_rate(session, first->flops)));
     failed |= json_object_set_new(record, "gb_per_second",
                                   cli_json_number(giga_rate(session, first->bytes)));
+    failed |= json_object_update_new(
+        record,
+        json_pack("{s{so so} ss so sb ss}", "predicted_seconds", "cpu",
+                  cli_json_number(first->predicted_cpu_seconds), "gpu",
+                  cli_json_number(first->predicted_gpu_seconds), "limit", limit_name(session),
+                  "share_of_roof", cli_json_number(share_of_roof(session)), "roof_is_measured",
+                  first->roof_is_measured, "advice", first->advice ? first->advice : ""));
     if (session->common.verify) {
         failed |= json_object_set_new(record, "largest_difference",
                                       cli_json_number(first->largest_difference));

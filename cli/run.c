@@ -46,8 +46,12 @@ static void add_report(cli_result *result, const ridge_report *call) {
         sum->processor = keep_text(result->processor, sizeof result->processor, call->processor);
         sum->kernel = keep_text(result->kernel, sizeof result->kernel, call->kernel);
         sum->reason = keep_text(result->reason, sizeof result->reason, call->reason);
+        sum->advice = keep_text(result->advice, sizeof result->advice, call->advice);
+        sum->limit = call->limit;
+        sum->roof_is_measured = call->roof_is_measured;
     }
     result->gpu_jobs += call->device == RIDGE_DEVICE_GPU;
+    sum->roof_seconds += call->roof_seconds;
     sum->flops += call->flops;
     sum->bytes += call->bytes;
     sum->chunks += call->chunks;
@@ -95,6 +99,11 @@ static ridge_status repeat_on(runner *run, const ridge_array *arrays) {
         run->seconds[run->calls_done - 1] = report.total_seconds;
         run->kernel_seconds[run->calls_done - 1] = report.kernel_seconds;
     }
+    cli_result *result = &run->session->result;
+    const ridge_report last = latest_report(run->session);
+    result->repeated_limit = last.limit;
+    result->repeated_roof_seconds += last.roof_seconds;
+    result->first.advice = keep_text(result->advice, sizeof result->advice, last.advice);
     return RIDGE_OK;
 }
 

@@ -36,6 +36,7 @@ typedef enum ridge_status {
     RIDGE_ERROR_CANCELLED = 6,  /* The progress callback asked to stop. */
     RIDGE_ERROR_VERIFY = 7,     /* The result is further from the reference than its bound. */
     RIDGE_ERROR_DATA = 8,       /* A value has no result, such as a sum that overflows. */
+    RIDGE_ERROR_FILE = 9,       /* The profile could not be written. */
 } ridge_status;
 
 /* A fixed phrase for a status, such as "out of memory". */
@@ -178,6 +179,15 @@ RIDGE_API ridge_status ridge_copy(ridge_context *context, const ridge_array *sou
 
 /* ---- Reports -------------------------------------------------------------------------------- */
 
+/* What keeps a call from being faster. */
+typedef enum ridge_limit {
+    RIDGE_LIMIT_NONE = 0, /* Nothing ran, or it was a copy. */
+    RIDGE_LIMIT_MEMORY = 1,
+    RIDGE_LIMIT_ARITHMETIC = 2,
+    RIDGE_LIMIT_LINK = 3,   /* Transfers between the host and the GPU. */
+    RIDGE_LIMIT_LAUNCH = 4, /* The job is shorter than launching it. */
+} ridge_limit;
+
 /* What the latest operation or copy did. The strings last until the context's next call. */
 typedef struct ridge_report {
     size_t size;
@@ -192,7 +202,7 @@ typedef struct ridge_report {
     int64_t chunks;        /* CPU tiles or GPU launches. */
     int64_t uploaded_bytes;
     int64_t downloaded_bytes;
-    /* For all the expected calls together; 0 unless placement was automatic. */
+    /* For all the expected calls together. The GPU's is infinite if there is none. */
     double predicted_cpu_seconds;
     double predicted_gpu_seconds;
     /* With `timing`. Upload, kernel and download overlap, so they can add up to more than the
@@ -208,6 +218,13 @@ typedef struct ridge_report {
     double share_of_bound;     /* The worst difference over its bound; above 1 is a failure. */
     /* After RIDGE_ERROR_DATA: the lowest row at fault, from 0, or -1 if no one row is. */
     int64_t failed_row;
+    /* The least time that the limit allows, and with `timing` that over the time taken: the
+     * kernel's for memory and arithmetic, and otherwise the call's without its one-off costs. Data
+     * that stays in a cache can pass 1. */
+    ridge_limit limit;
+    int32_t roof_is_measured; /* If not, it rests on assumed rates: see ridge_machine. */
+    double roof_seconds, share_of_roof;
+    const char *advice; /* One sentence, or empty. */
 } ridge_report;
 
 /* Set report->size first. */
@@ -226,6 +243,72 @@ typedef struct ridge_roofs {
  * device's memory. Set roofs->size first. */
 RIDGE_API ridge_status ridge_measure_roofs(ridge_context *context, ridge_device device,
                                            ridge_roofs *roofs);
+
+/* ---- The machine ----------------------------------------------------------------------------
+ * Automatic placement predicts each device's time from a profile of this machine. A context reads
+ * it once, from the file that the environment variable RIDGE_PROFILE names or else from the user's
+ * cache folder. Without a usable one it assumes cautious rates, and no call fails for that. */
+
+/* The pointers last until the context is destroyed or measures again. */
+typedef struct ridge_machine {
+    size_t size;
+    int64_t is_measured;      /* If not, the rates are assumed and the card is unknown. */
+    const char *profile_path; /* Empty if there is nowhere to keep one. */
+    const char *note;         /* Why there is no measured profile, or no GPU in it. Or empty. */
+
+    const char *cpu_name, *instruction_set;
+    int64_t cpu_threads;
+    const ridge_roofs *cpu;  /* On that many threads. */
+    const ridge_roofs *core; /* On one. */
+
+    const ridge_roofs *gpu; /* NULL if there is none, and then all that follows is 0 or empty. */
+    const char *gpu_name;
+    int64_t capability; /* 90 for 9.0. */
+    int64_t multiprocessors, gpu_memory_bytes, gpu_cache_bytes, blocks_per_grid;
+    int64_t threads_per_block, registers_per_block, shared_bytes_per_block;
+    int64_t threads_per_multiprocessor, blocks_per_multiprocessor;
+    int64_t registers_per_multiprocessor, shared_bytes_per_multiprocessor;
+    int64_t reserved_shared_bytes; /* What the driver takes for each block. */
+
+    /* The link, in bytes per second. Pageable memory is as the driver copies it, and staged is the
+     * same memory through Ridgeline's pinned ring. Mapped is a kernel reading pinned memory. */
+    double pinned_upload, pinned_download;
+    double pageable_upload, pageable_download;
+    double staged_upload, staged_download;
+    double mapped_read;
+    double pinning; /* Allocating pinned memory. */
+
+    double launch_seconds;  /* From launching an empty kernel to seeing it finish. */
+    double startup_seconds; /* Starting CUDA in a process. */
+} ridge_machine;
+
+/* Describes the profile that the context uses. Starts nothing. Set machine->size first. */
+RIDGE_API ridge_status ridge_get_machine(ridge_context *context, ridge_machine *machine);
+
+/* Measures the CPU on the context's threads, and the GPU if there is one, and uses the result from
+ * now on. Takes a few seconds, and 1 GiB on each device. CUDA's start can be timed only if this is
+ * the process's first use of the GPU; otherwise the profile keeps the time that it had. */
+RIDGE_API ridge_status ridge_measure_machine(ridge_context *context);
+
+/* A launch or tile size that changes speed and never results. Knobs are a part of the profile.
+ * Which ones exist may change in any release, so list them rather than name them. */
+typedef struct ridge_knob {
+    size_t size;
+    const char *name;      /* NULL past the last knob. */
+    const char *operation; /* As in ridge_report, or empty if it affects all. */
+    ridge_device device;
+    ridge_memory memory; /* Where the arrays are when it matters. */
+    int64_t value, default_value;
+    int64_t choice_count;
+    const int64_t *choices; /* The values that it may have. */
+} ridge_knob;
+
+/* `index` counts from 0. Set knob->size first. */
+RIDGE_API ridge_status ridge_get_knob(ridge_context *context, int64_t index, ridge_knob *knob);
+RIDGE_API ridge_status ridge_set_knob(ridge_context *context, const char *name, int64_t value);
+
+/* Replaces the profile's file, in one step, with the context's measurements and knobs. */
+RIDGE_API ridge_status ridge_save_profile(ridge_context *context);
 
 /* ---- Images ---------------------------------------------------------------------------------
  * An image has the axes (rows, columns), (rows, columns, channels) or (batch, rows, columns,

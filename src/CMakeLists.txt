@@ -16,7 +16,8 @@ list(REMOVE_ITEM sources ${simd_sources})
 
 find_library(RIDGE_SLEEF_LIBRARY sleef REQUIRED)
 find_path(RIDGE_SLEEF_INCLUDE sleef.h REQUIRED)
-target_include_directories(ridgeline_internal SYSTEM INTERFACE ${RIDGE_SLEEF_INCLUDE})
+target_include_directories(ridgeline_internal SYSTEM INTERFACE
+  ${RIDGE_SLEEF_INCLUDE} ${JANSSON_INCLUDE_DIR})
 
 ridge_add_simd_sources(simd_objects ${simd_sources})
 foreach(source IN LISTS gpu_sources)
@@ -43,5 +44,6 @@ set_target_properties(ridgeline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 set_target_properties(ridgeline_static PROPERTIES OUTPUT_NAME ridgeline)
 foreach(library ridgeline ridgeline_static)
   target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE ${RIDGE_SLEEF_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE
+    ${RIDGE_SLEEF_LIBRARY} ${JANSSON_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()

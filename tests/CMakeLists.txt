@@ -16,9 +16,10 @@ endif()
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support} ${RIDGE_HOST_OBJECTS} ${modules})
 target_include_directories(test_support PUBLIC . ../include ../src)
+target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(test_support PUBLIC -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(test_support PUBLIC
-  PkgConfig::CMOCKA ${RIDGE_SLEEF_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+  PkgConfig::CMOCKA ${RIDGE_SLEEF_LIBRARY} ${JANSSON_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 
 set(environment_cpu "")
 foreach(isa IN LISTS RIDGE_ISAS)
@@ -43,7 +44,8 @@ foreach(program IN LISTS programs)
   foreach(place IN LISTS places)
     add_test(NAME ${name}.${place} COMMAND test_${name})
     set_tests_properties(${name}.${place} PROPERTIES
-      ENVIRONMENT "RIDGE_CACHE_DIR=;${environment_${place}}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+      ENVIRONMENT "RIDGE_CACHE_DIR=;RIDGE_PROFILE=;${environment_${place}}"
+      SKIP_RETURN_CODE 77 TIMEOUT 900)
     if(place STREQUAL gpu AND NOT RIDGE_HAS_CUDA)
       set_tests_properties(${name}.${place} PROPERTIES DISABLED TRUE)
     endif()

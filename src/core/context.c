@@ -1,4 +1,4 @@
-/* Messages, settings and reports. */
+/* Messages, settings and sized structs. */
 #include "core/context.h"
 
 #include <inttypes.h>
@@ -24,6 +24,7 @@ const char *ridge_status_text(ridge_status status) {
         [RIDGE_ERROR_CANCELLED] = "cancelled",
         [RIDGE_ERROR_VERIFY] = "the result differs from the reference",
         [RIDGE_ERROR_DATA] = "the data has no result",
+        [RIDGE_ERROR_FILE] = "a file could not be written",
     };
     return (unsigned)status < (unsigned)RL_COUNT(texts) ? texts[status] : "unknown status";
 }
@@ -44,8 +45,12 @@ void rl_set_message(ridge_context *context, const char *format, ...) {
 ridge_status rl_begin(ridge_context *context, const char *operation) {
     if (!context)
         return RIDGE_ERROR_ARGUMENT;
-    context->report = (ridge_report){
-        .operation = operation, .processor = "", .kernel = "", .reason = "", .failed_row = -1};
+    context->report = (ridge_report){.operation = operation,
+                                     .processor = "",
+                                     .kernel = "",
+                                     .reason = "",
+                                     .advice = "",
+                                     .failed_row = -1};
     context->call = (rl_call){.progress_to = 1};
     context->call_started = rl_phase_start(context);
     return RIDGE_OK;
@@ -110,10 +115,4 @@ ridge_status ridge_get_settings(ridge_context *context, ridge_settings *settings
     if (!context)
         return RIDGE_ERROR_ARGUMENT;
     return rl_write_sized(context, "settings", &context->settings, sizeof *settings, settings);
-}
-
-ridge_status ridge_get_report(ridge_context *context, ridge_report *report) {
-    if (!context)
-        return RIDGE_ERROR_ARGUMENT;
-    return rl_write_sized(context, "report", &context->report, sizeof *report, report);
 }

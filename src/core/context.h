@@ -17,6 +17,7 @@ typedef struct rl_buffer {
 typedef struct rl_call {
     ridge_device device;
     double progress_from, progress_to; /* What the next step's own 0 and 1 stand for. */
+    bool was_placed;
     bool has_queued_steps;
     bool must_wait; /* A queued step reads the caller's pinned memory. */
 } rl_call;
@@ -38,6 +39,8 @@ struct ridge_context {
     rl_buffer host_temporaries, gpu_temporaries;
     void *temporaries_stream;
 
+    struct rl_profile *profile;
+    struct rl_placement *placement;
     struct rl_allocation *allocations; /* From ridge_alloc, newest first. */
     struct rl_gpu *gpu;                /* NULL until CUDA has started for this context. */
     struct rl_ring *ring;              /* NULL until host data is first staged. */

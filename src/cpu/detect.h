@@ -18,7 +18,10 @@ ridge_status rl_detect_isa(ridge_context *context);
 
 const char *rl_isa_name(rl_isa isa);
 
-/* The `threads` setting, or else what affinity and the cgroup quota allow. */
+/* What affinity and the cgroup quota allow. */
+int rl_allowed_threads(ridge_context *context);
+
+/* The `threads` setting, or else that. */
 int rl_thread_limit(ridge_context *context);
 
 /* The whole CPUs that the tightest quota allows the cgroup `group` and its ancestors under the

@@ -76,10 +76,12 @@ static int allowed_threads(void) {
     return threads;
 }
 
-int rl_thread_limit(ridge_context *context) {
-    if (context->settings.threads)
-        return context->settings.threads;
+int rl_allowed_threads(ridge_context *context) {
     if (!context->allowed_threads)
         context->allowed_threads = allowed_threads();
     return context->allowed_threads;
+}
+
+int rl_thread_limit(ridge_context *context) {
+    return context->settings.threads ? context->settings.threads : rl_allowed_threads(context);
 }

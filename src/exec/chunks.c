@@ -5,14 +5,14 @@
 
 /* The first chunk's upload and the last one's download overlap nothing, which favours many
  * chunks; each costs some 30 microseconds of driver calls, which favours large ones. */
-enum { CHUNKS_WANTED = 8 };
-static const int64_t least_slot_bytes = 2 * RL_MIB, most_slot_bytes = 16 * RL_MIB;
+static const int64_t least_slot_bytes = 2 * RL_MIB;
 
 /* Keeps a launch under a desktop's watchdog even on a slow card, and lets a cancel through. */
 static const double most_launch_flops = 2e11;
 
-int64_t rl_wanted_slot_bytes(int64_t staged_bytes) {
-    return rl_clamp(staged_bytes / CHUNKS_WANTED, least_slot_bytes, most_slot_bytes);
+int64_t rl_wanted_slot_bytes(ridge_context *context, int64_t staged_bytes) {
+    return rl_clamp(staged_bytes / rl_knob(context, RL_KNOB_CHUNKS), least_slot_bytes,
+                    rl_knob(context, RL_KNOB_CHUNK_MIB) * RL_MIB);
 }
 
 static int64_t staged_bytes(const rl_job *job, const int64_t *piece, bool whole) {
@@ -62,7 +62,7 @@ ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t r
     rl_grid largest = rl_whole_grid(job);
     for (int axis = 0; axis < job->axes; axis++)
         rl_grid_limit(&largest, axis, job->gpu.most[axis], job->gpu.grain[axis]);
-    const int64_t wanted = rl_wanted_slot_bytes(staged_bytes(job, job->extent, false));
+    const int64_t wanted = rl_wanted_slot_bytes(context, staged_bytes(job, job->extent, false));
     plan->whole_bytes = staged_bytes(job, job->extent, true);
 
     /* As memory gets short, give up the overlap first and full blocks last. */

@@ -66,21 +66,6 @@ ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid
  * nothing is left in flight. */
 ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid, int64_t *done);
 
-/* ---- place.c ---- */
-
-/* Chooses the device, and puts the reason in the report. */
-ridge_device rl_place(ridge_context *context, const rl_job *job, double passes);
-
-/* All that the choice depends on. */
-typedef struct rl_work {
-    double flops, bytes;
-    double resident_bytes; /* Those of `bytes` that are on the GPU. */
-    bool is_f64;
-    bool needs_compiling;
-} rl_work;
-
-ridge_device rl_place_work(ridge_context *context, const rl_work *work, double passes);
-
 /* ---- fault.c ---- */
 
 ridge_status rl_fault_status(ridge_context *context, const char *operation,
@@ -93,6 +78,12 @@ ridge_status rl_take_fault(ridge_context *context);
 ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card);
 ridge_status rl_collect_fault(ridge_context *context);
 void rl_free_fault(ridge_context *context);
+
+/* ---- roofs.c ---- */
+
+/* Passes over memory on the pool. Sizes are powers of two, from 2 MiB and from 16 KiB. */
+void rl_fill_on_cpu(ridge_context *context, char *data, int64_t bytes);
+void rl_read_on_cpu(ridge_context *context, char *data, int64_t bytes);
 
 /* ---- verify.c ---- */
 

@@ -9,6 +9,7 @@
 
 #include "core/array.h"
 #include "exec/fault.h"
+#include "exec/knobs.h"
 #include "gpu/gpu.h"
 
 /* A kernel gets a view for each operand and, if its job can fault, one of an rl_fault. */
@@ -82,6 +83,8 @@ struct rl_job {
         int64_t tile[RIDGE_MAX_DIMS];
         /* Tiles shrink so that every thread has several, in multiples of this. */
         int64_t grain[RIDGE_MAX_DIMS];
+        /* For placement: as many as take as long as this kernel. Default: the job's. */
+        double flops;
     } cpu;
 
     struct {

@@ -1,5 +1,8 @@
 /* Creating, synchronising and destroying a context, which involves every layer below. */
+#include "exec/place.h"
 #include "exec/ring.h"
+
+#include <string.h>
 
 ridge_status ridge_create(ridge_context **context, const ridge_create_options *options) {
     if (!context)
@@ -11,10 +14,17 @@ ridge_status ridge_create(ridge_context **context, const ridge_create_options *o
         return RIDGE_ERROR_ARGUMENT;
     if (!fixed.allocator)
         fixed.allocator = rl_default_allocator;
-    *context = fixed.allocator(fixed.allocator_user, NULL, sizeof **context);
-    if (!*context)
+    struct {
+        ridge_context context;
+        rl_profile profile;
+        rl_placement placement;
+    } *block = fixed.allocator(fixed.allocator_user, NULL, sizeof *block);
+    if (!block)
         return RIDGE_ERROR_MEMORY;
-    **context = (ridge_context){.fixed = fixed};
+    memset(block, 0, sizeof *block);
+    *context = &block->context;
+    **context =
+        (ridge_context){.fixed = fixed, .profile = &block->profile, .placement = &block->placement};
     return rl_begin(*context, "");
 }
 

@@ -1,89 +1,93 @@
-/* Choosing the device from a job's flops and bytes, and from where its data lives. */
-#include "cpu/detect.h"
-#include "exec/exec.h"
+/* Choosing the device. */
+#include "exec/place.h"
 
-#include <math.h>
-
-/* Cautious rates: an AVX2 core against a mid-range card, whose f64 units are few. */
-static const struct {
-    double core_f32_flops, core_bytes, cpu_bytes;
-    double gpu_f32_flops, gpu_f64_flops, gpu_bytes;
-    double link_bytes, launch_seconds, staging_seconds, startup_seconds, compile_seconds;
-} assumed = {
-    .core_f32_flops = 60e9,
-    .core_bytes = 8e9,
-    .cpu_bytes = 60e9,
-    .gpu_f32_flops = 10e12,
-    .gpu_f64_flops = 1e12,
-    .gpu_bytes = 400e9,
-    .link_bytes = 20e9,
-    .launch_seconds = 10e-6,
-    .staging_seconds = 40e-6,
-    .startup_seconds = 0.4,
-    .compile_seconds = 0.1,
-};
-
-static double transfer_seconds(double bytes) {
-    return bytes > 0 ? assumed.staging_seconds + bytes / assumed.link_bytes : 0;
+rl_work rl_work_of(const rl_job *job, double passes) {
+    rl_work work = {.flops = job->flops,
+                    .cpu_flops = job->cpu.flops ? job->cpu.flops : job->flops,
+                    .passes = passes,
+                    .is_f64 = job->is_f64};
+    for (int i = 0; i < job->operand_count; i++) {
+        const rl_operand *operand = &job->operands[i];
+        const double bytes = (double)rl_dense_bytes(&operand->array);
+        (operand->role == RL_OUTPUT ? work.written : work.read)[operand->array.memory] += bytes;
+        if (operand->role == RL_WHOLE && operand->array.memory != RIDGE_MEMORY_GPU)
+            work.whole_bytes += bytes;
+    }
+    return work;
 }
 
-static double cpu_seconds(ridge_context *context, const rl_work *work) {
-    const double core_flops = assumed.core_f32_flops / (work->is_f64 ? 2 : 1);
-    const double on_one_core = fmax(work->flops / core_flops, work->bytes / assumed.core_bytes);
-    /* Counting the CPUs reads files, which a small call should not pay for. */
-    if (on_one_core < assumed.staging_seconds)
-        return on_one_core;
-    return fmax(on_one_core / rl_thread_limit(context), work->bytes / assumed.cpu_bytes);
+bool rl_needs_compiling(const rl_placement *placement, uint64_t kernel_key) {
+    for (int i = 0; i < RL_COUNT(placement->compiled) && kernel_key; i++)
+        if (placement->compiled[i] == kernel_key)
+            return false;
+    return kernel_key;
 }
 
-static double gpu_seconds(const rl_work *work) {
-    const double flops = work->is_f64 ? assumed.gpu_f64_flops : assumed.gpu_f32_flops;
-    return assumed.launch_seconds + fmax(work->flops / flops, work->bytes / assumed.gpu_bytes);
+void rl_note_compiled(rl_placement *placement, uint64_t kernel_key) {
+    if (!rl_needs_compiling(placement, kernel_key))
+        return;
+    placement->compiled[placement->next_compiled] = kernel_key;
+    placement->next_compiled = (placement->next_compiled + 1) % RL_COUNT(placement->compiled);
 }
 
-ridge_device rl_place_work(ridge_context *context, const rl_work *work, double passes) {
+const char *rl_gpu_absence(ridge_context *context) {
+    if (!rl_gpu_is_built())
+        return "this build has no GPU code";
+    if (rl_driver_forked())
+        return "this process was forked after CUDA had started";
+    if (context->placement->no_gpu[0])
+        return context->placement->no_gpu;
+    const rl_work *work = &context->placement->work;
+    const bool is_in_use =
+        context->gpu || work->read[RIDGE_MEMORY_GPU] + work->written[RIDGE_MEMORY_GPU] > 0;
+    return rl_profile_of(context)->has_gpu || is_in_use ? NULL : "the profile found no usable GPU";
+}
+
+static const char *reason_for_waiting(const rl_prediction *p) {
+    return p->startup     ? "starting CUDA would cost more than it saves"
+           : p->compiling ? "compiling for the GPU would cost more than it saves"
+                          : "pinning memory for the GPU would cost more than it saves";
+}
+
+/* Renting until the rent has added up to the price costs at most twice what foresight would. */
+static ridge_device choose(rl_placement *placement, const rl_prediction *p, const char **reason) {
+    const double gain = p->cpu - p->gpu, price = rl_one_off_seconds(p);
+    if (!p->fits || gain <= 0) {
+        *reason = !p->fits               ? "an array that must be whole would not fit on the GPU"
+                  : p->resident < p->cpu ? "copying to and from a GPU would cost more than it saves"
+                                         : "the CPU is faster at this job, even without the copies";
+        return RIDGE_DEVICE_CPU;
+    }
+    if (placement->lost_seconds + gain <= price) {
+        placement->lost_seconds += gain;
+        *reason = reason_for_waiting(p);
+        return RIDGE_DEVICE_CPU;
+    }
+    if (gain <= price) {
+        placement->lost_seconds = 0;
+        *reason = "calls on the CPU have by now lost as much time as readying the GPU takes";
+    } else {
+        *reason = p->gpu == p->resident ? "the data is already on the GPU"
+                                        : "the work repays the transfers to and from the GPU";
+    }
+    return RIDGE_DEVICE_GPU;
+}
+
+ridge_device rl_place(ridge_context *context, const rl_work *work) {
     ridge_report *report = &context->report;
+    context->placement->work = *work;
+    context->call.was_placed = true;
     if (context->settings.device != RIDGE_DEVICE_AUTO) {
         report->reason = "it was asked for";
         return context->settings.device;
     }
-    if (!rl_gpu_is_built()) {
-        report->reason = "this build has no GPU code";
+    const char *absence = rl_gpu_absence(context);
+    if (absence) {
+        report->reason = absence;
         return RIDGE_DEVICE_CPU;
     }
-    const double resident = work->resident_bytes;
-    const double calls = passes * (double)rl_max(context->settings.expected_calls, 1);
-    /* Whoever made a resident array has started CUDA already. */
-    const double startup = resident > 0 || rl_driver_started(context) ? 0 : assumed.startup_seconds;
-    /* Resident data repays a kernel over the calls to come, which would each have to download it.
-     */
-    const double compiling = work->needs_compiling && resident == 0 ? assumed.compile_seconds : 0;
-    const double cpu_alone = calls * cpu_seconds(context, work);
-    const double gpu_alone = calls * gpu_seconds(work);
-    const double gpu_warm = gpu_alone + transfer_seconds(work->bytes - resident);
-    report->predicted_cpu_seconds = cpu_alone + transfer_seconds(resident);
-    report->predicted_gpu_seconds = gpu_warm + startup + compiling;
-
-    if (report->predicted_gpu_seconds < report->predicted_cpu_seconds) {
-        report->reason = resident > 0 ? "the data is already on the GPU"
-                                      : "the work repays the transfers to and from the GPU";
-        return RIDGE_DEVICE_GPU;
-    }
-    if (gpu_alone >= report->predicted_cpu_seconds)
-        report->reason = "the job is too small for a GPU";
-    else if (gpu_warm >= report->predicted_cpu_seconds)
-        report->reason = "copying to and from a GPU would cost more than it saves";
-    else if (startup == 0)
-        report->reason = "compiling a kernel would cost more than it saves";
-    else
-        report->reason = "starting CUDA would cost more than it saves";
-    return RIDGE_DEVICE_CPU;
-}
-
-ridge_device rl_place(ridge_context *context, const rl_job *job, double passes) {
-    rl_work work = {.flops = job->flops, .bytes = context->report.bytes, .is_f64 = job->is_f64};
-    for (int i = 0; i < job->operand_count; i++)
-        if (job->operands[i].array.memory == RIDGE_MEMORY_GPU)
-            work.resident_bytes += (double)rl_dense_bytes(&job->operands[i].array);
-    return rl_place_work(context, &work, passes);
+    const rl_prediction p = rl_predict(context, work);
+    report->predicted_cpu_seconds = p.cpu;
+    report->predicted_gpu_seconds = p.gpu + rl_one_off_seconds(&p);
+    return choose(context->placement, &p, &report->reason);
 }

@@ -41,7 +41,7 @@ ridge_status rl_mark(ridge_context *context, int slot, int which, void *stream);
 ridge_status rl_add_elapsed(ridge_context *context, int slot, int which, double *seconds);
 
 /* How large a slot should be, for a job that stages this much in all. */
-int64_t rl_wanted_slot_bytes(int64_t staged_bytes);
+int64_t rl_wanted_slot_bytes(ridge_context *context, int64_t staged_bytes);
 
 /* How large the ring may be within the budget. */
 int64_t rl_ring_room(const ridge_context *context);

@@ -18,6 +18,7 @@ enum { RUNS = 5, FMA_ROUNDS = 50000, FMA_TASKS_PER_THREAD = 64, LAUNCHES_PER_RUN
 typedef struct cpu_probe {
     const rl_roof_kernels *kernels;
     char *source, *target;
+    int64_t task_bytes;
     volatile double sinks[RL_MAX_THREADS];
 } cpu_probe;
 
@@ -28,7 +29,8 @@ static void fill_task(void *argument, int64_t index, int seat) {
 
 static void read_task(void *argument, int64_t index, int seat) {
     cpu_probe *probe = argument;
-    probe->sinks[seat] = probe->kernels->read(probe->source + index * task_bytes, task_bytes);
+    probe->sinks[seat] =
+        probe->kernels->read(probe->source + index * probe->task_bytes, probe->task_bytes);
 }
 
 static void copy_task(void *argument, int64_t index, int seat) {
@@ -59,12 +61,24 @@ static double cpu_flops(cpu_probe *probe, const rl_roof_kernels *kernels, int th
            FMA_ROUNDS * kernels->flops_per_round;
 }
 
+void rl_fill_on_cpu(ridge_context *context, char *data, int64_t bytes) {
+    cpu_probe probe = {.source = data};
+    rl_parallel(fill_task, &probe, bytes / task_bytes, rl_thread_limit(context));
+}
+
+void rl_read_on_cpu(ridge_context *context, char *data, int64_t bytes) {
+    cpu_probe probe = {rl_roofs[context->isa][true], data, NULL,
+                       rl_clamp(bytes / 256, 16384, task_bytes)};
+    rl_parallel(read_task, &probe, bytes / probe.task_bytes,
+                rl_threads_worth(context, 0, (double)bytes));
+}
+
 static ridge_status measure_cpu(ridge_context *context, char *buffers, ridge_roofs *roofs) {
     RL_TRY(rl_detect_isa(context));
     const int threads = rl_thread_limit(context);
     const int64_t tasks = buffer_bytes / task_bytes;
-    cpu_probe probe = {rl_roofs[context->isa][true], buffers, buffers + buffer_bytes, {0}};
-    rl_parallel(fill_task, &probe, tasks, threads);
+    cpu_probe probe = {rl_roofs[context->isa][true], buffers, buffers + buffer_bytes, task_bytes};
+    rl_fill_on_cpu(context, buffers, buffer_bytes);
     roofs->read_bytes_per_second =
         (double)task_bytes * tasks_per_second(read_task, &probe, tasks, threads);
     roofs->copy_bytes_per_second =

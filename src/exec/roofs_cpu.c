@@ -2,7 +2,8 @@
 #include "exec/roofs.h"
 
 /* Enough independent chains to cover the latency of two FMA units. */
-enum { CHAINS = VEC_REGISTERS - 4, LOADS = 8 };
+enum { CHAINS = VEC_REGISTERS - 4 };
+enum { STREAMS = 8, PREFETCH_BYTES = 1024 };
 
 static double total(const vec *sums, int count) {
     vec sum = {0};
@@ -15,14 +16,21 @@ static double total(const vec *sums, int count) {
     return result;
 }
 
+/* The processor's own prefetcher stops at every page, and follows one stream too slowly. */
 static double read_all(const char *source, int64_t bytes) {
-    vec sums[LOADS] = {0};
-    for (const char *end = source + bytes; source < end;) {
+    vec sums[STREAMS] = {0};
+    const int64_t part = bytes / STREAMS;
+    for (int64_t at = 0; at < part; at += RL_CACHE_LINE) {
         SIMD_UNROLL
-        for (int i = 0; i < LOADS; i++, source += VEC_BYTES)
-            sums[i] += vec_load(source);
+        for (int i = 0; i < STREAMS; i++) {
+            const char *line = source + i * part + at;
+            __builtin_prefetch((const char *)((uintptr_t)line + PREFETCH_BYTES));
+            SIMD_UNROLL
+            for (int k = 0; k < RL_CACHE_LINE; k += VEC_BYTES)
+                sums[i] += vec_load(line + k);
+        }
     }
-    return total(sums, LOADS);
+    return total(sums, STREAMS);
 }
 
 static void copy_all(char *target, const char *source, int64_t bytes) {

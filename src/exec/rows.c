@@ -5,6 +5,7 @@
 #include "cpu/detect.h"
 #include "cpu/pool.h"
 #include "exec/exec.h"
+#include "exec/place.h"
 
 RL_VARIANTS_F64(rl_movers, rl_move);
 
@@ -103,15 +104,18 @@ ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t
     *kept = 0;
     if (!job->rows)
         return RIDGE_OK;
-    rl_work work = {
-        .flops = job->flops, .is_f64 = job->is_f64, .needs_compiling = !job->gpu.is_compiled};
+    /* An evaluator loads and stores around each operation, which takes as long as four FMAs. */
+    rl_work work = {job->flops, 8 * job->flops, .passes = 1, .is_f64 = job->is_f64,
+                    .kernel_key = job->gpu.key};
     double compacted_width = 0;
-    bool has_pinned = false;
+    bool has_pinned = false, has_resident = false;
     for (int i = 0; i < job->strand_count; i++) {
         const rl_strand *strand = &job->strands[i];
         const double bytes = (double)strand->width * (double)rows_of(job, strand, job->rows);
-        work.bytes += bytes;
-        work.resident_bytes += strand->memory == RIDGE_MEMORY_GPU ? bytes : 0;
+        /* Nothing says yet how many rows will be kept. */
+        (strand->role == RL_READ ? work.read : work.written)[strand->memory] +=
+            strand->role == RL_COMPACTED && job->filters ? bytes / 2 : bytes;
+        has_resident |= strand->memory == RIDGE_MEMORY_GPU;
         has_pinned |= strand->memory == RIDGE_MEMORY_PINNED;
         if (strand->role == RL_COMPACTED)
             compacted_width += (double)strand->width;
@@ -124,7 +128,7 @@ ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t
     if (is_auto && job->gpu.drawback)
         report->reason = job->gpu.drawback;
     else
-        device = rl_place_work(context, &work, 1);
+        device = rl_place(context, &work);
     if (has_pinned)
         RL_TRY(rl_await_stream(context));
 
@@ -134,11 +138,13 @@ ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t
         status = rl_rows_on_gpu(context, job, kept, &has_begun);
         if (!has_begun && rl_cpu_takes_over(context, status, "took"))
             device = RIDGE_DEVICE_CPU;
+        else
+            rl_note_compiled(context->placement, job->gpu.key);
     }
     context->call.device = device;
     if (device == RIDGE_DEVICE_CPU)
-        status = work.resident_bytes > 0 ? run_mirrored(context, job, kept)
-                                         : rl_rows_on_cpu(context, job, kept);
+        status =
+            has_resident ? run_mirrored(context, job, kept) : rl_rows_on_cpu(context, job, kept);
     report->bytes += compacted_width * (double)rl_min(*kept, job->room);
     return status;
 }

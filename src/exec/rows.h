@@ -91,7 +91,7 @@ struct rl_row_job {
         const char *drawback; /* Why automatic placement should not pick the GPU, or NULL. */
         ridge_status (*compile)(const rl_row_job *job, const rl_placing *placings,
                                 rl_row_kernel *kernel);
-        bool is_compiled; /* As far as the operation knows. */
+        uint64_t key; /* Equal for jobs that are likely to share a compiled kernel. */
     } gpu;
 };
 

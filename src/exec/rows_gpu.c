@@ -102,7 +102,8 @@ static ridge_status reserve_ring(gpu_run *run) {
     int64_t width = 0;
     for (int i = 0; i < job->strand_count; i++)
         width += run->routes[i] == IN_PLACE ? 0 : run->placings[i].stride;
-    int64_t rows = width ? rl_wanted_slot_bytes(width * job->rows) / width : most_launch_rows;
+    int64_t rows =
+        width ? rl_wanted_slot_bytes(run->context, width * job->rows) / width : most_launch_rows;
     if (job->enough < job->rows)
         rows = rl_min(rows, rl_max(job->enough, 16 * RL_MIB));
     int most_slots = RL_RING_SLOTS;

@@ -1,5 +1,6 @@
 /* The life of a job: place it, run it, finish on the CPU if the GPU gives out, verify it. */
 #include "exec/exec.h"
+#include "exec/place.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -96,7 +97,8 @@ static bool is_empty(const rl_job *job) {
 ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) {
     context->report.flops = job->flops;
     context->report.bytes = rl_job_bytes(job);
-    context->call.device = rl_place(context, job, passes);
+    const rl_work work = rl_work_of(job, passes);
+    context->call.device = rl_place(context, &work);
     return rl_await_pinned(context, job);
 }
 
@@ -108,6 +110,8 @@ bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *
     snprintf(context->reason, sizeof context->reason, "the CPU %s the job: %s", verb,
              context->message);
     context->report.reason = context->reason;
+    if (!context->gpu && status == RIDGE_ERROR_NO_GPU)
+        memcpy(context->placement->no_gpu, context->message, sizeof context->message);
     context->call.device = RIDGE_DEVICE_CPU;
     return true;
 }

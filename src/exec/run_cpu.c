@@ -9,9 +9,6 @@
 /* A thread is worth waking for about 20 microseconds of work. */
 static const double flops_per_thread = 6e5, bytes_per_thread = 1.5e5;
 
-/* Threads finish up to one tile apart, so this many tiles each keeps the idle tail near 3%. */
-enum { TILES_PER_THREAD = 16 };
-
 typedef struct tile_run {
     ridge_context *context;
     const rl_job *job;
@@ -49,7 +46,9 @@ rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *bo
 
     const double share = rl_share(job, box->count);
     *threads = rl_threads_worth(context, share * job->flops, share * rl_job_bytes(job));
-    while (*threads > 1 && rl_grid_count(&tiles) < (int64_t)TILES_PER_THREAD * *threads)
+    /* Threads finish up to one tile apart, so 16 tiles each keep the idle tail near 3%. */
+    while (*threads > 1 &&
+           rl_grid_count(&tiles) < rl_knob(context, RL_KNOB_TILES_PER_THREAD) * *threads)
         if (!shrink_tiles(&tiles, job->cpu.grain))
             break;
     *threads = (int)rl_min(*threads, rl_grid_count(&tiles));

@@ -1,24 +1,18 @@
 /* Compiled kernels on disk: a file for each, which ends with a hash of its contents. */
+#include "core/files.h"
 #include "core/hash.h"
 #include "gpu/compile.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* False if there is no cache, as when RIDGE_CACHE_DIR is set but empty. */
 static bool path_of(const uint64_t key[2], char path[PATH_MAX]) {
-    const char *own = secure_getenv("RIDGE_CACHE_DIR"), *shared = secure_getenv("XDG_CACHE_HOME");
-    const bool has_shared = shared && *shared;
-    const char *root = own ? own : has_shared ? shared : secure_getenv("HOME");
-    const char *folder = own ? "" : has_shared ? "/ridgeline" : "/.cache/ridgeline";
-    return root && *root &&
-           snprintf(path, PATH_MAX, "%s%s/kernels/%016" PRIx64 "%016" PRIx64, root, folder, key[0],
-                    key[1]) < PATH_MAX;
+    char name[48];
+    snprintf(name, sizeof name, "kernels/%016" PRIx64 "%016" PRIx64, key[0], key[1]);
+    return rl_cache_path(name, path);
 }
 
 void *rl_cache_read(ridge_context *context, const uint64_t key[2]) {
@@ -45,21 +39,9 @@ void *rl_cache_read(ridge_context *context, const uint64_t key[2]) {
 }
 
 void rl_cache_write(const uint64_t key[2], const void *bytes, int64_t count) {
-    char path[PATH_MAX], temporary[PATH_MAX + 8];
-    if (!path_of(key, path))
-        return;
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
-    const int file = mkostemp(temporary, O_CLOEXEC);
-    if (file < 0)
-        return;
-    const uint64_t hash = rl_hash_bytes(key[0], bytes, count);
-    const bool is_whole = write(file, bytes, (size_t)count) == count &&
-                          write(file, &hash, sizeof hash) == sizeof hash;
-    if (close(file) || !is_whole || rename(temporary, path))
-        unlink(temporary);
+    char path[PATH_MAX];
+    uint64_t hash = rl_hash_bytes(key[0], bytes, count);
+    const struct iovec parts[] = {{(void *)bytes, (size_t)count}, {&hash, sizeof hash}};
+    if (path_of(key, path))
+        rl_replace_file(path, parts, RL_COUNT(parts));
 }

@@ -22,7 +22,14 @@ static ridge_status start(ridge_context *context) {
     RL_TRY(RL_CUDA(context, cuDeviceGetAttribute, &minor, CU_ATTRIBUTE_CAPABILITY_MINOR, device));
     RL_TRY(RL_CUDA(context, cuDeviceGetAttribute, &gpu.multiprocessors,
                    CU_ATTRIBUTE_MULTIPROCESSORS, device));
+    gpu.device = device;
     gpu.capability = 10 * major + minor;
+    size_t free_bytes = 0, all_bytes = 0;
+    RL_TRY(RL_CUDA(context, cuCtxPushCurrent, gpu.primary));
+    const ridge_status status = RL_CUDA(context, cuMemGetInfo, &free_bytes, &all_bytes);
+    rl_gpu_leave();
+    RL_TRY(status);
+    gpu.free_at_start = (int64_t)free_bytes;
     void *block;
     RL_TRY(rl_host_alloc(context, sizeof gpu, &block));
     context->gpu = block;

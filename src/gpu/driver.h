@@ -56,6 +56,7 @@ typedef struct cu_launch_config {
     X(cuModuleGetFunction, , (void **function, void *module, const char *name))                    \
     X(cuLaunchKernelEx, ,                                                                          \
       (const cu_launch_config *config, void *function, void **arguments, void **extra))            \
+    X(cuMemGetInfo, _v2, (size_t * free_bytes, size_t * all_bytes))                                \
     X(cuMemAlloc, _v2, (void **address, size_t bytes))                                             \
     X(cuMemFree, _v2, (void *address))                                                             \
     X(cuMemHostAlloc, , (void **address, size_t bytes, unsigned flags))                            \

@@ -21,9 +21,11 @@ typedef struct rl_compiled {
 
 typedef struct rl_gpu {
     void *primary;
+    int device;
     char name[128];
     int capability; /* 90 for 9.0. */
     int multiprocessors;
+    int64_t free_at_start;
     int64_t held_bytes; /* What counts against the budget. */
     bool has_queued_work;
     struct {

@@ -76,6 +76,18 @@ class Ridge:
         return message
 
 
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def without_the_users_profile(cache, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.delenv("RIDGE_PROFILE", raising=False)
+    monkeypatch.delenv("RIDGE_CACHE_DIR", raising=False)
+
+
 @pytest.fixture
 def ridge(tmp_path):
     return Ridge(tmp_path)

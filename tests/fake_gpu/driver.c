@@ -172,6 +172,13 @@ int fake_memory_type(const void *address, size_t bytes) {
     return 0;
 }
 
+int cuMemGetInfo_v2(size_t *free_bytes, size_t *all_bytes) {
+    MAY_FAIL();
+    *all_bytes = (size_t)(fake_gpu.memory_limit ? fake_gpu.memory_limit : 8192 * RL_MIB);
+    *free_bytes = *all_bytes - (size_t)fake_gpu.memory_in_use;
+    return 0;
+}
+
 int cuMemAlloc_v2(void **address, size_t bytes) {
     MAY_FAIL();
     if (fake_gpu.memory_limit && fake_gpu.memory_in_use + (int64_t)bytes > fake_gpu.memory_limit)

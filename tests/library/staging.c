@@ -65,7 +65,7 @@ TEST(a_budget_below_one_window_names_the_need) {
     SET(context, threads, 1);
     assert_ok(context, run_workload(context, &work));
     assert_int_equal(report_of(context).device, RIDGE_DEVICE_CPU);
-    assert_non_null(strstr(report_of(context).reason, "out of GPU memory"));
+    assert_non_null(strstr(report_of(context).reason, "would not fit"));
     check_workload(context, &work);
     free_workload(context, &work);
 }

@@ -114,7 +114,7 @@ rl_row_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
         .gpu = {"fused kernel",
                 routine->reads_pointers ? "gathering text for a GPU costs more than comparing it"
                                         : NULL,
-                rl_compile_pass, pass->generated},
+                rl_compile_pass, routine->key},
     };
 }
 

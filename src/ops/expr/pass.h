@@ -79,6 +79,7 @@ typedef struct rl_routine {
     int *nodes, node_count;   /* Those that are needed, in order. */
     int *inputs, input_count; /* Likewise. */
     double flops;             /* For each row. */
+    uint64_t key;             /* A hash of its operations, without their constants. */
     bool is_f64, reads_pointers;
 
     struct rl_schedule *schedule; /* schedule.h */

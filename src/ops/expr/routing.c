@@ -1,4 +1,5 @@
 /* From a program and its targets to the stores and folds, and the nodes that they need. */
+#include "core/hash.h"
 #include "ops/expr/pass.h"
 
 #include <math.h>
@@ -150,12 +151,14 @@ static void list_needs(void *argument) {
     for (int i = program->count; i-- > 0;)
         for (int j = 0; j < RL_COUNT(program->nodes[i].arguments) && needed[i]; j++)
             needed[program->nodes[i].arguments[j]] = true;
+    routine->key = rl_hash_word(routine->store_count, routine->fold_count);
     for (int i = 0; i < program->count; i++) {
         const rl_node *node = &program->nodes[i];
         if (!needed[i])
             continue;
         RL_APPEND(arena, routine->nodes, routine->node_count, i);
         routine->flops += flops_of(node);
+        routine->key = rl_hash_bytes(routine->key, node, offsetof(rl_node, constant));
         routine->is_f64 |= node->lane == RL_LANE_F64;
         if (node->op == RL_OP_LOAD) {
             is_read[node->detail] = true;

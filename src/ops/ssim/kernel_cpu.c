@@ -369,6 +369,7 @@ static void prepare(rl_job *job) {
     job->cpu.tile[RL_COLUMN] = BLOCKS_PER_TILE;
     job->cpu.kernel = plan->weights.separable ? "tuned separable" : "general";
     job->cpu.run = run_tile;
+    job->cpu.flops = 1.8 * job->flops; /* Turning the sums, and operations that are no FMAs. */
     job->cpu.scratch_bytes = lay_out(&plan->terms, channels, NULL, &(workspace){0});
 }
 
