@@ -2,16 +2,17 @@
 #include "exec/ring.h"
 
 #include <inttypes.h>
-
-/* The first chunk's upload and the last one's download overlap nothing, which favours many
- * chunks; each costs some 30 microseconds of driver calls, which favours large ones. */
-static const int64_t least_slot_bytes = 2 * RL_MIB;
+#include <math.h>
 
 /* Keeps a launch under a desktop's watchdog even on a slow card, and lets a cancel through. */
 static const double most_launch_flops = 2e11;
 
+/* The first chunk's upload and the last one's download overlap nothing, which favours small chunks.
+ * Each costs some 55 microseconds, as long as moving the least chunk, which favours large ones. The
+ * sum of the two is least at the geometric mean. */
 int64_t rl_wanted_slot_bytes(ridge_context *context, int64_t staged_bytes) {
-    return rl_clamp(staged_bytes / rl_knob(context, RL_KNOB_CHUNKS), least_slot_bytes,
+    const int64_t least = rl_knob(context, RL_KNOB_LEAST_CHUNK_KIB) * 1024;
+    return rl_clamp((int64_t)sqrt((double)staged_bytes * (double)least), least,
                     rl_knob(context, RL_KNOB_CHUNK_MIB) * RL_MIB);
 }
 

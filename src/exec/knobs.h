@@ -8,7 +8,7 @@
  * so a knob whose meaning changes needs a new one. */
 #define RL_KNOBS(X)                                                                                \
     X(TILES_PER_THREAD, "cpu_tiles_per_thread", "", CPU, HOST, 16, 4, 8, 32)                       \
-    X(CHUNKS, "gpu_chunks_per_call", "", GPU, HOST, 8, 4, 16)                                      \
+    X(LEAST_CHUNK_KIB, "gpu_least_chunk_kib", "", GPU, HOST, 2560, 640, 1280, 4096)                \
     X(CHUNK_MIB, "gpu_largest_chunk_mib", "", GPU, HOST, 16, 4, 8, 32, 64)
 
 typedef enum rl_knob_id {

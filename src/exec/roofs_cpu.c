@@ -3,7 +3,7 @@
 
 /* Enough independent chains to cover the latency of two FMA units. */
 enum { CHAINS = VEC_REGISTERS - 4 };
-enum { STREAMS = 8, PREFETCH_BYTES = 1024 };
+enum { LOADS = 8, PREFETCH_BYTES = 4096 };
 
 static double total(const vec *sums, int count) {
     vec sum = {0};
@@ -16,21 +16,19 @@ static double total(const vec *sums, int count) {
     return result;
 }
 
-/* The processor's own prefetcher stops at every page, and follows one stream too slowly. */
+/* The processor's own prefetcher stops at every page. On a Xeon, asking a page ahead read 145 GB/s,
+ * where one plain stream read 120 and eight streams 100. */
 static double read_all(const char *source, int64_t bytes) {
-    vec sums[STREAMS] = {0};
-    const int64_t part = bytes / STREAMS;
-    for (int64_t at = 0; at < part; at += RL_CACHE_LINE) {
+    vec sums[LOADS] = {0};
+    for (const char *end = source + bytes; source < end;) {
         SIMD_UNROLL
-        for (int i = 0; i < STREAMS; i++) {
-            const char *line = source + i * part + at;
-            __builtin_prefetch((const char *)((uintptr_t)line + PREFETCH_BYTES));
-            SIMD_UNROLL
-            for (int k = 0; k < RL_CACHE_LINE; k += VEC_BYTES)
-                sums[i] += vec_load(line + k);
+        for (int i = 0; i < LOADS; i++, source += VEC_BYTES) {
+            if (i * VEC_BYTES % RL_CACHE_LINE == 0)
+                __builtin_prefetch((const char *)((uintptr_t)source + PREFETCH_BYTES));
+            sums[i] += vec_load(source);
         }
     }
-    return total(sums, STREAMS);
+    return total(sums, LOADS);
 }
 
 static void copy_all(char *target, const char *source, int64_t bytes) {
