@@ -86,6 +86,7 @@ def describe(array: Any) -> Array:
 
 class Context:
     def __init__(self, library: Path) -> None:
+        self.command = library.with_name("ridge")
         self._library = c.CDLL(str(library))
         self._library.ridge_message.restype = c.c_char_p
         self._handle = c.c_void_p()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -29,6 +30,12 @@ class Processor:
         rates = ", ".join(f"{r / 1e9:,.0f} GFLOP/s {name}" for name, r in self.flop_rates.items())
         memory = f"read {self.read_rate / 1e9:,.0f} GB/s, copy {self.copy_rate / 1e9:,.0f} GB/s"
         return f"{self.name}: {memory}, {rates}"
+
+
+def is_installed(module: str) -> bool:
+    if not find_spec(module):
+        print(f"{module} is not installed, so it has no figures")
+    return find_spec(module) is not None
 
 
 @contextmanager

@@ -136,6 +136,7 @@ void cli_print_help(const cli_command *command);
 
 /* Each reader prints the file's note, if it has one. Release the result with rio_free_array. */
 cli_status cli_read_image(cli_session *session, const char *path, rio_array *image);
+cli_status cli_read_matrix(cli_session *session, const char *path, rio_array *matrix);
 
 /* A matrix of weights: the file of that name if there is one, or else a named kernel. */
 cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel);

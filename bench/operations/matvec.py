@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.library import Context, Device, Sized, describe
-from bench.machine import Processor, cores
-from bench.operations.volume import is_installed
+from bench.machine import Processor, cores, is_installed
 from bench.results import Result, check
 from bench.timing import Work, events, wall
 

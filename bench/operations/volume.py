@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.library import Array, Context, Device, Sized, describe
-from bench.machine import Processor, cores
+from bench.machine import Processor, cores, is_installed
 from bench.results import Result, check
 from bench.timing import Work, events, wall
 
@@ -56,12 +55,6 @@ class Properties(Sized):
         ("bounds", c.c_double * 6),
         ("signed_sum", c.c_double),
     )
-
-
-def is_installed(module: str) -> bool:
-    if not find_spec(module):
-        print(f"{module} is not installed, so it has no figures")
-    return find_spec(module) is not None
 
 
 def determinant(p: Any) -> Any:
@@ -291,4 +284,4 @@ def run(context: Context, cpus: list[Processor], gpu: Processor | None) -> Itera
     if gpu:
         yield surface_on_gpu(context, corners, volume)
     for cpu in cpus[:1]:
-        yield from_file(Path(context._library._name).with_name("ridge"), corners, volume, cpu)
+        yield from_file(context.command, corners, volume, cpu)

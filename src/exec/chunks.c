@@ -11,9 +11,9 @@ static const double most_launch_flops = 2e11;
  * Each costs some 55 microseconds, as long as moving the least chunk, which favours large ones. The
  * sum of the two is least at the geometric mean. */
 int64_t rl_wanted_slot_bytes(ridge_context *context, int64_t staged_bytes) {
-    const int64_t least = rl_knob(context, RL_KNOB_LEAST_CHUNK_KIB) * 1024;
+    const int64_t least = rl_knobs(context)[RL_KNOB_LEAST_CHUNK_KIB] * 1024;
     return rl_clamp((int64_t)sqrt((double)staged_bytes * (double)least), least,
-                    rl_knob(context, RL_KNOB_CHUNK_MIB) * RL_MIB);
+                    rl_knobs(context)[RL_KNOB_CHUNK_MIB] * RL_MIB);
 }
 
 static int64_t staged_bytes(const rl_job *job, const int64_t *piece, bool whole) {

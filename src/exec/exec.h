@@ -41,11 +41,7 @@ rl_view rl_view_of(const ridge_array *array);
 
 /* ---- run.c, run_cpu.c, run_gpu.c ---- */
 
-/* Waits for the caller's stream if an operand is pinned: a copy queued there may still be filling
- * it, and the host is about to read it. */
-ridge_status rl_await_pinned(ridge_context *context, const rl_job *job);
-
-/* That wait, whatever the operands. */
+/* The wait of rl_await_pinned, whatever the operands. */
 ridge_status rl_await_stream(ridge_context *context);
 
 /* Whether a job that the GPU ended with `status` goes to the CPU. If so, the report says that the

@@ -74,6 +74,7 @@ struct rl_job {
     double flops;
     bool is_f64;
     bool can_fault;
+    const int64_t *knobs; /* rl_knobs, if the callbacks need them. */
 
     struct {
         const char *kernel; /* For the report. NULL in a minor step, here and below. */
@@ -125,6 +126,10 @@ ridge_status rl_wait(ridge_context *context);
 /* Ends a call whose steps gave `status`. Waits unless the caller's stream is to do that, completes
  * the report, and with `verify` runs the check of `checked`, which may be NULL. */
 ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked);
+
+/* Waits for the caller's stream if an operand is pinned: a copy queued there may still be filling
+ * it, and the host is about to read it. rl_start does this. */
+ridge_status rl_await_pinned(ridge_context *context, const rl_job *job);
 
 /* Calls the progress callback, if there is one, with a fraction of the current step. */
 ridge_status rl_poll(ridge_context *context, double fraction);

@@ -17,8 +17,8 @@ RL_KNOBS(CHOICES)
      .choices = choices_##id},
 static const ridge_knob knobs[] = {RL_KNOBS(KNOB)};
 
-int64_t rl_knob(ridge_context *context, rl_knob_id id) {
-    return rl_profile_of(context)->knobs[id];
+const int64_t *rl_knobs(ridge_context *context) {
+    return rl_profile_of(context)->knobs;
 }
 
 void rl_reset_knobs(rl_profile *profile) {
@@ -43,7 +43,7 @@ ridge_status ridge_get_knob(ridge_context *context, int64_t index, ridge_knob *k
     ridge_knob known = {0};
     if (index < RL_KNOB_COUNT) {
         known = knobs[index];
-        known.value = rl_knob(context, (rl_knob_id)index);
+        known.value = rl_knobs(context)[index];
     }
     return rl_write_sized(context, "knob", &known, sizeof known, knob);
 }

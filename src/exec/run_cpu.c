@@ -48,7 +48,7 @@ rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *bo
     *threads = rl_threads_worth(context, share * job->flops, share * rl_job_bytes(job));
     /* Threads finish up to one tile apart, so 16 tiles each keep the idle tail near 3%. */
     while (*threads > 1 &&
-           rl_grid_count(&tiles) < rl_knob(context, RL_KNOB_TILES_PER_THREAD) * *threads)
+           rl_grid_count(&tiles) < rl_knobs(context)[RL_KNOB_TILES_PER_THREAD] * *threads)
         if (!shrink_tiles(&tiles, job->cpu.grain))
             break;
     *threads = (int)rl_min(*threads, rl_grid_count(&tiles));

@@ -229,12 +229,21 @@ static ridge_status reserve_ring(gpu_run *run) {
     }
 }
 
+static ridge_status prefer_cache(ridge_context *context, void *function) {
+    const int percent = (int)rl_knobs(context)[RL_KNOB_SHARED_PERCENT];
+    context->gpu->has_cache_preference |= percent >= 0;
+    if (!context->gpu->has_cache_preference)
+        return RIDGE_OK;
+    return RL_CUDA(context, cuFuncSetAttribute, function, CU_FUNCTION_SHARED_PERCENT, percent);
+}
+
 static ridge_status run_entered(gpu_run *run, int64_t *done) {
     ridge_context *context = run->context;
     const rl_job *job = run->job;
     for (int i = 0; i < job->operand_count; i++)
         RL_TRY(rl_gpu_check_pointer(context, job->operands[i].name, &job->operands[i].array));
     RL_TRY(rl_gpu_function(context, job->gpu.module, job->gpu.function, &run->function));
+    RL_TRY(prefer_cache(context, run->function));
     RL_TRY(reserve_ring(run));
     context->report.device = RIDGE_DEVICE_GPU;
     context->report.processor = context->gpu->name;

@@ -25,6 +25,7 @@ enum {
     CU_EVENT_DISABLE_TIMING = 2,
     CU_HOST_ALLOC_PORTABLE = 1,
 
+    CU_FUNCTION_SHARED_PERCENT = 9,
     CU_LAUNCH_PROGRAMMATIC_SERIALIZATION = 6,
 };
 
@@ -54,6 +55,7 @@ typedef struct cu_launch_config {
     X(cuModuleLoadData, , (void **module, const void *image))                                      \
     X(cuModuleUnload, , (void *module))                                                            \
     X(cuModuleGetFunction, , (void **function, void *module, const char *name))                    \
+    X(cuFuncSetAttribute, , (void *function, int attribute, int value))                            \
     X(cuLaunchKernelEx, ,                                                                          \
       (const cu_launch_config *config, void *function, void **arguments, void **extra))            \
     X(cuMemGetInfo, _v2, (size_t * free_bytes, size_t * all_bytes))                                \

@@ -28,6 +28,7 @@ typedef struct rl_gpu {
     int64_t free_at_start;
     int64_t held_bytes; /* What counts against the budget. */
     bool has_queued_work;
+    bool has_cache_preference; /* Some kernel has been given one. */
     struct {
         const rl_module *source;
         void *handle;

@@ -55,6 +55,20 @@ DEVICE void admit_later_work() {
 #endif
 }
 
+/* sum += word * digit in one instruction. Left to itself, the compiler widens a factor that it
+ * reuses and spends four. */
+DEVICE void add_product(int64_t &sum, int32_t word, int32_t digit) {
+#ifdef __CUDA_ARCH__
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(word), "r"(digit));
+#else
+    sum += (int64_t)word * digit;
+#endif
+}
+
+DEVICE void add_product(int64_t &sum, uint32_t word, int32_t digit) {
+    sum += (int64_t)word * digit;
+}
+
 /* Starts a copy from global to shared memory that holds no register while it is in flight. */
 template <typename T> DEVICE void copy_async(T *target, const T *source) {
 #if __CUDA_ARCH__ >= 800

@@ -1,6 +1,6 @@
 // Decimal conversion. C has no parser or printer that is exact, fast and free of the locale.
 extern "C" {
-#include "io/table/table.h"
+#include "io/io.h"
 }
 
 #include <algorithm>

@@ -49,6 +49,13 @@ void rio_free_array(rio_array *array);
 /* Parses all of `text` as a decimal number, "inf" or "nan", correctly rounded and whatever the
  * locale. Returns 0, EINVAL or ERANGE. */
 int rio_parse_double(const char *text, size_t length, double *value);
+int rio_parse_float(const char *text, size_t length, float *value);
+
+enum { RIO_NUMBER_BYTES = 32 };
+
+/* Writes the shortest text that reads back as the same number, with no terminator, in room for
+ * RIO_NUMBER_BYTES. A float never looks like an integer. Returns the end. */
+char *rio_print_number(char *text, ridge_type type, const void *value);
 
 /* ---- Writing -------------------------------------------------------------------------------- */
 

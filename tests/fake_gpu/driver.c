@@ -119,6 +119,12 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
     return *function ? 0 : NOT_FOUND;
 }
 
+int cuFuncSetAttribute(void *function, int attribute, int value) {
+    MAY_FAIL();
+    REQUIRE(function && attribute == CU_FUNCTION_SHARED_PERCENT && value >= -1 && value <= 100);
+    return 0;
+}
+
 static void protect_memory(int protection) {
     for (const allocation *a = allocations; a; a = a->next)
         if (a->type == CU_MEMORY_DEVICE)

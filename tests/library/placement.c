@@ -27,8 +27,7 @@ static rl_work filter(double pixels, double weights, bool is_f64, ridge_memory m
 static void expect(ridge_context *context, rl_work work, ridge_device device, const char *words) {
     context->placement->lost_seconds = 0;
     assert_int_equal(rl_place(context, &work), device);
-    if (!strstr(context->report.reason, words))
-        fail_msg("the reason is \"%s\"", context->report.reason);
+    assert_non_null(strstr(context->report.reason, words));
 }
 
 TEST(a_short_command_never_starts_cuda) {

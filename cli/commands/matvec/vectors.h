@@ -17,9 +17,6 @@ typedef cli_status cli_vector_command(cli_session *session, const cli_operands *
 cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
                              const void *options);
 
-/* cli_read_image's twin. In files.c. */
-cli_status cli_read_matrix(cli_session *session, const char *path, rio_array *matrix);
-
 /* Blames the library's latest refusal on the two files. */
 cli_status cli_refuse_operands(const cli_session *session);
 

@@ -1,5 +1,5 @@
 /* Vectors and matrices as text. A vector is one column. */
-#include "io/matrix/element.h"
+
 #include "io/matrix/matrix.h"
 
 static ridge_array as_matrix(const ridge_array *array) {
@@ -18,7 +18,7 @@ static bool write_elements(rio_place place, FILE *file, const ridge_array *array
             char text[RIO_NUMBER_BYTES + 1];
             const char *element =
                 (const char *)matrix.data + i * matrix.strides[!inner] + j * matrix.strides[inner];
-            char *end = rio_format_element(text, element, matrix.type);
+            char *end = rio_print_number(text, matrix.type, element);
             *end++ = j + 1 < matrix.shape[inner] ? separator : '\n';
             if (!fwrite(text, (size_t)(end - text), 1, file))
                 return rio_write_failed(place);

@@ -141,13 +141,4 @@ void rio_free_table_writer(rio_table_writer *writer);
 
 /* ---- Single values -------------------------------------------------------------------------- */
 
-enum { RIO_NUMBER_BYTES = 32 };
-
-/* Writes the shortest text that reads back as the same number, with no terminator, in room for
- * RIO_NUMBER_BYTES. A float never looks like an integer. Returns the end. */
-char *rio_print_number(char *text, ridge_type type, const void *value);
-
-/* As rio_parse_double. */
-int rio_parse_float(const char *text, size_t length, float *value);
-
 #endif

@@ -5,9 +5,7 @@
 
 enum {
     MOST_BLOCK_ROWS = 128,
-    /* Tall tiles reload less of their neighbours. With several blocks of weights the tile's sums
-     * must wait in scratch memory, so it is shorter. */
-    TILE_ROWS = 16 * RL_BAND_ROWS,
+    /* With several blocks of weights the tile's sums must wait in scratch memory. */
     BLOCKED_TILE_ROWS = 8 * RL_BAND_ROWS,
     LINE_VALUES = RL_PITCH - VEC_LANES, /* rl_load_line writes one vector more. */
 };
@@ -139,7 +137,8 @@ static void prepare(rl_job *job, rl_conv_plan *plan) {
     job->cpu.flops = job->flops * (1 + (double)extra / (double)plan->kernel.count);
     job->cpu.tile[RL_BATCH] = job->cpu.grain[RL_BATCH] = 1;
     job->cpu.tile[RL_CHANNEL] = job->cpu.grain[RL_CHANNEL] = channels;
-    job->cpu.tile[RL_ROW] = is_blocked(plan) ? BLOCKED_TILE_ROWS : TILE_ROWS;
+    job->cpu.tile[RL_ROW] =
+        is_blocked(plan) ? BLOCKED_TILE_ROWS : job->knobs[RL_KNOB_CONV_BANDS] * RL_BAND_ROWS;
     /* A separable kernel sums the rows that a tile shares with the next one twice. */
     job->cpu.grain[RL_ROW] =
         plan->kernel.separable

@@ -119,6 +119,7 @@ static ridge_status run_checked(ridge_context *context, const ridge_array *image
                                   {same, same, same, same}},
         .flops = 2 * (double)plan.kernel.count * (double)rl_element_count(out),
         .is_f64 = is_f64,
+        .knobs = rl_knobs(context),
         .check = rl_conv_check,
     };
     memcpy(job.extent, job.operands[RL_CONV_OUT].array.shape, sizeof job.extent);

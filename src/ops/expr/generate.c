@@ -11,8 +11,7 @@
 enum {
     /* A tile's share of shared memory. Tiles that look back are few and large, so that they wait
      * less; the others are small, so that the last ones end together. */
-    FILTER_TILE_BYTES = 36 * 1024,
-    MAP_TILE_BYTES = 8 * 1024,
+
     MOST_SHARED_BYTES = 48 * 1024,
     MOST_ITEMS = 16,
     MOST_UNROLLED_FLOPS = 32,
@@ -300,6 +299,12 @@ static void put_compaction(writer *w) {
     put(w, "}\n");
 }
 
+static int64_t wanted_tile_bytes(const rl_row_job *job) {
+    const rl_pass *pass = job->plan;
+    return 1024 *
+           rl_knobs(pass->context)[job->filters ? RL_KNOB_FILTER_TILE_KIB : RL_KNOB_MAP_TILE_KIB];
+}
+
 /* Stages the strands that have few gaps, for as long as a tile of one row a thread has room. A
  * tile with partial results has a fixed size, so that its sums do not depend on the layout. */
 static void plan_tile(writer *w) {
@@ -314,7 +319,7 @@ static void plan_tile(writer *w) {
         row_bytes += w->staged[i] * stride;
         bytes += w->staged[i] * 16;
     }
-    const int64_t wanted = job->filters ? FILTER_TILE_BYTES : MAP_TILE_BYTES;
+    const int64_t wanted = wanted_tile_bytes(job);
     const int64_t fitting = rl_clamp(wanted / RL_ROW_THREADS / rl_max(row_bytes, 1), 1, MOST_ITEMS);
     w->made->items = (int)(job->partial_bytes ? least_items : fitting);
     const int64_t rows = (int64_t)w->made->items * RL_ROW_THREADS;
@@ -391,7 +396,8 @@ static void write_kernel(void *argument) {
 
 static uint64_t layout_of(const rl_row_job *job, const rl_placing *placings) {
     const rl_routine *routine = &((const rl_pass *)job->plan)->routine;
-    uint64_t hash = rl_hash_bytes(job->in_place, placings, job->strand_count * sizeof *placings);
+    uint64_t hash = rl_hash_bytes(wanted_tile_bytes(job) + job->in_place, placings,
+                                  job->strand_count * sizeof *placings);
     for (int i = 0; i < job->strand_count; i++)
         hash = rl_hash_word(rl_hash_word(hash, job->strands[i].width), job->strands[i].role);
     for (int i = 0; i < routine->input_count; i++) {

@@ -9,19 +9,6 @@
 
 #include <type_traits>
 
-/* One instruction. Left to itself, the compiler widens a factor that it reuses and spends four. */
-DEVICE void add_product(int64_t &sum, int32_t word, int32_t digit) {
-#ifdef __CUDA_ARCH__
-    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(word), "r"(digit));
-#else
-    sum += (int64_t)word * digit;
-#endif
-}
-
-DEVICE void add_product(int64_t &sum, uint32_t word, int32_t digit) {
-    sum += (int64_t)word * digit;
-}
-
 template <typename Element, typename Float> struct Real {
     using T = Element;
     using Factor = Float;

@@ -107,7 +107,8 @@ static int64_t shared_bytes(const rl_product *product) {
  * is cut into digits for a few lines. The bits are the same. */
 static int64_t runs_at_once(const rl_product *product, int64_t runs, int64_t blocks) {
     const bool x_is_costly = product->arithmetic == RIDGE_I64 && rl_takes_dots(product);
-    return rl_even_piece(runs, rl_max(BLOCKS_TO_BALANCE * (x_is_costly ? 1 : 4) / blocks, 1));
+    return rl_even_piece(
+        runs, rl_max(product->knobs[RL_KNOB_MATVEC_GRID] * (x_is_costly ? 1 : 4) / blocks, 1));
 }
 
 static void describe_blocks(const rl_job *job, const rl_box *box, const rl_view *views,

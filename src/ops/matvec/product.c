@@ -82,8 +82,9 @@ void rl_outline_product(const rl_product *product, rl_job *job) {
     job->cpu.tile[product->term_axis] = job->cpu.grain[0] = job->cpu.grain[1] = 1;
 }
 
-ridge_array rl_cut_product(const ridge_context *context, rl_product *product) {
+ridge_array rl_cut_product(ridge_context *context, rl_product *product) {
     product->isa = context->isa;
+    product->knobs = rl_knobs(context);
     if (context->call.device == RIDGE_DEVICE_GPU)
         rl_cut_for_gpu(product);
     else

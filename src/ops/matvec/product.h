@@ -30,6 +30,7 @@ typedef struct rl_product {
     ridge_type arithmetic; /* f32, f64, or i64 for exact. */
     int64_t block_terms, blocks;
     int isa;
+    const int64_t *knobs;
     bool gpu_takes_whole_lines;
     int gpu_lanes; /* Threads side by side along a line; 0 if it is cut for the CPU. */
 } rl_product;
@@ -53,7 +54,7 @@ void rl_outline_product(const rl_product *product, rl_job *job);
 
 /* Cuts the product for the call's device, and describes its partial sums for rl_temporaries. They
  * are needed only if there are several blocks. context->isa must be known. */
-ridge_array rl_cut_product(const ridge_context *context, rl_product *product);
+ridge_array rl_cut_product(ridge_context *context, rl_product *product);
 
 void rl_make_product_jobs(const rl_product *product, const ridge_array *partials,
                           rl_product_jobs *jobs);

@@ -15,6 +15,7 @@ enum {
     SCALED_OUTPUTS = 4096,
     PREFETCH_BYTES = 1024,
     SHORT_LINE_BYTES = 4096,
+    MOST_FETCHED_BYTES = 512 * 1024, /* A group of lines must wait in the second-level cache. */
     TILE_ELEMENTS = 1 << 19,
     LEAST_DOT_LINES = 64, /* They share the work of converting x. */
 };
@@ -69,6 +70,13 @@ static int64_t prefetch_distance(const rl_product *product, int64_t line_stride)
     return rl_round_up(SHORT_LINE_BYTES, group);
 }
 
+static bool suits_fetching_in_order(const rl_product *product, const rl_tile *tile) {
+    const int64_t line = (tile->takes_dots ? tile->terms : tile->outputs) * rl_size_of(tile->type);
+    return product->knobs[RL_KNOB_MATVEC_FETCH] && !product->rows && !tile->gathered &&
+           line >= SHORT_LINE_BYTES &&
+           line * (tile->takes_dots ? RL_DOT_LINES : RL_SCALED_LINES) <= MOST_FETCHED_BYTES;
+}
+
 static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *views, void *memory) {
     const rl_product *product = job->plan;
     const rl_tile_kernel *kernel = product->arithmetic == RIDGE_I64
@@ -102,6 +110,7 @@ static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *view
             at.first[across] = output;
             tile.outputs = rl_min(layout.most_outputs, output_end - output);
             tile.sink = rl_product_sink(job, &at, views);
+            tile.fetches_in_order = suits_fetching_in_order(product, &tile);
             if (product->rows) {
                 tile.rows = product->rows + (tile.takes_dots ? output : term);
                 tile.offset = (tile.takes_dots ? term : output) * size;

@@ -127,6 +127,7 @@ ridge_status rl_ssim_describe(ridge_context *context, const rl_ssim_call *call, 
         .flops = (double)rl_element_count(&windows) *
                  (double)(2 * RL_MOMENTS * plan->weights.count + FLOPS_BESIDE_THE_SUMS),
         .is_f64 = is_f64,
+        .knobs = rl_knobs(context),
         .check = rl_ssim_check,
     };
     const int64_t blocks = job->extent[0] * job->extent[1] * job->extent[2] * job->extent[3];

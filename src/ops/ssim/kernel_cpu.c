@@ -13,7 +13,7 @@ enum {
     GROUP = BAND_ROWS / RL_MOMENTS,  /* Windows that are finished together. */
     MOST_LINE_VALUES = 512,          /* Beyond this, channels are taken one at a time. */
     MOST_CHANNELS = 4,
-    BLOCKS_PER_TILE = 12, /* Each but the first is prefetched during the one before. */
+
 };
 
 typedef struct moments {
@@ -366,7 +366,7 @@ static void prepare(rl_job *job) {
                  rl_min(rl_channels_together(&job->operands[RL_SSIM_A].array), MOST_CHANNELS));
     for (int axis = 0; axis < RL_IMAGE_AXES; axis++)
         job->cpu.tile[axis] = job->cpu.grain[axis] = axis == RL_CHANNEL ? channels : 1;
-    job->cpu.tile[RL_COLUMN] = BLOCKS_PER_TILE;
+    job->cpu.tile[RL_COLUMN] = job->knobs[RL_KNOB_SSIM_BLOCKS];
     job->cpu.kernel = plan->weights.separable ? "tuned separable" : "general";
     job->cpu.run = run_tile;
     job->cpu.flops = 1.8 * job->flops; /* Turning the sums, and operations that are no FMAs. */

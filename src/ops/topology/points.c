@@ -1,5 +1,5 @@
 /* A topology's memory, and its points. */
-#include "exec/exec.h"
+#include "exec/job.h"
 #include "ops/topology/topology.h"
 #include "ops/volume/scalar.h"
 

@@ -6,7 +6,7 @@ RL_VARIANTS(rl_volume_cpu, rl_volume_kernels);
 
 extern const rl_module rl_module_volume;
 
-enum { TETRAHEDRON_FLOPS = 24, SURFACE_FLOPS = 102, TILE_BLOCKS = 16 };
+enum { TETRAHEDRON_FLOPS = 24, SURFACE_FLOPS = 102 };
 
 /* Below this an output is likely to be read again from the cache. */
 static const int64_t streaming_rows = 1 << 21;
@@ -56,11 +56,13 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
     const int64_t record_bytes = 9 * ridge_type_size(source->type);
     work->is_packed = source->is_records && source->strides[0] == record_bytes &&
                       (uintptr_t)source->coordinates[0] % 16 == 0;
-    launch->grid[0] = work->sums ? box->count[0] : rl_ceil_div(source->rows, RL_VOLUME_THREADS);
+    /* The order of the sums depends on the threads. */
+    launch->threads = work->sums ? RL_VOLUME_THREADS : (int)job->knobs[RL_KNOB_VOLUME_THREADS];
+    launch->grid[0] = work->sums ? box->count[0] : rl_ceil_div(source->rows, launch->threads);
     launch->grid[1] = launch->grid[2] = 1;
-    launch->threads = RL_VOLUME_THREADS;
+
     launch->shared_bytes =
-        (int)(work->is_packed ? RL_VOLUME_THREADS * record_bytes
+        (int)(work->is_packed ? launch->threads * record_bytes
                               : RL_VOLUME_WARPS * (int64_t)sizeof(rl_mesh_block));
 }
 
@@ -113,7 +115,9 @@ ridge_status rl_volume_job(ridge_context *context, rl_volume_plan *plan, rl_job 
         .flops = (double)plan->mesh.rows * (plan->is_surface ? SURFACE_FLOPS : TETRAHEDRON_FLOPS),
         .is_f64 = true,
         .can_fault = true,
-        .cpu = {path, run_tile, RL_VOLUME_SCRATCH_BYTES, .tile = {TILE_BLOCKS}, .grain = {1}},
+        .knobs = rl_knobs(context),
+        .cpu = {path, run_tile, RL_VOLUME_SCRATCH_BYTES,
+                .tile = {rl_knobs(context)[RL_KNOB_VOLUME_BLOCKS]}, .grain = {1}},
         .gpu = {path, &rl_module_volume, functions[plan->has_sums + plan->is_surface][is_f64],
                 describe_launch, .most = {1 << 20}, .grain = {1}},
         .check = rl_volume_check,

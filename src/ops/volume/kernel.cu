@@ -1,4 +1,4 @@
-/* The passes on the GPU: a thread for each row of a group of RL_VOLUME_THREADS. A kernel with sums
+/* The passes on the GPU: a thread for each row of a group. A kernel with sums
  * takes the groups of one block of rows in turn. */
 #include "gpu/kernel.cuh"
 #include "ops/volume/scalar.h"
@@ -9,17 +9,19 @@ template <typename T> constexpr ridge_type TYPE_OF = sizeof(T) == 8 ? RIDGE_F64 
 
 /* Records come through shared memory, so that each line of them is asked for once. */
 template <typename T> DEVICE void stage_records(const rl_mesh_source &source, int64_t first) {
-    constexpr int PACKETS = 9 * RL_VOLUME_THREADS / Packet<T>::length;
+    constexpr int LENGTH = Packet<T>::length;
     const T *records = reinterpret_cast<const T *>(source.coordinates[0]) + 9 * first;
-    if (first + RL_VOLUME_THREADS <= source.rows) {
+    if (first + blockDim.x <= source.rows) {
 #pragma unroll
-        for (int i = 0; i < PACKETS; i += RL_VOLUME_THREADS)
-            if (i + threadIdx.x < PACKETS)
-                copy_async(shared_memory<Packet<T>>() + i + threadIdx.x,
-                           reinterpret_cast<const Packet<T> *>(records) + i + threadIdx.x);
+        for (int step = 0; step < (9 + LENGTH - 1) / LENGTH; step++) {
+            const unsigned i = step * blockDim.x + threadIdx.x;
+            if (step < 9 / LENGTH || i < 9 * blockDim.x / LENGTH)
+                copy_async(shared_memory<Packet<T>>() + i,
+                           reinterpret_cast<const Packet<T> *>(records) + i);
+        }
     } else {
 #pragma unroll 1
-        for (int i = threadIdx.x; i < 9 * (source.rows - first); i += RL_VOLUME_THREADS)
+        for (int i = threadIdx.x; i < 9 * (source.rows - first); i += blockDim.x)
             shared_memory<T>()[i] = records[i];
     }
     sync_copies();
@@ -84,7 +86,7 @@ template <typename T> DEVICE double tetrahedron(const rl_volume_work &p, int64_t
 template <typename T> DEVICE void each(const rl_volume_work &p) {
     await_earlier_work();
     admit_later_work();
-    tetrahedron<T>(p, (int64_t)blockIdx.x * RL_VOLUME_THREADS);
+    tetrahedron<T>(p, (int64_t)blockIdx.x * blockDim.x);
 }
 
 template <typename Body> DEVICE void for_each_group(const rl_volume_work &p, Body body) {
