@@ -1,5 +1,6 @@
 /* Conjugate gradient on systems whose answers are known. Runs on: every_isa gpu fake_gpu. */
 #include "ridgeline_matvec.h"
+#include "gpu/gpu.h"
 #include "support/arrays.h"
 
 typedef struct problem {
@@ -210,6 +211,9 @@ TEST(a_gpu_that_gives_out_leaves_the_cpu_to_start_again) {
     problem p = make_problem(200, RIDGE_F64, RIDGE_F64, ROW_MAJOR);
     SET(context, device, RIDGE_DEVICE_AUTO);
     SET(context, expected_calls, 1000000);
+    /* The card fills up after the context has seen it empty. */
+    assert_ok(context, rl_gpu_enter(context));
+    rl_gpu_leave();
     int fallbacks = 0;
     for (int64_t limit = 4000; limit < 3000000; limit *= 5) {
         fake->memory_limit = limit;
