@@ -43,4 +43,5 @@ def main() -> None:
         sys.exit(f"bench: {error}")
 
 
-main()
+if __name__ == "__main__":
+    main()

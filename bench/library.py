@@ -23,6 +23,7 @@ STREAM_LEGACY = 1
 
 
 class Device(IntEnum):
+    AUTO = 0
     CPU = 1
     GPU = 2
 
@@ -86,6 +87,7 @@ def describe(array: Any) -> Array:
 
 class Context:
     def __init__(self, library: Path) -> None:
+        self.library = library
         self.command = library.with_name("ridge")
         self._library = c.CDLL(str(library))
         self._library.ridge_message.restype = c.c_char_p
