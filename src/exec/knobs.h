@@ -19,8 +19,7 @@
     X(SSIM_BLOCKS, "ssim_cpu_tile_blocks", "ssim", CPU, HOST, 12, 2, 4, 32) \
     X(VOLUME_BLOCKS, "volume_cpu_tile_blocks", "volume", CPU, HOST, 16, 4, 64) \
     X(VOLUME_THREADS, "volume_gpu_block_threads", "volume", GPU, GPU, 256, 64, 128) \
-    /* 1: fetch the next lines in the order of their addresses. 0: along the present ones. */ \
-    X(MATVEC_FETCH, "matvec_cpu_fetch_in_order", "matvec", CPU, HOST, 1, 0) \
+    X(MATVEC_PREFETCH, "matvec_cpu_prefetch_bytes", "matvec", CPU, HOST, 1024, 512, 2048) \
     X(MATVEC_GRID, "matvec_gpu_grid_blocks", "matvec", GPU, GPU, 1600, 400, 800, 3200) \
     /* These set how many rows each thread takes. */ \
     X(MAP_TILE_KIB, "map_gpu_tile_kib", "map", GPU, GPU, 8, 4, 16, 32) \

@@ -88,7 +88,7 @@ SIMD_INLINE void add_products(lane_sums *sums, const char *source, int count, ve
     sums->odd += multiply_halves(words >> 32, odd);
 }
 
-SIMD_INLINE void add_dot_step(rl_fetcher *fetcher, lane_sums *sums, const char *const *lines,
+SIMD_INLINE void add_dot_step(const rl_tile *tile, lane_sums *sums, const char *const *lines,
                               const int32_t *x, int64_t at, int count, ridge_type type) {
     vec64 even, odd;
     if (rl_size_of(type) == 8) {
@@ -101,7 +101,7 @@ SIMD_INLINE void add_dot_step(rl_fetcher *fetcher, lane_sums *sums, const char *
     }
     SIMD_UNROLL
     for (int i = 0; i < RL_DOT_LINES; i++) {
-        rl_prefetch(fetcher, lines[i] + at * rl_size_of(type), count * rl_size_of(type));
+        rl_prefetch(tile, lines[i] + at * rl_size_of(type));
         add_products(&sums[i], lines[i] + at * rl_size_of(type), count, even, odd, type);
     }
 }
@@ -120,13 +120,12 @@ SIMD_INLINE void take_dots(const rl_tile *tile, const digits *x, ridge_type type
             lines[i] = rl_tile_line(tile, rl_min(output + i, tile->outputs - 1), i);
         for (int digit = 0; digit < x->count; digit++) {
             const int32_t *factors = x->data + digit * x->pitch;
-            rl_fetcher fetcher = rl_fetcher_of(tile, output, RL_DOT_LINES);
             lane_sums sums[RL_DOT_LINES] = {0};
             int64_t at = 0;
             for (; at + step <= tile->terms; at += step)
-                add_dot_step(&fetcher, sums, lines, factors, at, step, type);
+                add_dot_step(tile, sums, lines, factors, at, step, type);
             if (at < tile->terms)
-                add_dot_step(&fetcher, sums, lines, factors, at, (int)(tile->terms - at), type);
+                add_dot_step(tile, sums, lines, factors, at, (int)(tile->terms - at), type);
             int64_t *results = sums_of_digit(tile, digit);
             SIMD_UNROLL
             for (int i = 0; i < RL_DOT_LINES; i++)
@@ -142,14 +141,14 @@ SIMD_INLINE void take_dots(const rl_tile *tile, const digits *x, ridge_type type
     }
 }
 
-SIMD_INLINE void add_scaled_step(rl_fetcher *fetcher, lane_sums *target, const char *const *lines,
+SIMD_INLINE void add_scaled_step(const rl_tile *tile, lane_sums *target, const char *const *lines,
                                  const vec64 *factors, int line_count, int64_t at, int count,
                                  ridge_type type) {
     lane_sums sums = *target;
     SIMD_UNROLL
     for (int i = 0; i < line_count; i++) {
         const char *source = lines[i] + at * rl_size_of(type);
-        rl_prefetch(fetcher, source, count * rl_size_of(type));
+        rl_prefetch(tile, source);
         add_products(&sums, source, count, factors[i], factors[i], type);
     }
     target->even = sums.even;
@@ -169,14 +168,13 @@ SIMD_INLINE void add_lines(const rl_tile *tile, const digits *x, int64_t term, i
         SIMD_UNROLL
         for (int i = 0; i < line_count; i++)
             factors[i] = (vec64)((vec32){0} + x->data[digit * x->pitch + term + i]);
-        rl_fetcher fetcher = rl_fetcher_of(tile, term, line_count);
         lane_sums *sums = (lane_sums *)sums_of_digit(tile, digit);
         int64_t at = 0;
         for (; at + step <= tile->outputs; at += step)
-            add_scaled_step(&fetcher, sums++, lines, factors, line_count, at, step, type);
+            add_scaled_step(tile, sums++, lines, factors, line_count, at, step, type);
         if (at < tile->outputs)
-            add_scaled_step(&fetcher, sums, lines, factors, line_count, at,
-                            (int)(tile->outputs - at), type);
+            add_scaled_step(tile, sums, lines, factors, line_count, at, (int)(tile->outputs - at),
+                            type);
     }
 }
 

@@ -38,7 +38,6 @@ SIMD_INLINE void take_dots(const rl_tile *tile, const char *x, ridge_type type) 
         SIMD_UNROLL
         for (int i = 0; i < LINES; i++)
             lines[i] = rl_tile_line(tile, rl_min(output + i, tile->outputs - 1), i);
-        rl_fetcher fetcher = rl_fetcher_of(tile, output, LINES);
         vec sums[2][LINES] = {0};
         int64_t at = 0;
         for (; at + STEP <= terms; at += STEP) {
@@ -49,8 +48,7 @@ SIMD_INLINE void take_dots(const rl_tile *tile, const char *x, ridge_type type) 
                 SIMD_UNROLL
                 for (int i = 0; i < LINES; i++) {
                     if (chain * VEC_LANES * size % RL_CACHE_LINE == 0)
-                        rl_prefetch(&fetcher, lines[i] + term * size,
-                                    rl_min(STEP * size, RL_CACHE_LINE));
+                        rl_prefetch(tile, lines[i] + term * size);
                     const vec values = load_reals(lines[i] + term * size, VEC_LANES, type);
                     sums[chain][i] = vec_fma(values, factors, sums[chain][i]);
                 }
@@ -82,14 +80,13 @@ SIMD_INLINE void add_lines(const rl_tile *tile, const char *x, int64_t term, int
         factors[i] = vec_splat(factor);
         lines[i] = rl_tile_line(tile, term + i, i);
     }
-    rl_fetcher fetcher = rl_fetcher_of(tile, term, line_count);
     vec *sums = tile->sums;
     int64_t at = 0;
     for (; at + VEC_LANES <= outputs; at += VEC_LANES, sums++) {
         vec sum = *sums;
         SIMD_UNROLL
         for (int i = 0; i < line_count; i++) {
-            rl_prefetch(&fetcher, lines[i] + at * size, VEC_LANES * size);
+            rl_prefetch(tile, lines[i] + at * size);
             sum = vec_fma(load_reals(lines[i] + at * size, VEC_LANES, type), factors[i], sum);
         }
         *sums = sum;

@@ -13,9 +13,8 @@ enum {
     /* A kernel's outputs. Scaled lines want long runs, and sums in the first-level cache. */
     DOT_OUTPUTS = 512,
     SCALED_OUTPUTS = 4096,
-    PREFETCH_BYTES = 1024,
+
     SHORT_LINE_BYTES = 4096,
-    MOST_FETCHED_BYTES = 512 * 1024, /* A group of lines must wait in the second-level cache. */
     TILE_ELEMENTS = 1 << 19,
     LEAST_DOT_LINES = 64, /* They share the work of converting x. */
 };
@@ -65,16 +64,9 @@ static scratch_layout lay_out_scratch(const rl_product *product) {
 /* Further along a long line. Short lines reach past the others that are being read with them. */
 static int64_t prefetch_distance(const rl_product *product, int64_t line_stride) {
     if (product->rows || line_stride <= 0 || line_stride > SHORT_LINE_BYTES)
-        return PREFETCH_BYTES;
+        return product->knobs[RL_KNOB_MATVEC_PREFETCH];
     const int64_t group = line_stride * (rl_takes_dots(product) ? RL_DOT_LINES : RL_SCALED_LINES);
     return rl_round_up(SHORT_LINE_BYTES, group);
-}
-
-static bool suits_fetching_in_order(const rl_product *product, const rl_tile *tile) {
-    const int64_t line = (tile->takes_dots ? tile->terms : tile->outputs) * rl_size_of(tile->type);
-    return product->knobs[RL_KNOB_MATVEC_FETCH] && !product->rows && !tile->gathered &&
-           line >= SHORT_LINE_BYTES &&
-           line * (tile->takes_dots ? RL_DOT_LINES : RL_SCALED_LINES) <= MOST_FETCHED_BYTES;
 }
 
 static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *views, void *memory) {
@@ -110,7 +102,6 @@ static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *view
             at.first[across] = output;
             tile.outputs = rl_min(layout.most_outputs, output_end - output);
             tile.sink = rl_product_sink(job, &at, views);
-            tile.fetches_in_order = suits_fetching_in_order(product, &tile);
             if (product->rows) {
                 tile.rows = product->rows + (tile.takes_dots ? output : term);
                 tile.offset = (tile.takes_dots ? term : output) * size;

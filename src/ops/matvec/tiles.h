@@ -26,7 +26,6 @@ typedef struct rl_tile {
     const void *const *rows;
     int64_t line_stride, offset;
     int64_t element_stride, prefetch_bytes;
-    bool fetches_in_order;
     char *gathered; /* Room for RL_SCALED_LINES lines if their elements are apart, or else NULL. */
 
     rl_sink sink; /* At the first output, and this block. */
@@ -54,36 +53,9 @@ static inline const char *rl_tile_line(const rl_tile *tile, int64_t index, int s
                           tile->element_stride, length, tile->type);
 }
 
-/* The processor's own prefetcher stops at every page, and memory serves one stream of addresses
- * faster than several. So while a group of lines is read side by side, the next is fetched one line
- * after the other. Where that cannot be, each line is fetched some way ahead of itself. */
-typedef struct rl_fetcher {
-    uintptr_t next, line_end; /* `next` is 0 in the second case. */
-    int64_t line_bytes, line_stride, distance;
-} rl_fetcher;
-
-/* For the group of `count` lines that begins with line `index`. */
-static inline rl_fetcher rl_fetcher_of(const rl_tile *tile, int64_t index, int count) {
-    const int64_t lines = tile->takes_dots ? tile->outputs : tile->terms;
-    const int64_t bytes = (tile->takes_dots ? tile->terms : tile->outputs) * rl_size_of(tile->type);
-    if (!tile->fetches_in_order || index + 2 * count > lines)
-        return (rl_fetcher){.distance = tile->prefetch_bytes};
-    const uintptr_t next = (uintptr_t)(tile->first_line + (index + count) * tile->line_stride);
-    return (rl_fetcher){next, next + bytes, bytes, tile->line_stride};
-}
-
-/* Call it for each `bytes` that are read, at `address`. */
-static inline void rl_prefetch(rl_fetcher *fetcher, const char *address, int64_t bytes) {
-    if (!fetcher->next) {
-        __builtin_prefetch((const char *)((uintptr_t)address + (uintptr_t)fetcher->distance));
-        return;
-    }
-    __builtin_prefetch((const char *)fetcher->next, 0, 2);
-    fetcher->next += bytes;
-    if (__builtin_expect(fetcher->next >= fetcher->line_end, 0)) {
-        fetcher->line_end += fetcher->line_stride;
-        fetcher->next = fetcher->line_end - fetcher->line_bytes;
-    }
+/* The processor's own prefetcher stops at every page. */
+static inline void rl_prefetch(const rl_tile *tile, const char *address) {
+    __builtin_prefetch((const char *)((uintptr_t)address + (uintptr_t)tile->prefetch_bytes));
 }
 
 #endif
