@@ -198,6 +198,7 @@ cli_status cli_measured_machine(cli_session *session, bool again, ridge_machine 
 /* A number, or "nan", "inf" or "-inf". */
 json_t *cli_json_number(double value);
 json_t *cli_json_shape(const ridge_array *array);
+const char *cli_limit_name(ridge_limit limit);
 
 /* Prints `record` alone as a line of standard output, and takes it over. NULL means that memory
  * ran out. */

@@ -1,5 +1,6 @@
 /* Printing text that may come from users and their files. */
 #include "cli.h"
+#include "io/table/bytes.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -8,22 +9,7 @@
 
 /* Returns the length of the character at `text`, or 0 if it is not valid UTF-8. */
 static size_t decode_utf8(const char *text, uint32_t *code) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code = bytes[0];
-    if (*code < 0x80)
-        return 1;
-    if (*code < 0xc0 || *code >= 0xf8)
-        return 0;
-    const size_t length = *code < 0xe0 ? 2 : *code < 0xf0 ? 3 : 4;
-    *code &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if (bytes[i] >> 6 != 2)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code >= smallest[length] && *code <= 0x10ffff && !is_surrogate ? length : 0;
+    return (size_t)tab_decode_utf8((rio_span){text, text + strnlen(text, 4)}, code);
 }
 
 static bool is_control(uint32_t code) {

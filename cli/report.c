@@ -43,9 +43,9 @@ static ridge_limit limit_of(const cli_session *session) {
     return was_repeated(session) ? session->result.repeated_limit : session->result.first.limit;
 }
 
-static const char *limit_name(const cli_session *session) {
+const char *cli_limit_name(ridge_limit limit) {
     static const char *const names[] = {"none", "memory", "arithmetic", "link", "launch"};
-    return names[limit_of(session)];
+    return names[limit];
 }
 
 /* As in ridge_report, but over all the jobs, and for the median call if there were several. */
@@ -91,7 +91,7 @@ static void explain(const cli_session *session) {
     explain_time(was_repeated(session) ? "first call" : "whole call", first->total_seconds);
     if (was_repeated(session)) {
         const char *where = result->was_resident                ? ", arrays on the GPU"
-                            : first->device == RIDGE_DEVICE_GPU ? ", arrays too large to stay"
+                            : first->device == RIDGE_DEVICE_GPU ? ", arrays on the host"
                                                                 : "";
         fprintf(stderr, "%-12s%10.3f ms (kernel %.3f ms; %" PRId64 " more%s)\n", "median call",
                 1e3 * result->median_seconds, 1e3 * result->median_kernel_seconds,
@@ -101,8 +101,9 @@ static void explain(const cli_session *session) {
             giga_rate(session, first->flops), giga_rate(session, first->bytes),
             was_repeated(session) ? "median " : "");
     if (limit_of(session))
-        fprintf(stderr, "%-12s%s; %.0f%% of %s roof reached\n", "limit", limit_name(session),
-                100 * share_of_roof(session), first->roof_is_measured ? "that" : "an assumed");
+        fprintf(stderr, "%-12s%s; %.0f%% of %s roof reached\n", "limit",
+                cli_limit_name(limit_of(session)), 100 * share_of_roof(session),
+                first->roof_is_measured ? "that" : "an assumed");
     if (first->advice && *first->advice)
         fprintf(stderr, "%-12s%s\n", "advice", first->advice);
 }
@@ -147,12 +148,12 @@ static int add_run(const cli_session *session, json_t *record) {
     failed |= json_object_set_new(record, "gb_per_second",
                                   cli_json_number(giga_rate(session, first->bytes)));
     failed |= json_object_update_new(
-        record,
-        json_pack("{s{so so} ss so sb ss}", "predicted_seconds", "cpu",
-                  cli_json_number(first->predicted_cpu_seconds), "gpu",
-                  cli_json_number(first->predicted_gpu_seconds), "limit", limit_name(session),
-                  "share_of_roof", cli_json_number(share_of_roof(session)), "roof_is_measured",
-                  first->roof_is_measured, "advice", first->advice ? first->advice : ""));
+        record, json_pack("{s{so so} ss so sb ss}", "predicted_seconds", "cpu",
+                          cli_json_number(first->predicted_cpu_seconds), "gpu",
+                          cli_json_number(first->predicted_gpu_seconds), "limit",
+                          cli_limit_name(limit_of(session)), "share_of_roof",
+                          cli_json_number(share_of_roof(session)), "roof_is_measured",
+                          first->roof_is_measured, "advice", first->advice ? first->advice : ""));
     if (session->common.verify) {
         failed |= json_object_set_new(record, "largest_difference",
                                       cli_json_number(first->largest_difference));
@@ -176,7 +177,9 @@ cli_status cli_print_json(json_t *record) {
 cli_status cli_report(const cli_session *session, json_t *record) {
     cli_set_stage(NULL);
     const ridge_report *first = &session->result.first;
-    if (session->common.explain)
+    if (session->common.explain && first->device == RIDGE_DEVICE_AUTO)
+        fprintf(stderr, "%-12snone: there was nothing to compute\n", "device");
+    else if (session->common.explain)
         explain(session);
     if (session->common.verify)
         fprintf(stderr,

@@ -44,10 +44,6 @@ rl_view rl_view_of(const ridge_array *array);
 /* The wait of rl_await_pinned, whatever the operands. */
 ridge_status rl_await_stream(ridge_context *context);
 
-/* Whether a job that the GPU ended with `status` goes to the CPU. If so, the report says that the
- * CPU `took` or `finished` it, and why. */
-bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *verb);
-
 /* How many threads are worth waking for this much work. */
 int rl_threads_worth(ridge_context *context, double flops, double bytes);
 

@@ -97,6 +97,7 @@ struct rl_job {
                          rl_launch *launch);
         int64_t most[RIDGE_MAX_DIMS];  /* The largest box that one launch can cover. */
         int64_t grain[RIDGE_MAX_DIMS]; /* Boxes are multiples of it, unless memory is short. */
+        double other_launches;         /* For placement: those of the call's other steps. */
     } gpu;
 
     /* Compares one box of the outputs with the reference, on the host. May be NULL. */
@@ -119,6 +120,10 @@ ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int cou
 /* Runs a job on the call's device. It is only queued if every operand that is cut is on the GPU.
  * Under `auto`, a GPU that gives out leaves this step and the rest to the CPU. */
 ridge_status rl_step(ridge_context *context, const rl_job *job);
+
+/* Whether a job that the GPU ended with `status` goes to the CPU. If so, the report says that the
+ * CPU `took` or `finished` it, and why. */
+bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *verb);
 
 /* Waits for the queued steps, and returns their fault. */
 ridge_status rl_wait(ridge_context *context);

@@ -5,6 +5,7 @@ rl_work rl_work_of(const rl_job *job, double passes) {
     rl_work work = {.flops = job->flops,
                     .cpu_flops = job->cpu.flops ? job->cpu.flops : job->flops,
                     .passes = passes,
+                    .other_launches = job->gpu.other_launches,
                     .is_f64 = job->is_f64};
     for (int i = 0; i < job->operand_count; i++) {
         const rl_operand *operand = &job->operands[i];

@@ -14,6 +14,7 @@ typedef struct rl_work {
     double read[RL_MEMORIES], written[RL_MEMORIES]; /* Bytes, by where they are. */
     double whole_bytes; /* Those on the host that must be on the card all at once. */
     double passes;      /* Over the same data, within the call. */
+    double other_launches;
     bool is_f64;
     uint64_t kernel_key; /* Of a kernel that is compiled at run time, or 0. */
 } rl_work;

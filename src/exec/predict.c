@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* The share of its roof that a tuned kernel reaches, and one compilation by NVRTC. */
-static const double cpu_efficiency = 0.8, gpu_efficiency = 0.7, gpu_memory_efficiency = 0.85;
+static const double cpu_efficiency = 0.75, gpu_efficiency = 0.7, gpu_memory_efficiency = 0.85;
 static const double compile_seconds = 0.1;
 
 double rl_curve_seconds(const rl_curve *curve, double bytes) {
@@ -63,8 +63,8 @@ static double gpu_pass(const rl_profile *profile, const rl_work *work, double by
                 bytes / (gpu_memory_efficiency * profile->gpu.copy_bytes_per_second));
 }
 
-/* The two directions of the link overlap each other, and the kernel. Staging does not overlap
- * itself, since the same threads pack and unpack. */
+/* The two directions of the link overlap each other, and the kernel. Staging overlaps itself
+ * only a little, since the same threads pack and unpack. */
 static double with_transfers(const rl_profile *profile, const rl_work *work, double kernel) {
     const ridge_machine *machine = &profile->machine;
     const double up = work->read[RIDGE_MEMORY_HOST] + work->read[RIDGE_MEMORY_PINNED];
@@ -72,12 +72,11 @@ static double with_transfers(const rl_profile *profile, const rl_work *work, dou
     if (up + down == 0)
         return machine->launch_seconds + kernel;
     const double latency = profile->staged_upload.seconds[0];
+    const double packing = rl_curve_seconds(&profile->staged_upload, work->read[RIDGE_MEMORY_HOST]);
+    const double unpacking =
+        rl_curve_seconds(&profile->staged_download, work->written[RIDGE_MEMORY_HOST]);
     const double staging =
-        fmax(rl_curve_seconds(&profile->staged_upload, work->read[RIDGE_MEMORY_HOST]) - latency,
-             0) +
-        fmax(rl_curve_seconds(&profile->staged_download, work->written[RIDGE_MEMORY_HOST]) -
-                 latency,
-             0);
+        fmax(packing, unpacking) - latency + 0.7 * fmax(fmin(packing, unpacking) - latency, 0);
     const double link =
         fmax(staging, fmax(up / machine->pinned_upload, down / machine->pinned_download));
     /* What must be whole arrives before the kernel starts, and so does the first chunk. */
@@ -111,14 +110,17 @@ rl_prediction rl_predict(ridge_context *context, const rl_work *work) {
                  rl_curve_seconds(&profile->staged_upload, work->written[RIDGE_MEMORY_GPU]));
     const double resident = machine->launch_seconds + kernel;
     const double streamed = with_transfers(profile, work, kernel);
-    p.resident = passes * resident;
-    p.gpu = streamed + (passes - 1) * (on_host < room ? resident : streamed);
+    const double others = calls * work->other_launches * machine->launch_seconds;
+    p.resident = resident + (passes - 1) * resident + others;
+    p.gpu = streamed + (passes - 1) * (on_host < room ? resident : streamed) + others;
 
     /* Whoever made a pinned or resident array has started CUDA already. */
     if (bytes == work->read[RIDGE_MEMORY_HOST] + work->written[RIDGE_MEMORY_HOST] &&
         !rl_driver_started(context))
         p.startup = machine->startup_seconds;
-    p.compiling = rl_needs_compiling(context->placement, work->kernel_key) ? compile_seconds : 0;
+    /* Arrays that were put on the GPU will be used there again, and repay a kernel. */
+    if (on_host > 0 && rl_needs_compiling(context->placement, work->kernel_key))
+        p.compiling = compile_seconds;
     const double ring =
         fmin(on_host, (double)(RL_RING_SLOTS * rl_wanted_slot_bytes(context, (int64_t)on_host)));
     if (ring > 1.25 * (double)(context->ring ? context->ring->bytes : 0))

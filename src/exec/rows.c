@@ -104,8 +104,8 @@ ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t
     *kept = 0;
     if (!job->rows)
         return RIDGE_OK;
-    /* An evaluator loads and stores around each operation, which takes as long as four FMAs. */
-    rl_work work = {job->flops, 8 * job->flops, .passes = 1, .is_f64 = job->is_f64,
+    /* An evaluator loads and stores around each operation, which takes about as long as an FMA. */
+    rl_work work = {job->flops, 2 * job->flops, .passes = 1, .is_f64 = job->is_f64,
                     .kernel_key = job->gpu.key};
     double compacted_width = 0;
     bool has_pinned = false, has_resident = false;

@@ -1,6 +1,6 @@
 /* Failures that only the fake driver and a replaced allocator can arrange.
  * Runs on: fake_gpu */
-#include "exec/profile.h"
+
 #include "gpu/driver.h"
 #include "support/workload.h"
 
@@ -88,9 +88,7 @@ TEST(any_allocation_may_fail) {
 
 TEST(the_cpu_resumes_where_the_gpu_gave_out) {
     workload work = make_workload(shape, 9, RIDGE_BORDER_SYMMETRIC, ROW_MAJOR);
-    SET(context, device, RIDGE_DEVICE_AUTO);
-    rl_profile *profile = rl_profile_of(context);
-    profile->core.f32_flops_per_second = profile->cpu.f32_flops_per_second = 1e3;
+    prefer_gpu(context);
     SET(context, gpu_memory_budget, 4000);
     arrange("cuLaunchKernelEx", 7, CU_OUT_OF_MEMORY);
     assert_ok(context, run_workload(context, &work));

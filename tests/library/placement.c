@@ -90,10 +90,14 @@ TEST(data_that_cannot_stay_on_the_card_is_moved_each_time) {
 
 TEST(compiling_is_a_one_off_cost_too) {
     use_profile(context, HOPPER);
-    rl_work work = filter(1000, 2, false, RIDGE_MEMORY_GPU);
+    rl_work work = filter(10 * mega, 5000, false, RIDGE_MEMORY_PINNED);
     work.kernel_key = 42;
     expect(context, work, RIDGE_DEVICE_CPU, "compiling");
     rl_note_compiled(context->placement, 42);
+    expect(context, work, RIDGE_DEVICE_GPU, "repays");
+
+    work = filter(1000, 2, false, RIDGE_MEMORY_GPU);
+    work.kernel_key = 43;
     expect(context, work, RIDGE_DEVICE_GPU, "already");
 }
 

@@ -1,6 +1,6 @@
 /* Conjugate gradient on systems whose answers are known. Runs on: every_isa gpu fake_gpu. */
-#include "ridgeline_matvec.h"
 #include "gpu/gpu.h"
+#include "ridgeline_matvec.h"
 #include "support/arrays.h"
 
 typedef struct problem {
@@ -209,8 +209,7 @@ TEST(a_gpu_that_gives_out_leaves_the_cpu_to_start_again) {
         return;
     }
     problem p = make_problem(200, RIDGE_F64, RIDGE_F64, ROW_MAJOR);
-    SET(context, device, RIDGE_DEVICE_AUTO);
-    SET(context, expected_calls, 1000000);
+    prefer_gpu(context);
     /* The card fills up after the context has seen it empty. */
     assert_ok(context, rl_gpu_enter(context));
     rl_gpu_leave();

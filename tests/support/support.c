@@ -1,5 +1,7 @@
 #include "support/support.h"
 
+#include "exec/profile.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -62,6 +64,13 @@ bool can_run_here(void) {
         printf("skipped: %s\n", ridge_message(context));
     ridge_destroy(context);
     return !lacking;
+}
+
+void prefer_gpu(ridge_context *context) {
+    rl_profile *profile = rl_profile_of(context);
+    profile->core.f32_flops_per_second = profile->core.f64_flops_per_second = 1;
+    profile->cpu = profile->core;
+    SET(context, device, RIDGE_DEVICE_AUTO);
 }
 
 ridge_settings settings_of(ridge_context *context) {

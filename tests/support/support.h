@@ -38,6 +38,9 @@ fake_control *fake_driver(void);
 /* `usual` times RIDGE_TEST_EFFORT, for how many random cases to try. */
 int trial_count(int usual);
 
+/* Makes automatic placement pick the GPU for any job that fits on it. */
+void prefer_gpu(ridge_context *context);
+
 ridge_settings settings_of(ridge_context *context);
 ridge_report report_of(ridge_context *context);
 

@@ -10,15 +10,15 @@ const bench_way_info bench_ways[BENCH_WAYS] = {
 };
 
 static json_t *entry_record(const bench_entry *entry) {
-    static const char *const limits[] = {"none", "memory", "arithmetic", "link", "launch"};
     const ridge_report *report = &entry->report;
     return json_pack("{sf sf sI ss si so so sf sf ss sf s{so so}}", "seconds", entry->seconds,
                      "spread", entry->spread, "calls", (json_int_t)entry->calls, "device",
                      report->device == RIDGE_DEVICE_GPU ? "gpu" : "cpu", "threads", report->threads,
                      "path", cli_json_text(entry->path), "reason", cli_json_text(entry->reason),
-                     "flops", report->flops, "bytes", report->bytes, "limit", limits[report->limit],
-                     "share_of_roof", report->roof_seconds / entry->seconds, "predicted_seconds",
-                     "cpu", cli_json_number(report->predicted_cpu_seconds), "gpu",
+                     "flops", report->flops, "bytes", report->bytes, "limit",
+                     cli_limit_name(report->limit), "share_of_roof",
+                     report->roof_seconds / entry->seconds, "predicted_seconds", "cpu",
+                     cli_json_number(report->predicted_cpu_seconds), "gpu",
                      cli_json_number(report->predicted_gpu_seconds));
 }
 

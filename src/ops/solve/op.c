@@ -3,7 +3,6 @@
 #include "ops/solve/solve.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 static ridge_status read_options(ridge_context *context, const ridge_solve_options *given,
                                  rl_system *system) {
@@ -59,6 +58,7 @@ static ridge_status place(ridge_context *context, const rl_system *system) {
     rl_job outline;
     rl_outline_product(&product, &outline);
     outline.is_f64 = true;
+    outline.gpu.other_launches = 60; /* Screening the matrix, and the first batch of updates. */
     return rl_start(context, &outline, likely_iterations(system) + 2);
 }
 
@@ -71,14 +71,8 @@ static ridge_status solve(ridge_context *context, rl_system *system) {
     context->settings.device = context->call.device;
     ridge_status status = rl_solve_placed(context, system, asked == RIDGE_DEVICE_GPU);
     context->settings.device = asked;
-    const bool cpu_could = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU_MEMORY;
-    if (cpu_could && asked == RIDGE_DEVICE_AUTO && context->call.device == RIDGE_DEVICE_GPU) {
-        snprintf(context->reason, sizeof context->reason, "the CPU took the job: %s",
-                 context->message);
-        context->report.reason = context->reason;
-        context->call.device = RIDGE_DEVICE_CPU;
+    if (context->call.device == RIDGE_DEVICE_GPU && rl_cpu_takes_over(context, status, "took"))
         status = rl_solve_placed(context, system, false);
-    }
     return status;
 }
 
