@@ -74,6 +74,16 @@ static ridge_device choose(rl_placement *placement, const rl_prediction *p, cons
     return RIDGE_DEVICE_GPU;
 }
 
+/* The smallest calls take little longer than a whole prediction, and no transfer is that short. */
+static bool is_tiny(const rl_profile *profile, const rl_work *work) {
+    const double bytes = work->read[RIDGE_MEMORY_HOST] + work->written[RIDGE_MEMORY_HOST];
+    const double elsewhere = work->read[RIDGE_MEMORY_PINNED] + work->written[RIDGE_MEMORY_PINNED] +
+                             work->read[RIDGE_MEMORY_GPU] + work->written[RIDGE_MEMORY_GPU];
+    const double seconds = work->cpu_flops / profile->core.f64_flops_per_second +
+                           bytes / profile->core.read_bytes_per_second;
+    return elsewhere == 0 && work->passes * seconds < profile->machine.launch_seconds;
+}
+
 ridge_device rl_place(ridge_context *context, const rl_work *work) {
     ridge_report *report = &context->report;
     context->placement->work = *work;
@@ -81,6 +91,10 @@ ridge_device rl_place(ridge_context *context, const rl_work *work) {
     if (context->settings.device != RIDGE_DEVICE_AUTO) {
         report->reason = "it was asked for";
         return context->settings.device;
+    }
+    if (is_tiny(rl_profile_of(context), work)) {
+        report->reason = "the job is shorter than a launch on a GPU";
+        return RIDGE_DEVICE_CPU;
     }
     const char *absence = rl_gpu_absence(context);
     if (absence) {

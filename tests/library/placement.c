@@ -32,6 +32,7 @@ static void expect(ridge_context *context, rl_work work, ridge_device device, co
 
 TEST(a_short_command_never_starts_cuda) {
     use_profile(context, HOPPER);
+    expect(context, filter(1000, 9, false, RIDGE_MEMORY_HOST), RIDGE_DEVICE_CPU, "shorter");
     expect(context, filter(1.69 * mega, 225, true, RIDGE_MEMORY_HOST), RIDGE_DEVICE_CPU, "");
     expect(context, filter(67 * mega, 961, false, RIDGE_MEMORY_HOST), RIDGE_DEVICE_CPU,
            "starting CUDA");
