@@ -1,4 +1,4 @@
-"""The part of include/ridgeline_query.h that the benchmarks call, through ctypes."""
+"""The part of include/ridgeline.h that the benchmarks call, through ctypes."""
 
 import ctypes as c
 from collections.abc import Callable, Mapping

@@ -453,6 +453,466 @@ RIDGE_API ridge_status ridge_ssim(ridge_context *context, const ridge_array *a,
 RIDGE_API ridge_status ridge_ssim_shape(ridge_context *context, const ridge_array *image,
                                         ridge_array *map, const ridge_ssim_options *options);
 
+/* ---- Meshes ---------------------------------------------------------------------------------
+ * Coordinates are f32 or f64, and arithmetic is f64. An index out of range, a coordinate that is
+ * not finite or a product that overflows gives RIDGE_ERROR_DATA, with the lowest such triangle as
+ * the report's failed_row. docs/volume.md gives the error bounds. */
+
+/* n triangles, in one of three forms. The other forms' pointers are NULL. */
+typedef struct ridge_mesh {
+    size_t size;
+    /* (n, 3, 3) as triangle, corner and axis, or (n, 9). The strides can describe an array of
+     * structs with other fields, such as the records of an STL file. */
+    const ridge_array *corners;
+    /* Nine arrays of one type, each of the shape (n): ax, ay, az, bx, ..., cz. */
+    const ridge_array *columns;
+    /* (v, 3), with (n, 3) indices of any type. ridge_tetrahedra also takes (n, 4). */
+    const ridge_array *vertices;
+    const ridge_array *indices;
+    int64_t first_index; /* The first vertex's: 0, or 1 as in MATLAB. */
+} ridge_mesh;
+
+typedef enum ridge_volume_form {
+    RIDGE_VOLUME_SIGNED = 0,
+    RIDGE_VOLUME_ABSOLUTE = 1,
+    RIDGE_VOLUME_DETERMINANT = 2, /* Six times the signed volume. */
+} ridge_volume_form;
+
+typedef struct ridge_tetrahedra_options {
+    size_t size;
+    ridge_volume_form form; /* Of `each`. */
+    double origin[3];       /* Every triangle's fourth corner, in the mesh's own units. */
+    double scale;           /* What a unit of the mesh is in the results' unit. Default: 1. */
+} ridge_tetrahedra_options;
+
+typedef struct ridge_tetrahedra_result {
+    size_t size;
+    double signed_sum, absolute_sum; /* Of the volumes, whatever the form. */
+} ridge_tetrahedra_result;
+
+/* The tetrahedron that each triangle a b c forms with the origin o has the signed volume
+ *     (a - o) . ((b - a) x (c - a)) / 6.
+ * With four indices in a row, the first is o. Every device gives `each` the same bits.
+ *
+ * `each` is NULL, or an f32 or f64 array of the shape (n). `result` is NULL, or has its size set
+ * and makes the call wait. They cannot both be NULL. */
+RIDGE_API ridge_status ridge_tetrahedra(ridge_context *context, const ridge_mesh *mesh,
+                                        const ridge_array *each, ridge_tetrahedra_result *result,
+                                        const ridge_tetrahedra_options *options);
+
+typedef struct ridge_mesh_options {
+    size_t size;
+    double origin[3]; /* For signed_sum, in the mesh's own units. */
+    double scale;     /* What a unit of the mesh is in the results' unit. Default: 1. */
+    double density;   /* Mass for a volume of 1, after scaling. Default: 1. */
+} ridge_mesh_options;
+
+/* Corners with equal coordinates are one vertex, whatever their indices, and -0 equals 0. A
+ * triangle with two equal corners has no edges. */
+typedef struct ridge_mesh_properties {
+    size_t size;
+    int64_t triangles;
+    /* Non-zero: every edge runs equally often each way, so the mesh is closed and oriented. */
+    int64_t has_volume;
+    /* Both are 0 with a volume, and -1 if there is none and they were not counted. */
+    int64_t boundary_edges;   /* Edges of one triangle only. "Closed" means none. */
+    int64_t miswound_edges;   /* Other edges that run more often one way. "Oriented" means none. */
+    double faulty_edge[2][3]; /* The ends of a boundary edge, or else a miswound one, unscaled. */
+    double area;
+    double bounds[2][3]; /* The lowest and the highest coordinates; NaN without triangles. */
+    double signed_sum;   /* As from ridge_tetrahedra, up to rounding. */
+    /* NaN without a volume. All but the centroid are negative if the mesh is inside out. */
+    double volume, mass;
+    double centroid[3];   /* Also NaN if the volume is 0 within rounding. */
+    double inertia[3][3]; /* About the centroid. */
+} ridge_mesh_properties;
+
+/* Measures and checks a mesh in one pass. A mesh without a volume is not an error: it then gets a
+ * second pass, on the CPU, that counts its edges. Set properties->size first. The call waits. */
+RIDGE_API ridge_status ridge_mesh_measure(ridge_context *context, const ridge_mesh *mesh,
+                                          ridge_mesh_properties *properties,
+                                          const ridge_mesh_options *options);
+
+/* Pieces that are all, but for the last, multiples of this many triangles give the bits that the
+ * whole mesh gives. */
+#define RIDGE_MESH_BLOCK 4096
+
+/* What is known of a mesh that comes in pieces. Start from {.size = sizeof sums}. It holds no
+ * pointers, so its bytes may be copied, stored or sent to another process. */
+typedef struct ridge_mesh_sums {
+    size_t size;
+    int64_t triangles;
+    /* The point that moments are taken about: the nearer the mesh, the more digits they keep.
+     * Unless it is set before the first piece, that piece sets it to its first corner. */
+    int64_t has_reference;
+    double reference[3];
+    uint64_t state[48]; /* The library's own. */
+} ridge_mesh_sums;
+
+/* Adds a piece. Its rows count from 0 in messages. On failure `sums` stays as it was. */
+RIDGE_API ridge_status ridge_mesh_add(ridge_context *context, const ridge_mesh *piece,
+                                      ridge_mesh_sums *sums);
+
+/* Adds sums that were made apart, about the same reference point. */
+RIDGE_API ridge_status ridge_mesh_merge(ridge_context *context, const ridge_mesh_sums *other,
+                                        ridge_mesh_sums *sums);
+
+/* The properties of all the pieces. `whole` is NULL, or all of them as one mesh, which is read
+ * only to count the edges of a mesh without a volume. Set properties->size first. */
+RIDGE_API ridge_status ridge_mesh_finish(ridge_context *context, const ridge_mesh_sums *sums,
+                                         const ridge_mesh *whole, ridge_mesh_properties *properties,
+                                         const ridge_mesh_options *options);
+
+/* The most triangles whose edges can be counted, or that can be repaired. */
+#define RIDGE_MAX_REPAIR_TRIANGLES (1 << 30)
+
+typedef struct ridge_repair_options {
+    size_t size;
+    /* A vertex moves to the nearest earlier one that has stayed, if that is at most this far. */
+    double weld;
+    /* Non-zero: wind each closed shell outward, and one inside another inward. An open shell is
+     * wound as most of its triangles are. */
+    int64_t reorient;
+} ridge_repair_options;
+
+typedef struct ridge_repair_result {
+    size_t size;
+    int64_t welded_vertices, flipped_triangles;
+} ridge_repair_result;
+
+/* Writes the mended triangles, in their order, to `corners`: f64 or the mesh's type, of the shape
+ * (n, 3, 3) or (n, 9). It may overlap the mesh. The work is done on the CPU, and the call waits.
+ * `result` is NULL, or has its size set. */
+RIDGE_API ridge_status ridge_mesh_repair(ridge_context *context, const ridge_mesh *mesh,
+                                         const ridge_array *corners, ridge_repair_result *result,
+                                         const ridge_repair_options *options);
+
+/* ---- Matrix times vector --------------------------------------------------------------------
+ * A matrix has two axes and any strides. A vector has one axis, or two of which one has length 1.
+ * To multiply many times, keep the matrix on the GPU with ridge_alloc and ridge_copy. */
+
+typedef struct ridge_matvec_options {
+    size_t size;
+    int32_t transpose; /* Non-zero: multiply by the transpose. */
+    int32_t has_alpha; /* Non-zero: use `alpha` even if it is 0. */
+    double alpha;      /* Default: 1. If it is 0, `a` and `x` are not read. */
+    double beta;       /* If it is 0, `y` is not read. */
+} ridge_matvec_options;
+
+/* y = alpha * a x + beta * y. `a` and `x` have any types, and `y` must not overlap them.
+ *
+ * If `y` is i64 or i32, `a` and `x` must be integers, and alpha and beta their defaults. The result
+ * is exact, whatever the size of the terms. A sum that `y` cannot hold is RIDGE_ERROR_DATA, with
+ * the lowest such index in the report's failed_row; `y` then has no meaning.
+ *
+ * If `y` is f32 or f64, arithmetic is f32 when all three arrays are, and otherwise f64. With n
+ * terms and the epsilon of y's type, the error is at most
+ *     (n + 4) * epsilon * (|alpha| * sum |a * x| + |beta * y|),
+ * overflow and underflow aside. */
+RIDGE_API ridge_status ridge_matvec(ridge_context *context, const ridge_array *a,
+                                    const ridge_array *x, const ridge_array *y,
+                                    const ridge_matvec_options *options);
+
+/* A matrix in host memory whose rows lie anywhere, such as an int **. */
+typedef struct ridge_row_pointers {
+    const void *const *data; /* The address of each row, whose elements are contiguous. */
+    ridge_type type;
+    int64_t rows, columns;
+} ridge_row_pointers;
+
+/* ridge_matvec for such a matrix. The GPU receives it packed, in large pieces. */
+RIDGE_API ridge_status ridge_matvec_rows(ridge_context *context, const ridge_row_pointers *a,
+                                         const ridge_array *x, const ridge_array *y,
+                                         const ridge_matvec_options *options);
+
+/* Describes `y`, ready for ridge_alloc: one axis, the memory of `x`, and NULL data. Its type is i64
+ * if `a` and `x` are integers, f32 if both are f32, and otherwise f64. */
+RIDGE_API ridge_status ridge_matvec_shape(ridge_context *context, const ridge_array *a,
+                                          const ridge_array *x, ridge_array *y,
+                                          const ridge_matvec_options *options);
+
+/* ---- Conjugate gradient --------------------------------------------------------------------- */
+
+typedef struct ridge_solve_options {
+    size_t size;
+    double rtol;            /* The wanted |b - a x| / |b|, in the 2-norm. Default: 1e-8. */
+    int64_t max_iterations; /* Default: 10 times the order. */
+    int64_t has_guess;      /* Non-zero: start from what `x` holds. Default: from zero. */
+} ridge_solve_options;
+
+typedef enum ridge_solve_outcome {
+    RIDGE_SOLVE_UNFINISHED = 0, /* The call failed for a reason that is not listed here. */
+    /* With RIDGE_OK. `x` holds the last iterate. */
+    RIDGE_SOLVE_CONVERGED = 1,
+    RIDGE_SOLVE_ITERATION_LIMIT = 2,
+    RIDGE_SOLVE_STALLED = 3, /* Rounding keeps the true residual above rtol. */
+    /* With RIDGE_ERROR_DATA. `x` is as it was. */
+    RIDGE_SOLVE_NOT_SYMMETRIC = 4,
+    RIDGE_SOLVE_NOT_POSITIVE_DEFINITE = 5,
+    RIDGE_SOLVE_NOT_FINITE = 6,
+} ridge_solve_outcome;
+
+typedef struct ridge_solve_result {
+    size_t size;
+    ridge_solve_outcome outcome;
+    int64_t iterations;
+    double residual; /* |b - a x| / |b|, computed afresh from the `x` that is returned. */
+} ridge_solve_result;
+
+/* Solves a x = b for a symmetric positive definite `a`, by conjugate gradient with Jacobi scaling.
+ * `a` and `b` have any types. `x` is f32 or f64, and must not overlap them. Arithmetic is f64.
+ *
+ * The matrix is moved at most once, if the device has room for it, and the iterations run there
+ * without the host. RIDGE_OK does not mean convergence: look at result->outcome. Set result->size
+ * first. The call always waits. */
+RIDGE_API ridge_status ridge_solve(ridge_context *context, const ridge_array *a,
+                                   const ridge_array *b, const ridge_array *x,
+                                   ridge_solve_result *result, const ridge_solve_options *options);
+
+/* ---- Tables --------------------------------------------------------------------------------- */
+
+/* Bytes that need no terminator. */
+typedef struct ridge_text {
+    const char *bytes;
+    int64_t length;
+} ridge_text;
+
+/* What one element of a column is. */
+typedef enum ridge_form {
+    RIDGE_FORM_NUMBER = 0, /* Of the column's `type`. */
+    RIDGE_FORM_BOOL = 1,   /* One byte; anything but 0 is true. */
+    RIDGE_FORM_TEXT = 2,   /* A ridge_text. */
+    RIDGE_FORM_CHARS = 3,  /* char[width]: text up to the first NUL, or all of it. */
+    RIDGE_FORM_STRING = 4, /* A char * to terminated text. A null pointer reads as empty text. */
+} ridge_form;
+
+/* A view of memory that it does not own. Row i is at (char *)data + i * stride, with any
+ * alignment. For a field of an array of structs, `data` is that field of the first struct and
+ * `stride` is the struct's size. What a NULL or dead row holds does not matter, and a pointer in
+ * such a row is never followed. */
+typedef struct ridge_column {
+    const char *name;
+    ridge_form form;
+    ridge_type type; /* For RIDGE_FORM_NUMBER. */
+    void *data;
+    int64_t stride;      /* In bytes. Default: the size of one element. */
+    int64_t width;       /* For RIDGE_FORM_CHARS. */
+    uint8_t *nulls;      /* NULL, or a byte for each row: non-zero where the value is NULL. */
+    int64_t reserved[2]; /* Zero. */
+} ridge_column;
+
+#define RIDGE_MAX_COLUMNS 16384
+
+typedef struct ridge_table {
+    size_t size;
+    int64_t rows;
+    int64_t column_count;
+    const ridge_column *columns;
+    /* Where every `data` and `nulls` is. Text behind a pointer is always on the host, so in a table
+     * on the GPU it can only be passed on. */
+    ridge_memory memory;
+    /* NULL, or the name of an integer or boolean column. Rows where it is 0 are dead: they are
+     * never evaluated, counted or returned. */
+    const char *valid;
+} ridge_table;
+
+/* Copies each column of `target` from the column of that name in `source`, dead rows too, in one
+ * pass: from structs to columns, columns to structs, and between any memories. Both have the same
+ * number of rows. Numbers convert as in ridge_query_options.into. */
+RIDGE_API ridge_status ridge_table_copy(ridge_context *context, const ridge_table *source,
+                                        const ridge_table *target);
+
+/* ---- Queries --------------------------------------------------------------------------------
+ * docs/expressions.md has the grammar and the semantics.
+ *
+ * A query belongs to the context that parsed it: it runs under that context's settings, leaves its
+ * message and report there, and must be freed before it. For several threads, parse one in each
+ * thread's context; that takes microseconds.
+ *
+ * A query is parsed without a table. It is typed and compiled when it first meets one, and again
+ * only when the names or types of the columns, or the parameters, change. A mistake in the text is
+ * RIDGE_ERROR_ARGUMENT, with a message that gives its column, from 1, and the nearest name. */
+
+typedef struct ridge_query ridge_query;
+
+#define RIDGE_MAX_QUERY_BYTES 65536
+
+/* Parses "GET ... FROM input ...". On failure *query is NULL. */
+RIDGE_API ridge_status ridge_query_parse(ridge_context *context, const char *text,
+                                         ridge_query **query);
+
+/* Adds a stage whose input is the query's result so far; all stages run as one pass. Only the last
+ * may reduce, group, sort or limit. On failure the query is unchanged. */
+RIDGE_API ridge_status ridge_query_then(ridge_query *query, const char *text);
+
+/* NULL is allowed. */
+RIDGE_API void ridge_query_free(ridge_query *query);
+
+/* Gives a value to a name that no column has. It behaves as a literal. The bytes are copied. */
+RIDGE_API ridge_status ridge_query_set_integer(ridge_query *query, const char *name, int64_t value);
+RIDGE_API ridge_status ridge_query_set_real(ridge_query *query, const char *name, double value);
+RIDGE_API ridge_status ridge_query_set_text(ridge_query *query, const char *name, ridge_text value);
+
+enum {
+    RIDGE_USE_COMPUTED = 1, /* In an expression, a condition, GROUP BY or ORDER BY. */
+    RIDGE_USE_PASSED = 2,   /* A column of the result as it stands, perhaps under another name. */
+};
+
+/* What the query does with an input column of this name: RIDGE_USE_ bits, or 0 if nothing. It needs
+ * no types, so a reader can ask before it converts anything. */
+RIDGE_API int ridge_query_use(const ridge_query *query, const char *name);
+
+/* The pointers last until the query is next given other columns, parameters or stages. */
+typedef struct ridge_query_info {
+    size_t size;
+    int64_t column_count;
+    /* The result's names, forms, types and widths, with NULL `data`. `nulls` is not NULL, and not
+     * to be read, where a value can be NULL. A column that is passed on keeps its form and type.
+     * One that is computed is i64, f32, f64, RIDGE_FORM_BOOL or RIDGE_FORM_TEXT, or what a cast
+     * names. A column without AS is named by its text. */
+    const ridge_column *columns;
+    /* For each, the index of the input column that it passes on, or -1. All -1 if `is_grouped`. */
+    const int64_t *sources;
+    int64_t limit;      /* -1 without LIMIT. */
+    int32_t is_grouped; /* It has GROUP BY or a reduction. */
+    int32_t is_sorted;
+} ridge_query_info;
+
+/* Types the query for tables like `table`, whose rows and data are not looked at; only whether each
+ * `nulls` is NULL. Set info->size first. */
+RIDGE_API ridge_status ridge_query_describe(ridge_query *query, const ridge_table *table,
+                                            ridge_query_info *info);
+
+enum {
+    RIDGE_WANT_COLUMNS = 1,  /* The result's columns. */
+    RIDGE_WANT_COMPUTED = 2, /* Only those that are not passed on; the others have NULL `data`. */
+    RIDGE_WANT_INDICES = 4,  /* For each row of the result, its input row. Not if grouped. */
+    RIDGE_WANT_MASK = 8,     /* For each input row, 1 if it is kept. Not with LIMIT, nor if grouped
+                                or sorted. */
+    RIDGE_WANT_COUNT = 16,   /* The number of rows, which every call gives anyway. */
+};
+
+/* How the GPU reads input that is in pinned memory. */
+typedef enum ridge_transfer {
+    RIDGE_TRANSFER_AUTO = 0,
+    RIDGE_TRANSFER_COPIED = 1, /* In pieces, overlapping the kernel. */
+    RIDGE_TRANSFER_MAPPED = 2, /* In place, over the link. */
+} ridge_transfer;
+
+typedef struct ridge_query_options {
+    size_t size;
+    /* RIDGE_WANT_ bits, for results in the query's own memory. Default: the columns, unless `into`,
+     * `indices` or `mask` is given. */
+    int32_t want;
+    ridge_transfer transfer;
+    /* The caller's memory for the columns. Each of its columns takes the result's column of the
+     * same name, and `rows` is its room: a longer result is RIDGE_ERROR_DATA. Any number goes into
+     * a float, and an integer into any integer that holds it, or else it is an overflow. Text goes
+     * into RIDGE_FORM_TEXT, or is passed on in its own form. A column that can be NULL needs
+     * `nulls`. Bytes between the columns, and rows past the result, are left alone. */
+    const ridge_table *into;
+    const ridge_array *indices; /* The caller's memory for the indices: an i64 vector. */
+    const ridge_array *mask;    /* And for the mask: a u8 vector with an element for each row. */
+    /* Non-zero: do not compact. Row i goes to row i of `into`, whose `valid` column gets 1 or 0;
+     * the other values of a dead row mean nothing. Only then may `into` share memory with the
+     * input, row for row. Not with indices or LIMIT, nor if grouped or sorted. */
+    int64_t keep_places;
+} ridge_query_options;
+
+/* What is in the query's own memory lasts until the query's next call. It is on the GPU if the
+ * input is and the query is neither grouped nor sorted, ready to be another query's input; and
+ * otherwise on the host, with dense columns. Text points into the input or into the query. */
+typedef struct ridge_query_result {
+    size_t size;
+    int64_t rows;
+    const ridge_table *table; /* `rows` rows, of `into` if that was given; NULL if not wanted. */
+    const int64_t *indices;   /* Counted from the first row of the whole stream. */
+    const uint8_t *mask;
+    int64_t is_complete; /* LIMIT has been reached: more input would change nothing. */
+} ridge_query_result;
+
+/* Runs the query over one table. Rows keep their order, except under ORDER BY; groups come in the
+ * order of their first rows. Integer overflow is RIDGE_ERROR_DATA, with the lowest such input row
+ * in the report's failed_row. Set result->size first. The call always waits. */
+RIDGE_API ridge_status ridge_query_run(ridge_query *query, const ridge_table *table,
+                                       ridge_query_result *result,
+                                       const ridge_query_options *options);
+
+/* Runs the query over a stream: ridge_query_feed for each batch in order, at least once even if
+ * with no rows, and then ridge_query_finish, all wanting the same. Each call gives the next rows of
+ * the result. A grouped or sorted query gives them all at the finish, and copies what it must keep,
+ * so no batch is needed after its own result; any other query holds nothing between batches.
+ *
+ * The batches have the same columns, but `nulls` may come and go. Indices and failed_row count from
+ * the stream's first row. A failure, ridge_query_finish or ridge_query_run ends the stream, and the
+ * next batch starts a new one. */
+RIDGE_API ridge_status ridge_query_feed(ridge_query *query, const ridge_table *batch,
+                                        ridge_query_result *result,
+                                        const ridge_query_options *options);
+RIDGE_API ridge_status ridge_query_finish(ridge_query *query, ridge_query_result *result,
+                                          const ridge_query_options *options);
+
+/* Abandons the stream, if there is one. */
+RIDGE_API void ridge_query_reset(ridge_query *query);
+
+/* ---- Element-wise expressions --------------------------------------------------------------- */
+
+/* Parses one expression, such as "sqrt(a*a + b*b)" or "sum(a*b)", for ridge_map. It takes
+ * parameters, answers ridge_query_use and is freed like any other query. */
+RIDGE_API ridge_status ridge_map_parse(ridge_context *context, const char *text,
+                                       ridge_query **expression);
+
+typedef struct ridge_argument {
+    const char *name;
+    ridge_array array;
+    int64_t is_bool; /* Non-zero: a u8 array of truth values. */
+} ridge_argument;
+
+/* Evaluates the expression for each element. The arguments that it uses broadcast against each
+ * other as in NumPy. `out` has the shape that ridge_map_shape gives, and a type that the result
+ * converts to as in ridge_query_options.into. It may be one of the arguments, but must not
+ * otherwise overlap them.
+ *
+ * There is no NULL here: an integer remainder by zero, and any reduction but count over no
+ * elements, are RIDGE_ERROR_DATA. failed_row counts elements in the order of `out` in memory. */
+RIDGE_API ridge_status ridge_map(ridge_query *expression, const ridge_argument *arguments,
+                                 int64_t count, const ridge_array *out);
+
+/* Describes the output of ridge_map, ready for ridge_alloc: the result's type, the broadcast shape
+ * (no axes for a reduction), the memory and order of axes of the largest argument, and NULL data.
+ * Its name is the expression's text. */
+RIDGE_API ridge_status ridge_map_shape(ridge_query *expression, const ridge_argument *arguments,
+                                       int64_t count, ridge_argument *out);
+
+/* ---- Arrow ----------------------------------------------------------------------------------
+ * The structs of the Arrow C data and stream interfaces, in host memory. A table is a struct array.
+ * Its children may be integers, floats, booleans, strings, binaries, their views, and dictionaries
+ * of these; dates, times and durations count as their integers. */
+
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
+
+/* Describes `array`, which must outlast the table. Numbers and the bytes of text are not copied. */
+RIDGE_API ridge_status ridge_table_from_arrow(ridge_context *context,
+                                              const struct ArrowSchema *schema,
+                                              const struct ArrowArray *array, ridge_table **table);
+
+/* Frees what ridge_table_from_arrow gave. NULL is allowed. */
+RIDGE_API void ridge_table_free(ridge_context *context, ridge_table *table);
+
+/* Copies a host table without a `valid` column. The caller releases both structs, which may outlive
+ * the context. Text becomes large strings. */
+RIDGE_API ridge_status ridge_table_to_arrow(ridge_context *context, const ridge_table *table,
+                                            struct ArrowSchema *schema, struct ArrowArray *array);
+
+/* Makes `output` the stream of the query's results over `input`, which is read only as `output` is.
+ * On success `input` has been moved into it. Until `output` is released, the query serves it alone
+ * and must stay alive; its batches may outlive both. Columns that the query does not use may have
+ * any type, and dates and times that are passed on keep theirs. */
+RIDGE_API ridge_status ridge_query_arrow(ridge_query *query, struct ArrowArrayStream *input,
+                                         struct ArrowArrayStream *output);
+
 #ifdef __cplusplus
 }
 #endif

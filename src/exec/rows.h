@@ -6,7 +6,6 @@
 #include "exec/job.h"
 #include "exec/move.h"
 #include "exec/rows_header.h"
-#include "ridgeline_query.h"
 
 typedef enum rl_strand_role {
     RL_READ,

@@ -1,5 +1,4 @@
 /* Products against their definition. Runs on: every_isa gpu fake_gpu. */
-#include "ridgeline_matvec.h"
 #include "support/arrays.h"
 
 static ridge_array vector_of(const void *data, ridge_type type, int64_t length) {

@@ -1,6 +1,5 @@
 /* Conjugate gradient on systems whose answers are known. Runs on: every_isa gpu fake_gpu. */
 #include "gpu/gpu.h"
-#include "ridgeline_matvec.h"
 #include "support/arrays.h"
 
 typedef struct problem {

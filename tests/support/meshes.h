@@ -2,7 +2,6 @@
 #ifndef TESTS_MESHES_H
 #define TESTS_MESHES_H
 
-#include "ridgeline_volume.h"
 #include "support/arrays.h"
 
 typedef struct triangle_list {

@@ -2,7 +2,6 @@
 #ifndef TESTS_TABLES_H
 #define TESTS_TABLES_H
 
-#include "ridgeline_query.h"
 #include "support/arrays.h"
 
 enum { MOST_TEST_COLUMNS = 24, QUERY_BYTES = 16384 };

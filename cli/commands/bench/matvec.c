@@ -1,6 +1,5 @@
 /* A row-major matrix times a vector. */
 #include "commands/bench/workload.h"
-#include "ridgeline_matvec.h"
 
 static void describe(bench_workload *work) {
     const int64_t rows = work->shape.length[0], columns = work->shape.length[1];

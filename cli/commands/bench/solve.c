@@ -1,6 +1,5 @@
 /* Conjugate gradient on a system whose solution is known. */
 #include "commands/bench/workload.h"
-#include "ridgeline_matvec.h"
 
 static double tolerance_of(const bench_workload *work) {
     return work->type == RIDGE_F32 ? 1e-5 : 1e-8;

@@ -1,6 +1,5 @@
 /* The volume of the tetrahedron that each triangle forms with the origin. */
 #include "commands/bench/workload.h"
-#include "ridgeline_volume.h"
 
 static void describe(bench_workload *work) {
     work->steps = work->written = work->shape.length[0];

@@ -3,7 +3,6 @@
 #define RIDGE_CLI_BENCH_WORKLOAD_H
 
 #include "cli.h"
-#include "ridgeline_query.h"
 
 #include <math.h>
 

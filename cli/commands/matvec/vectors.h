@@ -3,7 +3,6 @@
 #define RIDGE_CLI_VECTORS_H
 
 #include "cli.h"
-#include "ridgeline_matvec.h"
 
 typedef struct cli_operands {
     rio_array matrix, vector;

@@ -3,7 +3,6 @@
 #define RIDGE_CLI_VOLUME_H
 
 #include "cli.h"
-#include "ridgeline_volume.h"
 
 typedef struct volume_options {
     const char *each;

@@ -1,6 +1,5 @@
 /* Gathering parsed triangles into pieces. */
 #include "io/mesh/reader.h"
-#include "ridgeline_volume.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,6 @@
 #define RIDGE_IO_TABLE_TABLE_H
 
 #include "io/io.h"
-#include "ridgeline_query.h"
 
 /* ---- Schemas -------------------------------------------------------------------------------- */
 

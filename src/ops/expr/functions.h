@@ -11,8 +11,7 @@
     X(cos)                                                                                         \
     X(tan)                                                                                         \
     X(asin)                                                                                        \
-    X(acos) X(atan) X(tanh) X(atanh) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(cbrt)       \
-        X(erf)
+    X(acos) X(atan) X(tanh) X(atanh) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(cbrt) X(erf)
 
 /* Likewise, but the vector versions overflow early, so a result that is not finite is redone. */
 #define RL_WIDE_FUNCTIONS(X) X(sinh) X(cosh) X(asinh) X(acosh) X(log1p)

@@ -4,7 +4,6 @@
 
 #include "core/arena.h"
 #include "ops/expr/functions.h"
-#include "ridgeline_query.h"
 
 typedef enum rl_kind { RL_BOOL, RL_INTEGER, RL_FLOAT, RL_DOUBLE, RL_TEXT } rl_kind;
 

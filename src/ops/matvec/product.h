@@ -10,7 +10,6 @@
 
 #include "exec/job.h"
 #include "ops/matvec/numbers.h"
-#include "ridgeline_matvec.h"
 
 /* The operands of the jobs, of which the second has no x. The last is the old y if the job applies
  * beta, or else `halt`; a product cannot have both. */

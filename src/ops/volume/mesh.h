@@ -4,7 +4,6 @@
 
 #include "exec/job.h"
 #include "ops/volume/source.h"
-#include "ridgeline_volume.h"
 
 typedef enum rl_mesh_form { RL_MESH_CORNERS, RL_MESH_COLUMNS, RL_MESH_INDEXED } rl_mesh_form;
 

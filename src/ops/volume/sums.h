@@ -4,7 +4,6 @@
 
 #include "exec/fault.h"
 #include "ops/volume/source.h"
-#include "ridgeline_volume.h"
 
 /* Of the tetrahedra's determinants. */
 enum { RL_SIGNED_SUM, RL_ABSOLUTE_SUM, RL_TETRAHEDRA_SUMS };
