@@ -6,7 +6,7 @@
 
 /* A step's call costs little beside this many lanes, and a dozen slots fit the first-level cache.
  */
-enum { RL_BLOCK = 512 };
+enum { RL_BLOCK = 256 };
 
 typedef struct rl_evaluation_step {
     rl_loop *loop; /* NULL for a constant, a load or the row. */
