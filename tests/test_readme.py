@@ -16,7 +16,7 @@ def test_the_c_program(library, tmp_path):
     [source] = re.findall(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     (tmp_path / "example.c").write_text(source)
     flags = ["-std=c11", "-Wall", "-Werror", f"-I{ROOT / 'include'}", f"-Wl,-rpath,{BUILD}"]
-    libraries = [BUILD / library, "-lm"]
+    libraries = [BUILD / library, "-ljansson", "-lsleef", "-lm"]
     subprocess.run(["cc", "example.c", *flags, *libraries], cwd=tmp_path, check=True)
     printed = subprocess.check_output([tmp_path / "a.out"], text=True)
     assert [printed.strip()] == re.findall(r"/\* prints (.*?) \*/", source)
