@@ -6,11 +6,18 @@
 
 #define DEVICE static __device__ __forceinline__
 
+/* Turing has room for only 1,024 threads on a multiprocessor. */
+#if __CUDA_ARCH__ == 750
+#define FITTING_BLOCKS(threads, blocks) ((threads) * (blocks) > 1024 ? 1024 / (threads) : (blocks))
+#else
+#define FITTING_BLOCKS(threads, blocks) (blocks)
+#endif
+
 /* Declares a kernel whose one argument, `p`, is read in place from constant memory. `blocks` is
  * how many should fit on a multiprocessor, which caps the registers. */
 #ifdef __CUDACC__
 #define KERNEL(name, Parameters, threads, blocks)                                                  \
-    extern "C" __global__ void __launch_bounds__(threads, blocks)                                  \
+    extern "C" __global__ void __launch_bounds__(threads, FITTING_BLOCKS(threads, blocks))         \
         name(const __grid_constant__ Parameters p)
 #endif
 

@@ -168,11 +168,6 @@ template <typename T> DEVICE void surface(const rl_volume_work &p) {
         name<double>(p);                                                                           \
     }
 
-/* Turing has room for only 1,024 threads on a multiprocessor. */
-#if __CUDA_ARCH__ >= 800
 IN_BOTH_TYPES(each, 6)
-#else
-IN_BOTH_TYPES(each, 4)
-#endif
 IN_BOTH_TYPES(sums, 4)
 IN_BOTH_TYPES(surface, 2)
