@@ -19,7 +19,7 @@ def test_version(ridge):
 
 
 def test_overview_lists_the_commands(ridge):
-    assert re.search(rb"(?s)Commands:\n  conv .*Examples:", ridge.run("--help"))
+    assert re.search(rb"(?s)Commands:\n.*  conv .*  volume .*Examples:", ridge.run("--help"))
     assert ridge.run("help", "conv") == ridge.run("conv", "-h")
 
 
