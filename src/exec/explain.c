@@ -63,13 +63,12 @@ static void advise(ridge_context *context, const rl_prediction *p, ridge_report 
                p->cpu * clear_gain < p->gpu ? "" : " unless the process runs many such calls");
     else if (report->limit == RIDGE_LIMIT_LAUNCH)
         ADVISE("The job is shorter than a launch; batch several into one call.");
-    else if (taken < least_seconds)
-        return;
-    else if (has_gpu && p->resident * clear_gain < taken && (on_gpu || p->fits))
+    else if (taken > least_seconds && has_gpu && p->resident * clear_gain < taken &&
+             (on_gpu || p->fits))
         ADVISE("Keep the arrays on the GPU between calls: each would then take about %.3g ms.",
                1e3 * p->resident / calls);
-    else if (placement->work.is_f64 && report->limit == RIDGE_LIMIT_ARITHMETIC &&
-             f32_gain(&roofs, report) > clear_gain)
+    else if (taken > least_seconds && placement->work.is_f64 &&
+             report->limit == RIDGE_LIMIT_ARITHMETIC && f32_gain(&roofs, report) > clear_gain)
         ADVISE("If f32 is precise enough, it could be up to %.0f times as fast.",
                f32_gain(&roofs, report));
     else

@@ -136,7 +136,7 @@ cli_status machine_print_launch(const ridge_machine *m, const machine_options *g
             "block", (json_int_t)k.block, "registers", (json_int_t)k.registers, "shared_bytes",
             (json_int_t)k.shared, "blocks_per_multiprocessor", (json_int_t)resident.blocks,
             "resident_blocks", (json_int_t)at_once, "resident_threads",
-            (json_int_t)(at_once * k.block), "occupancy", share, "limit", resident.limit, "grid",
+            (json_int_t)at_once * k.block, "occupancy", share, "limit", resident.limit, "grid",
             fits ? json_integer(blocks) : json_null(), "stride_grid", (json_int_t)striding,
             "elements_per_thread", (json_int_t)each));
 
