@@ -61,10 +61,10 @@ static int64_t value_at(int64_t index) {
                                             : 0;
 }
 
-static void fill_bytes(ridge_context *context, char *data, int64_t bytes, uint64_t value) {
-    ridge_array one = vector(NULL, RIDGE_U64, 1);
-    const ridge_array target = vector(data, RIDGE_U64, rl_ceil_div(bytes, 8));
-    const ridge_array given = ridge_dense(&value, RIDGE_U64, 1, one.shape);
+static void fill_bytes(ridge_context *context, char *data, int64_t bytes, uint8_t value) {
+    ridge_array one = vector(NULL, RIDGE_U8, 1);
+    const ridge_array target = vector(data, RIDGE_U8, bytes);
+    const ridge_array given = ridge_dense(&value, RIDGE_U8, 1, one.shape);
     assert_ok(context, ridge_alloc(context, &one));
     assert_ok(context, ridge_copy(context, &given, &one));
     one.shape[0] = target.shape[0];
@@ -93,7 +93,7 @@ static void plant(ridge_context *context, ridge_type type, int64_t count, ridge_
         assert_ok(context, ridge_copy(context, &host, &target));
         const int64_t size = ridge_type_size(out_type);
         if (size)
-            fill_bytes(context, stage.output + start * size / 8 * 8, PATCH * size + 8, UINT64_MAX);
+            fill_bytes(context, stage.output + start * size, PATCH * size, UINT8_MAX);
     }
 }
 
@@ -451,7 +451,7 @@ TEST(queries_that_sort_group_and_overflow) {
 
     one_column in;
     const int64_t at = TWO_TO(32) + 8;
-    fill_bytes(context, stage.input + at, 8, UINT64_MAX);
+    fill_bytes(context, stage.input + at, 8, UINT8_MAX);
     query = parsed(context, "GET max(i8(v)) FROM input");
     assert_fails(context, ridge_query_run(query, table_of(&in, stage.input), &result, NULL),
                  RIDGE_ERROR_DATA, "overflow");
