@@ -43,14 +43,19 @@ static bool can_reach(lattice *sums, int term, int64_t reach, int64_t low, int64
     return false;
 }
 
-/* Adds the array's axes to `sums`, and gives the offsets of its lowest and highest elements. */
-static void add_axes(lattice *sums, const ridge_array *array, int64_t *lowest, int64_t *highest) {
+static void add_axes(lattice *sums, const ridge_array *array) {
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->shape[axis] > 1 && array->strides[axis])
+            add_term(sums, rl_abs(array->strides[axis]), array->shape[axis] - 1);
+}
+
+/* The offsets of the array's lowest and highest elements. */
+static void find_ends(const ridge_array *array, int64_t *lowest, int64_t *highest) {
     *lowest = *highest = 0;
     for (int axis = 0; axis < array->ndim; axis++) {
-        const int64_t most = array->shape[axis] - 1, stride = array->strides[axis];
-        if (most && stride)
-            add_term(sums, rl_abs(stride), most);
-        *(stride < 0 ? lowest : highest) += stride * most;
+        const int64_t span = array->strides[axis] * (array->shape[axis] - 1);
+        *lowest += rl_min(span, 0);
+        *highest += rl_max(span, 0);
     }
 }
 
@@ -58,16 +63,21 @@ static bool overlap(const ridge_array *a, const ridge_array *b) {
     if ((a->memory == RIDGE_MEMORY_GPU) != (b->memory == RIDGE_MEMORY_GPU) ||
         !rl_element_count(a) || !rl_element_count(b))
         return false;
-    lattice sums = {.steps_left = SEARCH_STEPS};
     int64_t a_low, a_high, b_low, b_high;
-    add_axes(&sums, a, &a_low, &a_high);
-    add_axes(&sums, b, &b_low, &b_high);
+    find_ends(a, &a_low, &a_high);
+    find_ends(b, &b_low, &b_high);
     /* Counting up through a and down through b, two elements start at the same address when the
      * counts together cover this distance. */
     const int64_t distance = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data) + b_high - a_low;
-    return can_reach(&sums, 0, a_high - a_low + b_high - b_low,
-                     distance - ridge_type_size(a->type) + 1,
-                     distance + ridge_type_size(b->type) - 1);
+    const int64_t reach = a_high - a_low + b_high - b_low;
+    const int64_t low = distance - ridge_type_size(a->type) + 1;
+    const int64_t high = distance + ridge_type_size(b->type) - 1;
+    if (high < 0 || low > reach)
+        return false;
+    lattice sums = {.steps_left = SEARCH_STEPS};
+    add_axes(&sums, a);
+    add_axes(&sums, b);
+    return can_reach(&sums, 0, reach, low, high);
 }
 
 ridge_status rl_check_apart(ridge_context *context, const char *output_name,

@@ -55,13 +55,8 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
 static ridge_status copy_arrays(ridge_context *context, const char *source_name,
                                 const ridge_array *source, const char *target_name,
                                 const ridge_array *target) {
-    rl_job job = {
-        .operand_count = 2,
-        .operands = {{.name = source_name, .role = RL_INPUT, .array = *source},
-                     {.name = target_name, .role = RL_OUTPUT, .array = *target}},
-        .gpu = {"strided copy", &rl_module_copy, "copy_strided", describe_launch, {0}, {0}},
-    };
-    RL_TRY(rl_await_pinned(context, &job));
+    if (source->memory == RIDGE_MEMORY_PINNED || target->memory == RIDGE_MEMORY_PINNED)
+        RL_TRY(rl_await_stream(context));
     if (source->memory != RIDGE_MEMORY_GPU && target->memory != RIDGE_MEMORY_GPU) {
         const double started = rl_phase_start(context);
         rl_copy_host(context, source, target);
@@ -69,6 +64,12 @@ static ridge_status copy_arrays(ridge_context *context, const char *source_name,
         context->report.device = RIDGE_DEVICE_CPU;
         return RIDGE_OK;
     }
+    rl_job job = {
+        .operand_count = 2,
+        .operands = {{.name = source_name, .role = RL_INPUT, .array = *source},
+                     {.name = target_name, .role = RL_OUTPUT, .array = *target}},
+        .gpu = {"strided copy", &rl_module_copy, "copy_strided", describe_launch, {0}, {0}},
+    };
     rl_simplify_pair(&job.operands[0].array, &job.operands[1].array);
     job.axes = (int)job.operands[1].array.ndim;
     for (int axis = 0; axis < job.axes; axis++) {

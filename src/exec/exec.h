@@ -8,9 +8,9 @@
 
 /* A box cut into pieces of one size, numbered with the last axis running fastest. */
 typedef struct rl_grid {
-    int axes;
     rl_box whole;
     int64_t piece[RIDGE_MAX_DIMS];
+    int axes;
 } rl_grid;
 
 /* The job's whole box in one piece. */
@@ -36,8 +36,8 @@ int64_t rl_window_bytes(const rl_job *job, const rl_operand *operand, const int6
 /* The part of `array` in a box that does not wrap. */
 ridge_array rl_slice(const ridge_array *array, const rl_box *box);
 
-/* A view of all of `array`. */
-rl_view rl_view_of(const ridge_array *array);
+/* Makes `view` one of all of `array`. */
+void rl_set_view(rl_view *view, const ridge_array *array);
 
 /* ---- run.c, run_cpu.c, run_gpu.c ---- */
 

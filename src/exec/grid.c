@@ -118,10 +118,8 @@ ridge_array rl_slice(const ridge_array *array, const rl_box *box) {
     return slice;
 }
 
-rl_view rl_view_of(const ridge_array *array) {
-    rl_view view;
-    view.data = array->data;
-    memset(view.first, 0, sizeof view.first);
-    memcpy(view.strides, array->strides, sizeof view.strides);
-    return view;
+void rl_set_view(rl_view *view, const ridge_array *array) {
+    view->data = array->data;
+    memset(view->first, 0, sizeof view->first);
+    memcpy(view->strides, array->strides, sizeof view->strides);
 }

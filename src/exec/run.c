@@ -52,17 +52,21 @@ ridge_status rl_await_stream(ridge_context *context) {
     return status;
 }
 
-ridge_status rl_await_pinned(ridge_context *context, const rl_job *job) {
+static bool has_operand_in(const rl_job *job, ridge_memory memory) {
     for (int i = 0; i < job->operand_count; i++)
-        if (job->operands[i].array.memory == RIDGE_MEMORY_PINNED)
-            return rl_await_stream(context);
-    return RIDGE_OK;
+        if (job->operands[i].array.memory == memory)
+            return true;
+    return false;
+}
+
+ridge_status rl_await_pinned(ridge_context *context, const rl_job *job) {
+    return has_operand_in(job, RIDGE_MEMORY_PINNED) ? rl_await_stream(context) : RIDGE_OK;
 }
 
 /* Computes the pieces of `grid` from `first` on, or with `grid` NULL verifies the outputs.
  * Operands on the GPU are worked on as host copies. */
-static ridge_status run_on_host(ridge_context *context, const rl_job *job, const rl_grid *grid,
-                                int64_t first) {
+static ridge_status run_on_mirrors(ridge_context *context, const rl_job *job, const rl_grid *grid,
+                                   int64_t first) {
     const bool reads_outputs = !grid || first > 0;
     rl_job hosted = *job;
     ridge_status status = RIDGE_OK;
@@ -144,7 +148,8 @@ ridge_status rl_step(ridge_context *context, const rl_job *job) {
         else
             grid = rl_whole_grid(job);
     }
-    return run_on_host(context, job, &grid, done);
+    return has_operand_in(job, RIDGE_MEMORY_GPU) ? run_on_mirrors(context, job, &grid, done)
+                                                 : rl_run_cpu(context, job, &grid, done);
 }
 
 /* The caller may free its arrays as soon as it hears of a failure, and a fault that the failed
@@ -164,7 +169,7 @@ static void abandon(ridge_context *context) {
 static ridge_status verify(ridge_context *context, const rl_job *job) {
     /* The report describes the work itself, not the copies that checking it needs. */
     ridge_report *report = &context->report, measured = *report;
-    const ridge_status status = run_on_host(context, job, NULL, 0);
+    const ridge_status status = run_on_mirrors(context, job, NULL, 0);
     measured.largest_difference = report->largest_difference;
     measured.share_of_bound = report->share_of_bound;
     *report = measured;

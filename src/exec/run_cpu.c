@@ -121,10 +121,13 @@ ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid
     if (job->cpu.kernel)
         report->path = job->cpu.kernel;
 
-    tile_run run = {.context = context, .job = job};
+    tile_run run; /* Clearing it would take as long as a small job. */
+    run.context = context;
+    run.job = job;
     run.scratch_bytes = rl_round_up(job->cpu.scratch_bytes + 1, RL_CACHE_LINE);
+    atomic_init(&run.cancelled, false);
     for (int i = 0; i < job->operand_count; i++)
-        run.views[i] = rl_view_of(&job->operands[i].array);
+        rl_set_view(&run.views[i], &job->operands[i].array);
 
     rl_fault fault = {RL_NO_FAULT, NULL};
     run.views[RL_FAULT_VIEW].data = (char *)&fault;

@@ -54,11 +54,10 @@ static staged lay_out(const gpu_run *run, int index, const rl_box *box, int64_t 
     return part;
 }
 
-static rl_view view_on_card(const staged *part) {
-    rl_view view = rl_view_of(&part->host);
-    view.data = part->device;
-    memcpy(view.first, part->window.first, sizeof view.first);
-    return view;
+static void view_on_card(rl_view *view, const staged *part) {
+    rl_set_view(view, &part->host);
+    view->data = part->device;
+    memcpy(view->first, part->window.first, sizeof view->first);
 }
 
 static ridge_status upload(ridge_context *context, const staged *part, void *stream) {
@@ -99,12 +98,12 @@ static ridge_status upload_whole_operands(gpu_run *run, void *stream) {
     for (int i = 0; i < run->job->operand_count; i++) {
         const rl_operand *operand = &run->job->operands[i];
         if (!is_staged(operand)) {
-            run->views[i] = rl_view_of(&operand->array);
+            rl_set_view(&run->views[i], &operand->array);
         } else if (operand->role == RL_WHOLE) {
             const staged part = lay_out(run, i, &run->plan.grid.whole, &offset);
             if (part.in_ring)
                 pack_whole(run->context, operand, &part);
-            run->views[i] = view_on_card(&part);
+            view_on_card(&run->views[i], &part);
             RL_TRY(upload(run->context, &part, stream));
             run->context->call.must_wait |= !part.in_ring;
         }
@@ -155,7 +154,7 @@ static ridge_status queue_chunk(void *argument, int64_t chunk) {
     const rl_box box = rl_grid_box(&run->plan.grid, chunk);
     for (int i = 0; i < job->operand_count; i++)
         if (job->operands[i].role != RL_WHOLE && is_staged(&job->operands[i]))
-            run->views[i] = view_on_card(&parts[i]);
+            view_on_card(&run->views[i], &parts[i]);
     if (chunk == slot && !run->maps_outputs)
         RL_TRY(RL_CUDA(context, cuStreamWaitEvent, stream, context->ring->fence, 0));
     RL_TRY(rl_mark(context, slot, RL_MARK_START, stream));

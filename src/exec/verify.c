@@ -42,7 +42,7 @@ ridge_status rl_verify(ridge_context *context, const rl_job *job) {
     int threads;
     run.tiles = rl_cpu_tiles(context, job, &whole, &threads);
     for (int i = 0; i < job->operand_count; i++)
-        run.views[i] = rl_view_of(&job->operands[i].array);
+        rl_set_view(&run.views[i], &job->operands[i].array);
     RL_TRY(rl_reserve(context, &context->thread_scratch, threads * (int64_t)sizeof *run.worst));
     run.worst = context->thread_scratch.data;
     for (int seat = 0; seat < threads; seat++)

@@ -18,6 +18,10 @@ static double tolerance_of(ridge_type type) {
 
 void rl_read_reals(const char *source, int64_t stride, ridge_type type, int64_t count,
                    double *target) {
+    if (type == RIDGE_F64 && stride == sizeof *target) {
+        memcpy(target, source, (size_t)count * sizeof *target);
+        return;
+    }
 #define READ(name, T, tag)                                                                         \
     for (int64_t i = 0; i < count && type == (tag); i++)                                           \
         target[i] = rl_real_of(rl_load_bits(source + i * stride, tag), tag);
