@@ -10,8 +10,8 @@
 /* A thread is worth waking for about 20 microseconds of work. */
 static const double flops_per_thread = 6e5, bytes_per_thread = 1.5e5;
 
-/* A job this small for each thread is still in that core's own cache when it is run again. */
-static const double cached_bytes_per_thread = 2e6;
+/* Of a job this small for each thread, much is in that core's own cache when it is run again. */
+static const double cached_bytes_per_thread = 4.2e6;
 enum { MOST_SHARES = 64 };
 
 typedef struct tile_run {

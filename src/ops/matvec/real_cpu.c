@@ -107,13 +107,13 @@ SIMD_INLINE void take_dots(const rl_tile *tile, const char *x, ridge_type type) 
 }
 
 /* It starts from zero, so that with few outputs it need not wait for the lines before. */
-SIMD_INLINE vec scaled_sum(const rl_tile *tile, const char *const *lines, const vec *factors,
-                           int line_count, int64_t at, int count, ridge_type type) {
+SIMD_INLINE vec scaled_sum(const char *const *lines, const vec *factors, int line_count, int64_t at,
+                           int count, int64_t ahead, ridge_type type) {
     vec sum = {0};
     SIMD_UNROLL
     for (int i = 0; i < line_count; i++) {
         const char *source = lines[i] + at * rl_size_of(type);
-        rl_prefetch(tile, source);
+        __builtin_prefetch((const char *)((uintptr_t)source + (uintptr_t)ahead));
         sum = vec_fma(load_reals(source, count, type), factors[i], sum);
     }
     return sum;
@@ -132,11 +132,14 @@ SIMD_INLINE void add_lines(const rl_tile *tile, const char *x, int64_t term, int
         lines[i] = rl_tile_line(tile, term + i, i);
     }
     vec *sums = tile->sums;
-    int64_t at = 0;
+    int64_t at = 0, ahead = tile->prefetch_bytes;
+    for (; at < tile->turn_at; at += VEC_LANES)
+        *sums++ += scaled_sum(lines, factors, line_count, at, VEC_LANES, ahead, type);
+    ahead = tile->turned_prefetch_bytes;
     for (; at + VEC_LANES <= outputs; at += VEC_LANES)
-        *sums++ += scaled_sum(tile, lines, factors, line_count, at, VEC_LANES, type);
+        *sums++ += scaled_sum(lines, factors, line_count, at, VEC_LANES, ahead, type);
     if (at < outputs)
-        *sums += scaled_sum(tile, lines, factors, line_count, at, (int)(outputs - at), type);
+        *sums += scaled_sum(lines, factors, line_count, at, (int)(outputs - at), ahead, type);
 }
 
 SIMD_INLINE void scale_lines(const rl_tile *tile, const char *x, ridge_type type) {

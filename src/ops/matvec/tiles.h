@@ -28,6 +28,8 @@ typedef struct rl_tile {
     const void *const *rows;
     int64_t line_stride, offset;
     int64_t element_stride, prefetch_bytes;
+    /* Near the end of scaled lines, from this output on, the next group's start is prefetched. */
+    int64_t turn_at, turned_prefetch_bytes;
     char *gathered; /* Room for RL_SCALED_LINES lines if their elements are apart, or else NULL. */
 
     rl_sink sink; /* At the first output, and this block. */
