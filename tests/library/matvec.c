@@ -128,6 +128,30 @@ TEST(the_largest_terms_cancel_exactly) {
     }
 }
 
+/* The same in i32 alone, whose many long lines have a GPU kernel of their own. */
+TEST(many_long_lines_of_i32_cancel_exactly_or_overflow) {
+    enum { ROWS = 1025, MOST_TERMS = 32767 };
+    static int32_t x[MOST_TERMS];
+    const int64_t terms = test_device() == RIDGE_DEVICE_GPU && !fake_driver() ? MOST_TERMS : 1031;
+    test_array a = make_array(RIDGE_I32, 2, (int64_t[]){ROWS, terms}, ROW_MAJOR);
+    for (int64_t j = 0; j < terms; j++) {
+        x[j] = j == terms - 1 ? -7 : j < terms / 2 ? INT32_MAX : -INT32_MAX;
+        for (int64_t i = 0; i < ROWS; i++)
+            set_element(&a.host, (int64_t[]){i, j},
+                        j == terms - 1 ? (double)i : (double[]){1, INT32_MIN, INT32_MAX}[i % 3]);
+    }
+    int64_t y[ROWS];
+    const ridge_array factors = vector_of(x, RIDGE_I32, terms), out = vector_of(y, RIDGE_I64, ROWS);
+    assert_ok(context, ridge_matvec(context, &a.host, &factors, &out, NULL));
+    for (int64_t i = 0; i < ROWS; i++)
+        assert_int_equal(y[i], -7 * i);
+    for (int64_t j = 0; j < terms; j++)
+        x[j] = INT32_MIN;
+    assert_fails(context, ridge_matvec(context, &a.host, &factors, &out, NULL), RIDGE_ERROR_DATA,
+                 "overflow in row 1,");
+    free_array(context, &a);
+}
+
 TEST(sums_at_the_edge_of_their_type_fit_and_one_more_does_not) {
     static const struct {
         int64_t a[4], x[4], y;
@@ -206,6 +230,7 @@ TEST(large_matrices_agree_with_the_reference) {
         {{1030, 2100}, RIDGE_F32, RIDGE_F32, RIDGE_F32},
         {{1030, 4100}, RIDGE_F32, RIDGE_F64, RIDGE_F64},
         {{2100, 2050}, RIDGE_F64, RIDGE_F64, RIDGE_F64},
+        {{1031, 4100}, RIDGE_I32, RIDGE_I32, RIDGE_I64},
         {{60001, 130}, RIDGE_I32, RIDGE_I64, RIDGE_I64},
         {{2100, 2500}, RIDGE_U8, RIDGE_I64, RIDGE_I64},
         {{3000001, 2}, RIDGE_F64, RIDGE_F64, RIDGE_F64},
@@ -383,6 +408,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(integers_are_exact_or_name_the_first_row_that_overflows),
         CASE(the_largest_terms_cancel_exactly),
+        CASE(many_long_lines_of_i32_cancel_exactly_or_overflow),
         CASE(sums_at_the_edge_of_their_type_fit_and_one_more_does_not),
         CASE(floats_follow_the_blas_form),
         CASE(large_matrices_agree_with_the_reference),

@@ -1,9 +1,16 @@
-/* Adding up the threads of a block, and storing the result. */
+/* The start and the end of a block's work: waiting, adding up its threads, and storing. */
 #ifndef RL_OPS_MATVEC_BLOCK_SUM_CUH
 #define RL_OPS_MATVEC_BLOCK_SUM_CUH
 
 #include "gpu/kernel.cuh"
-#include "ops/matvec/numbers.h"
+#include "ops/matvec/launch.h"
+
+/* Waits for the kernels before. In a solver, which has `halt`, they do not write the matrix, so the
+ * first loads from it come before this. */
+DEVICE bool may_go_on(const rl_product_parameters &p) {
+    await_earlier_work();
+    return !p.halt || !*p.halt;
+}
 
 /* The sum over a block, in a fixed order. `shared` has room for a value from each warp. */
 template <int THREADS, typename T> DEVICE T sum_for_first_thread(T value, T *shared) {

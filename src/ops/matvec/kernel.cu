@@ -7,13 +7,6 @@
 
 constexpr int THREADS = RL_PRODUCT_THREADS;
 
-/* Waits for the kernels before. In a solver, which has `halt`, they do not write the matrix, so the
- * first loads from it come before this. */
-DEVICE bool may_go_on(const rl_product_parameters &p) {
-    await_earlier_work();
-    return !p.halt || !*p.halt;
-}
-
 /* Where a thread stands in its block, and what that means in either form of the product. */
 template <typename A, bool DOTS> struct Place {
     using Held = Tile<A, DOTS>;
@@ -219,61 +212,6 @@ constexpr int resident_blocks = RL_IS_DEEP(A::type, sizeof(typename A::T)) ? 2 :
 RL_INTEGER_TYPES(EXACT_KERNELS)
 RL_ALL_TYPES(F64_KERNELS)
 BOTH_FORMS(f32_f32, Real<float, float>)
-
-/* Many long dot products of floats need no partial sums: a block of threads takes one whole line,
- * and reads x through the cache. */
-template <typename T, typename Float> DEVICE void sum_whole_line(const rl_product_parameters &p) {
-    constexpr int UNITS = 8;
-    const char *line = p.matrix + blockIdx.x * p.line_stride;
-    const int terms = (int)p.terms;
-    const bool is_packed = p.element_stride == sizeof(T) && p.x_stride == sizeof(Float);
-    const bool starts_early = p.halt && is_packed;
-    admit_later_work();
-    if (!starts_early && !may_go_on(p))
-        return;
-
-    Float sum = 0;
-    int term = threadIdx.x;
-#pragma unroll 1
-    for (; is_packed && term < terms; term += UNITS * THREADS) {
-        const T *my_line = reinterpret_cast<const T *>(line) + term;
-        const Float *my_x = reinterpret_cast<const Float *>(p.x) + term;
-        T elements[UNITS];
-        Float x[UNITS];
-#pragma unroll
-        for (int i = 0; i < UNITS; i++)
-            elements[i] = i * THREADS < terms - term ? __ldcs(my_line + i * THREADS) : 0;
-        if (starts_early && term < THREADS && !may_go_on(p))
-            return;
-#pragma unroll
-        for (int i = 0; i < UNITS; i++)
-            x[i] = i * THREADS < terms - term ? my_x[i * THREADS] : 0;
-#pragma unroll
-        for (int i = 0; i < UNITS; i++)
-            sum = fma((Float)elements[i], x[i], sum);
-    }
-    /* With other strides, the same sums in the same order. */
-#pragma unroll 4
-    for (; term < terms; term += THREADS)
-        sum = fma((Float) * reinterpret_cast<const T *>(line + term * p.element_stride),
-                  *reinterpret_cast<const Float *>(p.x + term * p.x_stride), sum);
-
-    sum = sum_for_first_thread<THREADS>(sum, shared_memory<Float>());
-    if (threadIdx.x == 0)
-        rl_put_real(&p.sink, blockIdx.x, 0, sum);
-}
-
-KERNEL(matvec_whole_f32_f32, rl_product_parameters, THREADS, 4) {
-    sum_whole_line<float, float>(p);
-}
-
-KERNEL(matvec_whole_f64_f32, rl_product_parameters, THREADS, 4) {
-    sum_whole_line<float, double>(p);
-}
-
-KERNEL(matvec_whole_f64_f64, rl_product_parameters, THREADS, 4) {
-    sum_whole_line<double, double>(p);
-}
 
 template <typename Partial, typename Total>
 DEVICE void add_partials(const rl_totals_parameters &p) {

@@ -3,7 +3,7 @@
 
 #include "ops/matvec/product.h"
 
-extern const rl_module rl_module_matvec;
+extern const rl_module rl_module_matvec, rl_module_whole;
 
 enum {
     WARP = 32,
@@ -14,8 +14,6 @@ enum {
     LEAST_DOT_TERMS = 1024,
     LEAST_SCALED_TERMS = 256,
     LEAST_WHOLE_LINES = 1024,
-    LEAST_WHOLE_TERMS = 2048,
-    MOST_WHOLE_TERMS = 32768, /* x stays in the first-level cache. */
     SMALL_ELEMENTS = 1 << 21, /* Below this, a second launch costs more than it gains. */
 };
 
@@ -72,10 +70,17 @@ static void choose_lanes(rl_product *product, int64_t most_terms) {
     }
 }
 
+/* A block of threads needs long lines to repay its sum, unless that saves a second launch. */
 static bool suits_whole_lines(const rl_product *product) {
-    return rl_takes_dots(product) && !rl_is_integer(product->matrix.type) &&
-           product->x.type == product->arithmetic && product->outputs >= LEAST_WHOLE_LINES &&
-           product->terms >= LEAST_WHOLE_TERMS && product->terms <= MOST_WHOLE_TERMS;
+    const ridge_type a = product->matrix.type, x = product->x.type;
+    const bool has_kernel = product->arithmetic == RIDGE_I64
+                                ? a == RIDGE_I32 && x == RIDGE_I32
+                                : !rl_is_integer(a) && x == product->arithmetic;
+    const int64_t least_terms = product->outputs * product->terms < 4 * SMALL_ELEMENTS ? 1024
+                                : product->arithmetic == RIDGE_I64                     ? 4096
+                                                                                       : 2048;
+    return has_kernel && rl_takes_dots(product) && product->outputs >= LEAST_WHOLE_LINES &&
+           product->terms >= least_terms && product->terms <= RL_MOST_WHOLE_TERMS;
 }
 
 void rl_cut_for_gpu(rl_product *product) {
@@ -139,9 +144,9 @@ static void describe_blocks(const rl_job *job, const rl_box *box, const rl_view 
     launch->threads = RL_PRODUCT_THREADS;
     launch->grid[2] = 1;
     if (product->gpu_form == RL_WHOLE_LINES) {
-        launch->grid[0] = p->outputs;
+        launch->grid[0] = rl_ceil_div(p->outputs, RL_WHOLE_LINES_AT_ONCE(product->arithmetic));
         launch->grid[1] = 1;
-        launch->shared_bytes = RL_PRODUCT_THREADS / WARP * sizeof(double);
+        launch->shared_bytes = RL_WHOLE_SHARED_BYTES;
         return;
     }
     /* The grid's x runs along the lines, so that blocks that start together read neighbours. */
@@ -170,10 +175,13 @@ void rl_prepare_gpu_blocks(rl_job *job) {
     job->gpu.function = (product->arithmetic == RIDGE_I64   ? exact[type]
                          : product->arithmetic == RIDGE_F64 ? f64[type]
                                                             : f32)[rl_takes_dots(product)];
-    if (product->gpu_form == RL_WHOLE_LINES)
-        job->gpu.function = product->arithmetic == RIDGE_F32 ? "matvec_whole_f32_f32"
-                            : type == RIDGE_F32              ? "matvec_whole_f64_f32"
-                                                             : "matvec_whole_f64_f64";
+    if (product->gpu_form == RL_WHOLE_LINES) {
+        job->gpu.module = &rl_module_whole;
+        job->gpu.function = product->arithmetic == RIDGE_I64   ? "matvec_whole_exact_i32"
+                            : product->arithmetic == RIDGE_F32 ? "matvec_whole_f32_f32"
+                            : type == RIDGE_F32                ? "matvec_whole_f64_f32"
+                                                               : "matvec_whole_f64_f64";
+    }
     job->gpu.describe = describe_blocks;
     job->gpu.grain[product->output_axis] = outputs_per_block(product);
     job->gpu.grain[product->term_axis] = 1;

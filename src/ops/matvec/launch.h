@@ -41,6 +41,13 @@ typedef struct rl_product_parameters {
     rl_sink sink;
 } rl_product_parameters;
 
+/* What a block of threads takes in whole.cu. Exact sums share the work of splitting x. */
+#define RL_WHOLE_LINES_AT_ONCE(arithmetic) ((arithmetic) == RIDGE_I64 ? 2 : 1)
+enum {
+    RL_MOST_WHOLE_TERMS = 32768, /* x stays in the first-level cache. */
+    RL_WHOLE_SHARED_BYTES = RL_PRODUCT_THREADS / 32 * 4 * sizeof(int64_t),
+};
+
 /* What a block of threads takes in narrow.cu. The CPU must be able to take over such terms. */
 enum { RL_NARROW_BLOCK_TERMS = 4096, RL_NARROW_BLOCK_OUTPUTS = 8 * RL_PRODUCT_THREADS };
 
