@@ -39,6 +39,13 @@ endif()
 set(RIDGE_WARNINGS -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-missing-field-initializers
   $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes> $<$<BOOL:${RIDGE_WERROR}>:-Werror>)
 
+# For the code around the kernels. It may inline its own public functions, and does not clear or
+# copy structs with `rep`, whose start-up would be a sixth of a small call.
+set(RIDGE_QUICK_CALLS -fno-semantic-interposition)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND RIDGE_QUICK_CALLS -mstringop-strategy=libcall)
+endif()
+
 find_package(Threads REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)

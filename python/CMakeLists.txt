@@ -8,6 +8,7 @@ add_library(ridgeline_python MODULE ${sources})
 target_compile_definitions(ridgeline_python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
 target_include_directories(ridgeline_python SYSTEM PRIVATE
   ${Python_INCLUDE_DIRS} ${Python_NumPy_INCLUDE_DIRS})
+target_compile_options(ridgeline_python PRIVATE ${RIDGE_QUICK_CALLS})
 target_link_libraries(ridgeline_python PRIVATE ridgeline_internal ridgeline_static)
 target_link_options(ridgeline_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(ridgeline_python PROPERTIES

@@ -35,8 +35,7 @@ target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)
 add_library(ridgeline_objects OBJECT ${sources})
 target_link_libraries(ridgeline_objects PRIVATE ridgeline_internal)
 target_compile_definitions(ridgeline_objects PRIVATE RL_PTX_ARCHITECTURE=${RIDGE_PTX_ARCHITECTURE})
-# Lets the library inline its own public functions.
-target_compile_options(ridgeline_objects PRIVATE -fno-semantic-interposition)
+target_compile_options(ridgeline_objects PRIVATE ${RIDGE_QUICK_CALLS})
 
 set(host_objects $<TARGET_OBJECTS:ridgeline_objects> ${simd_objects})
 set(RIDGE_HOST_OBJECTS ${host_objects} PARENT_SCOPE)
