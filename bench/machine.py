@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import _ridgeline_native
 import ridgeline
-from bench.timing import events, wall
+from bench.timing import SETTLE_SECONDS, events, wall
 
 # The build of the command that goes with the package.
 COMMAND = Path(_ridgeline_native.COMMAND).resolve()
@@ -71,6 +72,13 @@ def _gemm_rate(dtype: str, order: int) -> float:
     return 2 * order**3 / wall(lambda: np.matmul(matrix, other, out=product))
 
 
+def _memory_rates(threads: int) -> tuple[float, float]:
+    """Read and copy. A roof that a busy moment has lowered would flatter every share of it."""
+    time.sleep(SETTLE_SECONDS)
+    tries = [ridgeline.measure_roofs("cpu", threads=threads) for _ in range(3)]
+    return max(t.read_bytes_per_second for t in tries), max(t.copy_bytes_per_second for t in tries)
+
+
 def measure_cpus() -> list[Processor]:
     """All the cores, and one. The FMA roof is OpenBLAS's matrix product."""
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -80,9 +88,7 @@ def measure_cpus() -> list[Processor]:
             order = 4096 if threads > 2 else 2048
             rates = {dtype: _gemm_rate(dtype, order) for dtype in ("float32", "float64")}
             name = f"{model[1] if model else 'CPU'}, {threads} thread(s)"
-            roofs = ridgeline.measure_roofs("cpu", threads=threads)
-            memory = roofs.read_bytes_per_second, roofs.copy_bytes_per_second
-            processors.append(Processor(name, threads, *memory, rates))
+            processors.append(Processor(name, threads, *_memory_rates(threads), rates))
     return processors
 
 

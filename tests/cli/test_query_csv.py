@@ -95,6 +95,15 @@ def test_a_header_may_have_another_letter_case(tables):
     assert "unknown column" in tables.refuses("Ab,AB\n1,2\n", "GET ab FROM input")
 
 
+def test_a_schema_finds_a_header_in_another_letter_case(tables):
+    text, schema = "ID,Name\n7,x\n", ("--schema", "id:text,name:text")
+    assert tables.objects(text, ALL, *schema) == [{"ID": "7", "Name": "x"}]
+    assert tables.objects(text, "GET id FROM input", *schema) == [{"id": "7"}]
+    assert tables.objects("a,A\n1,2\n", ALL, "--schema", "A:text") == [{"a": 1, "A": "2"}]
+    assert "several columns" in tables.refuses("Ab,AB\n1,2\n", ALL, "--schema", "ab:i8")
+    assert "twice" in tables.refuses("a,b,c\n1,2,3\n", ALL, "--schema", "a:i8,A:i8")
+
+
 def test_every_column_gets_a_name_of_its_own(tables):
     assert tables.text(",a,a,a_3,NA\n1,2,3,4,5\n") == "column1,a,a_3_3,a_3,NA\n1,2,3,4,5\n"
 

@@ -3,6 +3,7 @@
 #ifndef RIDGE_IO_TABLE_CSV_H
 #define RIDGE_IO_TABLE_CSV_H
 
+#include "io/table/names.h"
 #include "io/table/cells.h"
 #include "io/table/source.h"
 
@@ -76,6 +77,13 @@ int64_t tab_line_at(const tab_csv *csv, const tab_piece *piece, const char *posi
 int64_t tab_line_of_row(const tab_csv *csv, const tab_piece *piece, int64_t row);
 
 void tab_free_batches(tab_csv *csv);
+
+/* ---- csv_schema.c --------------------------------------------------------------------------- */
+
+/* Gives the columns, which `header` names, their declared types. A schema that has a field for each
+ * column, and none of those names, names them instead: the file then has no header. */
+bool tab_apply_schema(tab_csv *csv, const tab_names *header, const rio_schema *schema,
+                      bool *has_header);
 
 /* ---- csv_kept.c ----------------------------------------------------------------------------- */
 

@@ -1,6 +1,5 @@
 /* Finding how a CSV file is written, and its header among the first lines. */
 #include "io/table/csv.h"
-#include "io/table/names.h"
 
 #include <strings.h>
 
@@ -201,29 +200,6 @@ static bool name_columns(tab_csv *csv, sample *from) {
     return make_names_distinct(csv, &from->names);
 }
 
-/* A schema that has a field for each column, and none of the first row's words, names them. */
-static bool apply_schema(tab_csv *csv, const tab_names *names, const rio_schema *schema,
-                         bool *has_header) {
-    *has_header = schema->count != csv->column_count;
-    for (int64_t i = 0; i < schema->count; i++)
-        *has_header |= tab_find_name(names, schema->fields[i].name) >= 0;
-    for (int64_t i = 0; i < schema->count; i++) {
-        const rio_field *field = &schema->fields[i];
-        const int64_t column = *has_header ? tab_find_name(names, field->name) : i;
-        if (column < 0)
-            return RIO_FAIL(csv->source->place,
-                            "line %" PRId64 ": the header has no column '%s', which --schema names",
-                            csv->header_line, field->name);
-        csv->columns[column].declared = field;
-        if (*has_header)
-            continue;
-        free((char *)csv->views[column].name);
-        if (!(csv->views[column].name = strdup(field->name)))
-            return TAB_NO_MEMORY(csv->source->place);
-    }
-    return true;
-}
-
 static bool take_header(tab_csv *csv, sample *from, const rio_schema *schema) {
     const rio_place place = csv->source->place;
     const line *header = &from->lines[from->header];
@@ -249,7 +225,7 @@ static bool take_header(tab_csv *csv, sample *from, const rio_schema *schema) {
         return TAB_NO_MEMORY(place);
 
     bool has_header = true;
-    RIO_TRY(!schema || apply_schema(csv, &from->names, schema, &has_header));
+    RIO_TRY(!schema || tab_apply_schema(csv, &from->names, schema, &has_header));
     csv->lines_to_skip = tab_line_at(csv, &from->piece, has_header ? text.end : text.begin) - 1;
     if (from->header)
         rio_add_note(csv->table->note, "what is above line %" PRId64 " was skipped as a title",

@@ -8,6 +8,7 @@
 /* Empty when zeroed. */
 typedef struct tab_names {
     void *tree;
+    bool ignores_case; /* Of ASCII letters. */
 } tab_names;
 
 /* The name must be new, and is not copied. False if memory ran out. */
