@@ -3,8 +3,8 @@
 #ifndef RIDGE_IO_TABLE_CSV_H
 #define RIDGE_IO_TABLE_CSV_H
 
-#include "io/table/names.h"
 #include "io/table/cells.h"
+#include "io/table/names.h"
 #include "io/table/source.h"
 
 #include <stdatomic.h>

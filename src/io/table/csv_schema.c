@@ -37,7 +37,7 @@ static bool find_declared(const tab_csv *csv, const spellings *names, const char
 }
 
 static bool declare_columns(tab_csv *csv, const spellings *names, const rio_schema *schema,
-                         bool *has_header) {
+                            bool *has_header) {
     *has_header = schema->count != csv->column_count;
     for (int64_t i = 0; i < schema->count; i++)
         *has_header |= tab_find_name(&names->loose, schema->fields[i].name) >= 0;
@@ -58,7 +58,8 @@ static bool declare_columns(tab_csv *csv, const spellings *names, const rio_sche
 bool tab_apply_schema(tab_csv *csv, const tab_names *header, const rio_schema *schema,
                       bool *has_header) {
     spellings names = {header, {.ignores_case = true}, {.ignores_case = true}};
-    const bool done = index_spellings(csv, &names) && declare_columns(csv, &names, schema, has_header);
+    const bool done =
+        index_spellings(csv, &names) && declare_columns(csv, &names, schema, has_header);
     tab_free_names(&names.loose);
     tab_free_names(&names.twins);
     return done;

@@ -30,7 +30,8 @@ bool tab_add_name(tab_names *names, const char *name, int64_t column) {
 }
 
 int64_t tab_find_name(const tab_names *names, const char *name) {
-    const named *const *found = tfind(&(named){name}, &names->tree, names->ignores_case ? compare_letters : compare_names);
+    const named *const *found =
+        tfind(&(named){name}, &names->tree, names->ignores_case ? compare_letters : compare_names);
     return found ? (*found)->column : -1;
 }
 
