@@ -11,7 +11,7 @@
 RL_VARIANTS(rl_roof_kernels, rl_roofs);
 extern const rl_module rl_module_roofs;
 
-/* Each of the two buffers is several times any cache. */
+/* Every pass covers two such buffers, since a Xeon may have 300 MiB of cache. */
 static const int64_t buffer_bytes = 512 * RL_MIB, task_bytes = 2 * RL_MIB;
 enum { RUNS = 5, FMA_ROUNDS = 50000, FMA_TASKS_PER_THREAD = 64, LAUNCHES_PER_RUN = 4 };
 
@@ -78,9 +78,9 @@ static ridge_status measure_cpu(ridge_context *context, char *buffers, ridge_roo
     const int threads = rl_thread_limit(context);
     const int64_t tasks = buffer_bytes / task_bytes;
     cpu_probe probe = {rl_roofs[context->isa][true], buffers, buffers + buffer_bytes, task_bytes};
-    rl_fill_on_cpu(context, buffers, buffer_bytes);
+    rl_fill_on_cpu(context, buffers, 2 * buffer_bytes);
     roofs->read_bytes_per_second =
-        (double)task_bytes * tasks_per_second(read_task, &probe, tasks, threads);
+        (double)task_bytes * tasks_per_second(read_task, &probe, 2 * tasks, threads);
     roofs->copy_bytes_per_second =
         2 * (double)task_bytes * tasks_per_second(copy_task, &probe, tasks, threads);
     roofs->f32_flops_per_second = cpu_flops(&probe, rl_roofs[context->isa][false], threads);

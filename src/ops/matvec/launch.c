@@ -77,7 +77,7 @@ static bool suits_whole_lines(const rl_product *product) {
                                 ? a == RIDGE_I32 && x == RIDGE_I32
                                 : !rl_is_integer(a) && x == product->arithmetic;
     const int64_t least_terms = product->outputs * product->terms < 4 * SMALL_ELEMENTS ? 1024
-                                : product->arithmetic == RIDGE_I64                     ? 4096
+                                : product->arithmetic == RIDGE_I64                     ? 3072
                                                                                        : 2048;
     return has_kernel && rl_takes_dots(product) && product->outputs >= LEAST_WHOLE_LINES &&
            product->terms >= least_terms && product->terms <= RL_MOST_WHOLE_TERMS;
