@@ -113,7 +113,7 @@ SIMD_INLINE vec scaled_sum(const char *const *lines, const vec *factors, int lin
     SIMD_UNROLL
     for (int i = 0; i < line_count; i++) {
         const char *source = lines[i] + at * rl_size_of(type);
-        __builtin_prefetch((const char *)((uintptr_t)source + (uintptr_t)ahead));
+        __builtin_prefetch(rl_ahead(source, ahead));
         sum = vec_fma(load_reals(source, count, type), factors[i], sum);
     }
     return sum;
@@ -133,9 +133,14 @@ SIMD_INLINE void add_lines(const rl_tile *tile, const char *x, int64_t term, int
     }
     vec *sums = tile->sums;
     int64_t at = 0, ahead = tile->prefetch_bytes;
-    for (; at < tile->turn_at; at += VEC_LANES)
-        *sums++ += scaled_sum(lines, factors, line_count, at, VEC_LANES, ahead, type);
-    ahead = tile->turned_prefetch_bytes;
+    /* Once `ahead` reaches past the lines' end, it turns to the start of the next group's. It is
+     * many vectors, so the ones before the turn are whole. */
+    const int64_t size = rl_size_of(type), run = outputs * size;
+    if (!tile->rows && run > ahead) {
+        for (; at < (run - ahead) / size; at += VEC_LANES)
+            *sums++ += scaled_sum(lines, factors, line_count, at, VEC_LANES, ahead, type);
+        ahead += RL_SCALED_LINES * tile->line_stride - run;
+    }
     for (; at + VEC_LANES <= outputs; at += VEC_LANES)
         *sums++ += scaled_sum(lines, factors, line_count, at, VEC_LANES, ahead, type);
     if (at < outputs)

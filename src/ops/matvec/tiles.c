@@ -75,14 +75,6 @@ static int64_t prefetch_distance(const rl_product *product, int64_t line_stride)
     return rl_round_up(SHORT_LINE_BYTES, group);
 }
 
-static void plan_turn(rl_tile *tile) {
-    const int64_t size = rl_size_of(tile->type), run = tile->outputs * size;
-    const bool turns = !tile->rows && run > tile->prefetch_bytes;
-    tile->turn_at = turns ? (run - tile->prefetch_bytes) / size : 0;
-    tile->turned_prefetch_bytes =
-        tile->prefetch_bytes + (turns ? RL_SCALED_LINES * tile->line_stride - run : 0);
-}
-
 static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *views, void *memory) {
     const rl_product *product = job->plan;
     const rl_tile_kernel *kernel = product->arithmetic == RIDGE_I64
@@ -123,8 +115,6 @@ static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *view
             } else {
                 tile.first_line = rl_product_at(product, matrix, output, term);
             }
-            if (!tile.takes_dots)
-                plan_turn(&tile);
             kernel->run(&tile);
         }
     }

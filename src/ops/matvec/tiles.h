@@ -28,8 +28,6 @@ typedef struct rl_tile {
     const void *const *rows;
     int64_t line_stride, offset;
     int64_t element_stride, prefetch_bytes;
-    /* Near the end of scaled lines, from this output on, the next group's start is prefetched. */
-    int64_t turn_at, turned_prefetch_bytes;
     char *gathered; /* Room for RL_SCALED_LINES lines if their elements are apart, or else NULL. */
 
     rl_sink sink; /* At the first output, and this block. */
@@ -57,10 +55,15 @@ static inline const char *rl_tile_line(const rl_tile *tile, int64_t index, int s
                           tile->element_stride, length, tile->type);
 }
 
+/* An address to prefetch, which may lie outside any array. */
+static inline const char *rl_ahead(const char *address, int64_t bytes) {
+    return (const char *)((uintptr_t)address + (uintptr_t)bytes);
+}
+
 /* The processor's own prefetcher stops at every page. The second-level cache can wait for more
  * lines at once than the first. */
 static inline void rl_prefetch(const rl_tile *tile, const char *address) {
-    const char *later = (const char *)((uintptr_t)address + (uintptr_t)tile->prefetch_bytes);
+    const char *later = rl_ahead(address, tile->prefetch_bytes);
     if (tile->takes_dots && tile->looks_far)
         __builtin_prefetch(later, 0, RL_TO_SECOND_LEVEL);
     else
