@@ -41,9 +41,6 @@ void rl_set_view(rl_view *view, const ridge_array *array);
 
 /* ---- run.c, run_cpu.c, run_gpu.c ---- */
 
-/* The wait of rl_await_pinned, whatever the operands. */
-ridge_status rl_await_stream(ridge_context *context);
-
 /* How many threads are worth waking for this much work. */
 int rl_threads_worth(ridge_context *context, double flops, double bytes);
 

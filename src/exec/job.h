@@ -132,9 +132,9 @@ ridge_status rl_wait(ridge_context *context);
  * the report, and with `verify` runs the check of `checked`, which may be NULL. */
 ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked);
 
-/* Waits for the caller's stream if an operand is pinned: a copy queued there may still be filling
- * it, and the host is about to read it. rl_start does this. */
-ridge_status rl_await_pinned(ridge_context *context, const rl_job *job);
+/* Waits for the caller's stream, before the host reads pinned memory: a copy queued there may still
+ * be filling it. rl_start does this if an operand is pinned. */
+ridge_status rl_await_stream(ridge_context *context);
 
 /* Calls the progress callback, if there is one, with a fraction of the current step. */
 ridge_status rl_poll(ridge_context *context, double fraction);

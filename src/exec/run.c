@@ -59,10 +59,6 @@ static bool has_operand_in(const rl_job *job, ridge_memory memory) {
     return false;
 }
 
-ridge_status rl_await_pinned(ridge_context *context, const rl_job *job) {
-    return has_operand_in(job, RIDGE_MEMORY_PINNED) ? rl_await_stream(context) : RIDGE_OK;
-}
-
 /* Computes the pieces of `grid` from `first` on, or with `grid` NULL verifies the outputs.
  * Operands on the GPU are worked on as host copies. */
 static ridge_status run_on_mirrors(ridge_context *context, const rl_job *job, const rl_grid *grid,
@@ -103,7 +99,7 @@ ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) 
     context->report.bytes = rl_job_bytes(job);
     const rl_work work = rl_work_of(job, passes);
     context->call.device = rl_place(context, &work);
-    return rl_await_pinned(context, job);
+    return has_operand_in(job, RIDGE_MEMORY_PINNED) ? rl_await_stream(context) : RIDGE_OK;
 }
 
 bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *verb) {

@@ -87,13 +87,11 @@ static ridge_status find_points(rl_topology *topology, const rl_mesh_source *sou
     return RIDGE_OK;
 }
 
-/* A copy queued on the caller's stream may still be filling pinned memory. A job that has only
- * operands makes the executor wait for that. */
 static ridge_status await_arrays(ridge_context *context, const rl_mesh *mesh) {
-    rl_job job = {.operand_count = mesh->array_count};
     for (int i = 0; i < mesh->array_count; i++)
-        job.operands[i].array = *mesh->arrays[i];
-    return rl_await_pinned(context, &job);
+        if (mesh->arrays[i]->memory == RIDGE_MEMORY_PINNED)
+            return rl_await_stream(context);
+    return RIDGE_OK;
 }
 
 ridge_status rl_load_topology(ridge_context *context, const rl_mesh *mesh, rl_topology *topology) {
