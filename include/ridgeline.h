@@ -685,7 +685,59 @@ typedef enum ridge_form {
     RIDGE_FORM_TEXT = 2,   /* A ridge_text. */
     RIDGE_FORM_CHARS = 3,  /* char[width]: text up to the first NUL, or all of it. */
     RIDGE_FORM_STRING = 4, /* A char * to terminated text. A null pointer reads as empty text. */
+    RIDGE_FORM_INT128 = 5, /* 16 bytes of two's complement, the low ones first. For decimals. */
 } ridge_form;
+
+/* What a column's integers stand for. */
+typedef enum ridge_logical_kind {
+    RIDGE_LOGICAL_DATE = 1,        /* Ticks since 1970-01-01, which make whole days. */
+    RIDGE_LOGICAL_TIMESTAMP = 2,   /* Ticks since 1970-01-01T00:00, in UTC if there is a zone. */
+    RIDGE_LOGICAL_TIME_OF_DAY = 3, /* Ticks since midnight. */
+    RIDGE_LOGICAL_DURATION = 4,
+    RIDGE_LOGICAL_DECIMAL = 5,  /* The integer over 10 to the power of the scale. */
+    RIDGE_LOGICAL_CATEGORY = 6, /* A place in a list of categories, which gives their order. */
+    RIDGE_LOGICAL_OPAQUE = 7, /* A handle. It can only be passed on, counted or tested for NULL. */
+} ridge_logical_kind;
+
+/* The length of a tick. These are NumPy's units, of which Arrow has days, and seconds to
+ * nanoseconds. A duration in years or months has no length, so it can only be passed on. */
+typedef enum ridge_time_unit {
+    RIDGE_UNIT_YEAR = 1,
+    RIDGE_UNIT_MONTH = 2,
+    RIDGE_UNIT_WEEK = 3,
+    RIDGE_UNIT_DAY = 4,
+    RIDGE_UNIT_HOUR = 5,
+    RIDGE_UNIT_MINUTE = 6,
+    RIDGE_UNIT_SECOND = 7,
+    RIDGE_UNIT_MILLISECOND = 8,
+    RIDGE_UNIT_MICROSECOND = 9,
+    RIDGE_UNIT_NANOSECOND = 10,
+    RIDGE_UNIT_PICOSECOND = 11,
+    RIDGE_UNIT_FEMTOSECOND = 12,
+    RIDGE_UNIT_ATTOSECOND = 13,
+} ridge_time_unit;
+
+struct ridge_column;
+
+/* Set the fields that the kind has, and leave the others zero. */
+typedef struct ridge_logical_type {
+    size_t size;
+    ridge_logical_kind kind;
+    ridge_time_unit unit;
+    /* Of a timestamp: NULL if it has none, "UTC", an offset such as "+05:30", or a name such as
+     * "Europe/Paris", whose rules the library does not know. */
+    const char *zone;
+    /* Non-zero: the zone is "UTC", but the values were written with several offsets from it. */
+    int64_t has_mixed_offsets;
+    /* Of a decimal: its digits, from 1 to 38, and how many of them follow the point. */
+    int64_t precision, scale;
+    /* The categories, lowest first: a host column of distinct numbers or text, without NULL. If it
+     * is NULL they have an order, but no values to compare with. */
+    int64_t category_count;
+    const struct ridge_column *categories;
+    /* The caller's own: a result that has this type has this tag. */
+    int64_t tag;
+} ridge_logical_type;
 
 /* A view of memory that it does not own. Row i is at (char *)data + i * stride, with any
  * alignment. For a field of an array of structs, `data` is that field of the first struct and
@@ -696,10 +748,13 @@ typedef struct ridge_column {
     ridge_form form;
     ridge_type type; /* For RIDGE_FORM_NUMBER. */
     void *data;
-    int64_t stride;      /* In bytes. Default: the size of one element. */
-    int64_t width;       /* For RIDGE_FORM_CHARS. */
-    uint8_t *nulls;      /* NULL, or a byte for each row: non-zero where the value is NULL. */
-    int64_t reserved[2]; /* Zero. */
+    int64_t stride; /* In bytes. Default: the size of one element. */
+    int64_t width;  /* For RIDGE_FORM_CHARS. */
+    uint8_t *nulls; /* NULL, or a byte for each row: non-zero where the value is NULL. */
+    union {
+        int64_t reserved[2];               /* The second is zero. */
+        const ridge_logical_type *logical; /* NULL, or what the column's integers stand for. */
+    };
 } ridge_column;
 
 #define RIDGE_MAX_COLUMNS 16384
@@ -757,6 +812,7 @@ RIDGE_API ridge_status ridge_query_set_text(ridge_query *query, const char *name
 enum {
     RIDGE_USE_COMPUTED = 1, /* In an expression, a condition, GROUP BY or ORDER BY. */
     RIDGE_USE_PASSED = 2,   /* A column of the result as it stands, perhaps under another name. */
+    RIDGE_USE_ORDERED = 4,  /* Its order matters: under <, >, BETWEEN, min, max or ORDER BY. */
 };
 
 /* What the query does with an input column of this name: RIDGE_USE_ bits, or 0 if nothing. It needs

@@ -47,7 +47,7 @@ static void copy_to_host(rl_arena *arena, ridge_column *column, ridge_memory mem
         } else {
             column->data = to.data;
             column->stride = to.stride;
-            column->reserved[RL_UNEVEN] = 0;
+            column->reserved[RL_LAYOUT] = 0;
         }
     }
 }

@@ -17,6 +17,8 @@ int64_t rl_element_bytes(const ridge_column *column) {
         return column->width;
     case RIDGE_FORM_STRING:
         return sizeof(char *);
+    case RIDGE_FORM_INT128:
+        return sizeof(rl_wide);
     }
     return 0;
 }

@@ -36,17 +36,20 @@ static inline bool rl_holds_pointers(const ridge_column *column) {
 
 int64_t rl_element_bytes(const ridge_column *column);
 
-/* What `reserved` holds in the library's own columns: whether all rows are one element, and an
- * rl_strand's `uneven`. */
-enum { RL_REPEATS, RL_UNEVEN };
+/* In the library's own columns reserved[RL_LAYOUT] is 0, RL_REPEATS if all rows are one element, or
+ * else an rl_strand's `uneven`. */
+enum { RL_LAYOUT = 1, RL_REPEATS = 1 };
+
+static inline bool rl_repeats(const ridge_column *column) {
+    return column->reserved[RL_LAYOUT] == RL_REPEATS;
+}
 
 static inline const ridge_array *rl_uneven(const ridge_column *column) {
-    return (const ridge_array *)(intptr_t)column->reserved[RL_UNEVEN];
+    return rl_repeats(column) ? NULL : (const ridge_array *)(intptr_t)column->reserved[RL_LAYOUT];
 }
 
 static inline int64_t rl_stride(const ridge_column *column) {
-    return column->stride || column->reserved[RL_REPEATS] ? column->stride
-                                                          : rl_element_bytes(column);
+    return column->stride || rl_repeats(column) ? column->stride : rl_element_bytes(column);
 }
 
 /* Whether their elements are alike, wherever they are. */

@@ -168,7 +168,7 @@ static void walk_in_pieces(const ridge_array *view, const int *order, ridge_arra
     ridge_array dense = dense_like(view, order);
     *uneven = *view;
     rl_simplify_pair(uneven, &dense);
-    column->reserved[RL_UNEVEN] = (intptr_t)uneven;
+    column->reserved[RL_LAYOUT] = (intptr_t)uneven;
 }
 
 static ridge_status lay_out_inputs(mapping *m, const int *order) {
@@ -178,7 +178,7 @@ static ridge_status lay_out_inputs(mapping *m, const int *order) {
         ridge_column *column = &m->columns[i];
         column->data = view.data;
         column->stride = even_step(&view, order);
-        column->reserved[RL_REPEATS] = !column->stride && repeats(&view);
+        column->reserved[RL_LAYOUT] = !column->stride && repeats(&view) ? RL_REPEATS : 0;
         any_on_gpu |= view.memory == RIDGE_MEMORY_GPU;
         any_pinned |= view.memory == RIDGE_MEMORY_PINNED;
         all_pinned &= view.memory == RIDGE_MEMORY_PINNED && column->stride;
@@ -192,7 +192,7 @@ static ridge_status lay_out_inputs(mapping *m, const int *order) {
     const bool is_sliced = m->query->split.is_grouped && !rl_folds(m->query);
     for (int64_t i = 0; i < m->table.column_count && m->table.rows; i++) {
         ridge_column *column = &m->columns[i];
-        const bool is_even = column->stride || column->reserved[RL_REPEATS];
+        const bool is_even = column->stride || rl_repeats(column);
         if (is_even && (m->used[i]->array.memory == RIDGE_MEMORY_GPU) == any_on_gpu)
             continue;
         ridge_array view = stretched(&m->used[i]->array, &m->model);
@@ -200,7 +200,7 @@ static ridge_status lay_out_inputs(mapping *m, const int *order) {
             walk_in_pieces(&view, order, &m->uneven[i], column);
             continue;
         }
-        if (column->reserved[RL_REPEATS])
+        if (rl_repeats(column))
             view.ndim = 0;
         RL_TRY(allocate_like(m, &view, order, &m->copies[i]));
         RL_TRY(rl_transfer(m->context, column->name, &view, &m->copies[i]));
