@@ -42,6 +42,9 @@ void rio_note_orientation(rio_array *image, unsigned orientation);
 /* What follows the last point, or "". */
 const char *rio_extension(const char *path);
 
+/* Whether an input's name ends in this lower-case extension, perhaps before .gz or .zst. */
+bool rio_has_extension(const char *path, const char *extension);
+
 /* Names the input in *place, and returns a descriptor to be closed, or -1 with errno set. */
 int rio_open_input(const char *path, int flags, rio_error *error, rio_place *place);
 
@@ -100,7 +103,7 @@ typedef struct rio_input {
     rio_buffer bytes;
 } rio_input;
 
-/* After success, release input->bytes with rio_free_buffer. */
+/* Decompresses gzip and zstd. After success, release input->bytes with rio_free_buffer. */
 bool rio_load(const char *path, rio_input *input, rio_error *error);
 
 /* Fills a zeroed array, which the caller frees on failure. May take over input->bytes. */

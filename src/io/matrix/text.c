@@ -159,7 +159,7 @@ static bool read_text(rio_rows *rows, char *text, bool is_exact, rio_array *arra
     if (header)
         return RIO_FAIL(rows->place, "a Matrix Market file cannot be used here; save the matrix as "
                                      ".npy or as plain rows of numbers");
-    if (rio_vector_format(NULL, rows->place.name) == rio_vector_format("mtx", NULL))
+    if (rio_has_extension(rows->place.name, "mtx"))
         return RIO_FAIL_AT(
             rows, text,
             "a Matrix Market file begins with %%%%MatrixMarket; restore that header, "

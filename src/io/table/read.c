@@ -4,12 +4,11 @@
 #include "io/table/records.h"
 
 #include <string.h>
-#include <strings.h>
 
 enum { HEAD_BYTES = 4096 };
 
 static bool has_extension(const char *path, const char *const *extensions) {
-    while (*extensions && strcasecmp(rio_extension(path), *extensions) != 0)
+    while (*extensions && !rio_has_extension(path, *extensions))
         extensions++;
     return *extensions;
 }
@@ -27,10 +26,12 @@ static bool holds_text(const char *path, const rio_table_options *options, rio_s
 }
 
 static const char *other_format(rio_span head) {
-    if (RIO_BEGINS_WITH(head, "\x1f\x8b") || RIO_BEGINS_WITH(head, "\x28\xb5\x2f\xfd") ||
-        RIO_BEGINS_WITH(head, "\xfd"
-                              "7zXZ"))
-        return "it is compressed; pipe it in, as in zcat FILE | ridge query - QUERY";
+    if (RIO_BEGINS_WITH(head, "\x1f\x8b") || RIO_BEGINS_WITH(head, "\x28\xb5\x2f\xfd"))
+        return "it is compressed twice, or its compressed data is damaged";
+    if (RIO_BEGINS_WITH(head, "\3757zXZ") ||
+        (RIO_BEGINS_WITH(head, "BZh") && memmem(head.begin, rio_length(head), "1AY&SY", 6)))
+        return "it is compressed, but not by gzip or zstd; pipe it in, as in xzcat FILE | ridge "
+               "query - QUERY";
     if (RIO_BEGINS_WITH(head, "PK\3\4") || RIO_BEGINS_WITH(head, "\xd0\xcf\x11\xe0"))
         return "it is a workbook or a zip archive; save the table as CSV";
     if (RIO_BEGINS_WITH(head, "{\"") || RIO_BEGINS_WITH(head, "[{") ||
@@ -40,6 +41,14 @@ static const char *other_format(rio_span head) {
                                              : NULL;
 }
 
+static bool peek(tab_source *source, char bytes[HEAD_BYTES], rio_span *head) {
+    size_t count;
+    RIO_TRY(tab_read_source(source, bytes, HEAD_BYTES, &count));
+    tab_rewind_source(source);
+    *head = (rio_span){bytes, bytes + count};
+    return true;
+}
+
 bool rio_open_table(const char *path, const rio_table_options *options, rio_table *table,
                     rio_error *error) {
     *table = (rio_table){.batch.size = sizeof table->batch, .source = malloc(sizeof(tab_source))};
@@ -47,12 +56,11 @@ bool rio_open_table(const char *path, const rio_table_options *options, rio_tabl
     if (!source)
         return TAB_NO_MEMORY(((rio_place){path, error}));
     char bytes[HEAD_BYTES];
-    size_t count;
-    RIO_TRY(tab_open_source(path, options->threads, source, error) &&
-            tab_read_source(source, bytes, sizeof bytes, &count));
-    tab_rewind_source(source);
+    rio_span head;
+    RIO_TRY(tab_open_source(path, options->threads, source, error) && peek(source, bytes, &head));
+    if (rio_is_compressed(path, head))
+        RIO_TRY(tab_decompress_source(source, head) && peek(source, bytes, &head));
     table->name = source->place.name;
-    const rio_span head = {bytes, bytes + count};
 
     if (RIO_BEGINS_WITH(head, RIO_NPY_MAGIC))
         return options->schema

@@ -33,7 +33,7 @@ static bool check_size(rio_table *table) {
     tab_records *records = table->records;
     const int64_t size = records->schema->record_size;
     const int64_t held = table->source->size - table->source->offset;
-    if (table->source->size < 0)
+    if (table->source->size < 0 || table->source->decompressor)
         return true;
     if (records->promised_rows < 0 ? held % size != 0 : held / size < records->promised_rows)
         return refuse_size(table, held);
@@ -164,5 +164,7 @@ bool tab_next_records(rio_table *table) {
     table->batch.rows = rows;
     records->next_row += rows;
     table->is_last_batch = rows < wanted || records->next_row == records->promised_rows;
-    return true;
+    /* The checksum follows the last record. */
+    return !table->is_last_batch || !table->source->decompressor ||
+           tab_read_source(table->source, &(char){0}, 1, &count);
 }

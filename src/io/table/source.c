@@ -38,6 +38,8 @@ void tab_close_source(tab_source *source) {
         fclose(source->spool);
     if (source->encoding)
         iconv_close(source->decoder);
+    rio_free_decompressor(source->decompressor);
+    free(source->compressed.data);
     free(source->head.data);
     free(source->undecoded.data);
 }
@@ -127,6 +129,29 @@ static bool read_raw(tab_source *source, char *data, size_t room, size_t *count)
     return true;
 }
 
+bool tab_decompress_source(tab_source *source, rio_span head) {
+    return rio_open_decompressor(source->place, head, &source->decompressor) &&
+           (tab_reserve(&source->compressed, DECODE_BYTES) || TAB_NO_MEMORY(source->place));
+}
+
+/* Gives less than `room` only at the end. */
+static bool read_plain(tab_source *source, char *data, size_t room, size_t *count) {
+    if (!source->decompressor)
+        return read_raw(source, data, room, count);
+    tab_bytes *block = &source->compressed;
+    for (*count = 0;;) {
+        size_t more;
+        RIO_TRY(rio_decompress(source->decompressor, &source->unread, source->is_last_block,
+                               data + *count, room - *count, &more));
+        *count += more;
+        if (*count == room || source->is_last_block)
+            return true;
+        RIO_TRY(read_raw(source, block->data, DECODE_BYTES, &block->size));
+        source->unread = (rio_span){block->data, block->data + block->size};
+        source->is_last_block = block->size < DECODE_BYTES;
+    }
+}
+
 bool tab_decode_source(tab_source *source, const char *encoding) {
     source->decoder = iconv_open("UTF-8", encoding);
     if ((intptr_t)source->decoder == -1)
@@ -142,15 +167,16 @@ static bool read_decoded(tab_source *source, char *data, size_t room, size_t *co
     for (int cause = 0; cause != E2BIG && !source->at_end;) {
         const size_t wanted = DECODE_BYTES - raw->size;
         size_t more;
-        RIO_TRY(read_raw(source, raw->data + raw->size, wanted, &more));
+        RIO_TRY(read_plain(source, raw->data + raw->size, wanted, &more));
         raw->size += more;
         char *next = raw->data;
         cause = iconv(source->decoder, &next, &raw->size, &end, &room) == (size_t)-1 ? errno : 0;
+        source->decoded += next - raw->data;
         memmove(raw->data, next, raw->size);
         if (cause == EILSEQ || (cause == EINVAL && more < wanted))
             return RIO_FAIL(source->place,
                             "byte %" PRId64 ": invalid or truncated %s; give the right --encoding",
-                            source->offset - (int64_t)raw->size, source->encoding);
+                            source->decoded, source->encoding);
         source->at_end = more < wanted && !raw->size;
     }
     *count = (size_t)(end - data);
@@ -160,14 +186,17 @@ static bool read_decoded(tab_source *source, char *data, size_t room, size_t *co
 bool tab_read_source(tab_source *source, char *data, size_t room, size_t *count) {
     if (source->encoding)
         return read_decoded(source, data, room, count);
-    RIO_TRY(read_raw(source, data, room, count));
+    RIO_TRY(read_plain(source, data, room, count));
     source->at_end = *count < room;
     return true;
 }
 
 void tab_rewind_source(tab_source *source) {
-    source->offset = 0;
-    source->at_end = false;
+    source->offset = source->decoded = 0;
+    source->at_end = source->is_last_block = false;
+    source->unread = (rio_span){0};
+    if (source->decompressor)
+        rio_reset_decompressor(source->decompressor);
     source->undecoded.size = 0;
     if (source->encoding)
         iconv(source->decoder, NULL, NULL, NULL, NULL);
