@@ -31,6 +31,8 @@ static double defined_ssim(const trial *t, const int64_t *index) {
     const ridge_ssim_options *o = &t->options;
     const ridge_array *window = &t->window.host;
     const int row = t->map.host.ndim == 4;
+    const bool is_shifted = o->like == RIDGE_LIKE_MATLAB && t->images[0].host.type == RIDGE_I16;
+    const double offset = is_shifted ? 32768 : 0;
     long double mean[2] = {0}, product[3] = {0};
     for (int pass = 0; pass < 2; pass++) {
         int64_t weight[2] = {0}, at[RIDGE_MAX_DIMS];
@@ -39,7 +41,8 @@ static double defined_ssim(const trial *t, const int64_t *index) {
             for (int axis = 0; axis < 2; axis++)
                 at[row + axis] = index[row + axis] * o->stride + weight[axis] -
                                  (o->border == RIDGE_BORDER_VALID ? 0 : window->shape[axis] / 2);
-            const long double w = element(window, weight), a = pixel(t, 0, at), b = pixel(t, 1, at);
+            const long double w = element(window, weight);
+            const long double a = pixel(t, 0, at) + offset, b = pixel(t, 1, at) + offset;
             mean[0] += pass ? 0 : w * a;
             mean[1] += pass ? 0 : w * b;
             product[0] += pass * w * (a - mean[0]) * (a - mean[0]);
@@ -261,6 +264,19 @@ TEST(weights_of_both_signs) {
     check_trial(context, &t, ROW_MAJOR);
 }
 
+TEST(like_matlab_counts_i16_from_its_lowest_value) {
+    for (int i = 0; i < 4; i++) {
+        trial t = make_trial(RIDGE_I16, 2, (int64_t[]){20, 25}, ROW_MAJOR, -3000, 3000);
+        t.options.like = RIDGE_LIKE_MATLAB;
+        t.options.range = 65535;
+        t.options.border = i % 2 ? RIDGE_BORDER_ZERO : RIDGE_BORDER_REPLICATE;
+        t.options.covariance = RIDGE_COVARIANCE_POPULATION;
+        t.options.precision = i < 2 ? RIDGE_F32 : RIDGE_F64;
+        t.window = make_window(i ? 4 : 11, i ? 5 : 11, i < 2, i == 3 ? 0.9 : 1);
+        check_trial(context, &t, ROW_MAJOR);
+    }
+}
+
 TEST(equal_images_give_exactly_one) {
     for (int64_t size = 4; size <= 11; size += 7) {
         trial t = make_trial(RIDGE_F32, 2, (int64_t[]){40, 150}, ROW_MAJOR, 0.1, 250.3);
@@ -329,6 +345,7 @@ int main(void) {
         CASE(every_separable_square),
         CASE(boxes_of_8_at_stride_4_on_planes_of_bytes),
         CASE(weights_of_both_signs),
+        CASE(like_matlab_counts_i16_from_its_lowest_value),
         CASE(equal_images_give_exactly_one),
         CASE(f32_keeps_its_digits_where_moments_cancel),
         CASE(the_bits_depend_on_neither_threads_nor_budget),

@@ -97,7 +97,8 @@ template <typename T> struct Block {
     }
 
     __device__ rl_ssim_shift shift(int which) const {
-        return rl_ssim_shift_of(&p.terms, which ? pivot.a - pivot.b : (double)pivot.a + pivot.b);
+        return rl_ssim_shift_of(&p.terms, which ? pivot.a - pivot.b
+                                                : (double)pivot.a + pivot.b + p.terms.sum_offset);
     }
 
     /* Threads beyond the block's last column read that one. */

@@ -36,6 +36,7 @@ typedef struct rl_ssim_terms {
     double rounded_excess;     /* Their total in the arithmetic type, less 1. */
     double least_variance;     /* 0, or -infinity if a weight is negative. */
     double background, opaque; /* opaque is 0 if the images have no opacity. */
+    double sum_offset;         /* Added to every s: twice the convention's offset. */
 } rl_ssim_terms;
 
 /* The images as a kernel sees them while computing a box. Absent ones have NULL data. */

@@ -104,7 +104,8 @@ ridge_status rl_ssim_describe(ridge_context *context, const rl_ssim_call *call, 
                            .terms = {.c1 = 2 * convention->c1,
                                      .c2 = 2 * convention->c2 / convention->covariance_factor,
                                      .background = convention->background,
-                                     .opaque = convention->opaque}};
+                                     .opaque = convention->opaque,
+                                     .sum_offset = 2 * convention->offset}};
     RL_TRY(prepare_weights(context, transposed, is_f64, plan));
     if (!is_f64 && !suits_f32(&plan->terms)) {
         is_f64 = true;

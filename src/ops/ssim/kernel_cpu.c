@@ -116,8 +116,10 @@ static void start_block(block *b) {
     }
     for (int64_t i = 0; i < channels; i++) {
         const real first = w->pivots[0][i], second = w->pivots[1][i];
-        b->channels[i] = (channel){rl_ssim_shift_of(&b->plan->terms, (double)first + second),
-                                   rl_ssim_shift_of(&b->plan->terms, first - second)};
+        const rl_ssim_terms *terms = &b->plan->terms;
+        b->channels[i] =
+            (channel){rl_ssim_shift_of(terms, (double)first + second + terms->sum_offset),
+                      rl_ssim_shift_of(terms, first - second)};
     }
     b->loaded_rows = 0;
     memset(w->errors, 0, (size_t)w->pitch * sizeof(real));

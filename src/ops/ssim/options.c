@@ -91,6 +91,9 @@ static ridge_status read_constants(ridge_context *context, const ridge_array *im
     convention->range = range;
     convention->c1 = constant_from(options->c1, options->k1, 0.01, range);
     convention->c2 = constant_from(options->c2, options->k2, 0.03, range);
+    /* MATLAB measures an int16's brightness from the type's lowest value. */
+    if (options->like == RIDGE_LIKE_MATLAB && image->type == RIDGE_I16)
+        convention->offset = -lowest;
     if (options->like == RIDGE_LIKE_FFMPEG)
         scale_as_ffmpeg(options, image->type == RIDGE_U8 && range == highest, convention);
     if (!isnormal(convention->c1 * convention->c2))

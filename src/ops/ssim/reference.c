@@ -30,9 +30,9 @@ static double pixel_at(const plane *p, int which, int64_t y, int64_t x) {
     const rl_ssim_convention *c = p->plan->convention;
     const double value = value_at(p, &p->images.pixels[which], y, x);
     if (!c->opaque)
-        return value;
+        return value + c->offset;
     const double opacity = value_at(p, &p->images.opacity[which], y, x) / c->opaque;
-    return opacity * value + (1 - opacity) * c->background;
+    return opacity * value + (1 - opacity) * c->background + c->offset;
 }
 
 #define FOR_EACH_WEIGHT(w, top, left)                                                              \

@@ -15,6 +15,7 @@ typedef struct rl_ssim_convention {
     double covariance_factor;
     double range, c1, c2;
     double background, opaque;
+    double offset; /* Added to every pixel, those of the border too. */
     bool is_f64;
 } rl_ssim_convention;
 
