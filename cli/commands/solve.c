@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 typedef struct solve_options {
     cli_number rtol;
@@ -31,8 +32,19 @@ static ridge_status call_solve(ridge_context *context, const ridge_array *arrays
     return ridge_solve(context, &arrays[0], &arrays[1], &arrays[2], call->result, &call->options);
 }
 
+/* Gives up the output if it would replace a file, and returns that file's name; or else NULL. */
+static const char *spare_existing_output(cli_session *session) {
+    const char *path = session->common.output;
+    if (!session->output.temporary[0] || access(session->output.target, F_OK))
+        return NULL;
+    rio_discard_output(&session->output);
+    session->common.output = NULL;
+    session->format = NULL;
+    return path;
+}
+
 static cli_status conclude(const cli_session *session, const ridge_solve_result *result,
-                           ridge_type type) {
+                           ridge_type type, const char *spared) {
     const char *plural = result->iterations == 1 ? "" : "s";
     if (result->outcome == RIDGE_SOLVE_CONVERGED) {
         if (!session->common.json)
@@ -45,9 +57,10 @@ static cli_status conclude(const cli_session *session, const ridge_solve_result 
                              ? "rounding allows no less, so use --type f64 or raise --rtol"
                              : "rounding allows no less, so raise --rtol";
     return CLI_FAIL(CLI_UNDEFINED,
-                    "no convergence: the output is the last iterate, whose relative residual is "
-                    "%.3g after %" PRId64 " iteration%s; %s",
-                    result->residual, result->iterations, plural, advice);
+                    "no convergence: the relative residual is %.3g after %" PRId64
+                    " iteration%s, and %s %s; %s",
+                    result->residual, result->iterations, plural, spared ? spared : "the output",
+                    spared ? "is left as it was" : "is the last iterate", advice);
 }
 
 static cli_status solve(cli_session *session, const cli_operands *operands, const void *user) {
@@ -59,11 +72,13 @@ static cli_status solve(cli_session *session, const cli_operands *operands, cons
     ridge_array x = {.ndim = 1, .shape = {a->ndim == 2 ? a->shape[0] : 0}};
     CLI_TRY(cli_allocate_vector(session, given->type ? given->type : RIDGE_F64, &x));
     CLI_TRY(cli_run(session, &(cli_job){call_solve, &call, 2, 1, {*a, *b, x}}));
-    CLI_TRY(cli_deliver_vector(
-        session, &x,
-        json_pack("{sb sI so}", "converged", result.outcome == RIDGE_SOLVE_CONVERGED, "iterations",
-                  (json_int_t)result.iterations, "residual", cli_json_number(result.residual))));
-    return conclude(session, &result, x.type);
+    const bool converged = result.outcome == RIDGE_SOLVE_CONVERGED;
+    const char *spared = converged ? NULL : spare_existing_output(session);
+    CLI_TRY(cli_deliver_vector(session, &x,
+                               json_pack("{sb sI so}", "converged", converged, "iterations",
+                                         (json_int_t)result.iterations, "residual",
+                                         cli_json_number(result.residual))));
+    return conclude(session, &result, x.type, spared);
 }
 
 static cli_status run_solve(cli_session *session, const void *options) {
@@ -79,8 +94,9 @@ const cli_command cli_solve = {
     .usage = "A B [-o X]",
     .description =
         "Solves A X = B by conjugate gradient with Jacobi scaling, on one device. The\n"
-        "residual is computed afresh from X at the end. If it is above --rtol, X is the\n"
-        "last iterate and the exit status is 3.\n"
+        "residual is computed afresh from X at the end. An f32 X need meet the default\n"
+        "--rtol only before it is rounded. Without convergence the exit status is 3, and\n"
+        "X is the last iterate, unless that would replace a file.\n"
         "\n"
         "A, B and X are .npy, Matrix Market or text; - is standard input. Without -o, X\n"
         "is printed.\n",

@@ -40,8 +40,26 @@ def test_the_limit_gives_status_3_and_the_last_iterate(ridge, system):
     assert "--max-iter" in ridge.stderr
 
 
-def test_f32_is_judged_by_the_rounded_solution(ridge, system):
-    record, x = solve(ridge, system, "--type", "f32", status=3)
+@pytest.mark.parametrize("name", ["x.txt", "link.txt", "b.npy"])
+@pytest.mark.parametrize("words", [("--max-iter", "5"), ("--rtol", "1e-30")])
+def test_no_convergence_replaces_no_file(ridge, system, name, words):
+    (ridge.folder / "x.txt").write_text("kept\n")
+    (ridge.folder / "link.txt").symlink_to("x.txt")
+    before = {path: path.read_bytes() for path in ridge.folder.iterdir() if path.is_file()}
+    (record,) = ridge.records("solve", "a.npy", "b.npy", "-o", name, *words, status=3)
+    assert f"{name} is left as it was" in ridge.stderr
+    assert "output" not in record and len(record["values"]) == 60
+    assert {path: path.read_bytes() for path in ridge.folder.iterdir() if path.is_file()} == before
+
+
+def test_f32_reaches_the_default_tolerance(ridge, system):
+    record, x = solve(ridge, system, "--type", "f32")
+    assert (record["converged"], x.dtype) == (True, np.float32)
+    np.testing.assert_allclose(x, np.linalg.solve(*system), rtol=2**-23)
+
+
+def test_a_given_tolerance_is_asked_of_the_rounded_solution(ridge, system):
+    record, x = solve(ridge, system, "--type", "f32", "--rtol", "1e-8", status=3)
     assert (record["converged"], x.dtype) == (False, np.float32)
     assert "--type f64" in ridge.stderr
     assert solve(ridge, system, "--type", "f32", "--rtol", "1e-4")[0]["converged"]

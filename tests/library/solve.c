@@ -158,6 +158,31 @@ TEST(a_tolerance_out_of_reach_is_never_claimed) {
     }
 }
 
+TEST(the_default_tolerance_gives_the_rounded_f64_solution) {
+    problem p = make_problem(40, RIDGE_F64, RIDGE_F64, ROW_MAJOR);
+    /* A chain of springs, in which rounding x to f32 leaves a residual far above f32's epsilon. */
+    for (int64_t i = 0; i < p.order; i++)
+        for (int64_t j = 0; j <= i; j++)
+            set_pair(&p, i, j, i == j ? 2 : i == j + 1 ? -1 : 0);
+    fill_random(&p.b.host, 1, 2);
+    SET(context, verify, 1);
+    assert_ends(context, &p, RIDGE_SOLVE_CONVERGED);
+    test_array wide = p.x;
+    p.x = make_array(RIDGE_F32, 1, &p.order, ROW_MAJOR);
+    assert_ends(context, &p, RIDGE_SOLVE_CONVERGED);
+    assert_true(p.result.residual > 1e-6);
+    for (int64_t i = 0; i < p.order; i++)
+        assert_true(element(&p.x.host, &i) == (float)element(&wide.host, &i));
+
+    fill_random(&p.b.host, 1e-50, 2e-50);
+    assert_ends(context, &p, RIDGE_SOLVE_STALLED);
+    fill_random(&p.b.host, 1e50, 2e50);
+    assert_int_equal(solve(context, &p), RIDGE_ERROR_DATA);
+    assert_int_equal(p.result.outcome, RIDGE_SOLVE_NOT_FINITE);
+    free_array(context, &wide);
+    free_problem(context, &p);
+}
+
 TEST(the_limit_stops_it_and_a_guess_resumes) {
     problem p = make_problem(50, RIDGE_F64, RIDGE_F64, ROW_MAJOR);
     p.options.max_iter = 2;
@@ -301,6 +326,7 @@ int main(void) {
         CASE(bits_depend_on_neither_threads_nor_budget),
         CASE(only_an_exact_mirror_image_is_left_unread),
         CASE(a_tolerance_out_of_reach_is_never_claimed),
+        CASE(the_default_tolerance_gives_the_rounded_f64_solution),
         CASE(the_limit_stops_it_and_a_guess_resumes),
         CASE(the_size_of_b_does_not_matter),
         CASE(one_wrong_element_anywhere_is_found),

@@ -200,13 +200,12 @@ static ridge_status multiply(solver *s) {
     return rl_step_product(s->context, &s->product_jobs);
 }
 
-/* Rounds the solution as the caller will get it, and leaves its image on the host. */
-static ridge_status multiply_solution(solver *s) {
+/* Rounds the solution to `type`, and leaves its image on the host. */
+static ridge_status multiply_solution(solver *s, ridge_type type) {
     double *solution = host_vector(s, RL_SOLUTION), *factors = host_vector(s, RL_DIRECTION);
     for (int64_t i = 0; i < s->order; i++) {
         const double value = solution[i] * s->scale;
-        factors[i] = solution[i] =
-            (s->system->x.type == RIDGE_F32 ? (float)value : value) / s->scale;
+        factors[i] = solution[i] = (type == RIDGE_F32 ? (float)value : value) / s->scale;
     }
     s->state->halt = RL_RUNNING;
     RL_TRY(move_words(s, TO_DEVICE, 0, start_of(s, RL_DIRECTION + 1)));
@@ -286,13 +285,20 @@ static ridge_status run_round(solver *s, double goal) {
     return move_vector(s, TO_HOST, RL_SOLUTION);
 }
 
-static ridge_status iterate(solver *s) {
+static ridge_status refuse_overflow(const solver *s) {
+    return RL_UNSOLVABLE(s->context, s->system, RIDGE_SOLVE_NOT_FINITE,
+                         "the solution is not finite: overflow in %s; rescale the system",
+                         ridge_type_name(s->system->x.type));
+}
+
+/* Seeks a solution that meets the tolerance when it is rounded to `type`. */
+static ridge_status iterate(solver *s, ridge_type type) {
     const ridge_solve_options *options = &s->system->options;
     ridge_solve_result *result = &s->system->result;
     /* The updated residual falls for ever, but past this it says nothing about the true one. */
     double goal = fmax(options->rtol, DBL_EPSILON / 4), previous = INFINITY;
     if (options->has_guess)
-        RL_TRY(multiply_solution(s));
+        RL_TRY(multiply_solution(s, type));
     for (int round = 0;; round++) {
         result->residual = measure_residual(s);
         if (!isfinite(result->residual))
@@ -302,17 +308,30 @@ static ridge_status iterate(solver *s) {
                           : result->residual > 0.9 * previous       ? RIDGE_SOLVE_STALLED
                                                                     : RIDGE_SOLVE_UNFINISHED;
         if (result->outcome)
-            return s->products ? RIDGE_OK : multiply_solution(s);
+            return s->products ? RIDGE_OK : multiply_solution(s, type);
         previous = round ? result->residual : INFINITY;
         RL_TRY(run_round(s, goal));
         if (s->state->halt == RL_HALT_NOT_FINITE)
             break;
-        RL_TRY(multiply_solution(s));
+        RL_TRY(multiply_solution(s, type));
         goal /= 2;
     }
-    return RL_UNSOLVABLE(s->context, s->system, RIDGE_SOLVE_NOT_FINITE,
-                         "the solution is not finite: overflow in %s; rescale the system",
-                         ridge_type_name(s->system->x.type));
+    return refuse_overflow(s);
+}
+
+/* Rounds a finished solution to f32, and gives it the residual that it then has. */
+static ridge_status round_solution(solver *s) {
+    ridge_solve_result *result = &s->system->result;
+    const double *solution = host_vector(s, RL_SOLUTION);
+    double largest = 0;
+    for (int64_t i = 0; i < s->order; i++)
+        largest = fmax(largest, fabs(solution[i]));
+    /* Below the normal numbers, rounding takes more than the last of f32's digits. */
+    if (result->outcome == RIDGE_SOLVE_CONVERGED && largest > 0 && largest < FLT_MIN / s->scale)
+        result->outcome = RIDGE_SOLVE_STALLED;
+    RL_TRY(multiply_solution(s, RIDGE_F32));
+    result->residual = measure_residual(s);
+    return isfinite(result->residual) ? RIDGE_OK : refuse_overflow(s);
 }
 
 static ridge_status store_solution(const solver *s) {
@@ -330,7 +349,10 @@ static ridge_status run_steps(solver *s, bool may_stream) {
     RL_TRY(read_matrix(s));
     RL_TRY(read_vectors(s));
     make_iteration_jobs(s);
-    RL_TRY(iterate(s));
+    const bool rounds_last = s->system->is_rtol_before_rounding;
+    RL_TRY(iterate(s, rounds_last ? RIDGE_F64 : s->system->x.type));
+    if (rounds_last)
+        RL_TRY(round_solution(s));
     return store_solution(s);
 }
 

@@ -14,6 +14,9 @@ static ridge_status read_options(ridge_context *context, const ridge_solve_optio
     if (options->max_iter < 0)
         return RL_REFUSE(context, "options->max_iter is %" PRId64 "; it cannot be negative",
                          options->max_iter);
+    /* Rounding x to f32 can raise the residual by f32's epsilon times the condition number, so no
+     * fixed default could be asked of the rounded x. */
+    system->is_rtol_before_rounding = options->rtol == 0 && system->x.type == RIDGE_F32;
     if (options->rtol == 0)
         options->rtol = 1e-8;
     if (!options->max_iter)

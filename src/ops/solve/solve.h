@@ -9,7 +9,8 @@
 typedef struct rl_system {
     ridge_array a, b, x; /* The vectors have one axis. */
     int64_t order;
-    ridge_solve_options options; /* With the defaults filled in. */
+    ridge_solve_options options;  /* With the defaults filled in. */
+    bool is_rtol_before_rounding; /* The tolerance is asked of the f64 solution, and x is f32. */
     ridge_solve_result result;
 } rl_system;
 
