@@ -1,35 +1,12 @@
 /* The operations on images, matrices and arrays. */
 #include "gateway.h"
 
+#include <string.h>
+
 #define SHARED_BORDERS                                                                             \
     [RIDGE_BORDER_ZERO] = "zero", [RIDGE_BORDER_REPLICATE] = "replicate",                          \
     [RIDGE_BORDER_SYMMETRIC] = "symmetric", [RIDGE_BORDER_MIRROR] = "mirror",                      \
     [RIDGE_BORDER_WRAP] = "wrap"
-
-/* Takes an image of two or three dimensions, and a kernel. */
-void gate_conv(gate_session *session, const gate_call *call) {
-    static const char *const borders[] = {SHARED_BORDERS, [RIDGE_BORDER_CONSTANT] = "constant"};
-    static const char *const shapes[] = {
-        [RIDGE_SHAPE_SAME] = "same", [RIDGE_SHAPE_FULL] = "full", [RIDGE_SHAPE_VALID] = "valid"};
-    const ridge_array image = gate_view(call->inputs[0], 2), kernel = gate_view(call->inputs[1], 2);
-    double anchor[2] = {0};
-    gate_numbers(call, "Anchor", 2, anchor);
-    const ridge_conv_options options = {
-        .size = sizeof options,
-        .flip = gate_flag(call, "Flip"),
-        .shape = GATE_CHOICE(call, "Shape", shapes),
-        .border = GATE_CHOICE(call, "Border", borders),
-        .round = RIDGE_ROUND_AWAY,
-        .fill = gate_number(call, "Fill"),
-        .has_anchor = gate_option(call, "Anchor") != NULL,
-        .anchor = {(int64_t)anchor[0], (int64_t)anchor[1]},
-    };
-    ridge_array out;
-    gate_check(ridge_conv_shape(session->context, &image, &kernel, &out, &options));
-    out.type = gate_type(call, "Type");
-    call->outputs[0] = gate_create(&out);
-    gate_check(ridge_conv(session->context, &image, &kernel, &out, &options));
-}
 
 enum { IMAGE_AXES = 4 };
 
@@ -51,6 +28,38 @@ static mxArray *create_batch(ridge_array *batch, const double *axes) {
     mxArray *value = gate_create(&array);
     *batch = as_batch(array, axes);
     return value;
+}
+
+static void read_axes(const gate_call *call, double *axes) {
+    memcpy(axes, (const double[IMAGE_AXES]){4, 1, 2, 3}, IMAGE_AXES * sizeof *axes);
+    gate_numbers(call, "Axes", IMAGE_AXES, axes);
+}
+
+/* Takes an image of up to four dimensions, and a kernel. */
+void gate_conv(gate_session *session, const gate_call *call) {
+    static const char *const borders[] = {SHARED_BORDERS, [RIDGE_BORDER_CONSTANT] = "constant"};
+    static const char *const shapes[] = {
+        [RIDGE_SHAPE_SAME] = "same", [RIDGE_SHAPE_FULL] = "full", [RIDGE_SHAPE_VALID] = "valid"};
+    double axes[IMAGE_AXES], anchor[2] = {0};
+    read_axes(call, axes);
+    const ridge_array image = as_batch(gate_view(call->inputs[0], IMAGE_AXES), axes);
+    const ridge_array kernel = gate_view(call->inputs[1], 2);
+    gate_numbers(call, "Anchor", 2, anchor);
+    const ridge_conv_options options = {
+        .size = sizeof options,
+        .flip = gate_flag(call, "Flip"),
+        .shape = GATE_CHOICE(call, "Shape", shapes),
+        .border = GATE_CHOICE(call, "Border", borders),
+        .round = RIDGE_ROUND_AWAY,
+        .fill = gate_number(call, "Fill"),
+        .has_anchor = gate_option(call, "Anchor") != NULL,
+        .anchor = {(int64_t)anchor[0], (int64_t)anchor[1]},
+    };
+    ridge_array out;
+    gate_check(ridge_conv_shape(session->context, &image, &kernel, &out, &options));
+    out.type = gate_type(call, "Type");
+    call->outputs[0] = create_batch(&out, axes);
+    gate_check(ridge_conv(session->context, &image, &kernel, &out, &options));
 }
 
 static const ridge_array *read_window(gate_session *session, const gate_call *call,
@@ -80,8 +89,8 @@ void gate_ssim(gate_session *session, const gate_call *call) {
     static const char *const covariances[] = {
         [RIDGE_COVARIANCE_POPULATION] = "population", [RIDGE_COVARIANCE_SAMPLE] = "sample"};
     static const char *const precisions[] = {[RIDGE_F32] = "single", [RIDGE_F64] = "double"};
-    double axes[IMAGE_AXES] = {4, 1, 2, 3};
-    gate_numbers(call, "Axes", IMAGE_AXES, axes);
+    double axes[IMAGE_AXES];
+    read_axes(call, axes);
     const ridge_array a = as_batch(gate_view(call->inputs[0], IMAGE_AXES), axes);
     const ridge_array b = as_batch(gate_view(call->inputs[1], IMAGE_AXES), axes);
     ridge_array window, map;

@@ -28,6 +28,8 @@ else
     error('ridge:argument', 'the usage is ridge.conv2(A, B, SHAPE) or ridge.conv2(u, v, A, SHAPE)');
 end
 A = ridge.internal.as_array('A', A, 2);
+A = ridge.internal.widen_image('A', A);
+B = ridge.internal.widen_image('B', B);
 type = ridge.internal.float_class(varargin{:});
 
 switch shape
@@ -45,7 +47,7 @@ if isempty(A) || isempty(B) || ~all(extent)
     C = zeros(extent, type);
 else
     options = struct('Flip', true, 'Shape', shape, 'Type', type);
-    C = ridge.internal.ridgeline('conv', options, ridge.internal.widen_image(A), B);
+    C = ridge.internal.ridgeline('conv', options, A, B);
 end
 end
 
@@ -54,5 +56,5 @@ vector = ridge.internal.as_array(name, vector, 2);
 if min(size(vector)) > 1
     error('ridge:argument', '%s has the size %s; it must be a vector', name, mat2str(size(vector)));
 end
-column = double(vector(:));
+column = double(ridge.internal.widen_image(name, vector(:)));
 end

@@ -3,6 +3,7 @@ function result = evaluate(expression, varargin)
 %   result = ridge.evaluate(EXPRESSION, NAME, VALUE, ...) computes the expression for each element
 %   of the named arrays, without temporary arrays. Their sizes expand implicitly.
 %   result = ridge.evaluate(EXPRESSION, S) takes the arrays from the fields of the struct S.
+%   S may have other fields too, whereas a NAME that the expression lacks is an error.
 %
 %   The language is that of Ridgeline's queries, with .* ./ .^ and ~= as other spellings. Unlike in
 %   MATLAB:
@@ -26,6 +27,7 @@ if ~ischar(expression) || size(expression, 1) > 1
 end
 pairs = ridge.internal.as_pairs(varargin);
 variables = struct();
+unused = {};
 for i = 1:2:numel(pairs)
     name = ridge.internal.as_char(pairs{i});
     if ~isvarname(name)
@@ -33,12 +35,19 @@ for i = 1:2:numel(pairs)
     elseif isfield(variables, name)
         error('ridge:argument', '%s is given twice', name);
     end
-    variables.(name) = ridge.internal.as_array(name, pairs{i + 1}, 8);
+    if isempty(regexp(expression, ['(?<!\w)' name '(?!\w|\s*\()'], 'once'))
+        unused{end + 1} = name;
+        variables.(name) = [];  % The name alone, for a misspelt one to get its suggestion.
+    else
+        variables.(name) = ridge.internal.as_array(name, pairs{i + 1}, 8);
+    end
 end
 % Each keeps its length, so that a message's column is right.
 text = regexprep(expression, {'\.([*/])', '\.\^', '~='}, {' $1', '**', '!='});
 [result, is_logical] = ridge.internal.ridgeline('map', struct(), text, variables);
-if is_logical
+if ~isempty(unused) && ~isstruct(varargin{1})
+    error('ridge:argument', '%s is given, but the expression does not use it', unused{1});
+elseif is_logical
     result = logical(result);
 end
 end

@@ -12,9 +12,13 @@ function B = imfilter(A, h, varargin)
 %     'full'        B reaches wherever h touches A
 %     'corr'        correlate (the default)
 %     'conv'        convolve
+%     'ChannelAxis', N or 'DataFormat', LETTERS
+%                   where the planes lie, as for RIDGE.SSIM. The default is A(:, :, k), but three
+%                   or four dimensions of which the last is longer than 4 need one of these.
 %
 %   h must be finite. Arithmetic is single for single, 16-bit, uint8 and logical images, so a
 %   result that is almost halfway between two integers may round the other way than in double.
+%   64-bit integers compute in double, and raise ridge:data where that would lose digits.
 %
 %   Example:
 %     soft = ridge.imfilter(uint8(magic(8)), ones(3) / 9, 'replicate');
@@ -25,42 +29,55 @@ if nargin < 2
 end
 A = ridge.internal.as_array('A', A, Inf);
 h = ridge.internal.as_array('h', h, 2);
-if isa(A, 'int64') || isa(A, 'uint64')
-    error('ridge:argument', ...
-          'A is %s, which double cannot hold exactly; convert it first', class(A));
-end
 options = read_words(varargin, class(A));
 if ~options.Flip
     options.Anchor = floor((size(h) - 1) / 2);
 end
+options.Axes = ridge.internal.image_dimensions('A', A, options);
 
 extent = size(A);
+extent(end + 1:4) = 1;
 if strcmp(options.Shape, 'full')
-    extent(1:2) = max(extent(1:2) + size(h) - 1, 0);
+    space = options.Axes(2:3);
+    extent(space) = max(extent(space) + size(h) - 1, 0);
 end
 if isempty(A) || isempty(h)
     B = zeros(extent);
 else
-    planes = ridge.internal.widen_image(reshape(A, size(A, 1), size(A, 2), []));
+    planes = ridge.internal.widen_image('A', reshape(A, size(A, 1), size(A, 2), size(A, 3), []));
     options.Type = strrep(class(planes), 'logical', 'uint8');
     B = reshape(ridge.internal.ridgeline('conv', options, planes, h), extent);
+end
+if (isa(A, 'int64') || isa(A, 'uint64')) && any(abs(B(:)) >= flintmax)
+    error('ridge:data', ['a result reaches 2^53, where sums in double lose an integer''s last ' ...
+          'digits; to accept the rounding, pass double(A)']);
 end
 B = feval(class(A), B);
 end
 
 function options = read_words(words, image_class)
-options = struct('Shape', 'same', 'Flip', false, 'Border', 'zero', 'Fill', 0);
-for i = 1:numel(words)
-    word = words{i};
+options = struct('Shape', 'same', 'Flip', false, 'Border', 'zero', 'Fill', 0, ...
+                 'ChannelAxis', [], 'DataFormat', []);
+while ~isempty(words)
+    word = ridge.internal.as_char(words{1});
+    words(1) = [];
     if (isnumeric(word) || islogical(word)) && isscalar(word)
         word = ridge.internal.as_array('the value beyond the edges', word, 2);
         options.Border = 'constant';
         options.Fill = double(feval(image_class, word));
         continue
     end
+    ridge.internal.refuse_reflect(word);
     word = ridge.internal.match_word('an option that is not one number', word, ...
-        {'replicate', 'symmetric', 'mirror', 'circular', 'same', 'full', 'corr', 'conv'});
+        {'replicate', 'symmetric', 'mirror', 'circular', 'same', 'full', 'corr', 'conv', ...
+         'ChannelAxis', 'DataFormat'});
     switch word
+        case {'ChannelAxis', 'DataFormat'}
+            if isempty(words)
+                error('ridge:argument', '%s needs a value after it', word);
+            end
+            options.(word) = ridge.internal.as_char(words{1});
+            words(1) = [];
         case {'same', 'full'}
             options.Shape = word;
         case {'corr', 'conv'}

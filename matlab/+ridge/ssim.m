@@ -1,19 +1,24 @@
 function [score, map] = ssim(A, ref, varargin)
 %RIDGE.SSIM Structural similarity of two images.
-%   [score, map] = ridge.ssim(A, ref) compares two images of one size and class: uint8, uint16,
-%   int16, single or double. The map holds the value around each pixel, and the score is its mean.
-%   Both are single for single images, and otherwise double.
+%   [score, map] = ridge.ssim(A, ref) compares two images of one size and class. The map holds the
+%   value around each pixel, and the score is its mean. Both are single for single images, and
+%   otherwise double.
 %
 %   [score, map] = ridge.ssim(A, ref, NAME, VALUE, ...) takes the options of MATLAB's ssim:
 %     'DataFormat'    A letter for each dimension: two S (space), and at most one C (channels) and
 %                     one B (batch). There is then a score for each channel of each image.
-%     'DynamicRange'  L. The default is the range of an integer class, and otherwise 1.
+%     'DynamicRange'  L. The default is the range of a class of 8 or 16 bits, and 1 for floats and
+%                     logicals. Wider integers need it. So do uint16 images with no sample above
+%                     4095, unless 'Like' is given.
 %     'Radius'        The Gaussian window's standard deviation. The default is 1.5.
 %     'RegularizationConstants'  [C1 C2 C2/2], all positive. C1 = (0.01 L)^2 and C2 = (0.03 L)^2.
 %     'Exponents'     Only [1 1 1].
 %   and those of the ridge command:
+%     'ChannelAxis'   Short for a DataFormat: 1, 2 and 3 are 'CSS', 'SCS' and 'SSC'. With four
+%                     dimensions, 2 is 'BCSS' and 3 is 'SSCB'. Four dimensions need one of the two
+%                     options, as do three of which the last is longer than 4.
 %     'Like'          Whose defaults: 'matlab' (the default), 'wang', 'skimage', 'torchmetrics'
-%                     or 'ffmpeg'.
+%                     or 'ffmpeg'. 'torchmetrics' takes four dimensions as 'BCSS' by itself.
 %     'Window'        A matrix that is used as given, or a name such as 'box:7'.
 %     'Border'        'replicate', 'symmetric', 'mirror', 'wrap', 'zero' or 'valid'.
 %     'Covariance'    'population' or 'sample'.
@@ -32,42 +37,41 @@ if nargin < 2
     error('ridge:argument', 'the usage is ridge.ssim(A, ref, NAME, VALUE, ...)');
 end
 [A, ref] = ridge.internal.as_images('A', A, 'ref', ref, 4);
-if ~any(strcmp(class(A), {'uint8', 'uint16', 'int16', 'single', 'double'}))
-    error('ridge:argument', 'A is %s; it must be uint8, uint16, int16, single or double', class(A));
-end
 options = ridge.internal.read_options(varargin, ...
     {'DataFormat', 'DynamicRange', 'Radius', 'Exponents', 'RegularizationConstants', ...
-     'Like', 'Window', 'Border', 'Covariance', 'Stride', 'Precision'});
+     'ChannelAxis', 'Like', 'Window', 'Border', 'Covariance', 'Stride', 'Precision'});
 options = read_formula(options);
+ridge.internal.refuse_reflect(options.Border);
 type = ridge.internal.float_class(A);
+if isempty(options.DynamicRange)
+    options.DynamicRange = default_range(A, ref, options);
+end
 if isempty(options.Like)
     options.Like = 'matlab';
 end
 if isempty(options.Precision)
     options.Precision = type;
 end
-if isempty(options.DynamicRange) && isfloat(A)
-    options.DynamicRange = 1;
+has_format = ~isempty(options.DataFormat) || ~isempty(options.ChannelAxis);
+if ndims(A) > 3 && ~has_format
+    if ~strcmpi(options.Like, 'torchmetrics') || size(A, 4) <= 4
+        error('ridge:argument', ['A has 4 dimensions, so it needs a ChannelAxis or a ' ...
+              'DataFormat, such as ''SSCB''']);
+    end
+    options.DataFormat = 'BCSS';
 end
-if ~isempty(options.DataFormat)
-    options.Axes = read_format(options.DataFormat, ndims(A));
-elseif ndims(A) > 3
-    error('ridge:argument', 'A has 4 dimensions, so it needs a DataFormat, such as ''SSCB''');
-end
-is_like_matlab = strcmpi(options.Like, 'matlab');
-if isa(A, 'int16') && is_like_matlab  % MATLAB measures brightness from the class's lowest value.
-    A = uint16(int32(A) + 32768);
-    ref = uint16(int32(ref) + 32768);
-end
+options.Axes = ridge.internal.image_dimensions('A', A, options);
+A = ridge.internal.widen_image('A', A);
+ref = ridge.internal.widen_image('ref', ref);
 
 if nargout > 1
     [score, scores, map] = ridge.internal.ridgeline('ssim', options, A, ref);
 else
     [score, scores] = ridge.internal.ridgeline('ssim', options, A, ref);
 end
-if ~isempty(options.DataFormat)
+if has_format
     score = ipermute(reshape(scores.', size(scores, 2), 1, 1, []), options.Axes);
-elseif ndims(A) == 3 && is_like_matlab
+elseif ndims(A) == 3 && strcmpi(options.Like, 'matlab')
     warning('ridge:planes', ['the score is the mean over the planes, where MATLAB''s ssim ' ...
             'would take a volume; pass ''DataFormat'', ''SSC'' for a score for each plane']);
 end
@@ -98,16 +102,24 @@ if ~isempty(sigma)
 end
 end
 
-% Gives the dimensions of the batch, the rows, the columns and the channels.
-function dimensions = read_format(letters, least)
-if ~ischar(letters) || ~any(strcmp(sort(upper(letters)), {'SS', 'CSS', 'BSS', 'BCSS'}))
-    error('ridge:argument', ...
-          'DataFormat must have two S, and at most one C and one B; volumes are not supported');
-elseif numel(letters) < least
-    error('ridge:argument', ...
-          'DataFormat has %d letters, but A has %d dimensions', numel(letters), least);
+% The library knows the ranges of its own integer types, and none of those that are widened.
+function range = default_range(A, ref, options)
+range = [];
+if isfloat(A) || islogical(A)
+    range = 1;
+elseif isa(A, 'int8')
+    range = 255;
+elseif ~isempty(options.RegularizationConstants)
+    return
+elseif any(strcmp(class(A), {'int32', 'uint32', 'int64', 'uint64'}))
+    error('ridge:argument', 'A is %s, so it needs a DynamicRange, such as 255', class(A));
+elseif isa(A, 'uint16') && isempty(options.Like) && fits_12_bits(A(:, ceil(end / 2))) ...
+       && fits_12_bits(A) && fits_12_bits(ref)
+    error('ridge:argument', ['the images are uint16, but no sample is above 4095; pass ' ...
+          '''DynamicRange'', such as 4095 for 12 bits or 65535 for 16']);
 end
-letters = upper(letters);
-letters = [letters, setdiff('BC', letters)];
-dimensions = [find(letters == 'B'), find(letters == 'S'), find(letters == 'C')];
+end
+
+function does_fit = fits_12_bits(A)
+does_fit = max(A(:)) <= 4095;
 end

@@ -1,4 +1,4 @@
-function map = ssimmap(test, reference, window)
+function map = ssimmap(test, reference, window, varargin)
 %RIDGE.SSIMMAP Map of structural similarity under a given window.
 %   map = ridge.ssimmap(test, reference, window) compares two arrays of doubles from 0 to 1, of
 %   the size rows x columns x channels. The map has that size too. Pixels beyond the edges are 0,
@@ -6,6 +6,9 @@ function map = ssimmap(test, reference, window)
 %
 %   The window is a matrix of weights. It is neither normalised nor flipped, and its centre is
 %   floor(size(window) / 2) + 1.
+%
+%   map = ridge.ssimmap(..., 'ChannelAxis', N) has the channels in dimension N. More than 4 channels
+%   in the third need this too. 'DataFormat' is as for RIDGE.SSIM.
 %
 %   Example:
 %     reference = rand(32, 48, 3);
@@ -23,5 +26,7 @@ elseif isempty(window)
     error('ridge:argument', 'window is empty');
 end
 options = struct('Window', window, 'Border', 'zero', 'C1', 0.01, 'C2', 0.03);
+given = ridge.internal.read_options(varargin, {'ChannelAxis', 'DataFormat'});
+options.Axes = ridge.internal.image_dimensions('test', test, given);
 [~, ~, map] = ridge.internal.ridgeline('ssim', options, test, reference);
 end

@@ -19,7 +19,7 @@
 %!test  # Sizes expand from the first dimension, and what is not used does not count.
 %! [a, b, c] = deal(rand(4, 1), rand(1, 3), rand(4, 1, 2));
 %! assert(ridge.evaluate('a + b + c', 'a', a, 'b', b, 'c', c), a + b + c);
-%! assert(ridge.evaluate('a + b', 'a', a, 'b', b, 'c', rand(5, 5, 5)), a + b);
+%! assert(ridge.evaluate('a + b', struct('a', a, 'b', b, 'c', rand(5, 5, 5), 'd', 'x')), a + b);
 
 %!assert(ridge.evaluate('a * k', 'a', single([1 2]), 'k', 2.5), single([2.5 5]))
 %!assert(ridge.evaluate('a ~= 2 & keep', 'a', 1:3, 'keep', [false true true]), [false false true])
@@ -27,3 +27,4 @@
 %!assert(ridge.evaluate('sum(a * a)', 'a', magic(3)), 285)
 %!assert(ridge.evaluate('k + 1', 'k', 2), 3)
 %!assert(ridge.evaluate('a + 1', 'a', zeros(0, 3)), zeros(0, 3))
+%!assert(ridge.evaluate('sum(a) * k', 'a', 1:3, 'k', 2), 12)

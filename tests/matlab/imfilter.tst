@@ -21,7 +21,7 @@
 %! end
 
 %!test  # Integers keep their class, round away from zero and saturate.
-%! for name = {'uint8', 'int8', 'uint16', 'int16', 'uint32', 'int32', 'single'}
+%! for name = {'uint8', 'int8', 'uint16', 'int16', 'uint32', 'int32', 'uint64', 'int64', 'single'}
 %!   A = cast(randi([-120 250], 11, 13), name{1});
 %!   h = [0.5 -1 2.5; 0.25 0 -0.75];
 %!   assert(ridge.imfilter(A, h, 'replicate'), cast(imfilter(double(A), h, 'replicate'), name{1}));
@@ -44,3 +44,22 @@
 
 %!assert(ridge.imfilter(zeros(0, 4, 'uint8'), ones(3)), zeros(0, 4, 'uint8'))
 %!assert(ridge.imfilter(true(2), []), false(2))
+
+%!test  # Planes in any dimensions.
+%! A = rand(7, 8, 5, 6);
+%! h = rand(2, 3);
+%! expected = convn(A, h);
+%! filtered = @(A, varargin) ridge.imfilter(A, h, 'full', varargin{:}, 'conv');
+%! for order = perms(1:4).'
+%!   if find(order == 1) < find(order == 2)
+%!     assert(filtered(permute(A, order), 'DataFormat', 'SSCB'(order)), permute(expected, order), 1e-13);
+%!   end
+%! end
+%! assert(filtered(A, 'ChannelAxis', 3), expected, 1e-13);
+%! assert(filtered(permute(A, [4 3 1 2]), 'ChannelAxis', 2), permute(expected, [4 3 1 2]), 1e-13);
+%! for order = {[3 1 2], [1 3 2], [1 2 3]}
+%!   stack = @(A) permute(A(:, :, :, 1), order{1});
+%!   assert(filtered(stack(A), 'channel', find(order{1} == 3)), stack(expected), 1e-13);
+%! end
+
+%!assert(ridge.imfilter(int64(2) ^ 60, 2 ^ -20), int64(2) ^ 40)

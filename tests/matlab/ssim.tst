@@ -70,3 +70,26 @@
 %! assert(ridge.ssimmap(A, ref, window), expected, 1e-12);
 
 %!assert(ridge.ssimmap(ref, ref, ones(3) / 9), ones(size(ref)))
+
+%!test  # Logicals and the other integers.
+%! [a, b] = deal(round(100 * A(:, :, 1)), round(100 * ref(:, :, 1)));
+%! score = @(a, b, range) mean(by_default(a, b, range)(:));
+%! assert(ridge.ssim(a > 50, b > 50), score(a > 50, b > 50, 1), 1e-12);
+%! assert(ridge.ssim(int8(a), int8(b)), score(a, b, 255), 1e-12);
+%! for name = {'uint16', 'int32', 'uint32', 'int64', 'uint64'}
+%!   assert(ridge.ssim(cast(a, name{1}), cast(b, name{1}), 'Dyn', 100), score(a, b, 100), 1e-12);
+%! end
+%! assert(ridge.ssim(uint16(a), uint16(b), 'Like', 'matlab'), score(a, b, 65535), 1e-12);
+%! b(end) = 4096;
+%! assert(ridge.ssim(uint16(a), uint16(b)), score(a, b, 65535), 1e-12);
+
+%!test  # A stack, and a batch as torchmetrics takes it.
+%! stack = @(x) permute(x, [3 1 2]);
+%! [scores, map] = ridge.ssim(stack(A), stack(ref), 'ChannelAxis', 1);
+%! assert(map, stack(by_default(A, ref, 1)), 1e-11);
+%! assert(scores, mean(mean(map, 2), 3), 1e-12);
+%! assert(ridge.ssimmap(stack(A), stack(ref), ones(2, 3) / 6, 'ChannelAxis', 1), ...
+%!        stack(ridge.ssimmap(A, ref, ones(2, 3) / 6)), 1e-12);
+%! batch = @(x) permute(x, [4 3 1 2]);
+%! assert(ridge.ssim(batch(A), batch(ref), 'Like', 'torchmetrics'), ...
+%!        ridge.ssim(A, ref, 'Like', 'torchmetrics'), 1e-12);
