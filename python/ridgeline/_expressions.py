@@ -31,7 +31,8 @@ def evaluate(
     """Evaluates an expression for each element, in one pass. Arrays broadcast as in NumPy.
 
     variables: arrays and numbers by name. They may be keywords instead, unless they have the name
-        of an option.
+        of an option. A keyword that the expression does not use is a `TypeError`, but the
+        dictionary may hold anything else.
     type: the result's. Default: the expression's. An integer that does not fit is `DataError`.
     out: where to write. It may be one of the arrays.
 

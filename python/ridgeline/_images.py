@@ -14,8 +14,9 @@ def correlate(
     image: Array,
     kernel: Array | str,
     *,
+    channel_axis: int | None = None,
     shape: Shape | None = None,
-    anchor: Sequence[int] | None = None,
+    anchor: Sequence[int] | int | None = None,
     border: Border | None = None,
     fill: float | None = None,
     type: Type = None,
@@ -25,13 +26,17 @@ def correlate(
 ) -> Array:
     """Filters each channel alone: out[i] = sum of kernel[j] * image[i + j - anchor].
 
-    image: (rows, columns), (rows, columns, channels) or (batch, rows, columns, channels), of u8,
-        u16, i16, i32, f32 or f64.
-    kernel: a matrix, or a name that `named_kernel` knows.
+    image: (columns), (rows, columns), (rows, columns, channels) or (batch, rows, columns,
+        channels). bool is widened to u8, i8 to i16, f16 to f32, and u32, i64 and u64 to f64.
+    kernel: a matrix, a vector for one row, or a name that `named_kernel` knows.
+    channel_axis: where the channels are, if not last: 0 for a stack of planes, or 1 for (batch,
+        channels, rows, columns). More than 4 in the last axis need -1. The output keeps the order.
     shape: the output's size. Default: "same".
-    anchor: the kernel's centre, as a row and a column from 0. Default: its size // 2.
+    anchor: the kernel's centre, as a row and a column from 0, or for one row just the column.
+        Default: its size // 2.
     border: what lies beyond the edge. Default: "zero", or "constant" if there is a `fill`.
-    type: the output's. Default: the image's. Integers are rounded, and saturate.
+    type: the output's. Default: the widened image's, but "sobel-x", "sobel-y" and "laplacian" make
+        u8 into i16, and u16 into i32. Integers are rounded, and saturate.
     round: where integer outputs send ties. Default: "even".
     out: where to write. It must not overlap the image.
 
@@ -39,15 +44,18 @@ def correlate(
     >>> ridgeline.correlate(image, [[-1, 0, 1]], border="replicate", type="i16")
     array([[10, 20, 10]], dtype=int16)
     """
-    return _core.conv(image, kernel, False, shape, anchor, border, fill, type, round, out, options)
+    return _core.conv(
+        image, kernel, False, shape, anchor, border, fill, type, round, out, channel_axis, options
+    )
 
 
 def convolve(
     image: Array,
     kernel: Array | str,
     *,
+    channel_axis: int | None = None,
     shape: Shape | None = None,
-    anchor: Sequence[int] | None = None,
+    anchor: Sequence[int] | int | None = None,
     border: Border | None = None,
     fill: float | None = None,
     type: Type = None,
@@ -60,7 +68,9 @@ def convolve(
     >>> ridgeline.convolve([[1.0, 2.0]], [[1, 10]], shape="full")
     array([[ 1., 12., 20.]])
     """
-    return _core.conv(image, kernel, True, shape, anchor, border, fill, type, round, out, options)
+    return _core.conv(
+        image, kernel, True, shape, anchor, border, fill, type, round, out, channel_axis, options
+    )
 
 
 def named_kernel(name: str) -> NDArray[np.float64]:
@@ -103,6 +113,7 @@ def ssim(
     a: Array,
     b: Array,
     *,
+    channel_axis: int | None = None,
     like: Literal["wang", "skimage", "matlab", "torchmetrics", "ffmpeg"] | None = None,
     window: Array | str | None = None,
     border: Literal["valid", "zero", "replicate", "symmetric", "mirror", "wrap"] | None = None,
@@ -121,11 +132,13 @@ def ssim(
     """The structural similarity of two images of one shape and type, with axes as for `correlate`.
 
     like: whose number to give. It sets the window, border, covariance and stride. Default: "wang".
+        "torchmetrics" takes four axes as (batch, channels, rows, columns) if the last is above 4.
     window: a matrix, used as given, or a name that `named_kernel` knows.
-    range: the span of values. Default: an integer type's. Floats need it, or both c1 and c2.
+    range: the span of values. Default: 1 for bool, and the type's for 8 and 16 bits and i32. Other
+        types need it, or both c1 and c2. So does u16 with no sample above 4095 and no `like`.
     k1, k2: C is (k * range) ** 2. Default: 0.01 and 0.03. Or give c1 and c2 themselves.
     background: lay the images over this value, by their last channel.
-    precision: the least, "f32" or "f64". Default: f64 for f64 and i32 images.
+    precision: the least, "f32" or "f64". Default: f64 for f64 and for integers of 32 bits or more.
     map: True to get each window's value, or an f32 or f64 array to write them to.
 
     >>> a = np.arange(256, dtype=np.uint8).reshape(16, 16)
@@ -135,5 +148,5 @@ def ssim(
     """
     return _core.ssim(
         a, b, window, map, like, border, covariance, stride, precision, background,
-        range, k1, k2, c1, c2, similarity, options,
+        range, k1, k2, c1, c2, channel_axis, similarity, options,
     )  # fmt: skip

@@ -1,17 +1,21 @@
 """Every kind of array but NumPy's plain one: how it is read, and how a result is made like it.
 
-The extension calls the functions here. No library is imported until one of its arrays is met.
+The extension calls the functions here. Nothing is imported during a call: a child that was forked
+while another thread held a module's lock would wait for it for ever. A library whose array is met
+has been loaded already.
 """
 
 import math
+import sys
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
+import numpy.ma  # NumPy would load it on first use.
 from numpy.typing import NDArray
 
 from . import _core
+from ._errors import DataError
 from ._gpu_array import DLPACK_CUDA, DTYPE_CODES, GpuArray
 
 DLPACK_PINNED = 3
@@ -48,6 +52,12 @@ class Kind:
             capsule = array.__dlpack__(stream=asked)
         return capsule, device == DLPACK_PINNED, own
 
+    def note_write(self, array: Any) -> None:
+        """Tells the array's library that its elements are about to change."""
+
+    def as_f32(self, array: Any) -> Any:
+        return array.astype(np.float32)
+
     def empty(self, like: Any, shape: Ints, dtype: np.dtype[Any], strides: Ints) -> Any:
         if (gpu_index := gpu_index_of(like)) is not None:
             return GpuArray(shape, dtype, gpu_index=gpu_index)._view(shape, strides)
@@ -65,7 +75,7 @@ class Jax(Kind):
 
     def empty(self, like: Any, shape: Ints, dtype: np.dtype[Any], strides: Ints) -> Any:
         """JAX would narrow 64 bits without a word, whereas the library checks for overflow."""
-        narrow = import_module("jax.dtypes").canonicalize_dtype(dtype)
+        narrow = sys.modules["jax"].dtypes.canonicalize_dtype(dtype)
         strides = tuple(stride * narrow.itemsize // dtype.itemsize for stride in strides)
         return super().empty(like, shape, narrow, strides)
 
@@ -74,8 +84,8 @@ class Torch(Kind):
     """__dlpack__ and current_stream take longer than many kernels, so this goes round them."""
 
     def __init__(self) -> None:
-        self.torch = import_module("torch")
-        self.to_dlpack = import_module("torch.utils.dlpack").to_dlpack
+        self.torch = sys.modules["torch"]
+        self.to_dlpack = self.torch.utils.dlpack.to_dlpack
 
     def stream(self, array: Any) -> int:
         return self.torch._C._cuda_getCurrentRawStream(array.get_device()) or DEFAULT_STREAM
@@ -88,6 +98,14 @@ class Torch(Kind):
             return super().lend(array, stream)
         return self.to_dlpack(array), array.is_cpu and array.is_pinned(), own
 
+    def note_write(self, array: Any) -> None:
+        """Autograd compares versions to see that a tensor which it saved has been overwritten."""
+        if not array.is_inference():
+            self.torch.autograd.graph.increment_version(array)
+
+    def as_f32(self, array: Any) -> Any:
+        return array.float()
+
     def empty(self, like: Any, shape: Ints, dtype: np.dtype[Any], strides: Ints) -> Any:
         steps = [stride // dtype.itemsize for stride in strides]
         own = getattr(self.torch, name_of(dtype))
@@ -96,7 +114,7 @@ class Torch(Kind):
 
 class CuPy(Kind):
     def __init__(self) -> None:
-        self.cupy = import_module("cupy")
+        self.cupy = sys.modules["cupy"]
 
     def stream(self, array: Any) -> int:
         return self.cupy.cuda.get_current_stream(array.data.device_id).ptr or DEFAULT_STREAM
@@ -164,11 +182,41 @@ def lend(array: Any, name: str, is_written: bool, stream: int) -> NDArray[Any] |
         return as_numpy(array, name, is_written)
     if is_written and not owner.is_mutable:
         raise ValueError(f"{name} is read-only")
-    return owner.lend(array, stream)
+    loan = owner.lend(array, stream)
+    if is_written:
+        owner.note_write(array)
+    return loan
+
+
+def widen_halves(array: Any) -> Any:
+    """float16 and bfloat16 as float32, and anything else as it is."""
+    dtype = getattr(array, "dtype", None)
+    has_halves = str(getattr(dtype, "name", dtype)).endswith("float16")
+    return kind(array).as_f32(array) if has_halves else array
+
+
+def check_exact_in_f64(array: Any, name: str) -> None:
+    """For 64-bit integers."""
+    values = np.asarray(to_numpy(array))
+    magnitudes = np.abs(values).astype(np.uint64)
+    # Trailing zeros cost no digits, so each is divided by its lowest set bit.
+    inexact = magnitudes // np.maximum(magnitudes & -magnitudes, 1) >= 2**53
+    if inexact.any():
+        raise DataError(
+            f"{name} holds {values[inexact][0]}, which has no exact f64 form; "
+            f"to accept the rounding, convert {name} to floats"
+        )
 
 
 def empty(like: Any, outline: Outline) -> Any:
     return kind(like).empty(like, *outline)
+
+
+def temporary(like: Any, outline: Outline) -> Any:
+    """On the device of `like`, and of exactly that dtype. It may be dropped while the call is still
+    queued: a library frees in the order of its stream, and a `GpuArray` makes the call wait."""
+    owner = kind(like)
+    return (owner if owner.is_mutable else Kind()).empty(like, *outline)
 
 
 def deliver(like: Any, made: Any) -> Any:

@@ -65,9 +65,10 @@ def solve(
 
     Raises `DataError` if `a` is not symmetric positive definite, and `ConvergenceError`.
 
-    rtol: the wanted |b - a x| / |b|. Default: 1e-8.
+    rtol: the wanted |b - a x| / |b|. Default: 1e-8, which an f32 solution need only meet before it
+        is rounded to f32.
     max_iter: default: 10 times the order.
-    guess: where to start, with the solution's shape and type. It may be `out`. Default: zero.
+    guess: where to start, with the solution's shape. It may be `out`. Default: zero.
     type: the solution's, "f32" or "f64". Default: f64.
 
     >>> ridgeline.solve([[4, 1], [1, 3]], [6, 7]).x

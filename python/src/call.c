@@ -80,6 +80,14 @@ bool py_begin(py_call *call) {
     return true;
 }
 
+bool py_keep_report(py_call *call) {
+    thread_data *data = call->session->thread;
+    Py_CLEAR(data->kept_report);
+    data->latest = call->session;
+    call->keeps_report = true;
+    return (data->kept_report = py_report_of(call->context));
+}
+
 static void end(const py_call *call) {
     thread_data *data = call->session->thread;
     call->session->is_busy = false;

@@ -49,8 +49,8 @@ typedef struct py_call {
 
 /* Each has its number of arguments, after which comes a dictionary of the common options. */
 #define PY_FUNCTIONS(X)                                                                            \
-    X(conv, 10)                                                                                    \
-    X(ssim, 16)                                                                                    \
+    X(conv, 11)                                                                                    \
+    X(ssim, 17)                                                                                    \
     X(named_kernel, 1)                                                                             \
     X(tetra_volumes, 7)                                                                            \
     X(tetra_sums, 4)                                                                               \
@@ -85,6 +85,9 @@ PyObject *py_enter(py_function *function, PyObject *const *arguments, PyObject *
 
 /* Gives the call its session and context. */
 bool py_begin(py_call *call);
+
+/* Makes the library's latest report the call's, whatever it goes on to run. */
+bool py_keep_report(py_call *call);
 
 /* Takes over `object`, which may be NULL after a failure, and returns it until the call ends. */
 PyObject *py_hold(py_call *call, PyObject *object);
@@ -147,6 +150,13 @@ bool py_target(py_call *call, PyObject *object, const char *name, bool is_bool,
 /* Makes a dense array like out->view, ->is_bool and ->kind. */
 bool py_allocate(py_call *call, py_operand *out);
 
+/* Memory for the call: a dense array of `type`, with the shape, device and order of `like`. */
+bool py_temporary(py_call *call, const py_operand *like, ridge_type type, ridge_array *view);
+
+/* Refuses an array whose shape is not that of `model`. */
+bool py_check_shape(const char *name, const ridge_array *array, const char *model_name,
+                    const ridge_array *model);
+
 /* py_target, or py_allocate if `given` is None. `type` is the option of that name. */
 bool py_output(py_call *call, PyObject *given, PyObject *type, py_operand *out);
 
@@ -158,6 +168,60 @@ PyObject *py_outline_of(const py_operand *operand);
 
 /* A NumPy array of the values, with `rows` 0 for a vector. */
 PyObject *py_doubles(const double *values, int64_t rows, int64_t columns);
+
+/* ---- convert.c ----
+ * Those that take the call need its context. */
+
+bool py_is_empty(const ridge_array *array);
+
+/* Whether no element of a u8 or u16 array needs more than so many bits. */
+bool py_fits_bits(py_call *call, const ridge_array *array, int bits, bool *fits);
+
+/* Copies numbers into a float type, or into an integer type that holds them. */
+bool py_convert(py_call *call, const py_operand *source, const ridge_array *target);
+
+/* Lets an input of truth values be read as the numbers 0 and 1, whatever its bytes are. */
+bool py_normalise_bools(py_call *call, py_operand *operand);
+
+/* Points an input's view at the same numbers in `type`, or refuses one that would change. */
+bool py_widen(py_call *call, const char *name, ridge_type type, py_operand *operand);
+
+/* From f64 to i8, u32, i64 or u64, as ridge_conv stores its own integer types. */
+bool py_round_and_saturate(py_call *call, const ridge_array *values, ridge_rounding rounding,
+                           const ridge_array *out);
+
+/* ---- axes.c ---- */
+
+/* How many axes the caller's images have, and which of them the library takes last. */
+typedef struct py_axes {
+    int ndim, channel;
+} py_axes;
+
+/* Without a `channel_axis`, a last axis that is too long for channels is refused, unless the image
+ * has four axes and the caller `expects_nchw`. */
+bool py_read_axes(PyObject *channel_axis, const char *name, const ridge_array *image,
+                  bool expects_nchw, py_axes *axes);
+
+/* Leaves an array of any other number of axes alone. */
+void py_vector_as_row(ridge_array *array);
+
+void py_to_library_order(py_axes axes, ridge_array *array);
+void py_to_callers_order(py_axes axes, ridge_array *array);
+
+/* ---- images.c ---- */
+
+/* The type that the library computes on for an image of this one. */
+ridge_type py_image_type(ridge_type type);
+
+/* py_input that also takes 16-bit floats, as f32. */
+bool py_image(py_call *call, PyObject *object, const char *name, py_operand *image);
+
+/* `choices` and `first` are as for py_choice. */
+bool py_border(PyObject *object, const char *choices, int first, int *value);
+
+/* A matrix, from an array or a name, for images with these axes. Needs the call's context. */
+bool py_weights(py_call *call, PyObject *object, const char *name, py_axes axes,
+                ridge_array *weights);
 
 /* ---- dlpack.c ---- */
 

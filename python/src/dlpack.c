@@ -70,8 +70,9 @@ bool py_view_dlpack(py_call *call, PyObject *capsule, const char *name, bool is_
         return PY_FAIL(PyExc_TypeError, "%s must hold integers, float32 or float64", name);
     ridge_array *view = &operand->view;
     *view = ridge_dense((void *)((uintptr_t)t->data + t->byte_offset), type, t->ndim, t->shape);
+    /* Unsigned, for a producer that divided a negative stride by the element's size as unsigned. */
     for (int axis = 0; axis < t->ndim && t->strides; axis++)
-        view->strides[axis] = t->strides[axis] * ridge_type_size(type);
+        view->strides[axis] = (int64_t)((uint64_t)t->strides[axis] * (t->bits / 8U));
     operand->is_bool = t->code == CODE_BOOL;
     if (on_gpu) {
         view->memory = RIDGE_MEMORY_GPU;

@@ -11,7 +11,7 @@ PyObject *py_matvec(py_call *call, PyObject *const *arguments) {
         !py_real(arguments[ALPHA], "alpha", &options.alpha) ||
         !py_real(arguments[BETA], "beta", &options.beta) ||
         !py_input(call, arguments[X], "x", &x) || !py_input(call, arguments[A], "a", &a) ||
-        !py_begin(call))
+        !py_begin(call) || !py_normalise_bools(call, &a) || !py_normalise_bools(call, &x))
         return NULL;
     options.transpose = transpose;
     py_operand y = {.kind = x.kind};
@@ -26,12 +26,14 @@ PyObject *py_matvec(py_call *call, PyObject *const *arguments) {
     return py_deliver(call, &y);
 }
 
-static bool copy_guess(py_call *call, const ridge_array *guess, const ridge_array *x) {
-    if (guess->type != x->type || guess->ndim != x->ndim ||
-        memcmp(guess->shape, x->shape, (size_t)x->ndim * sizeof *x->shape) != 0)
-        return PY_FAIL(PyExc_ValueError, "guess must have the solution's shape, and its type, %s",
-                       ridge_type_name(x->type));
-    return PY_RUN(call, ridge_copy(call->context, guess, x));
+static bool copy_guess(py_call *call, const py_operand *guess, const ridge_array *x) {
+    if (guess->view.ndim != x->ndim ||
+        memcmp(guess->view.shape, x->shape, (size_t)x->ndim * sizeof *x->shape) != 0)
+        return PY_FAIL(PyExc_ValueError, "guess must have the solution's shape");
+    /* The library refuses a solution of integers. */
+    return x->type < RIDGE_F32 ||
+           (guess->view.type == x->type ? PY_RUN(call, ridge_copy(call->context, &guess->view, x))
+                                        : py_convert(call, guess, x));
 }
 
 PyObject *py_solve(py_call *call, PyObject *const *arguments) {
@@ -44,7 +46,7 @@ PyObject *py_solve(py_call *call, PyObject *const *arguments) {
         !py_count(arguments[MAX_ITER], "max_iter", INT64_MAX, &options.max_iter) ||
         (copies_guess && !py_input(call, arguments[GUESS], "guess", &guess)) ||
         !py_input(call, arguments[B], "b", &b) || !py_input(call, arguments[A], "a", &a) ||
-        !py_begin(call))
+        !py_begin(call) || !py_normalise_bools(call, &a) || !py_normalise_bools(call, &b))
         return NULL;
     /* The library refuses a matrix that is not square before it looks at x. */
     py_operand x = {
@@ -52,7 +54,7 @@ PyObject *py_solve(py_call *call, PyObject *const *arguments) {
         .kind = b.kind};
     ridge_solve_result result = {.size = sizeof result};
     if (!py_output(call, arguments[OUT], arguments[TYPE], &x) ||
-        (copies_guess && !copy_guess(call, &guess.view, &x.view)) ||
+        (copies_guess && !copy_guess(call, &guess, &x.view)) ||
         !PY_RUN(call, ridge_solve(call->context, &a.view, &b.view, &x.view, &result, &options)))
         return NULL;
     return Py_BuildValue("NLdi", py_deliver(call, &x), (long long)result.iterations,

@@ -52,6 +52,7 @@ PyObject *py_copy(py_call *call, PyObject *const *arguments) {
     call->keeps_report = arguments[2] == Py_True;
     if (!py_input(call, arguments[0], "source", &source) ||
         !py_target(call, arguments[1], "target", source.is_bool, &target) || !py_begin(call) ||
+        (!target.is_bool && !py_normalise_bools(call, &source)) ||
         !PY_RUN(call, ridge_copy(call->context, &source.view, &target.view)))
         return NULL;
     return Py_NewRef(Py_None);

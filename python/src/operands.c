@@ -153,9 +153,39 @@ bool py_allocate(py_call *call, py_operand *out) {
         made = py_hold(call, PyArray_NewFromDescr(&PyArray_Type, dtype_of(out), (int)view->ndim,
                                                   view->shape, view->strides, NULL, 0, NULL));
     }
-    const bool is_made = made && take(call, made, "the result", true, out);
+    /* A new array needs none of the care that the caller's own does before it is written. */
+    const bool is_made = made && take(call, made, "the result", false, out);
     out->kind = kind;
     return is_made;
+}
+
+bool py_temporary(py_call *call, const py_operand *like, ridge_type type, ridge_array *view) {
+    py_operand made = {like->view};
+    made.view.type = type;
+    if (like->view.memory == RIDGE_MEMORY_GPU) {
+        PyObject *array = py_ask(call, "temporary", "(ON)", like->object, py_outline_of(&made));
+        if (!array || !take(call, array, "a temporary array", false, &made))
+            return false;
+    } else if (!py_allocate(call, &made)) {
+        return false;
+    }
+    *view = made.view;
+    return true;
+}
+
+bool py_check_shape(const char *name, const ridge_array *array, const char *model_name,
+                    const ridge_array *model) {
+    if (array->ndim == model->ndim &&
+        !memcmp(array->shape, model->shape, (size_t)model->ndim * sizeof *model->shape))
+        return true;
+    PyObject *own = tuple_of(array->shape, array->ndim);
+    PyObject *wanted = own ? tuple_of(model->shape, model->ndim) : NULL;
+    if (wanted)
+        PyErr_Format(PyExc_ValueError, "%s has the shape %R, but %s has %R", name, own, model_name,
+                     wanted);
+    Py_XDECREF(own);
+    Py_XDECREF(wanted);
+    return false;
 }
 
 bool py_output(py_call *call, PyObject *given, PyObject *type, py_operand *out) {

@@ -2,6 +2,7 @@
 
 import array
 import contextlib
+import ctypes
 import gc
 import sys
 import tracemalloc
@@ -75,6 +76,19 @@ def test_dlpack(dtype, is_old):
         assert_array_equal(ridgeline.evaluate("x", x=Lender(values, is_old)), values, strict=True)
 
 
+def test_dlpack_with_a_negative_stride_divided_as_unsigned():
+    class Unsigned(Lender):
+        def __dlpack__(self, **_):
+            capsule = self.array.__dlpack__()
+            signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+            tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+            strides = ctypes.POINTER(ctypes.c_int64).from_address(tensor + 32)
+            strides[0] = (2**64 - 8) // 8
+            return capsule
+
+    assert ridgeline.evaluate("x", x=Unsigned(np.arange(3.0)[::-1])).tolist() == [2, 1, 0]
+
+
 def test_dlpack_refusals():
     with pytest.raises(TypeError, match="x must hold"):
         ridgeline.evaluate("x", x=Lender(np.ones(3, np.float16)))
@@ -101,6 +115,7 @@ def test_calls_leak_nothing():
     def calls():
         ridgeline.convolve(Lender(image), "box:3", anchor=(0, 0), type=np.float32)
         ridgeline.ssim(image, image, range=1, map=True)
+        ridgeline.correlate([2**60, 0], [0], type="u64"), ridgeline.ssim(image[0] > 0, image[0] > 0)
         ridgeline.mesh_properties(corners, reorient=True), ridgeline.tetra_sums(corners)
         ridgeline.solve(np.eye(12), image[0]), ridgeline.report()
         ridgeline.evaluate("sum(x) * k", x=image, k=2)

@@ -142,6 +142,13 @@ def test_solve(options, command, random, device):
     assert ridgeline.solve(a, b, guess=found.x, out=found.x, **options).iterations == 0
 
 
+def test_solve_in_f32_by_default(device):
+    a, b = 2 * np.eye(30) - np.eye(30, k=1) - np.eye(30, k=-1), np.linspace(1, 2, 30)
+    found = ridgeline.solve(a, b, type="f32", guess=[0] * 30, device=device)
+    assert_allclose(found.x, np.linalg.solve(a, b).astype("f4"), rtol=2**-23, strict=True)
+    assert found.residual == pytest.approx(np.linalg.norm(b - a @ found.x) / np.linalg.norm(b))
+
+
 def test_no_convergence(random, device):
     a, b = np.cov(random.random((12, 60))), random.random(12)
     with pytest.raises(ridgeline.ConvergenceError, match="raise max_iter") as caught:
@@ -157,7 +164,9 @@ def test_evaluate(random, device):
     assert_same(run("a*k", a=a, k=np.float64(2.5)), a.astype(float) * 2.5)
     assert_same(run("where(m, a, b)", a=a, b=b, m=a > 0.5), np.where(a > 0.5, a, b))
     assert_same(run("b > 4 & on", b=b, on=True), b > 4)
-    assert_same(run("b > 4", {"b": b, "unused": 1}, type="u8"), (b > 4).astype("uint8"))
+    assert_same(
+        run("b > 4", {"b": b, "unused": 1, "extra": np}, type="u8"), (b > 4).astype("uint8")
+    )
     assert_same(run("out + type", {"out": b, "type": 1}, type=np.int8), (b + 1).astype("int8"))
     assert run("sum(b)", b=b) == b.sum() and isinstance(run("sum(b)", b=b), np.int64)
     many = {f"v{i}": b for i in range(20)}
@@ -201,7 +210,9 @@ def test_the_report(random, device):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        ("correlate(IMAGE, MATRIX, border='reflect')", ValueError, r"zero\|constant.*'reflect'"),
+        ("correlate(IMAGE, MATRIX, border='reflect')", ValueError, "'symmetric'.*'mirror'"),
+        ("ssim(IMAGE, IMAGE, border='reflect_101')", ValueError, "'symmetric'.*'mirror'"),
+        ("correlate(IMAGE, MATRIX, border='edge')", ValueError, r"zero\|constant.*'edge'$"),
         ("correlate(IMAGE, MATRIX, border='wrap', fill=1)", ValueError, "fill goes with"),
         ("correlate(IMAGE, MATRIX, anchor=(1,))", ValueError, "anchor takes two"),
         ("correlate(IMAGE, MATRIX, anchor=(1, 0.5))", ValueError, "anchor takes a row"),
@@ -240,6 +251,13 @@ def test_the_report(random, device):
         ("evaluate('x + k', x=IMAGE, k=2**64)", ValueError, "k is not an integer that fits"),
         ("evaluate('x + 1', x=IMAGE.astype(int), out=IMAGE > 0)", TypeError, "truth values"),
         ("evaluate('x', x=IMAGE, devise='gpu')", TypeError, "'devise' is neither an option"),
+        ("evaluate('sum(x)', x=IMAGE, axis=0)", TypeError, "'axis' is neither"),
+        ("evaluate('sum(x)', x=IMAGE, axis=(0, 1))", TypeError, "'axis' is neither"),
+        ("evaluate('max (a)', a=IMAGE, max=1)", TypeError, "'max' is neither"),
+        ("evaluate('max(a)', a=IMAGE, x=1)", TypeError, "'x' is neither"),
+        ("evaluate('x', {'x': IMAGE}, where=IMAGE > 0)", TypeError, "'where' is neither"),
+        ("Expression('sum(x)')(x=IMAGE, dtype=np.float32)", TypeError, "'dtype' is neither"),
+        ("evaluate('x * sacle', {'x': IMAGE, 'scale': 2, 'y': None})", ValueError, "scale"),
         ("evaluate(None)", TypeError, "text takes text"),
         ("Expression('(')", ValueError, "column"),
         ("evaluate('a+b', a=np.broadcast_to(1., (2**27, 1)), b=np.broadcast_to(1., 2**27))",

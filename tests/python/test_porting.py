@@ -33,6 +33,7 @@ def test_row(peer, theirs, ours, random):
     names |= {"r": ridgeline, "np": np, "x": random.random((30, 33)), "v": random.random(6)}
     names["rgb"], names["other"] = random.integers(0, 256, (2, 30, 33, 3), np.uint8)
     names["a"], names["b"] = 4 * random.normal(size=(2, 50))
+    names["stack"] = random.random((5, 12, 13))
     names["m"] = np.cov(random.random((6, 40)))
     if peer == "trimesh":
         names["mesh"] = names["trimesh"].creation.cone(2, 3).apply_transform(np.tri(4).T)

@@ -116,6 +116,26 @@ def test_only_numpy_is_needed(script):
     assert script(source) == ""
 
 
+def test_no_call_imports(script):
+    """A child that was forked during another thread's import would wait for its lock for ever."""
+    source = """
+        import contextlib
+        image, rows = np.ones((12, 12)), {"a": [2, 1], "name": ["x", None]}
+        sys.addaudithook(lambda event, words: event == "import" and print(words[0]))
+        ridgeline.correlate([[2**60, 2]], image > 0, type="i8"), str(ridgeline.report())
+        ridgeline.convolve(image.astype("f2"), "box:3"), ridgeline.ssim(image, image, range=1)
+        ridgeline.evaluate("x + y", x=memoryview(image), y=image.astype(">f4"))
+        ridgeline.solve([[2]], [1]), ridgeline.mesh_properties([[0.0] * 9])
+        ridgeline.query("GET name, a % 0 FROM input ORDER BY a", rows).__arrow_c_stream__()
+        for wrong in (image * 1j, image[None], [2**53 + 1]):
+            with contextlib.suppress(TypeError, ValueError):
+                ridgeline.correlate(wrong, [1])
+        with contextlib.suppress(ValueError):
+            ridgeline.correlate(image, [1], border=image)
+        """
+    assert script(source) == ""
+
+
 def test_nvidia_wheels_are_found(script, tmp_path):
     folder = tmp_path / "nvidia/cu13/lib"
     folder.mkdir(parents=True)

@@ -59,11 +59,17 @@ def test_every_operation(kind, where, random, device):
         (ridgeline.matvec, a, b[0]),
         (ridgeline.tetra_volumes, a[:, :9].copy()),
         (lambda a, b, **o: ridgeline.ssim(a, b, range=1, map=True, **o).map, a, b),
-        (lambda a, b, **o: ridgeline.solve(a, b, rtol=1e-6, **o).x, spd, b[0, :14]),
+        (lambda a, b, **o: ridgeline.solve(a, b, **o).x, spd, b[0, :14]),
         (lambda a, b, **o: ridgeline.evaluate("a > b", a=a, b=b, **o), a, b[0]),
         (lambda a, **o: ridgeline.evaluate("sum(a)", a=a, **o), a),
         (lambda a, **o: ridgeline.correlate(a.T, KERNEL, type="f64", **o), a),
         (lambda a, **o: ridgeline.evaluate("a + 1", a=a[:0], **o), a),
+        (ridgeline.correlate, a > 0.5, b[0, :3] > 0.1),
+        (ridgeline.correlate, (a[0] * 99).astype("i1"), b[0, :3]),
+        (ridgeline.correlate, (a * 99).astype("u4"), KERNEL.astype("f4")),
+        (lambda a, **o: ridgeline.correlate(a, KERNEL, type="i8", **o), a),
+        (lambda a, **o: ridgeline.correlate(a, KERNEL, channel_axis=0, **o), np.stack([a, b])),
+        (lambda a, b, **o: ridgeline.ssim(a, b, map=True, **o).map, a > 0.5, b > 0.5),
     ]
     for function, *arrays in calls:
         got = function(*map(kind.of, arrays), device=device if where == "forced" else where)
@@ -99,6 +105,77 @@ def test_out(kind, device):
     else:
         assert ridgeline.evaluate("x + 1", x=x, out=x, device=device) is x
         kind.check(x, np.full(4, 2))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "evaluate('a * 5', a=a, out=x)",
+        "evaluate('a * 5', a=a[0], out=x.detach()[0])",
+        "correlate(a, KERNEL, out=x)",
+        "ssim(a, a, range=1, border='zero', map=x)",
+        "matvec(a, a[0], out=x[0])",
+        "solve(a, a[0], out=x[0])",
+        "tetra_volumes(np.ones((4, 9)), out=x[0])",
+        "query('GET v FROM input', {'v': a[0]}, out={'v': x[0]})",
+        "copy(a, x)",
+    ],
+)
+def test_autograd_sees_a_write(write):
+    torch = pytest.importorskip("torch")
+    a, x, weights = torch.eye(4), torch.ones(4, 4), torch.ones(4, 4, requires_grad=True)
+    read, written = (weights * a).sum(), (weights * x).sum()
+    eval("ridgeline." + write, globals(), {"a": a, "x": x})
+    read.backward()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        written.backward()
+
+
+def test_an_inference_tensor_has_no_version():
+    torch = pytest.importorskip("torch")
+    with torch.inference_mode():
+        x = torch.ones(2)
+        assert ridgeline.evaluate("x + 1", x=x, out=x).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_an_image_of_halves(dtype):
+    torch = pytest.importorskip("torch")
+    got = ridgeline.correlate(torch.tensor([1, 2**-10], dtype=getattr(torch, dtype)), [1, 1])
+    assert (got.dtype, got.tolist()) == (torch.float32, [1, 1 + 2**-10])
+
+
+@pytest.mark.parametrize("where", ["cpu", "gpu"])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "f4", "i8", "f8"])
+@pytest.mark.parametrize("index", [np.s_[::-1], np.s_[:, ::-1], np.s_[::-2, ::-3]], ids=str)
+def test_cupy_views_with_negative_strides(index, dtype, where, cupy, random):
+    host = random.integers(0, 3, (70, 90)).astype(dtype)
+    calls = [
+        lambda a, **o: ridgeline.correlate(a, KERNEL, border="wrap", type="f64", **o),
+        lambda a, **o: ridgeline.ssim(a, a[::-1], range=2, precision="f64", map=True, **o).map,
+        lambda a, **o: ridgeline.matvec(a, a[0], **o),
+        lambda a, **o: ridgeline.matvec(a, a[:, 0], transpose=True, **o),
+        lambda a, **o: ridgeline.evaluate("a + 2 * b", a=a, b=a[0], **o),
+        lambda a, **o: ridgeline.evaluate("sum(a + 0)", a=a, **o),
+        lambda a, **o: ridgeline.query("GET x FROM input WHEN x + 0 > 0", {"x": a[0]}, **o)["x"],
+    ]
+    for call in calls:
+        got = call(cupy.asarray(host)[index], device=where)
+        assert_allclose(got.get(), call(host[index], device="cpu"), atol=1e-12)
+    expected, written = np.zeros(host.shape), cupy.zeros(host.shape)
+    for out, device in ((expected, "cpu"), (written, where)):
+        ridgeline.correlate(host[index], KERNEL, out=out[index], device=device)
+    assert_array_equal(written.get(), expected)
+
+
+def test_widening_is_queued_too(torch):
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        x = torch.zeros(30, 30, dtype=torch.int8, device="cuda")
+        ridgeline.correlate(x.fill_(0), KERNEL, device="gpu") * 2
+        torch.cuda._sleep(CYCLES)
+        y = ridgeline.correlate(x.fill_(5), KERNEL, device="gpu") * 2
+        assert not stream.query()
+        assert y[9, 9].item() == 150
 
 
 def test_jax_never_wraps_an_integer():

@@ -1,0 +1,173 @@
+/* SSIM. With Ellipsis for `map`, it returns the map's outline instead. */
+#include "core.h"
+
+#include <math.h>
+
+enum { A, B, WINDOW, MAP, LIKE, BORDER, COVARIANCE, STRIDE, PRECISION, BACKGROUND, RANGE };
+enum { CHANNEL_AXIS = RANGE + 5, MAKE_SCORE }; /* After k1, k2, c1 and c2. */
+
+static bool read_options(PyObject *const *arguments, ridge_ssim_options *options) {
+    static const ridge_border borders[] = {
+        RIDGE_BORDER_DEFAULT,   RIDGE_BORDER_VALID,  RIDGE_BORDER_ZERO, RIDGE_BORDER_REPLICATE,
+        RIDGE_BORDER_SYMMETRIC, RIDGE_BORDER_MIRROR, RIDGE_BORDER_WRAP};
+    static const char *const names[] = {"range", "k1", "k2", "c1", "c2"};
+    double *const numbers[] = {&options->range, &options->k1, &options->k2, &options->c1,
+                               &options->c2};
+    int like = 0, border = 0, covariance = 0;
+    if (!py_choice(arguments[LIKE], "like", "wang|skimage|matlab|torchmetrics|ffmpeg", 0, &like) ||
+        !py_border(arguments[BORDER], "valid|zero|replicate|symmetric|mirror|wrap", 1, &border) ||
+        !py_choice(arguments[COVARIANCE], "covariance", "population|sample", 1, &covariance) ||
+        !py_count(arguments[STRIDE], "stride", RIDGE_MAX_SSIM_STRIDE, &options->stride) ||
+        !py_type(arguments[PRECISION], "precision", &options->precision) ||
+        !py_real(arguments[BACKGROUND], "background", &options->background))
+        return false;
+    if (options->precision && options->precision < RIDGE_F32)
+        return PY_FAIL(PyExc_ValueError, "precision takes f32|f64, not %R", arguments[PRECISION]);
+    for (int i = 0; i < RL_COUNT(names); i++)
+        if (!py_positive(arguments[RANGE + i], names[i], numbers[i]))
+            return false;
+    options->like = like;
+    options->border = borders[border];
+    options->covariance = covariance;
+    options->has_background = arguments[BACKGROUND] != Py_None;
+    return true;
+}
+
+/* A value for each channel of each image of the map. */
+static PyArrayObject *channel_scores(py_call *call, const ridge_array *map) {
+    const npy_intp shape[] = {map->shape[0], map->ndim > 2 ? map->shape[map->ndim - 1] : 1};
+    const bool is_batch = map->ndim == 4;
+    return (PyArrayObject *)py_hold(call,
+                                    PyArray_ZEROS(1 + is_batch, shape + !is_batch, NPY_FLOAT64, 0));
+}
+
+/* In i16, an i8 would be shifted like MATLAB's int16. f32 is the arithmetic of both. */
+static ridge_type compared_type(ridge_type type) {
+    return type == RIDGE_I8 ? RIDGE_F32 : py_image_type(type);
+}
+
+static const char *type_name(const py_operand *image) {
+    return image->is_bool ? "bool" : ridge_type_name(image->view.type);
+}
+
+/* The library sees only the widened type, so what follows from the caller's is settled here. */
+static bool apply_types(const py_operand *a, const py_operand *b, ridge_ssim_options *options) {
+    const ridge_type type = a->view.type;
+    const bool are_alike = type == b->view.type && a->is_bool == b->is_bool;
+    if (!are_alike && !(options->range && compared_type(type) == compared_type(b->view.type)))
+        return PY_FAIL(PyExc_ValueError,
+                       "a is %s, but b is %s; convert one to the other's type and scale",
+                       type_name(a), type_name(b));
+    if (options->has_background && (a->is_bool || type == RIDGE_I8))
+        return PY_FAIL(PyExc_ValueError, "%s images have no opacity; convert them to u8 or floats",
+                       type_name(a));
+    if (!options->range)
+        options->range = a->is_bool ? 1 : type == RIDGE_I8 ? UINT8_MAX : 0;
+    return options->range || (options->c1 && options->c2) || type == compared_type(type) ||
+           PY_FAIL(PyExc_ValueError, "%s images need the range, such as 255, or both c1 and c2",
+                   type_name(a));
+}
+
+/* Whether no sample of two u16 images, in the library's order, passes 12 bits. */
+static bool fit_12_bits(py_call *call, const ridge_array *a, const ridge_array *b, bool has_opacity,
+                        bool *do_fit) {
+    /* A part of one row usually settles it. */
+    enum { MOST_PROBED = 256 };
+    ridge_array parts[] = {*a, *a, *b};
+    for (int i = 0; i < RL_COUNT(parts); i++)
+        parts[i].shape[a->ndim - 1] -= has_opacity;
+    const int row = a->ndim == 4, column = row + 1;
+    const int64_t count = rl_min(a->shape[column], MOST_PROBED);
+    char *middle = (char *)a->data + a->shape[row] / 2 * a->strides[row] +
+                   (a->shape[column] - count) / 2 * a->strides[column];
+    parts[0] = (ridge_array){middle, a->type, a->memory, 1, {count}, {a->strides[column]}};
+    *do_fit = true;
+    for (int i = 0; i < RL_COUNT(parts) && *do_fit; i++)
+        if (!py_fits_bits(call, &parts[i], 12, do_fit))
+            return false;
+    return true;
+}
+
+/* Under u16's range, data of fewer bits would score almost 1 whatever it held. With both constants
+ * only the PSNR depends on the range. */
+static bool check_depth(py_call *call, const ridge_array *a, const ridge_array *b,
+                        const ridge_ssim_options *options, bool *lacks_range) {
+    return fit_12_bits(call, a, b, options->has_background, lacks_range) &&
+           (!*lacks_range || (options->c1 && options->c2) ||
+            PY_FAIL(PyExc_ValueError,
+                    "the images are u16, but no sample is above 4095; give the range, such as "
+                    "range=4095 for 12 bits or range=65535 for 16"));
+}
+
+/* The library's presets have square windows, so one axis needs its own by name. */
+static bool take_window(py_call *call, PyObject *given, py_axes axes, ridge_array *window,
+                        ridge_ssim_options *options) {
+    if (given == Py_None && axes.ndim > 1)
+        return true;
+    if (given == Py_None)
+        given = py_hold(call, PyUnicode_FromString(options->like == RIDGE_LIKE_SKIMAGE ? "box:7"
+                                                   : options->like == RIDGE_LIKE_FFMPEG
+                                                       ? "box:8"
+                                                       : "gaussian:11:1.5"));
+    options->window = window;
+    return given && py_weights(call, given, "window", axes, window);
+}
+
+static bool describe_map(py_call *call, ridge_array image, py_axes axes,
+                         const ridge_ssim_options *options, ridge_array *map) {
+    image.type = compared_type(image.type);
+    py_to_library_order(axes, &image);
+    return py_check(call->context, ridge_ssim_shape(call->context, &image, map, options));
+}
+
+/* `map` comes with its outline in the caller's order, and leaves in the library's. */
+static bool take_map(py_call *call, PyObject *wanted, py_axes axes, py_operand *map) {
+    const ridge_array expected = map->view;
+    if (!py_output(call, wanted == Py_True ? Py_None : wanted, Py_None, map) ||
+        !py_check_shape("map", &map->view, "the result", &expected))
+        return false;
+    py_to_library_order(axes, &map->view);
+    return true;
+}
+
+PyObject *py_ssim(py_call *call, PyObject *const *arguments) {
+    ridge_ssim_options options = {.size = sizeof options};
+    py_operand a, b, map = {.object = Py_None};
+    py_axes axes;
+    ridge_array window;
+    if (!read_options(arguments, &options) || !py_image(call, arguments[A], "a", &a) ||
+        !py_image(call, arguments[B], "b", &b) || !py_check_shape("b", &b.view, "a", &a.view) ||
+        !py_read_axes(arguments[CHANNEL_AXIS], "a", &a.view,
+                      options.like == RIDGE_LIKE_TORCHMETRICS, &axes) ||
+        !apply_types(&a, &b, &options) || !py_begin(call) ||
+        !take_window(call, arguments[WINDOW], axes, &window, &options) ||
+        !describe_map(call, a.view, axes, &options, &map.view))
+        return NULL;
+    PyArrayObject *channels = channel_scores(call, &map.view);
+    if (!channels)
+        return NULL;
+    py_to_callers_order(axes, &map.view);
+    map.kind = a.kind;
+    PyObject *wanted = arguments[MAP];
+    if (wanted == Py_Ellipsis)
+        return py_outline_of(&map);
+
+    const bool has_map = wanted != Py_None && wanted != Py_False;
+    const ridge_type type = compared_type(a.view.type);
+    if ((has_map && !take_map(call, wanted, axes, &map)) || !py_widen(call, "a", type, &a) ||
+        !py_widen(call, "b", type, &b))
+        return NULL;
+    py_to_library_order(axes, &a.view);
+    py_to_library_order(axes, &b.view);
+    bool lacks_range = false;
+    if (type == RIDGE_U16 && !options.range && arguments[LIKE] == Py_None &&
+        !py_is_empty(&a.view) && !check_depth(call, &a.view, &b.view, &options, &lacks_range))
+        return NULL;
+    ridge_ssim_result result = {.size = sizeof result, .channel_ssim = PyArray_DATA(channels)};
+    if (!PY_RUN(call, ridge_ssim(call->context, &a.view, &b.view, has_map ? &map.view : NULL,
+                                 &result, &options)))
+        return NULL;
+    return PyObject_CallFunction(arguments[MAKE_SCORE], "dOddN", result.ssim, channels,
+                                 lacks_range ? NAN : result.psnr, result.squared_error,
+                                 has_map ? py_deliver(call, &map) : Py_NewRef(Py_None));
+}
