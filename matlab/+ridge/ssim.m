@@ -8,7 +8,7 @@ function [score, map] = ssim(A, ref, varargin)
 %     'DataFormat'    A letter for each dimension: two S (space), and at most one C (channels) and
 %                     one B (batch). There is then a score for each channel of each image.
 %     'DynamicRange'  L. The default is the range of a class of 8 or 16 bits, and 1 for floats and
-%                     logicals. Wider integers need it. So do uint16 images with no sample above
+%                     logicals. Wider integers need it. So do 16-bit images with no magnitude above
 %                     4095, unless 'Like' is given.
 %     'Radius'        The Gaussian window's standard deviation. The default is 1.5.
 %     'RegularizationConstants'  [C1 C2 C2/2], all positive. C1 = (0.01 L)^2 and C2 = (0.03 L)^2.
@@ -113,13 +113,13 @@ elseif ~isempty(options.RegularizationConstants)
     return
 elseif any(strcmp(class(A), {'int32', 'uint32', 'int64', 'uint64'}))
     error('ridge:argument', 'A is %s, so it needs a DynamicRange, such as 255', class(A));
-elseif isa(A, 'uint16') && isempty(options.Like) && fits_12_bits(A(:, ceil(end / 2))) ...
+elseif ~isa(A, 'uint8') && isempty(options.Like) && fits_12_bits(A(:, ceil(end / 2))) ...
        && fits_12_bits(A) && fits_12_bits(ref)
-    error('ridge:argument', ['the images are uint16, but no sample is above 4095; pass ' ...
-          '''DynamicRange'', such as 4095 for 12 bits or 65535 for 16']);
+    error('ridge:argument', ['the images are %s, but no sample is above 4095; pass ' ...
+          '''DynamicRange'', such as 4095 for 12 bits or 65535 for 16'], class(A));
 end
 end
 
 function does_fit = fits_12_bits(A)
-does_fit = max(A(:)) <= 4095;
+does_fit = max(A(:)) <= 4095 && min(A(:)) >= -4095;
 end

@@ -135,7 +135,8 @@ def ssim(
         "torchmetrics" takes four axes as (batch, channels, rows, columns) if the last is above 4.
     window: a matrix, used as given, or a name that `named_kernel` knows.
     range: the span of values. Default: 1 for bool, and the type's for 8 and 16 bits and i32. Other
-        types need it, or both c1 and c2. So does u16 with no sample above 4095 and no `like`.
+        types need it, or both c1 and c2. Without `like`, so do 16 bits with no magnitude above
+        4095, and i32 with none above 65535.
     k1, k2: C is (k * range) ** 2. Default: 0.01 and 0.03. Or give c1 and c2 themselves.
     background: lay the images over this value, by their last channel.
     precision: the least, "f32" or "f64". Default: f64 for f64 and for integers of 32 bits or more.

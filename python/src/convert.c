@@ -87,9 +87,11 @@ static bool fits_on_host(const ridge_array *array, int axis, const char *data, i
 
 bool py_fits_bits(py_call *call, const ridge_array *array, int bits, bool *fits) {
     /* Queued work may still be writing to pinned memory, and the library waits for that. */
-    if (array->memory != RIDGE_MEMORY_HOST || py_is_empty(array)) {
+    const bool is_scanned =
+        array->memory == RIDGE_MEMORY_HOST && (array->type == RIDGE_U8 || array->type == RIDGE_U16);
+    if (!is_scanned || py_is_empty(array)) {
         double largest;
-        const bool has_run = reduce(call, "max(x)", array, &largest);
+        const bool has_run = reduce(call, "max(abs(x))", array, &largest);
         *fits = largest < 1 << bits;
         return has_run;
     }

@@ -174,7 +174,7 @@ PyObject *py_doubles(const double *values, int64_t rows, int64_t columns);
 
 bool py_is_empty(const ridge_array *array);
 
-/* Whether no element of a u8 or u16 array needs more than so many bits. */
+/* Whether no magnitude in an array of integers needs more than so many bits. */
 bool py_fits_bits(py_call *call, const ridge_array *array, int bits, bool *fits);
 
 /* Copies numbers into a float type, or into an integer type that holds them. */

@@ -68,9 +68,9 @@ static bool apply_types(const py_operand *a, const py_operand *b, ridge_ssim_opt
                    type_name(a));
 }
 
-/* Whether no sample of two u16 images, in the library's order, passes 12 bits. */
-static bool fit_12_bits(py_call *call, const ridge_array *a, const ridge_array *b, bool has_opacity,
-                        bool *do_fit) {
+/* py_fits_bits for two images in the library's order. */
+static bool both_fit_bits(py_call *call, const ridge_array *a, const ridge_array *b,
+                          bool has_opacity, int bits, bool *do_fit) {
     /* A part of one row usually settles it. */
     enum { MOST_PROBED = 256 };
     ridge_array parts[] = {*a, *a, *b};
@@ -83,20 +83,24 @@ static bool fit_12_bits(py_call *call, const ridge_array *a, const ridge_array *
     parts[0] = (ridge_array){middle, a->type, a->memory, 1, {count}, {a->strides[column]}};
     *do_fit = true;
     for (int i = 0; i < RL_COUNT(parts) && *do_fit; i++)
-        if (!py_fits_bits(call, &parts[i], 12, do_fit))
+        if (!py_fits_bits(call, &parts[i], bits, do_fit))
             return false;
     return true;
 }
 
-/* Under u16's range, data of fewer bits would score almost 1 whatever it held. With both constants
- * only the PSNR depends on the range. */
+/* Under its type's range, data of fewer bits would score almost 1 whatever it held. With both
+ * constants only the PSNR depends on the range. */
 static bool check_depth(py_call *call, const ridge_array *a, const ridge_array *b,
                         const ridge_ssim_options *options, bool *lacks_range) {
-    return fit_12_bits(call, a, b, options->has_background, lacks_range) &&
+    if (a->type == RIDGE_U8 || a->type >= RIDGE_F32 || options->range || py_is_empty(a))
+        return true;
+    const int bits = a->type == RIDGE_I32 ? 16 : 12;
+    return both_fit_bits(call, a, b, options->has_background, bits, lacks_range) &&
            (!*lacks_range || (options->c1 && options->c2) ||
             PY_FAIL(PyExc_ValueError,
-                    "the images are u16, but no sample is above 4095; give the range, such as "
-                    "range=4095 for 12 bits or range=65535 for 16"));
+                    "the images are %s, but no sample is above %d; give the range, such as "
+                    "range=4095 for 12 bits or range=65535 for 16",
+                    ridge_type_name(a->type), (1 << bits) - 1));
 }
 
 /* The library's presets have square windows, so one axis needs its own by name. */
@@ -160,8 +164,7 @@ PyObject *py_ssim(py_call *call, PyObject *const *arguments) {
     py_to_library_order(axes, &a.view);
     py_to_library_order(axes, &b.view);
     bool lacks_range = false;
-    if (type == RIDGE_U16 && !options.range && arguments[LIKE] == Py_None &&
-        !py_is_empty(&a.view) && !check_depth(call, &a.view, &b.view, &options, &lacks_range))
+    if (arguments[LIKE] == Py_None && !check_depth(call, &a.view, &b.view, &options, &lacks_range))
         return NULL;
     ridge_ssim_result result = {.size = sizeof result, .channel_ssim = PyArray_DATA(channels)};
     if (!PY_RUN(call, ridge_ssim(call->context, &a.view, &b.view, has_map ? &map.view : NULL,

@@ -27,6 +27,7 @@ cases = {
     @() ridge.ssimmap(ones(2, 6, 5), ones(2, 6, 5), 1), 'argument', 'ChannelAxis'
     @() ridge.ssim(A, A, 'ChannelAxis', 3, 'DataFormat', 'SSC'), 'argument', 'drop one'
     @() ridge.ssim(A, A, 'Border', 'reflect'), 'argument', '''mirror'' (c b | a b c)'
+    @() ridge.ssim(int16(-4095 * A), int16(A)), 'argument', 'int16, but no sample'
     @() ridge.ssim(uint16(4095 * A), uint16(4095 * A)), 'argument', 'no sample is above 4095'
     @() ridge.ssim(A, A(2:end, :)), 'argument', 'ref has [11 12]'
     @() ridge.ssim(A, single(A)), 'argument', 'ref is single'

@@ -143,19 +143,21 @@ def test_like_matlab_shifts_only_int16(random, device):
         assert score == pytest.approx(ridgeline.ssim(**same, like="matlab"), abs=1e-6)
 
 
-def test_12_bits_in_u16_need_a_range(place, random, device):
-    a, b = random.integers(0, 4096, (2, 14, 15, 2), np.uint16)
+@pytest.mark.parametrize(("dtype", "large"), [("u2", 4096), ("i2", -4096), ("i4", 65536)])
+def test_few_bits_in_a_wide_type_need_a_range(dtype, large, place, random, device):
+    a, b = random.integers(0, abs(large), (2, 14, 15, 2), dtype)
+    span = 256**a.itemsize - 1
 
     def score(**options):
         return ridgeline.ssim(place(a), place(b), device=device, **options)
 
     with pytest.raises(ValueError, match="range=4095"):
         score()
-    assert score(like="wang") == score(range=65535) != score(range=4095)
+    assert score(like="wang") == score(range=span) != score(range=4095)
     assert np.isnan(score(c1=1, c2=9).psnr)
-    b[0, 0, 1] = 4096
-    assert score() == score(range=65535)
-    assert score(c1=1, c2=9).psnr == score(c1=1, c2=9, range=65535).psnr
+    b[0, 0, 1] = large
+    assert score() == score(range=span)
+    assert score(c1=1, c2=9).psnr == score(c1=1, c2=9, range=span).psnr
     with pytest.raises(ValueError, match="range=4095"):
         score(background=0)
 
