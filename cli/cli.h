@@ -68,6 +68,7 @@ typedef struct cli_position {
 cli_parser cli_parse_flag;     /* bool */
 cli_parser cli_parse_text;     /* const char *, not empty */
 cli_parser cli_parse_choice;   /* int: which of the option's "a|b|c" it is, from 1 */
+cli_parser cli_parse_border;   /* The same, for the names of borders */
 cli_parser cli_parse_count;    /* int64_t, from 1 */
 cli_parser cli_parse_whole;    /* int64_t, from 0 */
 cli_parser cli_parse_size;     /* int64_t bytes, from a number and K, M, G or T */
@@ -134,12 +135,18 @@ void cli_print_help(const cli_command *command);
 
 /* ---- Inputs (files.c) ----------------------------------------------------------------------- */
 
-/* Each reader prints the file's note, if it has one. Release the result with rio_free_array. */
+/* Each reader prints the file's note, if it has one. Release the result with rio_free_array. An
+ * image is read for the session's output format. */
 cli_status cli_read_image(cli_session *session, const char *path, rio_array *image);
 cli_status cli_read_matrix(cli_session *session, const char *path, rio_array *matrix);
 
 /* A matrix of weights: the file of that name if there is one, or else a named kernel. */
 cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel);
+
+/* Such a kernel's weights are a square of f64, and belong to the context. */
+static inline bool cli_is_named_kernel(const rio_array *kernel) {
+    return !kernel->storage.data;
+}
 
 /* ---- The output (output.c) ------------------------------------------------------------------ */
 
@@ -169,6 +176,8 @@ typedef struct cli_job {
     const void *user;
     int inputs, outputs;
     ridge_array arrays[CLI_MAX_ARRAYS]; /* On the host: the inputs, then the outputs. */
+    /* NULL, or what reports RIDGE_ERROR_DATA, given the library's message and failed_row. */
+    cli_status (*blame)(const void *user, const char *message, int64_t failed_row);
 } cli_job;
 
 /* Turns a failure of the library into a message. */

@@ -4,11 +4,13 @@
 
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 typedef bool file_reader(const char *path, rio_array *array, rio_error *error);
 
+/* With no `reader`, it reads an image. */
 static cli_status read_file(cli_session *session, file_reader *reader, const char *path,
                             rio_array *array) {
     const bool is_stdin = !strcmp(path, "-");
@@ -16,7 +18,8 @@ static cli_status read_file(cli_session *session, file_reader *reader, const cha
     cli_set_stage(is_stdin && isatty(STDIN_FILENO) ? NULL : "reading");
     const double started = cli_now();
     rio_error error;
-    if (!reader(path, array, &error))
+    if (!(reader ? reader(path, array, &error)
+                 : rio_read_image_for(path, session->format, array, &error)))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
     session->read_seconds += cli_now() - started;
     if (array->note[0])
@@ -25,11 +28,17 @@ static cli_status read_file(cli_session *session, file_reader *reader, const cha
 }
 
 cli_status cli_read_image(cli_session *session, const char *path, rio_array *image) {
-    return read_file(session, rio_read_image, path, image);
+    return read_file(session, NULL, path, image);
 }
 
 cli_status cli_read_matrix(cli_session *session, const char *path, rio_array *matrix) {
     return read_file(session, rio_read_matrix, path, matrix);
+}
+
+static bool is_sized_name(const char *name) {
+    return !strncasecmp(name, "box:", strlen("box:")) ||
+           !strncasecmp(name, "gaussian:", strlen("gaussian:")) || !strcasecmp(name, "box") ||
+           !strcasecmp(name, "gaussian");
 }
 
 cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel) {
@@ -37,10 +46,12 @@ cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *ke
     const int why_no_file = stat(name, &file) ? errno : S_ISDIR(file.st_mode) ? EISDIR : 0;
     if (why_no_file && strcmp(name, "-") != 0) {
         *kernel = (rio_array){0};
-        if (ridge_named_kernel(session->context, name, &kernel->view))
-            return CLI_FAIL(CLI_FAILED, "%s: %s, and %s", name, strerror(why_no_file),
-                            ridge_message(session->context));
-        return CLI_DONE;
+        if (!ridge_named_kernel(session->context, name, &kernel->view))
+            return CLI_DONE;
+        if (is_sized_name(name))
+            return CLI_FAIL(CLI_FAILED, "%s: %s", name, ridge_message(session->context));
+        return CLI_FAIL(CLI_FAILED, "%s: %s, and %s", name, strerror(why_no_file),
+                        ridge_message(session->context));
     }
     CLI_TRY(read_file(session, rio_read_array, name, kernel));
     ridge_array *view = &kernel->view;

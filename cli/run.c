@@ -88,7 +88,13 @@ static cli_status run_first(runner *run) {
     cli_session *session = run->session;
     const cli_job *job = run->job;
     CLI_TRY(cli_check(session, ridge_configure(session->context, &run->settings)));
-    return cli_add_call(session, job->call(session->context, job->arrays, job->user));
+    const ridge_status status = job->call(session->context, job->arrays, job->user);
+    if (status == RIDGE_ERROR_DATA && job->blame) {
+        char cause[512];
+        keep_text(cause, sizeof cause, ridge_message(session->context));
+        return job->blame(job->user, cause, latest_report(session).failed_row);
+    }
+    return cli_add_call(session, status);
 }
 
 static ridge_status repeat_on(runner *run, const ridge_array *arrays) {

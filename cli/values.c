@@ -37,6 +37,17 @@ cli_status cli_parse_choice(const cli_option *option, const char *text, void *fi
     return refuse(option, text, option->value);
 }
 
+cli_status cli_parse_border(const cli_option *option, const char *text, void *field) {
+    if (!strcasecmp(text, "reflect"))
+        return CLI_FAIL(
+            CLI_USAGE,
+            "--%s reflect means different things in different tools; use symmetric "
+            "(ba|abc, the reflect of SciPy and OpenCV) or mirror (cb|abc, that of NumPy "
+            "and PyTorch)",
+            option->name);
+    return cli_parse_choice(option, text, field);
+}
+
 cli_status cli_parse_type(const cli_option *option, const char *text, void *field) {
     int choice;
     CLI_TRY(cli_parse_choice(option, text, &choice));

@@ -1,9 +1,11 @@
 /* ridge map */
-#include "cli.h"
+#include "core/array.h"
+#include "images.h"
 #include "io/npy.h"
 #include "io/table/table.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +26,8 @@ typedef struct map_call {
     ridge_argument *arguments;
     ridge_argument *placed; /* The same, wherever the job has put them. */
     ridge_argument out;
+    ridge_array elements; /* The shape that the arguments broadcast to, in the order of the work. */
+    rio_array *image;     /* NULL, or a file in an image format that has that shape. */
 } map_call;
 
 /* The first arguments are among the job's arrays, and so can stay on the GPU. */
@@ -68,10 +72,9 @@ static cli_status add_array(cli_session *session, map_call *call, const char *na
     if (!rio_read_array(path, file, &error))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
     session->read_seconds += cli_now() - started;
-    const bool is_bool = rio_holds_bools(file);
-    if (file->note[0] && !is_bool)
+    if (file->note[0])
         cli_say("note: %s: %s", path, file->note);
-    call->arguments[call->count++] = (ridge_argument){name, file->view, is_bool};
+    call->arguments[call->count++] = (ridge_argument){name, file->view, file->is_bool};
     return CLI_DONE;
 }
 
@@ -90,13 +93,107 @@ static cli_status add_operand(cli_session *session, map_call *call, const char *
                                    : ridge_query_set_integer(call->expression, name, integer));
 }
 
-static cli_status write_array(cli_session *session, const map_call *call) {
-    if (!call->out.is_bool || session->format != rio_format_named("npy")) {
-        bool has_alpha = false;
-        for (int i = 0; i < call->count; i++)
-            has_alpha |= call->files[i].has_alpha && call->out.array.ndim == 3;
-        return cli_write_output(session, &call->out.array, has_alpha);
+static bool is_used(const map_call *call, int i) {
+    return ridge_query_use(call->expression, call->arguments[i].name);
+}
+
+static bool is_used_image(const map_call *call, int i) {
+    return call->files[i].metadata.page_count && is_used(call, i);
+}
+
+/* Images that are stored in different orientations are lined up as they are shown. */
+static void settle_orientations(map_call *call) {
+    unsigned seen = 0;
+    for (int i = 0; i < call->count; i++)
+        if (is_used_image(call, i))
+            seen |= 1U << call->files[i].metadata.orientation;
+    for (int i = 0; i < call->count && __builtin_popcount(seen) > 1; i++) {
+        rio_metadata *metadata = &call->files[i].metadata;
+        call->arguments[i].array =
+            rio_orient(&call->files[i].view, metadata->page_count > 1, metadata->orientation);
+        rio_forget_orientation(metadata);
     }
+}
+
+static bool same_shape(const ridge_array *a, const ridge_array *b) {
+    return a->ndim == b->ndim && !memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape);
+}
+
+/* A reduction works in the order of the first argument that need not be broadcast, if any. */
+static ridge_array reduced_elements(const map_call *call) {
+    ridge_array elements = {.type = RIDGE_U8};
+    for (int i = 0; i < call->count; i++)
+        if (is_used(call, i) && call->arguments[i].array.ndim > elements.ndim)
+            elements.ndim = call->arguments[i].array.ndim;
+    for (int i = 0; i < call->count; i++) {
+        const ridge_array *array = &call->arguments[i].array;
+        int64_t *shape = elements.shape + elements.ndim - array->ndim;
+        for (int64_t axis = 0; axis < array->ndim && is_used(call, i); axis++)
+            shape[axis] = shape[axis] > array->shape[axis] ? shape[axis] : array->shape[axis];
+    }
+    const int64_t count = rl_element_count(&elements);
+    for (int i = 0; i < call->count; i++) {
+        const ridge_array *array = &call->arguments[i].array;
+        if (is_used(call, i) && rl_element_count(array) == count) {
+            memcpy(elements.strides + elements.ndim - array->ndim, array->strides,
+                   (size_t)array->ndim * sizeof *array->strides);
+            break;
+        }
+    }
+    return elements;
+}
+
+/* The first image of that shape, unless a later one has the only georeference. */
+static rio_array *find_image(const map_call *call, const ridge_array *elements) {
+    rio_array *found = NULL;
+    for (int i = 0; i < call->count; i++) {
+        rio_array *file = &call->files[i];
+        if (is_used_image(call, i) && same_shape(&call->arguments[i].array, elements) &&
+            (!found ||
+             (rio_is_georeferenced(&file->metadata) && !rio_is_georeferenced(&found->metadata))))
+            found = file;
+    }
+    return found;
+}
+
+/* The library counts elements in their order in memory, and calls each a row. */
+static cli_status blame_element(const void *user, const char *message, int64_t failed_row) {
+    const map_call *call = user;
+    const ridge_array *elements = &call->elements;
+    const char *count = strstr(message, " in row ");
+    if (!count || failed_row < 0 || elements->ndim < 2)
+        return CLI_FAIL(CLI_FAILED, "%s", message);
+    int order[RIDGE_MAX_DIMS];
+    int64_t index[RIDGE_MAX_DIMS] = {0};
+    rl_memory_order(elements, order);
+    for (int64_t place = elements->ndim; place-- > 0; failed_row /= elements->shape[order[place]])
+        index[order[place]] = failed_row % elements->shape[order[place]];
+    static const char *const axis_names[] = {"page ", "row ", "column ", "channel "};
+    const bool has_names = call->image || elements->ndim == 2;
+    const bool has_pages = call->image && call->image->metadata.page_count > 1;
+    char position[32 * RIDGE_MAX_DIMS], *end = position;
+    for (int64_t axis = 0; axis < elements->ndim; axis++)
+        end += snprintf(end, 32, "%s%s%" PRId64, axis ? ", " : "",
+                        has_names ? axis_names[axis + !has_pages] : "", index[axis]);
+    return CLI_FAIL(CLI_FAILED, "%.*s at %s%s%s, counting from 0", (int)(count - message), message,
+                    has_names ? "" : "index [", position, has_names ? "" : "]");
+}
+
+/* To an image format, grey pages have a last axis of one channel. */
+static ridge_array as_written(const cli_session *session, const map_call *call) {
+    ridge_array array = call->out.array;
+    if (call->image && call->image->metadata.page_count > 1 && array.ndim == 3 &&
+        !cli_writes(session, "npy")) {
+        array.shape[array.ndim] = 1;
+        array.strides[array.ndim++] = ridge_type_size(array.type);
+    }
+    return array;
+}
+
+static cli_status write_array(cli_session *session, const map_call *call) {
+    const ridge_array array = as_written(session, call);
+    if (!call->out.is_bool || !cli_writes(session, "npy"))
+        return cli_write_image(session, &(cli_axes){0}, &array);
     rio_error error;
     const double started = cli_now();
     if (!rio_write_bools(&session->output, &call->out.array, &error))
@@ -132,11 +229,22 @@ static cli_status report(const cli_session *session, const ridge_argument *out) 
     return status ? status : cli_report(session, record);
 }
 
-static cli_status allocate_result(cli_session *session, ridge_type type, ridge_argument *out) {
+static cli_status allocate_result(cli_session *session, ridge_type type, map_call *call) {
+    ridge_argument *out = &call->out;
     out->is_bool &= !type;
     type = type ? type : out->array.type;
-    if (session->common.output)
-        return cli_allocate_output(session, type, &out->array);
+    if (call->image && out->array.ndim) {
+        rio_forget_layout(&call->image->metadata);
+        rio_forget_values(&call->image->metadata);
+        session->output.metadata = &call->image->metadata;
+    }
+    if (session->common.output) {
+        const int64_t ndim = out->array.ndim;
+        out->array = as_written(session, call);
+        CLI_TRY(cli_allocate_output(session, type, &out->array));
+        out->array.ndim = ndim;
+        return CLI_DONE;
+    }
     if (out->array.ndim)
         return CLI_FAIL(CLI_USAGE, "the result is an array, so map needs an output file; add -o "
                                    "OUT, such as -o out.npy");
@@ -152,11 +260,17 @@ static cli_status map_files(cli_session *session, ridge_type type, map_call *cal
         CLI_TRY(cli_open_array_output(session, session->common.output));
     for (int i = 1; i < session->operand_count; i++)
         CLI_TRY(add_operand(session, call, session->operands[i]));
+    settle_orientations(call);
     CLI_TRY(cli_check(session,
                       ridge_map_shape(call->expression, call->arguments, call->count, &call->out)));
-    CLI_TRY(allocate_result(session, type, &call->out));
+    const bool reduces = !call->out.array.ndim;
+    call->elements = reduces ? reduced_elements(call) : call->out.array;
+    call->image = find_image(call, &call->elements);
+    CLI_TRY(allocate_result(session, type, call));
+    if (!reduces) /* The format may have changed the order. */
+        call->elements = call->out.array;
 
-    cli_job job = {call_map, call, job_inputs(call), 1};
+    cli_job job = {call_map, call, job_inputs(call), 1, .blame = blame_element};
     for (int i = 0; i < job.inputs; i++)
         job.arrays[i] = call->arguments[i].array;
     job.arrays[job.inputs] = call->out.array;
@@ -191,7 +305,7 @@ const cli_command cli_map = {
                    "A reduction such as sum(a*b) is printed, and needs no -o.\n"
                    "\n"
                    "FILE is a .npy, an image, or a text file of numbers. - is standard input.\n"
-                   "OUT is .npy, or TIFF, PNG or JPEG if the result is an image.\n"
+                   "OUT is .npy, or TIFF, PNG, JPEG or WebP if the result is an image.\n"
                    "An expression that starts with a minus goes in brackets, or after --.\n",
     .examples = "  ridge map 'sqrt(a*a + b*b)' a=a.npy b=b.npy -o length.npy\n"
                 "  ridge map 'where(x > 0, x, k*x)' x=x.npy k=0.01 -o y.npy --explain\n"

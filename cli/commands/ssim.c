@@ -1,8 +1,6 @@
 /* ridge ssim */
 #include "ssim/ssim.h"
 
-#include "io/video/video.h"
-
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,10 +8,16 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+typedef struct frame_size {
+    int64_t columns, rows;
+} frame_size;
+
 typedef struct ssim_options {
     int like, border, covariance;
     ridge_type precision;
-    const char *window, *map;
+    const char *window, *map, *pixel_format;
+    frame_size size;
+    cli_axis channel_axis;
     int64_t stride;
     cli_number range, k1, k2, c1, c2, background, min;
 } ssim_options;
@@ -36,6 +40,20 @@ static cli_status parse_positive(const cli_option *option, const char *text, voi
                         : "it is the largest possible value less the smallest, such as 1 or 255");
 }
 
+static cli_status parse_frame_size(const cli_option *option, const char *text, void *field) {
+    frame_size *size = field;
+    char *end;
+    size->columns = strtoll(text, &end, 10);
+    size->rows = *end == 'x' || *end == 'X' ? strtoll(end + 1, &end, 10) : 0;
+    if (*end || size->columns < 1 || size->columns > RIO_MAX_VIDEO_SIDE || size->rows < 1 ||
+        size->rows > RIO_MAX_VIDEO_SIDE)
+        return CLI_FAIL(
+            CLI_USAGE,
+            "--%s takes WIDTHxHEIGHT, such as 1920x1080, with sides from 1 to %d, not '%s'",
+            option->name, RIO_MAX_VIDEO_SIDE, text);
+    return CLI_DONE;
+}
+
 #define FIELD(name) offsetof(ssim_options, name)
 #define PRESETS "wang|skimage|matlab|torchmetrics|ffmpeg"
 #define BORDERS "valid|zero|replicate|symmetric|mirror|wrap"
@@ -46,12 +64,12 @@ static const cli_option option_table[] = {
     {"like", PRESETS, cli_parse_choice, FIELD(like), "whose number to give (default: wang)"},
     {"window", "WINDOW", cli_parse_text, FIELD(window),
      "gaussian:SIZE:SIGMA, box:SIZE, or a file of weights"},
-    {"border", BORDERS, cli_parse_choice, FIELD(border),
+    {"border", BORDERS, cli_parse_border, FIELD(border),
      "what lies beyond the edge; valid stays inside"},
     {"covariance", COVARIANCES, cli_parse_choice, FIELD(covariance),
      "sample multiplies by n/(n-1) for n weights"},
     {"stride", "N", cli_parse_count, FIELD(stride), "pixels from one window to the next"},
-    {"range", "L", parse_positive, FIELD(range), "the span of values (default: an integer type's)"},
+    {"range", "L", parse_positive, FIELD(range), "the span of values (default: the file's depth)"},
     {"k1", "V", parse_positive, FIELD(k1), "C1 is (V * L)^2 (default: 0.01)"},
     {"k2", "V", parse_positive, FIELD(k2), "C2 is (V * L)^2 (default: 0.03)"},
     {"c1", "V", parse_positive, FIELD(c1), "C1 itself"},
@@ -63,6 +81,10 @@ static const cli_option option_table[] = {
     {"map", "OUT", cli_parse_text, FIELD(map),
      "values in .npy or .tif; a heat map in .png or .jpg"},
     {"min", "SCORE", parse_finite, FIELD(min), "exit 1 if any pair scores below this"},
+    {"channel-axis", "N", cli_parse_axis, FIELD(channel_axis), CLI_CHANNEL_AXIS_HELP},
+    {"size", "WIDTHxHEIGHT", parse_frame_size, FIELD(size), "of raw video, such as a .yuv"},
+    {"pixel-format", "NAME", cli_parse_text, FIELD(pixel_format),
+     "of raw video, by ffmpeg's name, such as yuv420p"},
     {0},
 };
 
@@ -80,6 +102,9 @@ static cli_status check_usage(const cli_session *session, const ssim_options *gi
         return CLI_FAIL(CLI_USAGE, "--stride is at most %d", RIDGE_MAX_SSIM_STRIDE);
     if (given->min.value > 1)
         return CLI_FAIL(CLI_USAGE, "--min is at most 1, the score of equal images; try --min 0.95");
+    if (!given->size.rows != !given->pixel_format)
+        return CLI_FAIL(CLI_USAGE, "raw video needs both --size and --pixel-format, such as --size "
+                                   "1920x1080 --pixel-format yuv420p");
     if (given->map && common->output)
         return CLI_FAIL(CLI_USAGE, "-o and --map both name the map; drop one");
     if (common->output && !common->format && !rio_format_of_path(common->output))
@@ -144,17 +169,21 @@ static char *describe_convention(const ssim_options *given) {
 
 typedef enum input_kind { UNKNOWN, IMAGE, VIDEO, FOLDER } input_kind;
 
-static bool has_other_video_name(const char *path) {
-    static const char *const extensions[] = {".mp4", ".m4v", ".mkv", ".webm", ".mov",
-                                             ".avi", ".ts",  ".ivf", ".yuv"};
+static bool has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < CLI_COUNT(extensions); i++)
-        if (!strcasecmp(dot, extensions[i]))
+    return dot && !strcasecmp(dot + 1, extension);
+}
+
+static bool has_other_video_name(const char *path) {
+    static const char *const extensions[] = {"mp4", "m4v", "mkv", "webm",
+                                             "mov", "avi", "ts",  "ivf"};
+    for (size_t i = 0; i < CLI_COUNT(extensions); i++)
+        if (has_extension(path, extensions[i]))
             return true;
     return false;
 }
 
-static cli_status find_kind(const char *path, input_kind *kind) {
+static cli_status find_kind(const char *path, bool may_be_raw, input_kind *kind) {
     struct stat file = {0};
     if (strcmp(path, "-") != 0 && stat(path, &file))
         return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", path, strerror(errno));
@@ -162,27 +191,39 @@ static cli_status find_kind(const char *path, input_kind *kind) {
     if (content == RIO_CONTENT_OTHER && has_other_video_name(path))
         return CLI_FAIL(
             CLI_FAILED,
-            "%s: it is not a Y4M video; decode it, as with <(ffmpeg -i FILE -f yuv4mpegpipe -)",
+            "%s: it is not a Y4M video; decode it, as with <(ffmpeg -i FILE -strict -1 -f "
+            "yuv4mpegpipe -)",
             path);
-    *kind = S_ISDIR(file.st_mode)                                      ? FOLDER
-            : content == RIO_CONTENT_VIDEO                             ? VIDEO
+    if (content == RIO_CONTENT_OTHER && has_extension(path, "yuv") && !may_be_raw)
+        return CLI_FAIL(CLI_FAILED,
+                        "%s: raw video does not say what it holds; add --size and --pixel-format, "
+                        "such as --size 1920x1080 --pixel-format yuv420p",
+                        path);
+    const bool is_folder = S_ISDIR(file.st_mode);
+    if (may_be_raw && (is_folder || rio_format_of_path(path)))
+        return CLI_FAIL(CLI_FAILED,
+                        "%s is %s, but --size and --pixel-format are for raw video; drop them",
+                        path, is_folder ? "a folder" : "an image");
+    *kind = is_folder                                                  ? FOLDER
+            : content == RIO_CONTENT_VIDEO || may_be_raw               ? VIDEO
             : content == RIO_CONTENT_OTHER || rio_format_of_path(path) ? IMAGE
                                                                        : UNKNOWN;
     return CLI_DONE;
 }
 
 /* A named pipe is of the other input's kind, and two of them are videos. */
-static cli_status find_common_kind(char *const paths[2], input_kind *kind) {
+static cli_status find_common_kind(char *const paths[2], bool may_be_raw, input_kind *kind) {
     input_kind a, b;
-    CLI_TRY(find_kind(paths[0], &a));
-    CLI_TRY(find_kind(paths[1], &b));
+    CLI_TRY(find_kind(paths[0], may_be_raw, &a));
+    CLI_TRY(find_kind(paths[1], may_be_raw, &b));
     if ((a == FOLDER) != (b == FOLDER))
         return CLI_FAIL(CLI_FAILED, "%s is a folder, but %s is not; give two folders or two files",
                         paths[b == FOLDER], paths[a == FOLDER]);
     if (a && b && a != b)
-        return CLI_FAIL(CLI_FAILED,
-                        "%s is a Y4M video, but %s is not; convert it with ffmpeg -f yuv4mpegpipe",
-                        paths[b == VIDEO], paths[a == VIDEO]);
+        return CLI_FAIL(
+            CLI_FAILED,
+            "%s is a Y4M video, but %s is not; convert it with ffmpeg -strict -1 -f yuv4mpegpipe",
+            paths[b == VIDEO], paths[a == VIDEO]);
     *kind = a ? a : b ? b : VIDEO;
     return CLI_DONE;
 }
@@ -190,7 +231,7 @@ static cli_status find_common_kind(char *const paths[2], input_kind *kind) {
 static cli_status compare(ssim_run *run, ssim_files folders[2]) {
     char *const *paths = run->session->operands;
     input_kind kind;
-    CLI_TRY(find_common_kind(paths, &kind));
+    CLI_TRY(find_common_kind(paths, run->raw, &kind));
     run->is_series = kind != IMAGE;
     if (kind == IMAGE) {
         ssim_file a = {.path = paths[0]}, b = {.path = paths[1]};
@@ -199,19 +240,19 @@ static cli_status compare(ssim_run *run, ssim_files folders[2]) {
     cli_set_stage("comparing");
     if (kind == VIDEO)
         return ssim_compare_videos(run, paths);
-    CLI_TRY(ssim_pair_folders(paths, folders));
+    CLI_TRY(ssim_pair_folders(paths, run->min.given, folders));
     return ssim_compare_files(run, folders);
 }
 
-static cli_status prepare(ssim_run *run, const ssim_options *given, rio_array *window) {
+static cli_status prepare(ssim_run *run, const ssim_options *given) {
     cli_session *session = run->session;
     if (!run->convention)
         return CLI_FAIL(CLI_FAILED, "out of memory");
     if (run->map_path)
         CLI_TRY(cli_open_array_output(session, run->map_path));
     if (given->window) {
-        CLI_TRY(cli_read_kernel(session, given->window, window));
-        run->options.window = &window->view;
+        CLI_TRY(cli_read_kernel(session, given->window, &run->window));
+        run->options.window = &run->window.view;
     }
     cli_set_stage("reading");
     /* Copies between host arrays obey --threads too. */
@@ -222,19 +263,32 @@ static cli_status prepare(ssim_run *run, const ssim_options *given, rio_array *w
 static cli_status run_ssim(cli_session *session, const void *options) {
     const ssim_options *given = options;
     CLI_TRY(check_usage(session, given));
+    rio_video_format raw;
+    if (given->pixel_format &&
+        !rio_describe_raw_video(given->pixel_format, given->size.rows, given->size.columns, &raw))
+        return CLI_FAIL(CLI_USAGE,
+                        "--pixel-format takes a name such as yuv420p, yuv422p10le, yuv444p, gray, "
+                        "nv12, p010le or yuyv422, not '%s'",
+                        given->pixel_format);
     char *convention = describe_convention(given);
-    ssim_run run = {session, library_options(given), convention,
-                    given->map ? given->map : session->common.output, .min = given->min};
-    rio_array window = {0};
+    ssim_run run = {session,
+                    library_options(given),
+                    convention,
+                    given->map ? given->map : session->common.output,
+                    .min = given->min,
+                    .channel_axis = given->channel_axis,
+                    .has_like = given->like,
+                    .window_name = given->window,
+                    .raw = given->pixel_format ? &raw : NULL};
     ssim_files folders[2] = {0};
-    cli_status status = prepare(&run, given, &window);
+    cli_status status = prepare(&run, given);
     if (!status)
         status = compare(&run, folders);
     if (!status)
         status = ssim_finish(&run);
     for (int side = 0; side < 2; side++)
         ssim_free_files(&folders[side]);
-    rio_free_array(&window);
+    rio_free_array(&run.window);
     free(run.tally.sum.channel_ssim);
     free(convention);
     return status;
@@ -250,14 +304,15 @@ const cli_command cli_ssim = {
         "--like gives one tool's number, and --window and the like override its parts.\n"
         "The default is Gaussian 11 with sigma 1.5, valid, population.\n"
         "\n"
-        "A and B are two images (PNG, JPEG, TIFF or .npy), two folders of them, or two\n"
-        "Y4M videos, from files or pipes. - is standard input. Folders, videos and .npy\n"
-        "batches give a line for each pair, then a summary; --map then shows the worst.\n"
+        "A and B are two images (PNG, JPEG, TIFF, WebP or .npy), two folders of them, or\n"
+        "two videos (Y4M or raw), from files or pipes. - is standard input. Folders, videos\n"
+        "and batches give a line for each pair, then a summary; --map then shows the worst.\n"
         "Floats need --range, or both --c1 and --c2. -o is the same as --map.\n",
     .examples = "  ridge ssim photo.png compressed.jpg --map damage.png\n"
                 "  ridge ssim truth.npy denoised.npy --range 1 --like skimage --json\n"
                 "  ridge ssim expected/ rendered/ --min 0.99\n"
-                "  ffmpeg -i coded.mp4 -f yuv4mpegpipe - | ridge ssim source.y4m - --like ffmpeg\n",
+                "  ffmpeg -i coded.mp4 -strict -1 -f yuv4mpegpipe - | ridge ssim source.y4m -\n"
+                "  ridge ssim a.yuv b.yuv --size 1920x1080 --pixel-format yuv420p --like ffmpeg\n",
     .min_operands = 2,
     .max_operands = 2,
     .options = option_table,

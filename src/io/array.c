@@ -59,6 +59,7 @@ bool rio_allocate_image(rio_place place, ridge_type type, int64_t rows, int64_t 
 
 void rio_free_array(rio_array *array) {
     rio_free_buffer(&array->storage);
+    rio_free_metadata(&array->metadata);
     *array = (rio_array){0};
 }
 

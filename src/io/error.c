@@ -34,12 +34,6 @@ void rio_add_note(char note[RIO_NOTE_BYTES], const char *format, ...) {
         snprintf(note + used, RIO_NOTE_BYTES - used, "%s%s", used ? "; " : "", text);
 }
 
-void rio_note_orientation(rio_array *image, unsigned orientation) {
-    if (orientation > 1)
-        rio_add_note(image->note, "orientation %u was not applied, so the result may look turned",
-                     orientation);
-}
-
 bool rio_check_promise(const rio_input *input, int64_t rows, int64_t columns, double least_bytes) {
     if (least_bytes <= (double)input->bytes.size)
         return true;

@@ -6,6 +6,7 @@
 #ifndef RIDGE_IO_IO_H
 #define RIDGE_IO_IO_H
 
+#include "io/image/metadata.h"
 #include "ridgeline.h"
 
 #include <limits.h>
@@ -30,17 +31,29 @@ enum { RIO_NOTE_BYTES = 512 };
 
 typedef struct rio_array {
     ridge_array view; /* Read-only, and contiguous in some order of its axes. */
-    bool has_alpha;   /* The file says that the last channel is opacity. */
+    bool is_bool;     /* NumPy's bool, as u8 values of 0 and 1. */
+    rio_metadata metadata;
     /* What was converted or left out, for the user to see. Usually empty. */
     char note[RIO_NOTE_BYTES];
     rio_buffer storage;
 } rio_array;
 
-/* Reads PNG, JPEG, TIFF or .npy, told apart by content. The result is a non-empty image that the
- * library accepts, with the exact stored values; one channel gives two axes. */
+typedef struct rio_format rio_format;
+
+/* Reads PNG, JPEG, TIFF, WebP or .npy, told apart by content. The result is not empty, and has a
+ * type that the library's images may have. A .npy keeps its 1 to 4 axes. The others give (rows,
+ * columns) if grey, (rows, columns, channels), or (pages, rows, columns, channels). */
 bool rio_read_image(const char *path, rio_array *image, rio_error *error);
 
-/* Reads any of those formats in its own type and shape, or else text as an f64 matrix. */
+/* The same, but CMYK does not become RGB if `format` can hold it. */
+bool rio_read_image_for(const char *path, const rio_format *format, rio_array *image,
+                        rio_error *error);
+
+/* Whether a regular file begins as one of those formats does. */
+bool rio_looks_like_image(const char *path);
+
+/* Reads any of those formats in its own type, or else text as an f64 matrix. Grey pages have three
+ * axes, so that they broadcast with a grey image. */
 bool rio_read_array(const char *path, rio_array *array, rio_error *error);
 
 /* As rio_read_array, but it also reads Matrix Market, and text of whole numbers alone is i64. */
@@ -68,6 +81,8 @@ typedef struct rio_output {
     FILE *file;
     const char *name; /* For messages. */
     bool is_stdout;
+    /* NULL, or what rio_plan_array and rio_write_array are to carry over, as far as they can. */
+    const rio_metadata *metadata;
     char target[PATH_MAX];
     /* Set before that file exists, else empty, so a signal handler may unlink it at any time. */
     char temporary[PATH_MAX];
@@ -81,8 +96,6 @@ bool rio_commit_output(rio_output *output, rio_error *error);
 /* Leaves the old file as it was. Does nothing to a zeroed or committed output. */
 void rio_discard_output(rio_output *output);
 
-typedef struct rio_format rio_format;
-
 /* The format of an extension such as "png", in any letter case, or NULL. */
 const rio_format *rio_format_named(const char *extension);
 
@@ -93,10 +106,15 @@ const rio_format *rio_format_of_path(const char *path);
  * path is used if `extension` is NULL. */
 const rio_format *rio_vector_format(const char *extension, const char *path);
 
+bool rio_format_holds(const rio_format *format, ridge_type type);
+
 /* Readies a contiguous descriptor for ridge_alloc, before any work is spent on its values: sets its
  * type, checks that the format can hold it, and makes it row-major if the format needs that. */
 bool rio_plan_array(const rio_output *output, const rio_format *format, ridge_type type,
                     ridge_array *array, rio_error *error);
+
+/* Adds to `note` what the format would lose of the output's metadata, if that matters. */
+void rio_note_losses(const rio_output *output, const rio_format *format, char note[RIO_NOTE_BYTES]);
 
 /* Writes a host array that is laid out as rio_plan_array left it. */
 bool rio_write_array(rio_output *output, const rio_format *format, const ridge_array *array,

@@ -185,18 +185,8 @@ bool rio_read_npy(rio_input *input, rio_array *array) {
     if (header.descr[0] == '>')
         RIO_TRY(rio_swap_bytes(input->place, array));
     if (!strcmp(code, "b1"))
-        rio_add_note(array->note, "bool values were read as u8, 0 and 1");
+        return rio_normalise_bools(input->place, array);
     return strcmp(code, "f2") != 0 || rio_widen_halves(input->place, array);
-}
-
-bool rio_holds_bools(const rio_array *array) {
-    rio_error error;
-    rio_npy_header header;
-    /* Such an array is not converted, so its storage is still the whole file. */
-    const rio_input file = {{"", &error}, array->storage};
-    return array->view.type == RIDGE_U8 && array->view.data != array->storage.data &&
-           file.bytes.size > MAGIC_BYTES && !memcmp(file.bytes.data, RIO_NPY_MAGIC, MAGIC_BYTES) &&
-           rio_read_npy_header(&file, &header) && strstr(header.descr, "b1");
 }
 
 void rio_write_npy_header(FILE *file, const char *dictionary, size_t length) {

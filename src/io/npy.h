@@ -30,8 +30,8 @@ ridge_type rio_npy_type(const char *code);
 /* Writes all that precedes the values. The caller checks the stream. */
 void rio_write_npy_header(FILE *file, const char *dictionary, size_t length);
 
-/* Whether rio_read_array found NumPy's bool, which it gives as u8. */
-bool rio_holds_bools(const rio_array *array);
+/* Marks the array as bool, and makes 1 of any byte but 0. */
+bool rio_normalise_bools(rio_place place, rio_array *array);
 
 /* rio_write_array for .npy, but marks u8 values as NumPy's bool. */
 bool rio_write_bools(rio_output *output, const ridge_array *array, rio_error *error);

@@ -48,7 +48,7 @@ static int create_temporary(rio_output *output, mode_t mode) {
     if (!set_tail(path, folder_length(path), name))
         return -1;
     memcpy(output->temporary, path, sizeof path);
-    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 static int open_replacement(rio_output *output, const struct stat *old) {
@@ -85,7 +85,8 @@ static int open_descriptor(const char *path, rio_output *output) {
 bool rio_open_output(const char *path, rio_output *output, rio_error *error) {
     *output = (rio_output){.name = strcmp(path, "-") ? path : "standard output"};
     const int descriptor = open_descriptor(path, output);
-    output->file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    /* libtiff reads back what it has written, to link each page to the last. */
+    output->file = descriptor < 0 ? NULL : fdopen(descriptor, output->temporary[0] ? "w+b" : "wb");
     if (output->file)
         return true;
     rio_write_failed((rio_place){output->name, error});

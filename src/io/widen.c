@@ -1,6 +1,6 @@
 /* Exact conversions of stored values to types that the library computes on. Sources may be
  * unaligned, so they are read with memcpy. */
-#include "io/internal.h"
+#include "io/npy.h"
 
 #include <math.h>
 #include <string.h>
@@ -76,6 +76,22 @@ bool rio_widen_halves(rio_place place, rio_array *array) {
     return convert(place, array, RIDGE_F32, from_halves);
 }
 
+static int64_t from_truth_bytes(const ridge_array *source, int64_t count, void *target) {
+    for (int64_t i = 0; i < count; i++)
+        ((uint8_t *)target)[i] = ((const uint8_t *)source->data)[i] != 0;
+    return count;
+}
+
+bool rio_normalise_bools(rio_place place, rio_array *array) {
+    array->is_bool = true;
+    array->metadata.range = 1;
+    const uint8_t *bytes = array->view.data;
+    uint8_t bits = 0;
+    for (int64_t i = 0, count = rio_element_count(&array->view); i < count; i++)
+        bits |= bytes[i];
+    return bits <= 1 || convert(place, array, RIDGE_U8, from_truth_bytes);
+}
+
 static int64_t from_i8(const ridge_array *source, int64_t count, void *target) {
     for (int64_t i = 0; i < count; i++)
         ((int16_t *)target)[i] = (int16_t)((const int8_t *)source->data)[i];
@@ -119,6 +135,9 @@ bool rio_widen_to_image_type(rio_place place, rio_array *array) {
         if (array->view.type == widenings[i].from) {
             rio_add_note(array->note, "%s values were read as %s",
                          ridge_type_name(widenings[i].from), ridge_type_name(widenings[i].to));
+            if (widenings[i].from == RIDGE_I8)
+                array->metadata.range = UINT8_MAX;
+            rio_forget_layout(&array->metadata);
             return convert(place, array, widenings[i].to, widenings[i].run);
         }
     return true;

@@ -45,6 +45,11 @@ def pillow(image, kind, **how):
     return buffer.getvalue()
 
 
+def animation(frames, kind, **how):
+    first, *rest = map(Image.fromarray, frames)
+    return pillow(first, kind, save_all=True, append_images=rest, **how)
+
+
 def pillow_pixels(data):
     return np.asarray(Image.open(io.BytesIO(data)))
 

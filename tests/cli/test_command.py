@@ -88,6 +88,12 @@ def test_wrong_option_is_named(ridge, option):
     assert re.split("[ =]", option)[0] in message
 
 
+@pytest.mark.parametrize("command", ["conv", "ssim"])
+def test_reflect_is_ambiguous(ridge, command):
+    message = ridge.refuses("a.png", "b.png", "--border", "reflect", command=command, status=2)
+    assert "symmetric (ba|abc" in message and "mirror (cb|abc" in message
+
+
 def test_an_operand_may_begin_with_a_dash(ridge):
     ridge.conv("-o", "out.npy", "--", ridge.save("-a.npy", np.eye(2)), "box:1")
     assert_array_equal(np.load(ridge.folder / "out.npy"), np.eye(2))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from image_files import tiff
 from PIL import Image
 
 
@@ -89,6 +90,36 @@ def test_bad_values_leave_the_old_output(ridge):
     assert '"alpha"' in refuses(ridge, "alpah + 1", "-o", "out.npy", alpha=a)
     assert "missing.npy" in refuses(ridge, "a", "-o", "out.npy", a="missing.npy")
     assert (ridge.folder / "out.npy").read_text() == "old"
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("expression", ["a * 4", "sum(a * 4 + b)"])
+def test_a_fault_is_given_its_position(ridge, expression, order):
+    a = np.zeros((3, 4, 5), "i8", order)
+    a[1, 3, 2] = 2**62
+    b = np.zeros(1, "i8")
+    assert "overflow at index [1, 3, 2]," in refuses(ridge, expression, "-o", "o.npy", a=a, b=b)
+    assert "at row 3, column 2," in refuses(
+        ridge, expression, "-o", "o.npy", a=a[1].copy(order), b=b
+    )
+
+
+def test_a_fault_in_an_image(ridge):
+    pixels = np.ones((3, 20, 30), "u1")
+    pixels[2, 7, 11] = 0
+    (ridge.folder / "planar.tif").write_bytes(tiff(pixels, photometric="rgb", planarconfig=2))
+    (ridge.folder / "pages.tif").write_bytes(tiff(pixels, photometric="minisblack"))
+    for output in ("o.npy", "o.tif"):
+        message = refuses(ridge, "5 % a", "-o", output, a="planar.tif")
+        assert "at row 7, column 11, channel 2," in message
+        message = refuses(ridge, "5 % a", "-o", output, a="pages.tif")
+        assert "at page 2, row 7, column 11," in message
+
+
+def test_a_bool_is_one_whatever_its_byte(ridge):
+    mask = np.uint8([0, 255, 2]).view(bool)
+    assert compute(ridge, "where(m, 1, 0)", m=mask).tolist() == [0, 1, 1]
+    assert compute(ridge, "m", m=mask).view("u1").tolist() == [0, 1, 1]
 
 
 def test_wrong_usage(ridge):

@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from skimage.metrics import structural_similarity
 
 PADDING = {
     "zero": "constant",
@@ -79,6 +80,65 @@ def test_options_override_the_preset_and_are_named(ridge, twins):
     assert record["psnr"] == pytest.approx(10 * np.log10(200**2 / np.mean((a - b * 1.0) ** 2)))
     assert record["convention"] == f"matlab with {changes}"
     assert score(ridge, a, b)["convention"] == "wang"
+
+
+def test_each_channels_psnr(ridge, twins):
+    a, b = twins((20, 20, 3))
+    expected = 10 * np.log10(255**2 / ((a * 1.0 - b) ** 2).mean((0, 1)))
+    assert_allclose(score(ridge, a, b)["channel_psnr"], expected)
+
+
+@pytest.mark.parametrize("like", ["wang", "matlab"])
+@pytest.mark.parametrize(("dtype", "span"), [("?", 1), ("i1", 255)])
+def test_a_widened_type_keeps_its_range(ridge, twins, dtype, span, like):
+    a, b = (
+        (image // 128 * 255).view(dtype) if span == 1 else image.view(dtype)
+        for image in twins((20, 20))
+    )
+    floats = ((image != 0) * 1.0 if span == 1 else image * 1.0 for image in (a, b))
+    expected = score(ridge, *floats, "--range", str(span), "--like", like)
+    record = score(ridge, a, b, "--like", like)
+    assert_allclose(
+        [record["ssim"], record["psnr"]], [expected["ssim"], expected["psnr"]], atol=1e-5
+    )
+    other = ridge.save("other.npy", np.zeros((20, 20), "u1" if span == 1 else "i2"))
+    ridge.compute("ssim", "a.npy", other, status=1)
+    assert "types differ" in ridge.stderr
+
+
+def test_channel_axis(ridge, twins):
+    a, b = twins((20, 24, 6))
+    expected = score(ridge, a, b, "--channel-axis", "-1", "--map", "last.npy")
+    assert "--channel-axis" in ridge.refuses("a.npy", "b.npy", command="ssim")
+    stacks = (np.ascontiguousarray(image.transpose(2, 0, 1)) for image in (a, b))
+    record = score(ridge, *stacks, "--channel-axis", "0", "--map", "first.npy")
+    assert_allclose(record["channels"], expected["channels"], atol=1e-6)
+    last, first = (np.load(ridge.folder / name) for name in ("last.npy", "first.npy"))
+    assert_allclose(first, last.transpose(2, 0, 1), atol=1e-4)
+
+
+def test_torchmetrics_takes_nchw(ridge, twins):
+    a, b = twins((2, 3, 20, 24))
+    words = ["--like", "torchmetrics", "--map", "map.npy"]
+    lines = ridge.records("ssim", ridge.save("x.npy", a), ridge.save("y.npy", b), *words)
+    assert np.load(ridge.folder / "map.npy").shape == a.shape
+    expected = score(ridge, a[1].transpose(1, 2, 0), b[1].transpose(1, 2, 0), *words)
+    assert_allclose(lines[1]["channels"], expected["channels"], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("words", "how"),
+    [
+        (["--like", "skimage"], {}),
+        ([], {"gaussian_weights": True, "use_sample_covariance": False}),
+        (["--window", "box:5"], {"win_size": 5, "use_sample_covariance": False}),
+    ],
+)
+def test_one_axis(ridge, twins, words, how):
+    a, b = twins(50)
+    record = score(ridge, a, b, *words, "--map", "map.npy")
+    assert record["ssim"] == pytest.approx(structural_similarity(a, b, **how), abs=1e-5)
+    assert np.load(ridge.folder / "map.npy").ndim == 1
 
 
 def test_text_line(ridge, twins):
@@ -240,6 +300,12 @@ def test_files_that_cannot_be_read(ridge, photograph):
         ("--map map.bmp", ".png"),
         ("--map a.png -o b.png", "drop one"),
         ("-o scores.csv", "redirect"),
+        ("--channel-axis last", "axis from 0"),
+        ("--size 16x16", "--pixel-format"),
+        ("--pixel-format gray", "--size"),
+        ("--size 16 --pixel-format gray", "WIDTHxHEIGHT"),
+        ("--size 16x16 --pixel-format rgb24", "yuv420p"),
+        ("--size 16x16 --pixel-format yuv420p17le", "yuv420p"),
         ("--window -", "standard input"),
     ],
 )

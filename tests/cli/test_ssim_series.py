@@ -116,6 +116,17 @@ def test_other_extensions_and_other_files_are_noted(ridge, noise):
     assert "left out 1 file " in ridge.stderr
 
 
+@pytest.mark.parametrize("name", ["y.BMP", "deep/y.gif", "y.avif", "y", "y.png.bak"])
+def test_min_leaves_out_no_image(ridge, twins, name):
+    fill(ridge, {"x.webp": twins((12, 12, 3), 0), "deep/x.jfif": twins((12, 12), 0)})
+    (ridge.folder / "b/notes.txt").write_text("not an image")
+    assert ridge.records("ssim", "a", "b", "--min", "1")[-1]["pairs"] == 2
+    png = b"\x89PNG\r\n\x1a\n"
+    (ridge.folder / "b" / name).write_bytes(png if name in ("y", "y.png.bak") else b"?")
+    assert f"left out, such as b/{name};" in refuses(ridge, "a", "b", "--min", "1")
+    assert ridge.records("ssim", "a", "b")[-1]["pairs"] == 2
+
+
 @pytest.mark.parametrize(
     ("names", "cause"),
     [
@@ -193,6 +204,62 @@ def test_video_of_odd_size(ridge, twins, colours, bits):
     errors = np.concatenate([(a * 1.0 - b).ravel() for a, b in planes])
     assert lines[1]["psnr"] == pytest.approx(10 * np.log10(top**2 / np.mean(errors**2)))
     assert load(ridge, "worst.npy").mean() == pytest.approx(expected[0], abs=1e-6)
+    squared = np.array(
+        [[np.mean((a * 1.0 - b) ** 2) for a, b in each[: len(shapes)]] for each in frames]
+    )
+    assert_allclose(lines[1]["channel_psnr"], 10 * np.log10(top**2 / squared[1]))
+    assert_allclose(summary["channel_psnr"], 10 * np.log10(top**2 / squared.mean(0)))
+
+
+def in_pairs(first, second):
+    return np.stack([first, second], -1).reshape(len(first), -1)
+
+
+# Y4M's name for each, and its planes from Y, U and V.
+RAW_FORMATS = {
+    "yuv420p": ("420", lambda y, u, v: [y, u, v]),
+    "YUVJ422P": ("422", lambda y, u, v: [y, u, v]),
+    "yuva444p": ("444", lambda y, u, v: [y, u, v, u]),
+    "yuv420p10le": ("420p10", lambda y, u, v: [y, u, v]),
+    "yuv444p10be": ("444p10", lambda *planes: [plane.byteswap() for plane in planes]),
+    "yv12": ("420", lambda y, u, v: [y, v, u]),
+    "nv12": ("420", lambda y, u, v: [y, in_pairs(u, v)]),
+    "nv21": ("420", lambda y, u, v: [y, in_pairs(v, u)]),
+    "p010le": ("420p10", lambda y, u, v: [y << 6, in_pairs(u, v) << 6]),
+    "yuyv422": ("422", lambda y, u, v: [in_pairs(y, in_pairs(u, v))]),
+    "uyvy422": ("422", lambda y, u, v: [in_pairs(in_pairs(u, v), y)]),
+}
+
+
+@pytest.mark.parametrize("name", RAW_FORMATS)
+def test_raw_video_scores_as_y4m(ridge, twins, name):
+    colours, pack = RAW_FORMATS[name]
+    down, across = SAMPLINGS[colours[:3]]
+    shapes = [(24, 30)] + 2 * [(24 // down, 30 // across)]
+    bits = 10 if "p10" in colours else 8
+    frames = [[twins(shape, 0.1, bits) for shape in shapes] for _ in range(2)]
+    sides = [[[pair[side] for pair in planes] for planes in frames] for side in (0, 1)]
+    streams = [header(colours, 24, 30) + b"".join(frame(*f) for f in side) for side in sides]
+    raw = [b"".join(frame(*pack(*f), mark=b"") for f in side) for side in sides]
+    (ridge.folder / "a.yuv").write_bytes(raw[0])
+    expected = ridge.compute("ssim", *videos(ridge, *streams))
+    assert expected.count(b" dB (") == 3
+    words = ["--size", "30x24", "--pixel-format", name]
+    assert ridge.compute("ssim", "a.yuv", "-", *words, input=raw[1]) == expected
+    assert ridge.compute("ssim", "a.yuv", "b.y4m", *words) == expected
+
+
+def test_raw_video_that_is_not_as_described(ridge, photograph):
+    (ridge.folder / "a.yuv").write_bytes(b"\xff" * 512)
+    assert "add --size and --pixel-format" in refuses(ridge, "a.yuv", "a.yuv")
+
+    def message(other, size, name, **how):
+        return refuses(ridge, "a.yuv", other, "--size", size, "--pixel-format", name, **how)
+
+    assert "not a whole number of frames of 272" in message("a.yuv", "17x16", "gray")
+    assert "the format's 10 bits" in message("a.yuv", "16x16", "gray10le")
+    assert "frame 2 has 4 of its 256 bytes" in message("-", "16x16", "gray", input=bytes(260))
+    assert "is an image" in message(photograph, "16x16", "gray")
 
 
 @pytest.mark.parametrize(
@@ -232,7 +299,7 @@ def test_other_refusals_of_videos(ridge):
     assert "U and V planes" in message and "window" in message
     assert "--background" in refuses(ridge, "a.y4m", "b.y4m", "--background", "0")
     (ridge.folder / "film.MP4").write_bytes(b"\0\0\0 ftypisom")
-    assert "yuv4mpegpipe" in refuses(ridge, "film.MP4", "film.MP4")
+    assert "-strict -1 -f yuv4mpegpipe" in refuses(ridge, "film.MP4", "film.MP4")
     huge = header("444p16", 10**6, 10**6) + FLAT
     assert "out of memory" in refuses(ridge, "a.y4m", "-", input=huge)
 

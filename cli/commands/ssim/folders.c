@@ -5,6 +5,7 @@
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 void ssim_free_files(ssim_files *list) {
     for (int64_t i = 0; i < list->count; i++)
@@ -66,7 +67,8 @@ static cli_status list_images(char *folder, ssim_files *images, ssim_files *othe
     fts_close(tree);
     CLI_TRY(status);
     if (!images->count)
-        return CLI_FAIL(CLI_FAILED, "%s: the folder has no .png, .jpg, .tif or .npy files", folder);
+        return CLI_FAIL(CLI_FAILED, "%s: the folder has no .png, .jpg, .tif, .webp or .npy files",
+                        folder);
     qsort(images->files, (size_t)images->count, sizeof *images->files, compare_names);
     return CLI_DONE;
 }
@@ -109,9 +111,37 @@ static cli_status check_partners(char *const folders[2], const ssim_files lists[
                     folders[missing_from], more, alone->path);
 }
 
+static bool is_other_image(const ssim_file *file) {
+    static const char extensions[] = "arw avif avifs bmp cr2 cr3 dcm dds dib dng dpx eps exr fit "
+                                     "fits gif hdr heic heif icns ico "
+                                     "j2c j2k jp2 jpf jpx jxl jxr ktx ktx2 nef nii npz nrrd orf "
+                                     "pam pbm pcx pfm pgm pnm ppm psb psd "
+                                     "qoi raf raw rw2 sgi svg svgz tga xbm xcf xpm y4m yuv ";
+    const char *dot = strrchr(file->name, '.');
+    for (const char *known = extensions; dot && *known; known = strchr(known, ' ') + 1)
+        if (strlen(dot + 1) == strcspn(known, " ") && !strncasecmp(dot + 1, known, strlen(dot + 1)))
+            return true;
+    return rio_looks_like_image(file->path);
+}
+
+static cli_status check_gate(const ssim_files *others) {
+    const ssim_file *first = NULL;
+    int64_t count = 0;
+    for (int64_t i = 0; i < others->count; i++)
+        if (is_other_image(&others->files[i]) && !count++)
+            first = &others->files[i];
+    if (!first)
+        return CLI_DONE;
+    return CLI_FAIL(CLI_FAILED,
+                    "--min cannot pass while %" PRId64 " image file%s left out, such as %s; save "
+                    "each as .png, .jpg, .tif, .webp or .npy, or move it away",
+                    count, count > 1 ? "s are" : " is", first->path);
+}
+
 static void note_choices(const ssim_files lists[2], const ssim_files *others) {
     if (others->count)
-        cli_say("note: left out %" PRId64 " file%s not named .png, .jpg, .tif or .npy, such as %s",
+        cli_say("note: left out %" PRId64
+                " file%s not named .png, .jpg, .tif, .webp or .npy, such as %s",
                 others->count, others->count > 1 ? "s" : "", others->files[0].path);
     for (int64_t i = 0; i < lists[0].count; i++)
         if (strcmp(lists[0].files[i].name, lists[1].files[i].name) != 0) {
@@ -121,11 +151,13 @@ static void note_choices(const ssim_files lists[2], const ssim_files *others) {
         }
 }
 
-cli_status ssim_pair_folders(char *const folders[2], ssim_files lists[2]) {
+cli_status ssim_pair_folders(char *const folders[2], bool is_gate, ssim_files lists[2]) {
     ssim_files others = {0};
     cli_status status = list_images(folders[0], &lists[0], &others);
     if (!status)
         status = list_images(folders[1], &lists[1], &others);
+    if (!status && is_gate)
+        status = check_gate(&others);
     if (!status)
         status = check_partners(folders, lists);
     if (!status)

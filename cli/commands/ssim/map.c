@@ -1,23 +1,20 @@
 /* --map: each window's value, as numbers or as a picture. */
 #include "ssim.h"
 
-static bool is_format(const ssim_run *run, const char *extension) {
-    return run->session->format == rio_format_named(extension);
-}
-
 static bool is_picture(const ssim_run *run) {
-    return is_format(run, "png") || is_format(run, "jpg");
+    return !rio_format_holds(run->session->format, RIDGE_F32);
 }
 
 bool ssim_output_holds(const ssim_run *run, const ridge_array *map) {
-    return run->map_path && (map->ndim < 4 || is_format(run, "npy"));
+    return run->map_path && (map->ndim < 4 || cli_writes(run->session, "npy"));
 }
 
-cli_status ssim_allocate_map(ssim_run *run, const ridge_array *described) {
+cli_status ssim_allocate_map(ssim_run *run, const ridge_array *described, const cli_axes *axes) {
     cli_session *session = run->session;
     if (!is_picture(run)) {
         run->map = *described;
-        return cli_allocate_output(session, described->type, &run->map);
+        run->map_axes = *axes;
+        return cli_allocate_image(session, axes, described->type, &run->map);
     }
     run->map = ridge_dense(NULL, RIDGE_F32, described->ndim, described->shape);
     return cli_check(session, ridge_alloc(session->context, &run->map));
@@ -28,6 +25,7 @@ cli_status ssim_keep_worst(ssim_run *run, const ssim_pair *pair) {
         return CLI_DONE;
     cli_session *session = run->session;
     run->worst.options = pair->options;
+    run->worst.axes = pair->axes;
     for (int side = 0; side < 2; side++) {
         ridge_array *copy = &run->worst.images[side];
         CLI_TRY(cli_check(session, ridge_free(session->context, copy)));
@@ -41,7 +39,7 @@ cli_status ssim_keep_worst(ssim_run *run, const ssim_pair *pair) {
 static cli_status map_worst(ssim_run *run) {
     ridge_array described;
     CLI_TRY(ssim_describe_map(run, run->map_path, &run->worst, &described));
-    CLI_TRY(ssim_allocate_map(run, &described));
+    CLI_TRY(ssim_allocate_map(run, &described, &run->worst.axes));
     return ssim_measure(run, &run->worst, &run->map,
                         &(ridge_ssim_result){.size = sizeof(ridge_ssim_result)});
 }
@@ -50,12 +48,12 @@ cli_status ssim_write_map(ssim_run *run) {
     if (!run->map.data)
         CLI_TRY(map_worst(run));
     ridge_array map = run->map;
-    if (map.ndim == 3 && map.shape[2] == 1)
+    if (map.ndim == 3 && map.shape[2] == 1 && !run->map_axes.ndim)
         map.ndim = 2;
     if (!is_picture(run))
-        return cli_write_output(run->session, &map, false);
+        return cli_write_image(run->session, &run->map_axes, &map);
     ridge_array picture = ssim_heat_map_shape(&map);
     CLI_TRY(cli_allocate_output(run->session, RIDGE_U8, &picture));
     ssim_draw_heat_map(&map, &picture);
-    return cli_write_output(run->session, &picture, false);
+    return cli_write_image(run->session, &(cli_axes){0}, &picture);
 }

@@ -15,8 +15,12 @@ typedef struct line {
 #define PRINT(run, ...)                                                                            \
     ((run)->session->output.is_stdout ? (cli_say(__VA_ARGS__), CLI_DONE) : cli_print(__VA_ARGS__))
 
+static double decibels(double relative_error) {
+    return 10 * log10(1 / relative_error);
+}
+
 static double psnr_of(const ssim_score *score) {
-    return 10 * log10(1 / score->relative_error);
+    return decibels(score->relative_error);
 }
 
 /* printf would show a NaN's sign. */
@@ -46,7 +50,11 @@ static line score_text(const ssim_score *score) {
             at += snprintf(at, (size_t)(end - at), "%s%.6f%s", i ? " " : " (",
                            printable(score->channel_ssim[i]), i + 1 < score->channels ? "" : ")");
     if (!isnan(score->relative_error))
-        snprintf(at, (size_t)(end - at), "  psnr %.2f dB", psnr_of(score));
+        at += snprintf(at, (size_t)(end - at), "  psnr %.2f dB", psnr_of(score));
+    const double *errors = score->channel_relative_error;
+    if (score->label.frame && score->channels == 3)
+        snprintf(at, (size_t)(end - at), " (%.2f %.2f %.2f)", decibels(errors[0]),
+                 decibels(errors[1]), decibels(errors[2]));
     return values;
 }
 
@@ -66,10 +74,13 @@ static json_t *label_json(const ssim_label *label) {
 
 static json_t *score_json(const ssim_run *run, const ssim_score *score) {
     json_t *channels = score->channels ? json_array() : json_null();
-    for (int64_t i = 0; i < score->channels; i++)
+    json_t *psnrs = score->channels ? json_array() : json_null();
+    for (int64_t i = 0; i < score->channels; i++) {
         json_array_append_new(channels, cli_json_number(score->channel_ssim[i]));
-    return json_pack("{so so so so}", "ssim", cli_json_number(score->ssim), "channels", channels,
-                     "psnr", cli_json_number(psnr_of(score)), "convention",
+        json_array_append_new(psnrs, cli_json_number(decibels(score->channel_relative_error[i])));
+    }
+    return json_pack("{so so so so so}", "ssim", cli_json_number(score->ssim), "channels", channels,
+                     "psnr", cli_json_number(psnr_of(score)), "channel_psnr", psnrs, "convention",
                      cli_json_text(run->convention));
 }
 
@@ -77,14 +88,18 @@ static cli_status add_to_sum(ssim_tally *tally, const ssim_score *score) {
     ssim_score *sum = &tally->sum;
     if (!tally->pairs++) {
         sum->channels = score->channels;
-        sum->channel_ssim = calloc((size_t)sum->channels, sizeof *sum->channel_ssim);
+        sum->channel_ssim = calloc(2 * (size_t)sum->channels, sizeof *sum->channel_ssim);
         if (!sum->channel_ssim)
             return CLI_FAIL(CLI_FAILED, "out of memory");
+        sum->channel_relative_error = sum->channel_ssim + sum->channels;
+        sum->label = score->label;
     }
     if (sum->channels != score->channels)
         sum->channels = 0;
-    for (int64_t i = 0; i < sum->channels; i++)
+    for (int64_t i = 0; i < sum->channels; i++) {
         sum->channel_ssim[i] += score->channel_ssim[i];
+        sum->channel_relative_error[i] += score->channel_relative_error[i];
+    }
     sum->ssim += score->ssim;
     sum->relative_error += score->relative_error;
     tally->psnr_sum += psnr_of(score);
@@ -114,8 +129,10 @@ static ssim_score take_mean(ssim_tally *tally) {
     const double pairs = (double)tally->pairs;
     mean.ssim /= pairs;
     mean.relative_error /= pairs;
-    for (int64_t i = 0; i < mean.channels; i++)
+    for (int64_t i = 0; i < mean.channels; i++) {
         mean.channel_ssim[i] /= pairs;
+        mean.channel_relative_error[i] /= pairs;
+    }
     return mean;
 }
 

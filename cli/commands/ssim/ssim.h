@@ -2,7 +2,8 @@
 #ifndef RIDGE_CLI_SSIM_SSIM_H
 #define RIDGE_CLI_SSIM_SSIM_H
 
-#include "cli.h"
+#include "images.h"
+#include "io/video/video.h"
 
 #include <inttypes.h>
 
@@ -10,6 +11,7 @@
 typedef struct ssim_pair {
     ridge_array images[2];
     ridge_ssim_options options;
+    cli_axes axes; /* Of A's file, which a map in a .npy follows. */
 } ssim_pair;
 
 /* Which pair of a series. */
@@ -25,7 +27,7 @@ typedef struct ssim_score {
     double ssim;
     double relative_error; /* The mean squared error over the range squared; NaN without a range. */
     int64_t channels;
-    double *channel_ssim;
+    double *channel_ssim, *channel_relative_error;
 } ssim_score;
 
 /* The scores so far. */
@@ -42,15 +44,26 @@ typedef struct ssim_run {
     ridge_ssim_options options;
     const char *convention, *map_path;
     cli_number min;
-    bool is_series; /* There is a line for each pair, and a summary. */
-    bool said_background;
+    cli_axis channel_axis;
+    bool has_like;
+    const char *window_name;
+    rio_array window;
+    rio_array signal_window;     /* Made for the first 1-D arrays. It owns no storage. */
+    const rio_video_format *raw; /* NULL without --size. */
+    bool is_series;              /* There is a line for each pair, and a summary. */
+    bool said_background, said_profiles;
     ssim_tally tally;
     ridge_array map; /* Once it has data, it needs no `worst`. */
+    cli_axes map_axes;
     ssim_pair worst; /* A copy, kept only for the map. */
 } ssim_run;
 
 static inline int64_t ssim_channels(const ridge_array *image) {
     return image->ndim > 2 ? image->shape[image->ndim - 1] : 1;
+}
+
+static inline int64_t ssim_batch_size(const ridge_array *image) {
+    return image->ndim == 4 ? image->shape[0] : 1;
 }
 
 /* ---- Pairing files (folders.c) -------------------------------------------------------------- */
@@ -65,9 +78,25 @@ typedef struct ssim_files {
     int64_t count, capacity;
 } ssim_files;
 
-/* Lists the images in two folders, so that partners share an index. Free them even on failure. */
-cli_status ssim_pair_folders(char *const folders[2], ssim_files lists[2]);
+/* Lists the images in two folders, so that partners share an index. Free them even on failure.
+ * A gate refuses to leave out an image. */
+cli_status ssim_pair_folders(char *const folders[2], bool is_gate, ssim_files lists[2]);
 void ssim_free_files(ssim_files *list);
+
+/* ---- Readying two files (pair.c) ------------------------------------------------------------ */
+
+typedef struct ssim_file_pair {
+    const char *names[2]; /* For messages. */
+    const rio_array *files[2];
+    ssim_label label;
+    /* From ssim_prepare_pair. */
+    ssim_pair pair;
+    bool lacks_range;      /* The type's is not to be trusted, so there is no PSNR. */
+    ridge_array copies[2]; /* From ridge_alloc, if the files' own samples cannot be used. */
+} ssim_file_pair;
+
+/* Free the copies even on failure. */
+cli_status ssim_prepare_pair(ssim_run *run, ssim_file_pair *files);
 
 /* ---- Comparing (images.c, videos.c): each adds a score for every pair ----------------------- */
 
@@ -100,7 +129,7 @@ cli_status ssim_finish(ssim_run *run);
 bool ssim_output_holds(const ssim_run *run, const ridge_array *map);
 
 /* Allocates run->map, as `described` and the output's format require. */
-cli_status ssim_allocate_map(ssim_run *run, const ridge_array *described);
+cli_status ssim_allocate_map(ssim_run *run, const ridge_array *described, const cli_axes *axes);
 
 /* Copies the pair to run->worst, if the map will need it. */
 cli_status ssim_keep_worst(ssim_run *run, const ssim_pair *pair);

@@ -1,5 +1,4 @@
-/* Comparing two Y4M videos frame by frame. */
-#include "io/video/video.h"
+/* Comparing two videos frame by frame. */
 #include "prefetch.h"
 #include "ssim.h"
 
@@ -47,30 +46,37 @@ static cli_status measure_planes(ssim_run *run, const rio_video *video, const ch
     return ssim_measure(run, pair, NULL, result);
 }
 
-static cli_status score_frames(ssim_run *run, const rio_video *video, const rio_array *frames[2]) {
+static cli_status score_frames(ssim_run *run, const rio_video videos[2],
+                               const rio_array *frames[2]) {
+    const rio_video *video = &videos[0];
     const rio_video_format *format = &video->format;
     ssim_pair luma = {{frames[0]->view, frames[1]->view}, run->options};
     if (!luma.options.range)
         luma.options.range = (1 << format->bits) - 1;
-    double planes[3];
-    ridge_ssim_result y = {sizeof y, .channel_ssim = planes};
-    ridge_ssim_result uv = {sizeof uv, .channel_ssim = planes + 1};
+    double planes[3], errors[3] = {0};
+    ridge_ssim_result y = {sizeof y, .channel_ssim = planes, .channel_squared_error = errors};
+    ridge_ssim_result uv = {sizeof uv, .channel_ssim = planes + 1,
+                            .channel_squared_error = errors + 1};
     CLI_TRY(measure_planes(run, video, "Y plane", &luma, &y));
     if (format->chroma_rows) {
-        const ssim_pair chroma = {{rio_chroma(format, frames[0]), rio_chroma(format, frames[1])},
-                                  luma.options};
+        const ssim_pair chroma = {
+            {rio_chroma(format, frames[0]), rio_chroma(&videos[1].format, frames[1])},
+            luma.options};
         CLI_TRY(measure_planes(run, video, "U and V planes", &chroma, &uv));
     }
     const double y_samples = (double)(format->rows * format->columns);
     const double uv_samples = (double)(2 * format->chroma_rows * format->chroma_columns);
     const double samples = y_samples + uv_samples;
     const double error = (y_samples * y.squared_error + uv_samples * uv.squared_error) / samples;
+    for (int plane = 0; plane < 3; plane++)
+        errors[plane] = ssim_relative_error(errors[plane], y.range);
     const ssim_score score = {
         .label.frame = run->tally.pairs + 1,
         .ssim = (y_samples * y.ssim + uv_samples * uv.ssim) / samples,
         .relative_error = ssim_relative_error(error, y.range),
         .channels = format->chroma_rows ? 3 : 1,
         .channel_ssim = planes,
+        .channel_relative_error = errors,
     };
     return ssim_add_score(run, &score, &luma);
 }
@@ -101,7 +107,7 @@ static cli_status compare_frames(ssim_run *run, const rio_video videos[2], prefe
             return refuse_lengths(&videos[!frames[1]], &videos[!frames[0]], done);
         if (!done)
             CLI_TRY(check_formats(videos));
-        CLI_TRY(score_frames(run, &videos[0], frames));
+        CLI_TRY(score_frames(run, videos, frames));
         const int64_t expected = videos[!videos[0].expected_frames].expected_frames;
         if (expected)
             cli_set_fraction((double)(done + 1) / (double)expected);
@@ -129,9 +135,9 @@ cli_status ssim_compare_videos(ssim_run *run, char *const paths[2]) {
         return CLI_FAIL(CLI_FAILED, "--background is for images with alpha, not videos; drop it");
     rio_video videos[2];
     rio_error error;
-    if (!rio_open_video(paths[0], &videos[0], &error))
+    if (!rio_open_video(paths[0], run->raw, &videos[0], &error))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
-    const cli_status status = rio_open_video(paths[1], &videos[1], &error)
+    const cli_status status = rio_open_video(paths[1], run->raw, &videos[1], &error)
                                   ? read_and_compare(run, videos)
                                   : CLI_FAIL(CLI_FAILED, "%s", error.message);
     for (int side = 0; side < 2; side++)

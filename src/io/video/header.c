@@ -5,22 +5,20 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_SIDE = 1 << 20 };
-
 static const struct {
     const char *tag, *name;
     int down, across; /* Pixels for each chroma sample; 0 without chroma. */
 } samplings[] = {
-    {"420", "4:2:0", 2, 2}, {"422", "4:2:2", 1, 2}, {"444", "4:4:4", 1, 1},
-    {"411", "4:1:1", 1, 4}, {"mono", "mono", 0, 0},
+    {"420", "4:2:0", 2, 2}, {"422", "4:2:2", 1, 2}, {"444", "4:4:4", 1, 1}, {"411", "4:1:1", 1, 4},
+    {"440", "4:4:0", 2, 1}, {"410", "4:1:0", 4, 4}, {"mono", "mono", 0, 0},
 };
 
 static bool parse_side(rio_place place, const char *word, int64_t *side) {
     char *end;
     *side = strtoll(word + 1, &end, 10);
-    if (*end || *side < 1 || *side > MAX_SIDE)
+    if (*end || *side < 1 || *side > RIO_MAX_VIDEO_SIDE)
         return RIO_FAIL(place, "line 1: '%.32s' is not a %s from 1 to %d", word,
-                        word[0] == 'W' ? "width" : "height", MAX_SIDE);
+                        word[0] == 'W' ? "width" : "height", RIO_MAX_VIDEO_SIDE);
     return true;
 }
 
@@ -45,17 +43,24 @@ static bool parse_depth(const char *text, rio_video_format *format) {
     return !*end && bits >= 8 && bits <= 16;
 }
 
-static bool parse_colours(rio_place place, const char *text, rio_video_format *format) {
+const char *rio_take_sampling(const char *text, rio_video_format *format) {
     for (size_t i = 0; i < RIO_COUNT(samplings); i++) {
         const size_t length = strlen(samplings[i].tag);
-        if (strncasecmp(text, samplings[i].tag, length) != 0 || !parse_depth(text + length, format))
+        if (strncasecmp(text, samplings[i].tag, length) != 0)
             continue;
         const int down = samplings[i].down, across = samplings[i].across;
         format->sampling = samplings[i].name;
         format->chroma_rows = down ? (format->rows + down - 1) / down : 0;
         format->chroma_columns = across ? (format->columns + across - 1) / across : 0;
-        return true;
+        return text + length;
     }
+    return NULL;
+}
+
+static bool parse_colours(rio_place place, const char *text, rio_video_format *format) {
+    const char *depth = rio_take_sampling(text, format);
+    if (depth && parse_depth(depth, format))
+        return true;
     return RIO_FAIL(place,
                     "line 1: the colour space '%.32s' is not 420, 422, 444, 411 or mono of 8 to 16 "
                     "bits; convert it, as with ffmpeg -pix_fmt yuv420p",

@@ -1,4 +1,4 @@
-/* Y4M (YUV4MPEG2) video, read a frame at a time from a file or a pipe. */
+/* Y4M (YUV4MPEG2) or raw YUV video, read a frame at a time from a file or a pipe. */
 #ifndef RIDGE_IO_VIDEO_VIDEO_H
 #define RIDGE_IO_VIDEO_VIDEO_H
 
@@ -13,6 +13,13 @@ typedef enum rio_content {
 /* Whether a file or an unnamed pipe starts as Y4M does. Consumes nothing, but waits for a pipe. */
 rio_content rio_peek_video(const char *path);
 
+typedef enum rio_packing {
+    RIO_PLANAR,      /* Y, U, V and any alpha, each by itself. */
+    RIO_SEMI_PLANAR, /* Y, then U and V in pairs, as in NV12. */
+    RIO_YUYV,
+    RIO_UYVY,
+} rio_packing;
+
 typedef struct rio_video_format {
     int64_t rows, columns;
     int64_t chroma_rows, chroma_columns; /* 0 for mono. */
@@ -21,7 +28,18 @@ typedef struct rio_video_format {
     const char *colour_range; /* "full", "limited", or NULL if the header does not say. */
     double frame_rate;        /* 0 if the header does not say. */
     bool has_alpha;
+    /* Only raw video has these. */
+    rio_packing packing;
+    bool has_v_first, is_big_endian;
+    int shift; /* The samples lie this far up in their 16 bits. */
 } rio_video_format;
+
+enum { RIO_MAX_VIDEO_SIDE = 1 << 20 };
+
+/* Describes raw frames of a size within that limit, in a pixel format with ffmpeg's name. False if
+ * there is none by that name. */
+bool rio_describe_raw_video(const char *pixel_format, int64_t rows, int64_t columns,
+                            rio_video_format *format);
 
 typedef struct rio_video {
     const char *name; /* For messages. */
@@ -31,10 +49,15 @@ typedef struct rio_video {
     /* The reader's own. */
     int descriptor, interrupt;
     int64_t offset, frames;
+    const rio_video_format *raw;
+    char unread[16]; /* Taken in looking for a signature, and to be read again. */
+    size_t unread_bytes;
 } rio_video;
 
-/* Never waits, so one program may feed several named pipes in any order. */
-bool rio_open_video(const char *path, rio_video *video, rio_error *error);
+/* Never waits, so one program may feed several named pipes in any order. `raw` is NULL, or
+ * the format of a stream that turns out not to be Y4M, and then must outlive the video. */
+bool rio_open_video(const char *path, const rio_video_format *raw, rio_video *video,
+                    rio_error *error);
 
 /* Reads the next frame, or sets *ended. `frame` is zeroed, or holds an earlier frame of this video,
  * whose storage is used again. Its view is the Y plane, of u8 or u16. Free it even on failure. */

@@ -1,4 +1,5 @@
-#include "io/tiff_stream.h"
+/* libtiff on a stdio stream, with its errors kept instead of printed. */
+#include "io/image/tiff_parts.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -20,7 +21,9 @@ static void keep_error(thandle_t handle, const char *module, const char *format,
 /* The JPEG and fax codecs only warn when they make up pixels. */
 static void keep_damage(thandle_t handle, const char *module, const char *format,
                         va_list arguments) {
-    const rio_tiff_stream *stream = handle;
+    rio_tiff_stream *stream = handle;
+    if (stream && module && !strcmp(module, "TIFFFetchStripThing"))
+        stream->lacks_blocks = true;
     if (stream && stream->is_decoding && module &&
         (!strcmp(module, "JPEGLib") || !strncmp(module, "Fax", 3)))
         keep_error(handle, module, format, arguments);
@@ -70,6 +73,12 @@ static int leave_open(thandle_t handle) {
 
 static toff_t get_size(thandle_t handle) {
     return ((const rio_tiff_stream *)handle)->size;
+}
+
+bool rio_tiff_failed(rio_place place, const rio_tiff_stream *stream) {
+    const char *cause = stream->message[0] ? stream->message : "it is damaged";
+    return RIO_FAIL(place, "cannot decode the TIFF: %s; copy or save the file again",
+                    stream->hit_end ? "it is truncated" : cause);
 }
 
 TIFF *rio_open_tiff(rio_tiff_stream *stream, const char *mode) {

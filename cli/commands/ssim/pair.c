@@ -1,0 +1,294 @@
+/* Making two files' images ready to compare: their axes, their range and their alpha. */
+#include "ssim.h"
+
+#include <math.h>
+
+/* ---- Axes ----------------------------------------------------------------------------------- */
+
+static cli_status arrange(const ssim_run *run, ssim_file_pair *files, int side) {
+    const rio_array *file = files->files[side];
+    ridge_array *image = &files->pair.images[side];
+    cli_axis axis = run->channel_axis;
+    /* torchmetrics takes NCHW, but cannot take so few columns as an NHWC batch would seem to have.
+     */
+    if (!axis.given && run->options.like == RIDGE_LIKE_TORCHMETRICS && file->view.ndim == 4 &&
+        file->view.shape[3] > CLI_MAX_IMPLIED_CHANNELS)
+        axis = (cli_axis){true, 1};
+    cli_axes axes;
+    CLI_TRY(cli_arrange_axes(files->names[side], file, axis, &axes, image));
+    if (!side)
+        files->pair.axes = axes;
+    *image = rio_orient(image, image->ndim == 4, file->metadata.orientation);
+    return CLI_DONE;
+}
+
+/* A stack in a .npy may be compared with the grey pages of a TIFF. */
+static void match_stack_to_pages(ssim_file_pair *files, int side) {
+    ridge_array *stack = &files->pair.images[side];
+    const ridge_array *pages = &files->pair.images[!side];
+    if (!files->files[side]->metadata.page_count && stack->ndim == 3 && pages->ndim == 4 &&
+        pages->shape[3] == 1 && pages->shape[0] > 1 && pages->shape[0] == stack->shape[2]) {
+        *stack = cli_channels_as_batch(stack);
+        files->pair.axes = (cli_axes){0};
+    }
+}
+
+static cli_status check_sizes(const ssim_file_pair *files) {
+    const ridge_array *a = &files->pair.images[0], *b = &files->pair.images[1];
+    const char *const *names = files->names;
+    if ((a->ndim == 4) != (b->ndim == 4))
+        return CLI_FAIL(CLI_FAILED, "%s is a batch, but %s is one image; give both the same shape",
+                        names[b->ndim == 4], names[a->ndim == 4]);
+    if (ssim_batch_size(a) != ssim_batch_size(b))
+        return CLI_FAIL(CLI_FAILED,
+                        "the batches differ in length: %s has %" PRId64
+                        " images and %s has %" PRId64,
+                        names[0], ssim_batch_size(a), names[1], ssim_batch_size(b));
+    const int64_t *size_a = a->shape + (a->ndim == 4), *size_b = b->shape + (b->ndim == 4);
+    const bool is_turned =
+        files->files[0]->metadata.orientation != files->files[1]->metadata.orientation;
+    if (size_a[0] != size_b[0] || size_a[1] != size_b[1])
+        return CLI_FAIL(CLI_FAILED,
+                        "the sizes differ: %s is %" PRId64 "x%" PRId64 " and %s is %" PRId64
+                        "x%" PRId64 " (width x height%s); crop or resize one",
+                        names[0], size_a[1], size_a[0], names[1], size_b[1], size_b[0],
+                        is_turned ? ", as shown in their differing orientations" : "");
+    return CLI_DONE;
+}
+
+/* ---- Samples -------------------------------------------------------------------------------- */
+
+static rio_alpha alpha_of(const ssim_file_pair *files, int side) {
+    return files->files[side]->metadata.alpha;
+}
+
+/* Whether this file has the other's channels, but for its alpha. */
+static bool lacks_alpha(const ssim_file_pair *files, int side) {
+    const ridge_array *images = files->pair.images;
+    return alpha_of(files, !side) && !alpha_of(files, side) &&
+           ssim_channels(&images[side]) + 1 == ssim_channels(&images[!side]);
+}
+
+static bool was_i8(const rio_array *file) {
+    return file->view.type == RIDGE_I16 && file->metadata.range;
+}
+
+static const char *stored_type(const rio_array *file) {
+    return file->is_bool ? "bool" : ridge_type_name(was_i8(file) ? RIDGE_I8 : file->view.type);
+}
+
+static cli_status check_samples(const ssim_file_pair *files) {
+    const rio_array *a = files->files[0], *b = files->files[1];
+    const ridge_array *images = files->pair.images;
+    const int64_t channels[] = {ssim_channels(&images[0]), ssim_channels(&images[1])};
+    if (channels[0] != channels[1] && !lacks_alpha(files, 0) && !lacks_alpha(files, 1))
+        return CLI_FAIL(CLI_FAILED,
+                        "the numbers of channels differ: %s has %" PRId64 "%s and %s has %" PRId64
+                        "%s; convert one",
+                        files->names[0], channels[0], alpha_of(files, 0) ? " with alpha" : "",
+                        files->names[1], channels[1], alpha_of(files, 1) ? " with alpha" : "");
+    const bool has_two_ranges = a->is_bool != b->is_bool || was_i8(a) != was_i8(b);
+    if (a->view.type != b->view.type || (has_two_ranges && !files->pair.options.range))
+        return CLI_FAIL(CLI_FAILED,
+                        "the types differ: %s is %s and %s is %s; convert one, as with ridge conv "
+                        "FILE box:1 --type, which does not rescale",
+                        files->names[0], stored_type(a), files->names[1], stored_type(b));
+    return CLI_DONE;
+}
+
+/* ---- The range ------------------------------------------------------------------------------ */
+
+/* Against a range far above the data's, any two images would score nearly 1. */
+static cli_status check_depth(const ssim_run *run, ssim_file_pair *files) {
+    const ridge_type type = files->pair.images[0].type;
+    if (run->has_like || (type != RIDGE_U16 && type != RIDGE_I16 && type != RIDGE_I32))
+        return CLI_DONE;
+    const int limit = type == RIDGE_I32 ? UINT16_MAX : 4095;
+    for (int side = 0; side < 2; side++)
+        if (!rio_samples_fit(&files->files[side]->view, alpha_of(files, side), limit))
+            return CLI_DONE;
+    files->lacks_range = true;
+    if (files->pair.options.c1 && files->pair.options.c2)
+        return CLI_DONE;
+    return CLI_FAIL(
+        CLI_FAILED,
+        "%s and %s are %s, but declare no depth and have no sample above %d; add --range, "
+        "such as --range 4095 for 12-bit data or --range 65535 for 16-bit",
+        files->names[0], files->names[1], ridge_type_name(type), limit);
+}
+
+static cli_status settle_range(const ssim_run *run, ssim_file_pair *files) {
+    ridge_ssim_options *options = &files->pair.options;
+    const double a = files->files[0]->metadata.range, b = files->files[1]->metadata.range;
+    if (options->range)
+        return CLI_DONE;
+    if (a && b && ilogb(a) != ilogb(b))
+        return CLI_FAIL(
+            CLI_FAILED,
+            "the depths differ: %s has %d bits and %s has %d; rescale one, or add --range",
+            files->names[0], ilogb(a) + 1, files->names[1], ilogb(b) + 1);
+    options->range = fmax(a, b);
+    return options->range ? CLI_DONE : check_depth(run, files);
+}
+
+/* ---- Alpha ---------------------------------------------------------------------------------- */
+
+/* Both are 0 for floats. */
+static void find_limits(ridge_type type, double *lowest, double *highest) {
+    const char kind = ridge_type_name(type)[0];
+    const double values = kind == 'f' ? 1 : exp2(8.0 * (double)ridge_type_size(type));
+    *lowest = kind == 'i' ? -values / 2 : 0;
+    *highest = *lowest + values - 1;
+}
+
+/* The alpha that the library takes as opaque. */
+static double usual_opaque(const ssim_pair *pair) {
+    double lowest, highest;
+    find_limits(pair->images[0].type, &lowest, &highest);
+    return highest ? highest : pair->options.range ? pair->options.range : 1;
+}
+
+static double opaque_of(const ssim_file_pair *files, int side) {
+    const rio_array *file = files->files[side];
+    const double declared = rio_declared_opaque(&file->view, &file->metadata);
+    return declared ? declared : usual_opaque(&files->pair);
+}
+
+static cli_status evaluate(cli_session *session, const char *text, const ridge_argument *arguments,
+                           int64_t count, ridge_array *out) {
+    ridge_context *context = session->context;
+    const ridge_settings settings = {sizeof settings, RIDGE_DEVICE_CPU,
+                                     (int32_t)session->common.threads};
+    ridge_query *expression = NULL;
+    const bool failed = ridge_configure(context, &settings) || ridge_alloc(context, out) ||
+                        ridge_map_parse(context, text, &expression) ||
+                        ridge_map(expression, arguments, count, out);
+    ridge_query_free(expression);
+    return failed ? CLI_FAIL(CLI_FAILED, "%s", ridge_message(context)) : CLI_DONE;
+}
+
+/* Makes a copy in floats, with `shift` added, that is laid over the background if it has alpha. */
+static cli_status flatten(cli_session *session, ssim_file_pair *files, int side, double shift,
+                          ridge_type type) {
+    const ridge_ssim_options *options = &files->pair.options;
+    const ridge_array *image = &files->pair.images[side];
+    ridge_argument parts[] = {{"colour", *image}, {"alpha", *image}};
+    char text[256];
+    const bool has_alpha = options->has_background && !lacks_alpha(files, side);
+    if (has_alpha) {
+        const int64_t last = image->ndim - 1, colours = --parts[0].array.shape[last];
+        const double opaque = opaque_of(files, side);
+        parts[1].array.data = (char *)image->data + colours * image->strides[last];
+        parts[1].array.shape[last] = 1;
+        char weight[48] = "1";
+        if (alpha_of(files, side) != RIO_PREMULTIPLIED_ALPHA)
+            snprintf(weight, sizeof weight, "alpha / %.17e", opaque);
+        snprintf(text, sizeof text, "(%s) * colour + (1 - alpha / %.17e) * (%.17e) + %.17e", weight,
+                 opaque, options->background, shift);
+    } else {
+        snprintf(text, sizeof text, "colour + %.17e", shift);
+    }
+    files->copies[side] = ridge_dense(NULL, type, image->ndim, parts[0].array.shape);
+    return evaluate(session, text, parts, 1 + has_alpha, &files->copies[side]);
+}
+
+static cli_status flatten_both(cli_session *session, ssim_file_pair *files) {
+    ridge_ssim_options *options = &files->pair.options;
+    const ridge_type type = files->pair.images[0].type;
+    const bool is_f64 = options->precision == RIDGE_F64 || type == RIDGE_F64 || type == RIDGE_I32;
+    double lowest, highest;
+    find_limits(type, &lowest, &highest);
+    /* As the library would shift it. */
+    const bool shifts =
+        options->like == RIDGE_LIKE_MATLAB && type == RIDGE_I16 && !was_i8(files->files[0]);
+    for (int side = 0; side < 2; side++)
+        CLI_TRY(
+            flatten(session, files, side, shifts ? -lowest : 0, is_f64 ? RIDGE_F64 : RIDGE_F32));
+    for (int side = 0; side < 2; side++) {
+        ridge_array *image = &files->pair.images[side];
+        *image = files->copies[side];
+        if (image->ndim == 3 && image->shape[2] == 1)
+            image->ndim = 2;
+    }
+    if (files->pair.images[0].ndim == 2 && files->pair.axes.ndim)
+        files->pair.axes = (cli_axes){0};
+    options->range = options->range ? options->range : highest - lowest;
+    options->has_background = false;
+    options->background = 0;
+    return CLI_DONE;
+}
+
+static void choose_background(ssim_run *run, ssim_file_pair *files) {
+    ridge_ssim_options *options = &files->pair.options;
+    const int side = !alpha_of(files, 0);
+    if (!alpha_of(files, side) || options->has_background)
+        return;
+    options->has_background = true;
+    options->background = options->range ? options->range : usual_opaque(&files->pair);
+    if (!run->said_background)
+        cli_say("note: %s has alpha, so %s laid over white (%g); --background changes that",
+                files->names[side], files->label.file ? "it and any others like it are" : "it is",
+                options->background);
+    run->said_background = true;
+}
+
+/* The library composites straight alpha that both images have and that spans their type. It would
+ * also take an i8 for the i16 that it was widened to, which MATLAB's convention shifts. */
+static bool needs_flattening(const ssim_file_pair *files) {
+    const ridge_ssim_options *options = &files->pair.options;
+    for (int side = 0; side < 2; side++)
+        if (lacks_alpha(files, side) || alpha_of(files, side) == RIO_PREMULTIPLIED_ALPHA ||
+            (alpha_of(files, side) && opaque_of(files, side) != usual_opaque(&files->pair)))
+            return true;
+    return options->like == RIDGE_LIKE_MATLAB && was_i8(files->files[0]) &&
+           !options->has_background;
+}
+
+/* ---- The window ----------------------------------------------------------------------------- */
+
+static cli_status fit_window_to_signal(ssim_run *run, ssim_pair *pair) {
+    rio_array *window = &run->signal_window;
+    if (!window->view.data) {
+        const ridge_ssim_like like = run->options.like;
+        const char *name = run->window_name             ? run->window_name
+                           : like == RIDGE_LIKE_SKIMAGE ? "box:7"
+                           : like == RIDGE_LIKE_FFMPEG  ? "box:8"
+                                                        : "gaussian:11:1.5";
+        if (run->window_name && !cli_is_named_kernel(&run->window))
+            *window = run->window;
+        else
+            CLI_TRY(cli_check(run->session,
+                              ridge_named_kernel(run->session->context, name, &window->view)));
+        CLI_TRY(cli_fit_kernel_to_signal(name, window));
+    }
+    pair->options.window = &window->view;
+    return CLI_DONE;
+}
+
+cli_status ssim_prepare_pair(ssim_run *run, ssim_file_pair *files) {
+    files->pair.options = run->options;
+    for (int side = 0; side < 2; side++)
+        CLI_TRY(arrange(run, files, side));
+    for (int side = 0; side < 2; side++)
+        match_stack_to_pages(files, side);
+    CLI_TRY(check_sizes(files));
+    CLI_TRY(check_samples(files));
+    CLI_TRY(settle_range(run, files));
+    for (int side = 0; side < 2; side++) { /* One may be grey, and the other have one channel. */
+        ridge_array *image = &files->pair.images[side];
+        if (image->ndim == 3 && image->shape[2] == 1 && files->pair.images[!side].ndim == 2) {
+            image->ndim = 2;
+            files->pair.axes.ndim = 0;
+        }
+    }
+    if (files->files[0]->view.ndim == 1 || files->files[1]->view.ndim == 1)
+        CLI_TRY(fit_window_to_signal(run, &files->pair));
+    if (!run->said_profiles &&
+        !rio_same_profile(&files->files[0]->metadata, &files->files[1]->metadata)) {
+        cli_say("note: %s and %s have different colour profiles; samples are compared as stored",
+                files->names[0], files->names[1]);
+        run->said_profiles = true;
+    }
+    choose_background(run, files);
+    return needs_flattening(files) ? flatten_both(run->session, files) : CLI_DONE;
+}
