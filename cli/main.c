@@ -1,6 +1,7 @@
 /* The `ridge` command: finds the subcommand and gives it a session. */
 #include "cli.h"
 #include "commands.h"
+#include "signals.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -87,6 +88,7 @@ int main(int argc, char **argv) {
     /* A closed pipe or a limit on file size then fails the write, which reports and cleans up. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    cli_catch_shortened_inputs();
     const cli_status status = dispatch(argc, argv);
     if ((status == CLI_DONE || status == CLI_UNDEFINED) && cli_flush())
         return CLI_FAILED;

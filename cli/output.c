@@ -1,26 +1,9 @@
 /* A session's output file. */
 #include "cli.h"
+#include "signals.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
-
-static const char *temporary_file;
-
-static void remove_temporary_and_die(int signal_number) {
-    unlink(temporary_file);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-}
-
-static void remove_on_signals(const char *path) {
-    /* SIGBUS comes when another program shortens an input that is mapped. */
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGBUS};
-    temporary_file = path;
-    for (size_t i = 0; i < CLI_COUNT(signals); i++)
-        if (signal(signals[i], remove_temporary_and_die) == SIG_IGN)
-            signal(signals[i], SIG_IGN); /* As under nohup. */
-}
 
 /* If standard error is closed, the next file would take its number, and the notes with it. */
 static void occupy_standard_descriptors(void) {
@@ -31,7 +14,7 @@ static void occupy_standard_descriptors(void) {
 
 cli_status cli_open_output(cli_session *session, const char *path) {
     occupy_standard_descriptors();
-    remove_on_signals(session->output.temporary);
+    cli_remove_on_signals(session->output.temporary);
     rio_error error;
     if (!rio_open_output(path, &session->output, &error))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);

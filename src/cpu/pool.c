@@ -125,9 +125,13 @@ __attribute__((destructor)) static void join_workers(void) {
 static void grow(int workers) {
     if (atomic_load(&pool.worker_count) >= workers)
         return;
-    /* Workers inherit a full mask, so that signals go to the program's own threads. */
+    /* Workers inherit this mask, so that signals go to the program's own threads. A worker's own
+     * fault cannot go elsewhere: blocked, it would kill the process without running its handler. */
+    static const int faults[] = {SIGBUS, SIGSEGV, SIGFPE, SIGILL};
     sigset_t all, before;
     sigfillset(&all);
+    for (int i = 0; i < RL_COUNT(faults); i++)
+        sigdelset(&all, faults[i]);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&growth_lock);
     while (!pool.stopping && pool.worker_count < workers &&
