@@ -34,6 +34,12 @@ static void describe_obstacle(const why_process_record *process, char *text, siz
                  ") is not that of CUDA 12 or 13; set RIDGE_CUPTI to one that is",
                  process->cupti_version);
         break;
+    case WHY_CUPTI_TOO_NEW:
+        snprintf(text, size,
+                 "this CUPTI (version %" PRIu32 ") is newer than the driver; update the driver, or "
+                 "set RIDGE_CUPTI to an older one, such as that of pip's nvidia-cuda-cupti-cu12",
+                 process->cupti_version);
+        break;
     case WHY_CUPTI_REFUSED:
         snprintf(text, size, "CUPTI refused with error %" PRIu32 ": %s", process->cupti_result,
                  refusal_of(process->cupti_result));

@@ -56,7 +56,8 @@ typedef enum why_obstacle {
     WHY_NO_CUPTI = 1,
     WHY_CUPTI_VERSION = 2,
     WHY_CUPTI_REFUSED = 3,
-    WHY_NO_ROOM = 4, /* For its file. */
+    WHY_NO_ROOM = 4,       /* For its file. */
+    WHY_CUPTI_TOO_NEW = 5, /* For the driver. */
 } why_obstacle;
 
 /* The records up to the next of these are this process's. */

@@ -160,6 +160,8 @@ def test_a_program_that_never_uses_cuda(ridge, actor):
     [
         ("RIDGE_CUPTI", "./libcupti.so", "0", "CUPTI was not found"),
         ("RIDGE_CUPTI", "libm.so.6", "0", "is not that of CUDA 12 or 13"),
+        ("FAKE_CUPTI_VERSION", "17", "0", "(version 17) is not that of CUDA 12 or 13"),
+        ("FAKE_DRIVER_VERSION", "11080", "0", "is newer than the driver; update"),
         ("UNUSED", "", "39", "another profiler or debugger is attached"),
         ("UNUSED", "", "15", "newer than the driver"),
     ],
@@ -172,6 +174,21 @@ def test_the_program_runs_on_if_cupti_fails(
     assert ridge.run("why", "--", "sh", "-c", script, status=125) == b"ran\n"
     (line,) = ridge.stderr.splitlines()
     assert message in line
+
+
+def test_the_cupti_is_one_that_suits_the_driver(ridge, actor, monkeypatch):
+    folder = os.path.dirname(actor)
+    monkeypatch.setenv("RIDGE_CUPTI", f"{folder}/libcupti_newer.so:{folder}/libcuda.so.1")
+    monkeypatch.setenv("FAKE_DRIVER_VERSION", "12040")
+    monkeypatch.setenv("FAKE_CUPTI_VERSION", "22")
+    assert report_on(ridge, actor, "start", "0", *KERNEL)["launches"] == 1
+
+
+def test_records_of_an_unknown_cupti_are_not_read(ridge, actor, monkeypatch):
+    monkeypatch.setenv("FAKE_DRIVER_VERSION", "14000")
+    monkeypatch.setenv("FAKE_CUPTI_VERSION", "140000")
+    ridge.run("why", "--", actor, "start", "0", *KERNEL, status=125)
+    assert "(version 140000) is not that of CUDA 12 or 13" in ridge.stderr
 
 
 def test_a_child_that_cannot_be_traced_is_a_note(ridge, actor):

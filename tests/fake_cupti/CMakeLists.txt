@@ -10,3 +10,8 @@ add_executable(cuda_actor actor.c)
 set_target_properties(cuda_actor PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_cupti)
 target_link_libraries(cuda_actor PRIVATE fake_cupti Threads::Threads)
+
+add_library(cupti_newer MODULE newer.c)
+set_target_properties(cupti_newer PROPERTIES
+  C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_cupti)
+add_dependencies(cuda_actor cupti_newer)

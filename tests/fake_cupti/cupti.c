@@ -129,8 +129,13 @@ void fake_drop(size_t records) {
 
 /* ---- CUPTI ---------------------------------------------------------------------------------- */
 
+static int number_in(const char *variable, int usual) {
+    const char *text = getenv(variable);
+    return text ? (int)strtol(text, NULL, 10) : usual;
+}
+
 CUptiResult cuptiGetVersion(uint32_t *version) {
-    *version = 130001;
+    *version = (uint32_t)number_in("FAKE_CUPTI_VERSION", 130001);
     return CUPTI_SUCCESS;
 }
 
@@ -186,6 +191,11 @@ RETURNS(0, cuptiActivityRegisterTimestampCallback, CUpti_TimestampCallbackFunc c
 RETURNS(0, cuptiActivityEnable, CUpti_ActivityKind kind)
 
 /* ---- The driver ----------------------------------------------------------------------------- */
+
+CUresult cuDriverGetVersion(int *version) {
+    *version = number_in("FAKE_DRIVER_VERSION", 13000);
+    return CUDA_SUCCESS;
+}
 
 CUresult cuDeviceGetCount(int *count) {
     *count = 1;

@@ -6,6 +6,15 @@
 /* A buffer comes back only when all its work has ended, so a large one would lose more. */
 enum { BUFFER_BYTES = 1 << 18 };
 
+/* CUDA 13 delivers newer records. The last field that is read must not have moved. */
+#if CUDA_VERSION >= 13000
+_Static_assert(offsetof(CUpti_ActivityKernel10, name) == offsetof(CUpti_ActivityKernel9, name), "");
+_Static_assert(offsetof(CUpti_ActivityMemcpy6, correlationId) ==
+                   offsetof(CUpti_ActivityMemcpy5, correlationId),
+               "");
+_Static_assert(offsetof(CUpti_ActivityOverhead3, end) == offsetof(CUpti_ActivityOverhead, end), "");
+#endif
+
 /* Work that had not ended at the last flush has no times. */
 static void add_timed(why_kind kind, const void *record, size_t size, uint64_t start,
                       uint64_t end) {

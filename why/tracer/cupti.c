@@ -1,42 +1,66 @@
+/* Finding a CUPTI that suits the driver, and whose records activity.c can read. */
 #include "tracer.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* Releases whose records begin with the fields that activity.c reads: CUDA 12.0 to 13.x. */
+/* Releases whose records begin with the fields that activity.c reads: CUDA 12.0 to 13.x. Those of
+ * CUDA 12 are counted one by one, and from 13.0 on the number is 130000. */
 enum { OLDEST_VERSION = 18, NEWEST_VERSION = 139999 };
+
+static const char system_paths[] =
+    "libcupti.so.13:libcupti.so.12:/usr/local/cuda/lib64/libcupti.so:"
+    "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so";
 
 struct cupti_functions cupti;
 
-static void *open_first(const char *const *names, size_t count, int flags) {
-    void *library = NULL;
-    for (size_t i = 0; i < count && !library; i++)
-        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL | flags);
-    return library;
-}
-
-static void *open_library(void) {
-    static const char *const names[] = {"libcupti.so.13", "libcupti.so.12",
-                                        "/usr/local/cuda/lib64/libcupti.so",
-                                        "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so"};
-    /* PyTorch brings its own, and two in one process fight over the driver. */
-    void *loaded = open_first(names, COUNT(names), RTLD_NOLOAD);
-    if (loaded)
-        return loaded;
-    const char *chosen = secure_getenv("RIDGE_CUPTI");
-    return chosen && *chosen ? open_first(&chosen, 1, 0) : open_first(names, COUNT(names), 0);
-}
-
-why_obstacle load_cupti(uint32_t *version) {
-    void *library = open_library();
-    if (!library)
-        return WHY_NO_CUPTI;
+static why_obstacle examine(void *library, uint32_t *version) {
+    *version = 0;
+    *(void **)&cupti.cuptiGetVersion = dlsym(library, "cuptiGetVersion");
+    if (!cupti.cuptiGetVersion || cupti.cuptiGetVersion(version) || *version < OLDEST_VERSION)
+        return WHY_CUPTI_VERSION;
+    const int driver = driver_major(), major = *version < 130000 ? 12 : (int)(*version / 10000);
+    if (driver && major > driver)
+        return WHY_CUPTI_TOO_NEW;
+    if (*version > NEWEST_VERSION)
+        return WHY_CUPTI_VERSION;
 #define FIND(name)                                                                                 \
     if (!(*(void **)&cupti.name = dlsym(library, #name)))                                          \
         return WHY_CUPTI_VERSION;
     CUPTI_FUNCTIONS(FIND)
 #undef FIND
-    cupti.cuptiGetVersion(version);
-    return *version < OLDEST_VERSION || *version > NEWEST_VERSION ? WHY_CUPTI_VERSION
-                                                                  : WHY_NO_OBSTACLE;
+    return WHY_NO_OBSTACLE;
+}
+
+/* `paths` has colons between them. Gives what is wrong with the last that is there, or else
+ * `obstacle`, unless one suits. */
+static why_obstacle try_paths(const char *paths, int flags, why_obstacle obstacle,
+                              uint32_t *version) {
+    for (size_t length; *paths && obstacle; paths += length + (paths[length] == ':')) {
+        length = strcspn(paths, ":");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s", (int)length, paths);
+        void *library = length ? dlopen(path, RTLD_NOW | RTLD_LOCAL | flags) : NULL;
+        if (library && (obstacle = examine(library, version)))
+            dlclose(library);
+    }
+    return obstacle;
+}
+
+why_obstacle load_cupti(uint32_t *version) {
+    /* PyTorch brings its own, and two in one process fight over the driver. */
+    why_obstacle obstacle = try_paths(system_paths, RTLD_NOLOAD, WHY_NO_CUPTI, version);
+    if (obstacle != WHY_NO_CUPTI)
+        return obstacle;
+    const char *named = secure_getenv("RIDGE_CUPTI");
+    if (named && *named) {
+        obstacle = try_paths(named, 0, obstacle, version);
+        /* A wrong path is reported rather than passed over. */
+        if (obstacle != WHY_CUPTI_TOO_NEW)
+            return obstacle;
+    }
+    return try_paths(system_paths, 0, obstacle, version);
 }

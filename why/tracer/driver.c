@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #define DRIVER_FUNCTIONS(X)                                                                        \
+    X(cuDriverGetVersion)                                                                          \
     X(cuDeviceGetCount)                                                                            \
     X(cuDeviceGetName)                                                                             \
     X(cuDeviceGetAttribute) X(cuCtxGetDevice) X(cuFuncGetAttribute) X(cuKernelGetAttribute)
@@ -31,6 +32,11 @@ static bool has_driver(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_functions);
     return driver.is_loaded;
+}
+
+int driver_major(void) {
+    int version = 0;
+    return has_driver() && !driver.cuDriverGetVersion(&version) ? version / 1000 : 0;
 }
 
 #define ATTRIBUTE(field, name)                                                                     \

@@ -78,6 +78,9 @@ void ignore_this_thread(void);
 /* Kernels and copies, as the GPU ran them (activity.c). */
 CUptiResult watch_activity(void);
 
+/* The driver's CUDA generation, such as 13, or 0 if it does not say. It need not have started. */
+int driver_major(void);
+
 /* Writes the cards' limits, or returns false if the driver has not started yet (driver.c). */
 bool describe_cards(void);
 
