@@ -16,11 +16,12 @@ NVIDIA_LIBRARIES = {
 
 
 def find_nvidia_wheels() -> None:
-    """Tells the library where NVIDIA's wheels have put NVRTC and CUPTI, unless the user has."""
+    """Tells the library where NVIDIA's wheels have put NVRTC and CUPTI, unless the user has.
+    It is given all of them, and takes the first that suits the driver."""
     for variable, names in NVIDIA_LIBRARIES.items():
         paths = (os.path.join(folder, "nvidia", name) for name in names for folder in sys.path)
-        if path := next(filter(os.path.isfile, filter(os.path.isabs, paths)), None):
-            os.environ.setdefault(variable, path)
+        if found := os.pathsep.join(filter(os.path.isfile, filter(os.path.isabs, paths))):
+            os.environ.setdefault(variable, found)
 
 
 def main() -> None:

@@ -74,12 +74,20 @@ ridge_status ridge_free(ridge_context *context, ridge_array *array) {
     const bool on_card = (*link)->memory != RIDGE_MEMORY_HOST && !rl_driver_forked();
     if (on_card && !rl_gpu_enter_to_release(context))
         return RL_FAIL(context, RIDGE_ERROR_GPU, "cannot free the array: the driver has stopped");
-    const ridge_status status = on_card ? rl_gpu_drain(context) : RIDGE_OK;
+    const ridge_status status =
+        on_card && !context->gpu->capture ? rl_gpu_drain(context) : RIDGE_OK;
     release(context, link, on_card);
     if (on_card)
         rl_gpu_leave();
     array->data = NULL;
     return status;
+}
+
+ridge_status rl_keep_array(ridge_context *context, const void *address) {
+    for (const rl_allocation *record = context->allocations; record; record = record->next)
+        if ((uintptr_t)address - (uintptr_t)record->data < (uint64_t)record->bytes)
+            return rl_gpu_keep_for_graph(context, RL_GPU_BLOCK, record->data);
+    return RIDGE_OK;
 }
 
 void rl_free_allocations(ridge_context *context, bool entered) {

@@ -8,7 +8,7 @@
 
 extern const rl_module rl_module_copy;
 
-enum { WIDE_UNIT = 16 };
+enum { WIDE_UNIT = 16, ELEMENTS_BETWEEN_POLLS = 1 << 23 };
 
 static ridge_array box_of(const rl_job *job, int operand, const rl_box *box, const rl_view *view) {
     ridge_array array = job->operands[operand].array;
@@ -52,6 +52,65 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
     launch->threads = RL_COPY_THREADS;
 }
 
+/* In pieces, with a poll before each. */
+static ridge_status copy_on_host(ridge_context *context, const ridge_array *source,
+                                 const ridge_array *target) {
+    ridge_array from = *source, to = *target;
+    rl_simplify_pair(&from, &to);
+    rl_grid pieces = {.axes = (int)to.ndim};
+    int64_t most = ELEMENTS_BETWEEN_POLLS;
+    for (int axis = pieces.axes - 1; axis >= 0; axis--) {
+        pieces.whole.count[axis] = to.shape[axis];
+        pieces.piece[axis] = rl_clamp(to.shape[axis], 1, most);
+        most /= pieces.piece[axis];
+    }
+    const int64_t count = rl_grid_count(&pieces);
+    for (int64_t i = 0; i < count; i++) {
+        if (i)
+            RL_TRY(rl_poll(context, (double)i / (double)count));
+        const rl_box box = rl_grid_box(&pieces, i);
+        const ridge_array source_part = rl_slice(&from, &box), target_part = rl_slice(&to, &box);
+        rl_copy_host(context, &source_part, &target_part);
+    }
+    return RIDGE_OK;
+}
+
+/* Reverses the axes along which `model` runs backwards in memory. */
+static ridge_array forwards(const ridge_array *array, const ridge_array *model) {
+    ridge_array turned = *array;
+    for (int axis = 0; axis < model->ndim; axis++)
+        if (model->strides[axis] < 0) {
+            turned.data = (char *)turned.data + (turned.shape[axis] - 1) * turned.strides[axis];
+            turned.strides[axis] = -turned.strides[axis];
+        }
+    return turned;
+}
+
+/* For a driver that cannot load our kernels, so that the CPU can still reach resident arrays. Each
+ * passes through a host array in its own order. */
+static ridge_status copy_without_kernel(ridge_context *context, const ridge_array *source,
+                                        const ridge_array *target) {
+    const bool downloads = source->memory == RIDGE_MEMORY_GPU;
+    if (!downloads && target->memory != RIDGE_MEMORY_GPU)
+        return copy_on_host(context, source, target);
+    const ridge_array *resident = downloads ? source : target;
+    const ridge_array from = forwards(source, resident), to = forwards(target, resident);
+    ridge_array staged = downloads ? from : to;
+    staged.memory = RIDGE_MEMORY_HOST;
+    rl_make_dense(&staged);
+    RL_TRY(rl_host_alloc(context, rl_dense_bytes(&staged), &staged.data));
+    void *stream = rl_gpu_stream(context);
+    ridge_status status = downloads ? rl_gpu_copy_now(context, &from, &staged, stream)
+                                    : copy_on_host(context, &from, &staged);
+    if (!status)
+        status = downloads ? copy_without_kernel(context, &staged, &to)
+                           : rl_gpu_copy_now(context, &staged, &to, stream);
+    *(downloads ? &context->report.downloaded_bytes : &context->report.uploaded_bytes) +=
+        rl_dense_bytes(&staged);
+    rl_host_free(context, staged.data);
+    return status;
+}
+
 static ridge_status copy_arrays(ridge_context *context, const char *source_name,
                                 const ridge_array *source, const char *target_name,
                                 const ridge_array *target) {
@@ -59,10 +118,10 @@ static ridge_status copy_arrays(ridge_context *context, const char *source_name,
         RL_TRY(rl_await_stream(context));
     if (source->memory != RIDGE_MEMORY_GPU && target->memory != RIDGE_MEMORY_GPU) {
         const double started = rl_phase_start(context);
-        rl_copy_host(context, source, target);
+        const ridge_status status = copy_on_host(context, source, target);
         rl_phase_end(context, started, &context->report.kernel_seconds);
         context->report.device = RIDGE_DEVICE_CPU;
-        return RIDGE_OK;
+        return status;
     }
     rl_job job = {
         .operand_count = 2,
@@ -79,7 +138,15 @@ static ridge_status copy_arrays(ridge_context *context, const char *source_name,
     }
     rl_grid grid;
     int64_t done = 0;
-    return rl_run_gpu(context, &job, &grid, &done);
+    ridge_status status = rl_run_gpu(context, &job, &grid, &done);
+    if (status != RIDGE_ERROR_NO_GPU || !context->gpu || !context->gpu->lacks_code)
+        return status;
+    RL_TRY(rl_gpu_enter(context));
+    status = rl_refuse_captured_wait(context);
+    if (!status)
+        status = copy_without_kernel(context, source, target);
+    rl_gpu_leave();
+    return status;
 }
 
 ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_array *source,
@@ -88,10 +155,13 @@ ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_a
     if (context->settings.timing)
         RL_TRY(rl_wait(context));
     const ridge_report outer = context->report;
-    ridge_progress *progress = context->settings.progress;
-    context->settings.progress = NULL;
+    /* The copy can be cancelled, but is no part of the progress. */
+    rl_call *call = &context->call;
+    const double from = call->progress_from, to = call->progress_to;
+    call->progress_from = call->progress_to = call->progress_told;
     const ridge_status status = copy_arrays(context, name, source, name, target);
-    context->settings.progress = progress;
+    call->progress_from = from;
+    call->progress_to = to;
 
     ridge_report *report = &context->report;
     report->device = outer.device;

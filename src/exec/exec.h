@@ -55,6 +55,28 @@ ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid
  * nothing is left in flight. */
 ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid, int64_t *done);
 
+/* ---- capture.c: all but rl_is_captured need rl_gpu_enter ---- */
+
+/* Whether the caller's stream is being captured into a CUDA graph. */
+bool rl_is_captured(ridge_context *context);
+
+/* Opens a step with rl_gpu_check_capture, and refuses the settings that a graph cannot honour. */
+ridge_status rl_check_stream(ridge_context *context);
+
+/* Precedes any wait for the caller's stream, which would invalidate its capture. */
+ridge_status rl_refuse_captured_wait(ridge_context *context);
+
+/* Uploads at once, on a stream of the context's own. */
+ridge_status rl_upload_aside(ridge_context *context, const ridge_array *source,
+                             const ridge_array *target);
+
+/* The rest are for a step that is being captured. What they give or keep lasts as long as its
+ * graph. rl_keep_array acts only on memory from ridge_alloc. */
+ridge_status rl_keep_kernel(ridge_context *context, void *function);
+ridge_status rl_keep_array(ridge_context *context, const void *address);
+ridge_status rl_alloc_for_graph(ridge_context *context, int64_t bytes, void **block);
+ridge_status rl_upload_for_graph(ridge_context *context, const ridge_array *array, rl_view *view);
+
 /* ---- fault.c ---- */
 
 ridge_status rl_fault_status(ridge_context *context, const char *operation,

@@ -41,27 +41,41 @@ static ridge_status create(ridge_context *context) {
     return RIDGE_OK;
 }
 
+/* At once, and not on the caller's stream, which may be being captured. */
+static ridge_status clear_on_card(ridge_context *context) {
+    rl_fault_mirror *mirror = context->fault;
+    rl_fault none = {RL_NO_FAULT, &mirror->raised};
+    const ridge_array source = ridge_matrix(&none, RIDGE_U8, 1, sizeof none);
+    const ridge_array target = ridge_matrix(mirror->on_card, RIDGE_U8, 1, sizeof none);
+    RL_TRY(rl_upload_aside(context, &source, &target));
+    mirror->is_armed = true;
+    return RIDGE_OK;
+}
+
 ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card) {
     if (!context->fault)
         RL_TRY(create(context));
     rl_fault_mirror *mirror = context->fault;
-    if (!mirror->is_armed) {
-        void *stream = rl_gpu_stream(context);
-        mirror->fault = (rl_fault){RL_NO_FAULT, &mirror->raised};
-        RL_TRY(RL_CUDA(context, cuMemcpyHtoDAsync, mirror->on_card, &mirror->fault,
-                       sizeof(rl_fault), stream));
-        RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
-        mirror->is_armed = true;
-    }
+    if (!mirror->is_armed)
+        RL_TRY(clear_on_card(context));
     mirror->operation = context->report.operation;
     *on_card = mirror->on_card;
-    return RIDGE_OK;
+    if (!context->gpu->capture)
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_keep_for_graph(context, RL_PINNED_BLOCK, mirror));
+    return rl_gpu_keep_for_graph(context, RL_GPU_BLOCK, mirror->on_card);
+}
+
+/* During a capture, a fault of earlier work is left for a later call. */
+static bool can_collect(const ridge_context *context) {
+    return context->fault && __atomic_load_n(&context->fault->raised, __ATOMIC_RELAXED) &&
+           !context->gpu->capture;
 }
 
 ridge_status rl_collect_fault(ridge_context *context) {
-    rl_fault_mirror *mirror = context->fault;
-    if (!mirror || !__atomic_load_n(&mirror->raised, __ATOMIC_RELAXED))
+    if (!can_collect(context))
         return RIDGE_OK;
+    rl_fault_mirror *mirror = context->fault;
     RL_TRY(rl_gpu_drain(context));
     void *stream = rl_gpu_stream(context);
     mirror->raised = 0;
@@ -69,11 +83,13 @@ ridge_status rl_collect_fault(ridge_context *context) {
     RL_TRY(RL_CUDA(context, cuMemcpyDtoHAsync, &mirror->fault, mirror->on_card, sizeof(rl_fault),
                    stream));
     RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
+    /* A graph's replay may raise the next one, with no call before it. */
+    RL_TRY(clear_on_card(context));
     return rl_fault_status(context, mirror->operation, mirror->fault.lowest);
 }
 
 ridge_status rl_take_fault(ridge_context *context) {
-    if (!context->fault)
+    if (!can_collect(context))
         return RIDGE_OK;
     RL_TRY(rl_gpu_enter(context));
     const ridge_status status = rl_collect_fault(context);
@@ -84,6 +100,6 @@ ridge_status rl_take_fault(ridge_context *context) {
 void rl_free_fault(ridge_context *context) {
     if (!context->fault)
         return;
-    rl_cuda.cuMemFree(context->fault->on_card);
+    rl_gpu_release(context, RL_GPU_BLOCK, context->fault->on_card);
     rl_gpu_free(context, RIDGE_MEMORY_PINNED, 0, context->fault);
 }

@@ -63,6 +63,10 @@ typedef struct rl_difference {
 /* NaN equals NaN, and an infinity equals itself; any other mix with them is infinitely wrong. */
 void rl_compare(rl_difference *worst, double got, double expected, double bound);
 
+/* A job's check passes its own `worst`, and about how many terms it has summed since it last asked.
+ * If this is true, the call is cancelled and the check returns. */
+bool rl_check_is_cancelled(rl_difference *worst, int64_t terms);
+
 typedef struct rl_job rl_job;
 
 struct rl_job {
@@ -114,7 +118,9 @@ ridge_status rl_run(ridge_context *context, const rl_job *job);
 ridge_status rl_start(ridge_context *context, const rl_job *job, double passes);
 
 /* Gives dense storage to arrays that have a type and a shape, until the next rl_temporaries: on the
- * call's device if they fit there, and else on the host. A repeated call allocates nothing. */
+ * call's device if they fit there, and else on the host. Under `auto`, those of a job on host
+ * arrays stay on the host, so that the CPU can always finish it. A repeated call allocates nothing.
+ */
 ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int count);
 
 /* Runs a job on the call's device. It is only queued if every operand that is cut is on the GPU.

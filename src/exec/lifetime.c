@@ -37,6 +37,8 @@ ridge_status ridge_synchronize(ridge_context *context) {
     RL_TRY(rl_gpu_enter(context));
     ridge_status status = rl_gpu_drain(context);
     if (!status)
+        status = rl_gpu_forget_capture(context);
+    if (!status)
         status = rl_collect_fault(context);
     rl_gpu_leave();
     return status;
@@ -48,6 +50,7 @@ void ridge_destroy(ridge_context *context) {
     const bool entered = rl_gpu_enter_to_release(context);
     if (entered) {
         rl_gpu_drain(context);
+        rl_gpu_forget_capture(context);
         rl_ring_destroy(context);
         rl_free_gpu_temporaries(context);
         rl_free_fault(context);

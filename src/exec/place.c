@@ -1,6 +1,8 @@
 /* Choosing the device. */
 #include "exec/place.h"
 
+#include "exec/exec.h"
+
 rl_work rl_work_of(const rl_job *job, double passes) {
     rl_work work = {.flops = job->flops,
                     .cpu_flops = job->cpu.flops ? job->cpu.flops : job->flops,
@@ -119,6 +121,10 @@ ridge_device rl_place(ridge_context *context, const rl_work *work) {
     if (context->settings.device != RIDGE_DEVICE_AUTO) {
         report->reason = "it was asked for";
         return context->settings.device;
+    }
+    if (rl_is_captured(context)) {
+        report->reason = "the stream is being captured into a CUDA graph";
+        return RIDGE_DEVICE_GPU;
     }
     if (is_tiny(rl_profile_of(context), work)) {
         report->reason = "the job is shorter than a launch on a GPU";

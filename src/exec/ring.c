@@ -10,7 +10,9 @@ static ridge_status create_handles(ridge_context *context, rl_ring *ring) {
     return RL_CUDA(context, cuEventCreate, &ring->fence, CU_EVENT_DISABLE_TIMING);
 }
 
-static ridge_status create(ridge_context *context) {
+ridge_status rl_ring_create(ridge_context *context) {
+    if (context->ring)
+        return RIDGE_OK;
     void *block;
     RL_TRY(rl_host_alloc(context, sizeof(rl_ring), &block));
     context->ring = block;
@@ -24,8 +26,7 @@ static ridge_status create(ridge_context *context) {
 }
 
 ridge_status rl_ring_reserve(ridge_context *context, int64_t bytes) {
-    if (!context->ring)
-        RL_TRY(create(context));
+    RL_TRY(rl_ring_create(context));
     rl_ring *ring = context->ring;
     if (bytes && ring->in_use) {
         RL_TRY(RL_CUDA(context, cuEventSynchronize, ring->fence));

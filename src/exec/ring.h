@@ -29,7 +29,10 @@ typedef struct rl_ring {
     rl_slot slots[RL_MOST_SLOTS];
 } rl_ring;
 
-/* Makes context->ring exist, with `bytes` of memory that nothing is using. */
+/* Makes context->ring exist, with its streams and events. */
+ridge_status rl_ring_create(ridge_context *context);
+
+/* The same, with `bytes` of memory that nothing is using. */
 ridge_status rl_ring_reserve(ridge_context *context, int64_t bytes);
 
 /* Gives the ring's memory back, if it has any. */

@@ -1,5 +1,4 @@
-/* The life of a job over rows: place it, run it, and leave it to the CPU if the GPU cannot start.
- */
+/* The life of a job over rows: place it, run it, and finish on the CPU if the GPU gives out. */
 #include "exec/rows.h"
 
 #include "exec/exec.h"
@@ -66,6 +65,33 @@ static ridge_status run_mirrored(ridge_context *context, const rl_row_job *job, 
     return status;
 }
 
+/* Runs the rows from `done` on, after *kept were kept of those before. */
+static ridge_status finish_on_cpu(ridge_context *context, const rl_row_job *job, int64_t done,
+                                  int64_t *kept) {
+    if (done == job->rows || *kept >= job->enough)
+        return RIDGE_OK;
+    void *block;
+    RL_TRY(rl_host_alloc(context, (job->strand_count + 1) * (int64_t)sizeof(rl_strand), &block));
+    rl_strand *strands = block;
+    for (int i = 0; i < job->strand_count; i++) {
+        strands[i] = job->strands[i];
+        const int64_t skipped = strands[i].role == RL_COMPACTED ? rl_min(*kept, job->room) : done;
+        if (skipped && !strands[i].uneven)
+            strands[i].data += skipped * strands[i].stride;
+    }
+    rl_row_job rest = *job;
+    rest.strands = strands;
+    rest.first_row = done;
+    rest.rows -= done;
+    rest.room -= rl_min(*kept, job->room);
+    rest.enough -= *kept;
+    int64_t more = 0;
+    const ridge_status status = run_mirrored(context, &rest, &more);
+    *kept += more;
+    rl_host_free(context, block);
+    return status;
+}
+
 ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t *kept) {
     ridge_report *report = &context->report;
     *kept = 0;
@@ -99,19 +125,21 @@ ridge_status rl_step_rows(ridge_context *context, const rl_row_job *job, int64_t
     if (has_pinned)
         RL_TRY(rl_await_stream(context));
 
-    ridge_status status = RIDGE_OK;
-    if (device == RIDGE_DEVICE_GPU) {
-        bool has_begun = false;
-        status = rl_rows_on_gpu(context, job, kept, &has_begun);
-        if (!has_begun && rl_cpu_takes_over(context, status, "took"))
-            device = RIDGE_DEVICE_CPU;
-        else
-            rl_note_compiled(context->placement, job->gpu.key);
-    }
     context->call.device = device;
-    if (device == RIDGE_DEVICE_CPU)
+    ridge_status status;
+    if (device == RIDGE_DEVICE_CPU) {
         status =
             has_resident ? run_mirrored(context, job, kept) : rl_rows_on_cpu(context, job, kept);
+    } else {
+        int64_t done;
+        status = rl_rows_on_gpu(context, job, kept, &done);
+        if (done >= 0 && rl_cpu_takes_over(context, status, done ? "finished" : "took")) {
+            RL_TRY(rl_take_fault(context));
+            status = finish_on_cpu(context, job, done, kept);
+        } else {
+            rl_note_compiled(context->placement, job->gpu.key);
+        }
+    }
     report->bytes += compacted_width * (double)rl_min(*kept, job->room);
     return status;
 }

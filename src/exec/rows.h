@@ -95,6 +95,9 @@ struct rl_row_job {
                                 rl_row_kernel *kernel);
         uint64_t key; /* Equal for jobs that are likely to share a compiled kernel. */
     } gpu;
+
+    /* The executor's own: the rows before these, if the CPU is finishing what the GPU began. */
+    int64_t first_row;
 };
 
 /* Places and runs the job as a step of a call, which rl_finish must end. It is only queued if it
@@ -114,8 +117,9 @@ void rl_move_strand(ridge_context *context, rl_cursor source, rl_cursor target, 
 /* Every strand must be on the host. */
 ridge_status rl_rows_on_cpu(ridge_context *context, const rl_row_job *job, int64_t *kept);
 
-/* *has_begun says whether an output may have been touched. */
+/* After a failure, the first *done rows are complete, and *kept of them were kept. *done is
+ * negative if the input of later rows may have been overwritten. */
 ridge_status rl_rows_on_gpu(ridge_context *context, const rl_row_job *job, int64_t *kept,
-                            bool *has_begun);
+                            int64_t *done);
 
 #endif

@@ -331,18 +331,41 @@ static ridge_status queue_resident(gpu_run *run) {
     return RIDGE_OK;
 }
 
-static ridge_status run_entered(gpu_run *run, bool *has_begun) {
+static ridge_status check_capture(const gpu_run *run) {
     ridge_context *context = run->context;
     const rl_row_job *job = run->job;
+    RL_TRY(rl_check_stream(context));
+    if (job->filters || job->partial_bytes)
+        RL_TRY(rl_gpu_refuse_capture(context, "a filter or a reduction waits for its result"));
+    for (int i = 0; i < job->strand_count && context->gpu->capture; i++)
+        RL_TRY(job->strands[i].memory == RIDGE_MEMORY_GPU
+                   ? rl_keep_array(context, job->strands[i].data)
+                   : rl_refuse_captured_wait(context));
+    return RIDGE_OK;
+}
+
+/* Pageable memory is written only once its chunk is complete. */
+static bool updates_in_place(const rl_row_job *job) {
+    for (int i = 0; i < job->strand_count && job->in_place; i++)
+        if (job->strands[i].role != RL_READ && job->strands[i].memory != RIDGE_MEMORY_HOST)
+            return true;
+    return false;
+}
+
+static ridge_status run_entered(gpu_run *run) {
+    ridge_context *context = run->context;
+    const rl_row_job *job = run->job;
+    RL_TRY(check_capture(run));
     RL_TRY(choose_routes(run));
     RL_TRY(job->gpu.compile(job, run->placings, &run->kernel));
+    if (context->gpu->capture)
+        RL_TRY(rl_keep_kernel(context, run->kernel.function));
     RL_TRY(reserve_ring(run));
     if (job->can_fault)
         RL_TRY(rl_arm_fault(context, &run->fault));
     context->report.device = RIDGE_DEVICE_GPU;
     context->report.processor = context->gpu->name;
     context->report.path = job->gpu.kernel;
-    *has_begun = true;
     if (!run->slots)
         return queue_resident(run);
     /* Queued steps and chunks are timed with the same events. */
@@ -357,7 +380,8 @@ static ridge_status run_entered(gpu_run *run, bool *has_begun) {
 }
 
 ridge_status rl_rows_on_gpu(ridge_context *context, const rl_row_job *job, int64_t *kept,
-                            bool *has_begun) {
+                            int64_t *done) {
+    *done = 0;
     if (job->strand_count > RL_MAX_GPU_STRANDS)
         return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
                        "no usable GPU: a kernel can read and write at most %d columns",
@@ -367,8 +391,12 @@ ridge_status rl_rows_on_gpu(ridge_context *context, const rl_row_job *job, int64
     memset(&run, 0, offsetof(gpu_run, routes));
     run.context = context;
     run.job = job;
-    const ridge_status status = run_entered(&run, has_begun);
+    const int64_t launches = context->report.chunks;
+    const ridge_status status = run_entered(&run);
     rl_gpu_leave();
     *kept = run.kept;
+    const bool is_unsure = context->report.chunks > launches + run.flow.done;
+    *done =
+        is_unsure && updates_in_place(job) ? -1 : rl_min(run.flow.done * run.chunk_rows, job->rows);
     return status;
 }

@@ -75,7 +75,7 @@ static void deliver(const row_run *run, const rl_strand *strand, char *buffer, i
     if (rows <= 0)
         return;
     if (strand->uneven) {
-        rl_move_uneven(run->context, strand, first, rows, buffer);
+        rl_move_uneven(run->context, strand, run->job->first_row + first, rows, buffer);
         return;
     }
     const rl_movers *movers = rl_movers_of(run->context);
@@ -118,7 +118,7 @@ static void aim(const row_run *run, rl_cursor *cursors, int64_t first, int64_t r
         if (is_buffered(run->job, strand)) {
             cursors[i] = (rl_cursor){next, strand->width};
             if (strand->role == RL_READ)
-                rl_move_uneven(run->context, strand, first, rows, next);
+                rl_move_uneven(run->context, strand, run->job->first_row + first, rows, next);
             next += buffer_bytes(strand, run->tile);
         } else {
             cursors[i] = (rl_cursor){strand->data + first * strand->stride, strand->stride};
@@ -129,7 +129,9 @@ static void aim(const row_run *run, rl_cursor *cursors, int64_t first, int64_t r
 static void run_tile(void *argument, int64_t index, int seat) {
     row_run *run = argument;
     const rl_row_job *job = run->job;
-    if (seat == 0 && !run->cancelled && rl_poll(run->context, (double)index / (double)run->tiles))
+    if (seat == 0 && !run->cancelled &&
+        rl_poll(run->context, (double)(job->first_row + index * run->tile) /
+                                  (double)(job->first_row + job->rows)))
         run->cancelled = true;
     if (run->cancelled || run->has_enough)
         return;
@@ -139,9 +141,12 @@ static void run_tile(void *argument, int64_t index, int seat) {
         (rl_cursor *)((char *)me->held.cursors == sets ? sets + run->set_bytes : sets);
     const int64_t first = index * run->tile, rows = rl_min(run->tile, job->rows - first);
     aim(run, cursors, first, rows);
-    const rl_row_tile tile = {first,       rows,
-                              cursors,     run->partials + index * job->partial_bytes,
-                              &run->fault, run->streams && !run->buffers_written};
+    const rl_row_tile tile = {job->first_row + first,
+                              rows,
+                              cursors,
+                              run->partials + index * job->partial_bytes,
+                              &run->fault,
+                              run->streams && !run->buffers_written};
     const int64_t kept = job->cpu.run(job, &tile, sets + 2 * run->set_bytes);
     for (int i = 0; i < job->strand_count && run->buffers_written; i++)
         if (job->strands[i].role == RL_WRITTEN && is_buffered(job, &job->strands[i]))

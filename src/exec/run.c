@@ -7,9 +7,11 @@
 
 ridge_status rl_poll(ridge_context *context, double fraction) {
     const ridge_settings *settings = &context->settings;
-    const rl_call *call = &context->call;
+    rl_call *call = &context->call;
     fraction = call->progress_from + fraction * (call->progress_to - call->progress_from);
-    if (settings->progress && settings->progress(settings->progress_user, fraction))
+    if (fraction > call->progress_told)
+        call->progress_told = fraction;
+    if (settings->progress && settings->progress(settings->progress_user, call->progress_told))
         return RL_FAIL(context, RIDGE_ERROR_CANCELLED, "cancelled by the progress callback");
     return RIDGE_OK;
 }
@@ -47,7 +49,11 @@ ridge_status rl_await_stream(ridge_context *context) {
     if (!context->settings.stream)
         return RIDGE_OK;
     RL_TRY(rl_gpu_enter(context));
-    const ridge_status status = RL_CUDA(context, cuStreamSynchronize, context->settings.stream);
+    ridge_status status = rl_check_stream(context);
+    if (!status)
+        status = rl_refuse_captured_wait(context);
+    if (!status)
+        status = RL_CUDA(context, cuStreamSynchronize, context->settings.stream);
     rl_gpu_leave();
     return status;
 }
@@ -103,25 +109,27 @@ ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) 
 }
 
 bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *verb) {
-    const bool cpu_could = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU_MEMORY ||
-                           status == RIDGE_ERROR_MEMORY;
-    if (!cpu_could || context->settings.device == RIDGE_DEVICE_GPU)
+    const bool is_broken = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU;
+    const bool is_full = status == RIDGE_ERROR_GPU_MEMORY || status == RIDGE_ERROR_MEMORY;
+    if (!(is_broken || is_full) || context->settings.device == RIDGE_DEVICE_GPU)
         return false;
     snprintf(context->reason, sizeof context->reason, "the CPU %s the job: %s", verb,
              context->message);
     context->report.reason = context->reason;
-    if (!context->gpu && status == RIDGE_ERROR_NO_GPU)
+    if (is_broken && (!context->gpu || context->gpu->lacks_code || context->fatal_gpu_error))
         memcpy(context->placement->no_gpu, context->message, sizeof context->message);
     context->call.device = RIDGE_DEVICE_CPU;
     return true;
 }
 
+/* Pageable memory is written only once its piece is complete. */
 static bool updates_in_place(const rl_job *job) {
     const rl_operand *end = job->operands + job->operand_count;
     for (const rl_operand *output = job->operands; output < end; output++)
         for (const rl_operand *input = job->operands; input < end; input++)
             if (output->role == RL_OUTPUT && input->role != RL_OUTPUT &&
-                output->array.data == input->array.data)
+                output->array.data == input->array.data &&
+                output->array.memory != RIDGE_MEMORY_HOST)
                 return true;
     return false;
 }
@@ -139,9 +147,8 @@ ridge_status rl_step(ridge_context *context, const rl_job *job) {
             return status;
         if (!rl_cpu_takes_over(context, status, done ? "finished" : "took"))
             return status;
-        if (done)
-            RL_TRY(rl_take_fault(context));
-        else
+        RL_TRY(rl_take_fault(context));
+        if (!done)
             grid = rl_whole_grid(job);
     }
     return has_operand_in(job, RIDGE_MEMORY_GPU) ? run_on_mirrors(context, job, &grid, done)
@@ -158,6 +165,7 @@ static void abandon(ridge_context *context) {
         rl_wait(context);
         rl_take_fault(context);
     }
+    context->call.has_queued_steps = false;
     context->report = report;
     memcpy(context->message, message, sizeof message);
 }

@@ -10,6 +10,9 @@
 /* A thread is worth waking for about 20 microseconds of work. */
 static const double flops_per_thread = 6e5, bytes_per_thread = 1.5e5;
 
+/* The callback is polled between tiles, which this keeps to some tens of milliseconds. */
+static const double most_tile_flops = 1e9;
+
 /* Of a job this small for each thread, much is in that core's own cache when it is run again. */
 static const double cached_bytes_per_thread = 4.2e6;
 enum { MOST_SHARES = 64 };
@@ -48,6 +51,11 @@ rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *bo
     memcpy(tiles.piece, box->count, sizeof tiles.piece);
     for (int axis = 0; axis < job->axes; axis++)
         rl_grid_limit(&tiles, axis, job->cpu.tile[axis], job->cpu.grain[axis]);
+
+    const double flops = job->cpu.flops ? job->cpu.flops : job->flops;
+    while (flops > most_tile_flops && flops * rl_share(job, tiles.piece) > most_tile_flops)
+        if (!shrink_tiles(&tiles, job->cpu.grain))
+            break;
 
     const double share = rl_share(job, box->count);
     *threads = rl_threads_worth(context, share * job->flops, share * rl_job_bytes(job));

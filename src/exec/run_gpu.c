@@ -99,6 +99,8 @@ static ridge_status upload_whole_operands(gpu_run *run, void *stream) {
         const rl_operand *operand = &run->job->operands[i];
         if (!is_staged(operand)) {
             rl_set_view(&run->views[i], &operand->array);
+        } else if (run->context->gpu->capture) {
+            RL_TRY(rl_upload_for_graph(run->context, &operand->array, &run->views[i]));
         } else if (operand->role == RL_WHOLE) {
             const staged part = lay_out(run, i, &run->plan.grid.whole, &offset);
             if (part.in_ring)
@@ -223,6 +225,7 @@ static ridge_status wait_entered(ridge_context *context) {
     if (!context->call.has_queued_steps)
         return RIDGE_OK;
     context->call.has_queued_steps = false;
+    RL_TRY(rl_refuse_captured_wait(context));
     void *stream = rl_gpu_stream(context);
     const ridge_status marked = rl_mark(context, 0, RL_MARK_COMPUTED, stream);
     RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
@@ -245,6 +248,8 @@ static ridge_status reserve_ring(gpu_run *run) {
     ridge_context *context = run->context;
     for (int64_t room = rl_ring_room(context);;) {
         RL_TRY(rl_plan_chunks(context, run->job, room, &run->plan));
+        if (context->gpu->capture)
+            run->plan.whole_bytes = 0;
         const int64_t bytes = run->plan.whole_bytes + run->plan.slots * run->plan.slot_bytes;
         if (!bytes && !context->settings.timing)
             return RIDGE_OK;
@@ -263,12 +268,26 @@ static ridge_status prefer_cache(ridge_context *context, void *function) {
     return RL_CUDA(context, cuFuncSetAttribute, function, CU_FUNCTION_SHARED_PERCENT, percent);
 }
 
+static ridge_status check_operands(ridge_context *context, const rl_job *job) {
+    RL_TRY(rl_check_stream(context));
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++) {
+        RL_TRY(rl_gpu_check_pointer(context, operand->name, &operand->array));
+        if (context->gpu->capture && !is_staged(operand))
+            RL_TRY(rl_keep_array(context, operand->array.data));
+        else if (is_staged(operand) && operand->role != RL_WHOLE)
+            RL_TRY(rl_refuse_captured_wait(context));
+    }
+    return RIDGE_OK;
+}
+
 static ridge_status run_entered(gpu_run *run, int64_t *done) {
     ridge_context *context = run->context;
     const rl_job *job = run->job;
-    for (int i = 0; i < job->operand_count; i++)
-        RL_TRY(rl_gpu_check_pointer(context, job->operands[i].name, &job->operands[i].array));
+    RL_TRY(check_operands(context, job));
     RL_TRY(rl_gpu_function(context, job->gpu.module, job->gpu.function, &run->function));
+    if (context->gpu->capture)
+        RL_TRY(rl_keep_kernel(context, run->function));
     RL_TRY(prefer_cache(context, run->function));
     RL_TRY(reserve_ring(run));
     run->maps_outputs = should_map_outputs(run);
@@ -289,6 +308,8 @@ static ridge_status run_entered(gpu_run *run, int64_t *done) {
     ridge_status status = upload_whole_operands(run, stream);
     if (!status)
         status = run->plan.slots ? run_streamed(run, stream, done) : queue_resident(run, stream);
+    if (context->gpu->capture)
+        return status;
     if (status) {
         /* The caller may free its arrays as soon as it hears of the failure. */
         rl_cuda.cuStreamSynchronize(stream);

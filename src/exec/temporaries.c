@@ -1,4 +1,5 @@
 /* Arrays that pass between the steps of one call. */
+#include "exec/place.h"
 #include "exec/ring.h"
 
 void rl_free_gpu_temporaries(ridge_context *context) {
@@ -22,9 +23,15 @@ static ridge_status reserve_entered(ridge_context *context, int64_t bytes) {
     return RIDGE_OK;
 }
 
-static ridge_status reserve_on_gpu(ridge_context *context, int64_t bytes) {
+static ridge_status reserve_on_gpu(ridge_context *context, int64_t bytes, void **block) {
     RL_TRY(rl_gpu_enter(context));
-    const ridge_status status = reserve_entered(context, bytes);
+    ridge_status status = rl_check_stream(context);
+    if (!status && context->gpu->capture) {
+        status = rl_alloc_for_graph(context, bytes, block);
+    } else if (!status) {
+        status = reserve_entered(context, bytes);
+        *block = context->gpu_temporaries.data;
+    }
     rl_gpu_leave();
     return status;
 }
@@ -37,17 +44,20 @@ ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int cou
     }
     /* Under a budget, most of it is left to the ring. */
     const int64_t budget = context->settings.gpu_memory;
-    bool on_gpu = context->call.device == RIDGE_DEVICE_GPU && (!budget || unpadded <= budget / 4);
+    const bool must_use_gpu = context->settings.device == RIDGE_DEVICE_GPU;
+    bool on_gpu = context->call.device == RIDGE_DEVICE_GPU && (!budget || unpadded <= budget / 4) &&
+                  (must_use_gpu || rl_bytes_in(&context->placement->work, RIDGE_MEMORY_GPU) > 0);
+    void *block = NULL;
     if (on_gpu) {
-        const ridge_status status = reserve_on_gpu(context, bytes);
-        if (status == RIDGE_ERROR_GPU ||
-            (status == RIDGE_ERROR_MEMORY && context->settings.device == RIDGE_DEVICE_GPU))
+        const ridge_status status = reserve_on_gpu(context, bytes, &block);
+        if (status == RIDGE_ERROR_ARGUMENT ||
+            (must_use_gpu && (status == RIDGE_ERROR_GPU || status == RIDGE_ERROR_MEMORY)))
             return status;
         on_gpu = !status;
     }
     if (!on_gpu)
         RL_TRY(rl_reserve(context, &context->host_temporaries, bytes));
-    char *next = on_gpu ? context->gpu_temporaries.data : context->host_temporaries.data;
+    char *next = on_gpu ? block : context->host_temporaries.data;
     for (int i = 0; i < count; i++) {
         arrays[i].data = next;
         arrays[i].memory = on_gpu ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;

@@ -4,13 +4,29 @@
 #include "exec/exec.h"
 
 #include <math.h>
+#include <stdatomic.h>
+#include <time.h>
+
+/* A reference takes some nanoseconds for a term. */
+enum { TERMS_BETWEEN_POLLS = 1 << 17 };
 
 typedef struct check_run {
+    ridge_context *context;
     const rl_job *job;
     rl_grid tiles;
     rl_view views[RL_MAX_OPERANDS];
-    rl_difference *worst; /* One for each seat. */
+    rl_difference *worst;            /* One for each seat. */
+    _Atomic int64_t taken, finished; /* Tiles. */
+    atomic_bool cancelled;
 } check_run;
+
+/* One thread's part. A check gets the address of its first field. */
+typedef struct checker {
+    rl_difference worst;
+    check_run *run;
+    bool is_caller;
+    int64_t terms;
+} checker;
 
 static void merge(rl_difference *worst, const rl_difference *other) {
     const double largest = fmax(worst->largest, other->largest);
@@ -28,16 +44,37 @@ void rl_compare(rl_difference *worst, double got, double expected, double bound)
     merge(worst, &(rl_difference){difference, share, got, expected, bound});
 }
 
-static void check_tile(void *argument, int64_t index, int seat) {
-    const check_run *run = argument;
-    const rl_box box = rl_grid_box(&run->tiles, index);
-    rl_difference worst = {0};
-    run->job->check(run->job, &box, run->views, &worst);
-    merge(&run->worst[seat], &worst);
+bool rl_check_is_cancelled(rl_difference *worst, int64_t terms) {
+    checker *me = (checker *)worst;
+    check_run *run = me->run;
+    if (me->is_caller && (me->terms += terms) >= TERMS_BETWEEN_POLLS) {
+        me->terms = 0;
+        if (!run->cancelled && rl_poll(run->context, 1))
+            run->cancelled = true;
+    }
+    return atomic_load_explicit(&run->cancelled, memory_order_relaxed);
+}
+
+static void check_tiles(void *argument, int64_t task, int seat) {
+    (void)task;
+    check_run *run = argument;
+    checker me = {.run = run, .is_caller = seat == 0};
+    const int64_t count = rl_grid_count(&run->tiles);
+    for (int64_t index;
+         !rl_check_is_cancelled(&me.worst, TERMS_BETWEEN_POLLS) && (index = run->taken++) < count;
+         run->finished++) {
+        const rl_box box = rl_grid_box(&run->tiles, index);
+        run->job->check(run->job, &box, run->views, &me.worst);
+    }
+    /* Another thread's last tile may take seconds, and only the caller may poll. */
+    while (me.is_caller && run->finished < count &&
+           !rl_check_is_cancelled(&me.worst, TERMS_BETWEEN_POLLS))
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    merge(&run->worst[seat], &me.worst);
 }
 
 ridge_status rl_verify(ridge_context *context, const rl_job *job) {
-    check_run run = {.job = job};
+    check_run run = {.context = context, .job = job};
     const rl_box whole = rl_whole_grid(job).whole;
     int threads;
     run.tiles = rl_cpu_tiles(context, job, &whole, &threads);
@@ -48,7 +85,9 @@ ridge_status rl_verify(ridge_context *context, const rl_job *job) {
     for (int seat = 0; seat < threads; seat++)
         run.worst[seat] = (rl_difference){0};
 
-    rl_parallel(check_tile, &run, rl_grid_count(&run.tiles), threads);
+    rl_parallel(check_tiles, &run, threads, threads);
+    if (run.cancelled)
+        return RIDGE_ERROR_CANCELLED;
 
     rl_difference worst = {0};
     for (int seat = 0; seat < threads; seat++)

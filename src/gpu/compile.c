@@ -1,33 +1,11 @@
 #include "gpu/compile.h"
 
 #include "core/hash.h"
+#include "gpu/nvrtc.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { MOST_HEADERS = 16 };
-
-#define NVRTC_FUNCTIONS(X)                                                                         \
-    X(nvrtcVersion, (int *major, int *minor))                                                      \
-    X(nvrtcCreateProgram, (void **program, const char *source, const char *name, int count,        \
-                           const char *const *headers, const char *const *names))                  \
-    X(nvrtcCompileProgram, (void *program, int count, const char *const *options))                 \
-    X(nvrtcGetProgramLogSize, (void *program, size_t *bytes))                                      \
-    X(nvrtcGetProgramLog, (void *program, char *log))                                              \
-    X(nvrtcGetCUBINSize, (void *program, size_t *bytes))                                           \
-    X(nvrtcGetCUBIN, (void *program, char *image))                                                 \
-    X(nvrtcDestroyProgram, (void **program))
-
-static struct {
-#define FIELD(name, parameters) int(*name) parameters;
-    NVRTC_FUNCTIONS(FIELD)
-#undef FIELD
-    int major, minor; /* 0 unless it works. */
-} nvrtc;
 
 /* NVRTC has no standard headers. */
 static const rl_header standard_headers[] = {
@@ -40,39 +18,6 @@ static const rl_header standard_headers[] = {
                  "typedef long long int64_t; typedef unsigned long long uint64_t;\n"},
 };
 
-static void *open_library(void) {
-    static const char *const names[] = {"libnvrtc.so.13", "libnvrtc.so.12",
-                                        "/usr/local/cuda/lib64/libnvrtc.so"};
-    const char *chosen = secure_getenv("RIDGE_NVRTC");
-    if (chosen && *chosen)
-        return dlopen(chosen, RTLD_NOW | RTLD_LOCAL);
-    void *library = NULL;
-    for (int i = 0; i < RL_COUNT(names) && !library; i++)
-        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
-    return library;
-}
-
-static void load(void) {
-    void *library = open_library();
-    if (!library)
-        return;
-#define FIND(name, parameters)                                                                     \
-    if (!(*(void **)&nvrtc.name = dlsym(library, #name)))                                          \
-        return;
-    NVRTC_FUNCTIONS(FIND)
-#undef FIND
-    nvrtc.nvrtcVersion(&nvrtc.major, &nvrtc.minor);
-    /* NVRTC looks for its other half on the loader's path, and not beside itself. */
-    struct link_map *map;
-    const char *slash = dlinfo(library, RTLD_DI_LINKMAP, &map) ? NULL : strrchr(map->l_name, '/');
-    if (!slash)
-        return;
-    char builtins[PATH_MAX];
-    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d",
-             (int)(slash - map->l_name), map->l_name, nvrtc.major, nvrtc.minor);
-    dlopen(builtins, RTLD_NOW | RTLD_LOCAL);
-}
-
 static void add_to_key(uint64_t key[2], const char *text) {
     for (int i = 0; i < 2; i++)
         key[i] = rl_hash_bytes(key[i], text, (int64_t)strlen(text));
@@ -84,31 +29,32 @@ rl_source rl_source_of(const char *text) {
     return source;
 }
 
-static ridge_status explain_failure(ridge_context *context, void *program) {
+static ridge_status explain_failure(ridge_context *context, const rl_nvrtc *nvrtc, void *program) {
     size_t bytes = 0;
     void *log;
-    nvrtc.nvrtcGetProgramLogSize(program, &bytes);
+    nvrtc->nvrtcGetProgramLogSize(program, &bytes);
     RL_TRY(rl_host_alloc(context, (int64_t)bytes + 1, &log));
     *(char *)log = 0;
-    nvrtc.nvrtcGetProgramLog(program, log);
+    nvrtc->nvrtcGetProgramLog(program, log);
     const char *error = strstr(log, "error");
     const char *line = error ? error : log;
-    rl_set_message(context, "no usable GPU: NVRTC %d.%d cannot compile for it: %.*s", nvrtc.major,
-                   nvrtc.minor, (int)strcspn(line, "\n"), line);
+    rl_set_message(context, "no usable GPU: NVRTC %d.%d cannot compile for it: %.*s", nvrtc->major,
+                   nvrtc->minor, (int)strcspn(line, "\n"), line);
     rl_host_free(context, log);
     return RIDGE_ERROR_NO_GPU;
 }
 
-static ridge_status compile(ridge_context *context, void *program, const char *const *options,
-                            int count, const uint64_t key[2], void **image) {
+static ridge_status compile(ridge_context *context, const rl_nvrtc *nvrtc, void *program,
+                            const char *const *options, int count, const uint64_t key[2],
+                            void **image) {
     size_t bytes;
-    if (nvrtc.nvrtcCompileProgram(program, count, options) ||
-        nvrtc.nvrtcGetCUBINSize(program, &bytes))
-        return explain_failure(context, program);
+    if (nvrtc->nvrtcCompileProgram(program, count, options) ||
+        nvrtc->nvrtcGetCUBINSize(program, &bytes))
+        return explain_failure(context, nvrtc, program);
     RL_TRY(rl_host_alloc(context, (int64_t)bytes, image));
-    if (nvrtc.nvrtcGetCUBIN(program, *image)) {
+    if (nvrtc->nvrtcGetCUBIN(program, *image)) {
         rl_host_free(context, *image);
-        return explain_failure(context, program);
+        return explain_failure(context, nvrtc, program);
     }
     rl_cache_write(key, *image, (int64_t)bytes);
     return RIDGE_OK;
@@ -116,14 +62,10 @@ static ridge_status compile(ridge_context *context, void *program, const char *c
 
 ridge_status rl_build_image(ridge_context *context, const rl_source *source, int capability,
                             void **image) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    if (!nvrtc.major)
-        return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
-                       "no usable GPU: expressions need NVRTC (libnvrtc.so.13 or .12), which was "
-                       "not found; install the CUDA toolkit, or set RIDGE_NVRTC to its path");
+    rl_nvrtc nvrtc;
+    RL_TRY(rl_find_nvrtc(context, capability, &nvrtc));
     char architecture[32];
-    snprintf(architecture, sizeof architecture, "-arch=sm_%d", capability);
+    snprintf(architecture, sizeof architecture, "-arch=sm_%d", nvrtc.architecture);
     /* From 12.9 on, NVRTC starts CUDA for a cache of its own unless it is told not to. */
     const char *const options[] = {architecture, "-std=c++17", "--fmad=false", "-default-device",
                                    "--no-cache"};
@@ -146,7 +88,8 @@ ridge_status rl_build_image(ridge_context *context, const rl_source *source, int
     void *program;
     if (nvrtc.nvrtcCreateProgram(&program, source->text, "generated.cu", count, texts, names))
         return RL_FAIL(context, RIDGE_ERROR_MEMORY, "out of memory in NVRTC");
-    const ridge_status status = compile(context, program, options, option_count, key, image);
+    const ridge_status status =
+        compile(context, &nvrtc, program, options, option_count, key, image);
     nvrtc.nvrtcDestroyProgram(&program);
     return status;
 }
@@ -156,8 +99,9 @@ static ridge_status make_room(ridge_context *context, rl_compiled *place) {
     if (!place->module)
         return RIDGE_OK;
     context->gpu->has_queued_work = true;
-    RL_TRY(rl_gpu_drain(context));
-    rl_cuda.cuModuleUnload(place->module);
+    if (!context->gpu->capture)
+        RL_TRY(rl_gpu_drain(context));
+    rl_gpu_release(context, RL_MODULE, place->module);
     *place = (rl_compiled){0};
     return RIDGE_OK;
 }
@@ -177,11 +121,11 @@ ridge_status rl_gpu_compile(ridge_context *context, const rl_source *source, voi
     RL_TRY(rl_build_image(context, source, gpu->capability, &image));
     const int result = rl_cuda.cuModuleLoadData(&module, image);
     rl_host_free(context, image);
-    if (result == CU_INVALID_IMAGE || result == CU_NO_BINARY_FOR_GPU)
+    if (rl_is_unloadable(result))
         return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
-                       "no usable GPU: the driver cannot load code from NVRTC %d.%d; update the "
-                       "driver, or set RIDGE_NVRTC to an older one",
-                       nvrtc.major, nvrtc.minor);
+                       "no usable GPU: the driver cannot load NVRTC's code (CUDA error %d); update "
+                       "the driver, or set RIDGE_NVRTC to an older one",
+                       result);
     RL_TRY(rl_driver_status(context, "cuModuleLoadData", result));
     place->module = module;
     RL_TRY(RL_CUDA(context, cuModuleGetFunction, function, module, "generated"));

@@ -7,6 +7,18 @@ bool rl_gpu_is_built(void) {
     return rl_module_copy.fatbin;
 }
 
+static _Thread_local int depth, outer_capture_mode;
+
+/* In the default capture mode, an allocation would invalidate any thread's capture. */
+static int push(void *primary) {
+    const int result = rl_cuda.cuCtxPushCurrent(primary);
+    if (!result && !depth++) {
+        outer_capture_mode = CU_CAPTURE_MODE_RELAXED;
+        rl_cuda.cuThreadExchangeStreamCaptureMode(&outer_capture_mode);
+    }
+    return result;
+}
+
 static ridge_status start(ridge_context *context) {
     if (!rl_gpu_is_built())
         return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
@@ -20,10 +32,11 @@ static ridge_status start(ridge_context *context) {
     RL_TRY(RL_CUDA(context, cuDeviceGetAttribute, &minor, CU_ATTRIBUTE_CAPABILITY_MINOR, device));
     RL_TRY(RL_CUDA(context, cuDeviceGetAttribute, &gpu.multiprocessors,
                    CU_ATTRIBUTE_MULTIPROCESSORS, device));
+    RL_TRY(RL_CUDA(context, cuDriverGetVersion, &gpu.driver_version));
     gpu.device = device;
     gpu.capability = 10 * major + minor;
     size_t free_bytes = 0, all_bytes = 0;
-    RL_TRY(RL_CUDA(context, cuCtxPushCurrent, gpu.primary));
+    RL_TRY(rl_driver_status(context, "cuCtxPushCurrent", push(gpu.primary)));
     const ridge_status status = RL_CUDA(context, cuMemGetInfo, &free_bytes, &all_bytes);
     rl_gpu_leave();
     RL_TRY(status);
@@ -52,15 +65,17 @@ ridge_status rl_gpu_enter(ridge_context *context) {
                        "no usable GPU: CUDA error %d has ended this process's use of the card, "
                        "and what was on it is lost; start a new process",
                        context->fatal_gpu_error);
-    return RL_CUDA(context, cuCtxPushCurrent, context->gpu->primary);
+    return rl_driver_status(context, "cuCtxPushCurrent", push(context->gpu->primary));
 }
 
 bool rl_gpu_enter_to_release(const ridge_context *context) {
-    return context->gpu && !rl_driver_forked() && !rl_cuda.cuCtxPushCurrent(context->gpu->primary);
+    return context->gpu && !rl_driver_forked() && !push(context->gpu->primary);
 }
 
 void rl_gpu_leave(void) {
     void *popped;
+    if (!--depth)
+        rl_cuda.cuThreadExchangeStreamCaptureMode(&outer_capture_mode);
     rl_cuda.cuCtxPopCurrent(&popped);
 }
 

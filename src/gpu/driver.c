@@ -25,6 +25,10 @@ static void note_fork(void) {
     forked = true;
 }
 
+int rl_least_driver(void) {
+    return RL_TOOLKIT_MAJOR >= 13 ? 580 : 525;
+}
+
 static void load(void) {
     static const struct {
         const char *symbol;
@@ -44,8 +48,8 @@ static void load(void) {
         void *address = dlsym(library, functions[i].symbol);
         if (!address) {
             snprintf(load_failure, sizeof load_failure,
-                     "the NVIDIA driver is too old (it has no %s); install version 525 or later",
-                     functions[i].symbol);
+                     "the NVIDIA driver is too old (it has no %s); install version %d or later",
+                     functions[i].symbol, rl_least_driver());
             return;
         }
         *(void **)((char *)&rl_cuda + functions[i].offset) = address;
@@ -69,10 +73,22 @@ bool rl_driver_started(const ridge_context *context) {
     return context->fixed.gpu_index < MAX_CARDS && primaries[context->fixed.gpu_index];
 }
 
-/* Uncorrectable memory errors, and the ways in which a kernel, anyone's, can crash. */
+/* After these the primary context never works again: faults of the hardware (214, 220, 226) or of
+ * an external device (911), an MPS server that has ended its client (810), and the ways in which a
+ * kernel, anyone's, can crash. */
 static bool is_fatal(int result) {
-    return result == 214 || result == 220 || result == 700 || result == 702 || result == 710 ||
-           (result >= 714 && result <= 719);
+    static const int fatal[] = {214, 220, 226, 700, 702, 710, 714, 715,
+                                716, 717, 718, 719, 721, 810, 911};
+    for (int i = 0; i < RL_COUNT(fatal); i++)
+        if (result == fatal[i])
+            return true;
+    return false;
+}
+
+bool rl_is_unloadable(int result) {
+    return result == CU_INVALID_IMAGE || result == CU_NO_BINARY_FOR_GPU ||
+           result == CU_INVALID_PTX ||
+           (result >= CU_JIT_COMPILER_NOT_FOUND && result <= CU_JIT_COMPILATION_DISABLED);
 }
 
 ridge_status rl_driver_status(ridge_context *context, const char *call, int result) {
@@ -80,6 +96,15 @@ ridge_status rl_driver_status(ridge_context *context, const char *call, int resu
         return RIDGE_OK;
     if (is_fatal(result))
         context->fatal_gpu_error = result;
+    if (result == CU_DEVICE_UNAVAILABLE)
+        return RL_FAIL(context, RIDGE_ERROR_GPU,
+                       "the GPU is unavailable (CUDA error %d): its compute mode is prohibited, or "
+                       "is exclusive and another process has it",
+                       result);
+    if (result >= CU_CAPTURE_UNSUPPORTED && result <= CU_CAPTURE_WRONG_THREAD)
+        return RL_REFUSE(context,
+                         "a CUDA graph cannot capture this call: %s failed: %s (CUDA error %d)",
+                         call, result_text(result), result);
     return RL_FAIL(context, result == CU_OUT_OF_MEMORY ? RIDGE_ERROR_GPU_MEMORY : RIDGE_ERROR_GPU,
                    "%s failed: %s (CUDA error %d)", call, result_text(result), result);
 }

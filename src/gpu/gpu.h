@@ -23,12 +23,18 @@ typedef struct rl_gpu {
     void *primary;
     int device;
     char name[128];
-    int capability; /* 90 for 9.0. */
+    int capability;     /* 90 for 9.0. */
+    int driver_version; /* 12040 for CUDA 12.4. */
     int multiprocessors;
     int64_t free_at_start;
     int64_t held_bytes; /* What counts against the budget. */
     bool has_queued_work;
     bool has_cache_preference; /* Some kernel has been given one. */
+    bool lacks_code;           /* The driver cannot load this build's kernels. */
+    /* The graph that the stream was being captured into at the latest rl_gpu_check_capture. */
+    void *capture;
+    struct rl_shared *shared; /* What graphs own too. */
+    bool has_unwanted;
     struct {
         const rl_module *source;
         void *handle;
@@ -69,6 +75,11 @@ void rl_gpu_free(ridge_context *context, ridge_memory memory, int64_t bytes, voi
 ridge_status rl_gpu_check_pointer(ridge_context *context, const char *name,
                                   const ridge_array *array);
 
+/* Copies between a GPU array and a host array of one shape, without a kernel, and waits. It is
+ * quick if their strides are positive and in the same order. */
+ridge_status rl_gpu_copy_now(ridge_context *context, const ridge_array *source,
+                             const ridge_array *target, void *stream);
+
 /* Finds a kernel, loading its module on first use. Kernel names are unique across modules. */
 ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, const char *name,
                              void **function);
@@ -85,5 +96,24 @@ typedef struct rl_launch {
 /* The kernel must call await_earlier_work (gpu/kernel.cuh) before it touches global memory. */
 ridge_status rl_gpu_launch(ridge_context *context, void *function, const rl_launch *launch,
                            void *stream);
+
+/* ---- graph.c: stream capture ---- */
+
+typedef enum rl_resource { RL_GPU_BLOCK, RL_PINNED_BLOCK, RL_MODULE } rl_resource;
+
+/* Sets gpu->capture. Only an operation may ask, since between them the stream may be destroyed. */
+ridge_status rl_gpu_check_capture(ridge_context *context);
+
+/* Clears gpu->capture, and frees what waited for a capture's end or a graph's. */
+ridge_status rl_gpu_forget_capture(ridge_context *context);
+
+/* Fails if gpu->capture is set, and leaves that capture valid. */
+ridge_status rl_gpu_refuse_capture(ridge_context *context, const char *cause);
+
+/* Makes gpu->capture a joint owner of something that the context owns. */
+ridge_status rl_gpu_keep_for_graph(ridge_context *context, rl_resource kind, void *handle);
+
+/* Gives up the context's ownership. Freeing waits for the card, so a capture puts it off. */
+void rl_gpu_release(ridge_context *context, rl_resource kind, void *handle);
 
 #endif

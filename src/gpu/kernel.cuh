@@ -13,12 +13,19 @@
 #define FITTING_BLOCKS(threads, blocks) (blocks)
 #endif
 
+/* Before Volta, a kernel that takes its argument's address may get a copy of it. */
+#if __CUDA_ARCH__ >= 700
+#define IN_CONSTANT_MEMORY __grid_constant__
+#else
+#define IN_CONSTANT_MEMORY
+#endif
+
 /* Declares a kernel whose one argument, `p`, is read in place from constant memory. `blocks` is
  * how many should fit on a multiprocessor, which caps the registers. */
 #ifdef __CUDACC__
 #define KERNEL(name, Parameters, threads, blocks)                                                  \
     extern "C" __global__ void __launch_bounds__(threads, FITTING_BLOCKS(threads, blocks))         \
-        name(const __grid_constant__ Parameters p)
+        name(const IN_CONSTANT_MEMORY Parameters p)
 #endif
 
 constexpr int WARP = 32;

@@ -31,12 +31,9 @@ ridge_status rl_gpu_alloc(ridge_context *context, ridge_memory memory, int64_t b
 void rl_gpu_free(ridge_context *context, ridge_memory memory, int64_t bytes, void *block) {
     if (!block)
         return;
-    if (memory == RIDGE_MEMORY_PINNED) {
-        rl_cuda.cuMemFreeHost(block);
-    } else {
-        rl_cuda.cuMemFree(block);
-        context->gpu->held_bytes -= bytes;
-    }
+    const bool pinned = memory == RIDGE_MEMORY_PINNED;
+    rl_gpu_release(context, pinned ? RL_PINNED_BLOCK : RL_GPU_BLOCK, block);
+    context->gpu->held_bytes -= pinned ? 0 : bytes;
 }
 
 ridge_status rl_gpu_check_pointer(ridge_context *context, const char *name,

@@ -5,6 +5,26 @@
 #include <stdio.h>
 #include <string.h>
 
+/* With lazy loading, the driver may look at a module's code only when a kernel is asked for. */
+static ridge_status loading_status(ridge_context *context, const char *call, int result) {
+    rl_gpu *gpu = context->gpu;
+    if (!rl_is_unloadable(result))
+        return rl_driver_status(context, call, result);
+    gpu->lacks_code = true;
+    if (gpu->driver_version / 1000 < RL_TOOLKIT_MAJOR)
+        return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
+                       "no usable GPU: the driver, of CUDA %d.%d, cannot load kernels built with "
+                       "CUDA %d (CUDA error %d); install driver %d or later, or build with CUDA 12",
+                       gpu->driver_version / 1000, gpu->driver_version % 1000 / 10,
+                       RL_TOOLKIT_MAJOR, result, rl_least_driver());
+    return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
+                   "no usable GPU: this build has no code that the driver can run on the %s, "
+                   "compute capability %d.%d (CUDA error %d); update the driver, or build with "
+                   "%sRIDGE_CUDA_ARCHITECTURES=%d",
+                   gpu->name, gpu->capability / 10, gpu->capability % 10, result,
+                   gpu->capability < 75 ? "CUDA 12 and " : "", gpu->capability);
+}
+
 static ridge_status load_module(ridge_context *context, const rl_module *module, void **handle) {
     rl_gpu *gpu = context->gpu;
     int slot = 0;
@@ -13,15 +33,9 @@ static ridge_status load_module(ridge_context *context, const rl_module *module,
         assert(slot < RL_MAX_MODULES);
     }
     if (!gpu->modules[slot].source) {
-        const int result = rl_cuda.cuModuleLoadData(&gpu->modules[slot].handle, module->fatbin);
-        if (result == CU_NO_BINARY_FOR_GPU || result == CU_INVALID_PTX ||
-            result == CU_UNSUPPORTED_PTX_VERSION)
-            return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
-                           "no usable GPU: this build has no code that the driver can run on the "
-                           "%s, compute capability %d.%d; update the driver, or build with "
-                           "RIDGE_CUDA_ARCHITECTURES=%d",
-                           gpu->name, gpu->capability / 10, gpu->capability % 10, gpu->capability);
-        RL_TRY(rl_driver_status(context, "cuModuleLoadData", result));
+        RL_TRY(
+            loading_status(context, "cuModuleLoadData",
+                           rl_cuda.cuModuleLoadData(&gpu->modules[slot].handle, module->fatbin)));
         gpu->modules[slot].source = module;
     }
     *handle = gpu->modules[slot].handle;
@@ -39,7 +53,8 @@ ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, co
     const double started = rl_phase_start(context);
     void *handle = NULL;
     RL_TRY(load_module(context, module, &handle));
-    RL_TRY(RL_CUDA(context, cuModuleGetFunction, function, handle, name));
+    RL_TRY(loading_status(context, "cuModuleGetFunction",
+                          rl_cuda.cuModuleGetFunction(function, handle, name)));
     snprintf(gpu->functions[gpu->next_function].name, RL_KERNEL_NAME_BYTES, "%s", name);
     gpu->functions[gpu->next_function].handle = *function;
     gpu->next_function = (gpu->next_function + 1) % RL_FUNCTION_CACHE;
@@ -49,16 +64,17 @@ ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, co
 
 void rl_gpu_unload_modules(ridge_context *context) {
     for (int slot = 0; slot < RL_MAX_MODULES && context->gpu->modules[slot].source; slot++)
-        rl_cuda.cuModuleUnload(context->gpu->modules[slot].handle);
+        rl_gpu_release(context, RL_MODULE, context->gpu->modules[slot].handle);
     for (int i = 0; i < RL_COMPILED_KERNELS; i++)
         if (context->gpu->compiled[i].module)
-            rl_cuda.cuModuleUnload(context->gpu->compiled[i].module);
+            rl_gpu_release(context, RL_MODULE, context->gpu->compiled[i].module);
 }
 
 /* A kernel that was compiled for an older card lacks await_earlier_work's instruction, and must
- * not start early. */
+ * not start early. Graphs allow an early start only from CUDA 12.3 on. */
 static bool may_start_early(const rl_gpu *gpu) {
-    return RL_PTX_ARCHITECTURE >= 90 && gpu->capability >= 90;
+    return RL_PTX_ARCHITECTURE >= 90 && gpu->capability >= 90 &&
+           (!gpu->capture || gpu->driver_version >= 12030);
 }
 
 ridge_status rl_gpu_launch(ridge_context *context, void *function, const rl_launch *launch,

@@ -19,9 +19,15 @@ set_target_properties(fake_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   C_VISIBILITY_PRESET default CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(fake_nvrtc SHARED compiler.c)
-target_compile_definitions(fake_nvrtc PRIVATE
-  COMPILER="${CMAKE_CXX_COMPILER}" ROOT="${PROJECT_SOURCE_DIR}")
-target_link_libraries(fake_nvrtc PRIVATE fake_gpu)
-set_target_properties(fake_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13
-  C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+function(add_fake_nvrtc target major)
+  add_library(${target} SHARED compiler.c)
+  target_compile_definitions(${target} PRIVATE
+    MAJOR=${major} COMPILER="${CMAKE_CXX_COMPILER}" ROOT="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${target} PRIVATE fake_gpu)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME nvrtc SUFFIX .so.${major}
+    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+add_fake_nvrtc(fake_nvrtc 13)
+add_fake_nvrtc(fake_nvrtc_12 12)
+add_dependencies(fake_nvrtc fake_nvrtc_12)

@@ -24,8 +24,21 @@ static program *programs;
 static const char log_text[] = "error: see what the host's compiler printed";
 
 int nvrtcVersion(int *major, int *minor) {
-    *major = 1;
+    *major = MAJOR;
     *minor = 0;
+    return 0;
+}
+
+/* CUDA 13 dropped the cards before Turing. */
+static const int architectures[] = {75, 80, 86, 90, MAJOR == 12 ? 61 : 120};
+
+int nvrtcGetNumSupportedArchs(int *count) {
+    *count = sizeof architectures / sizeof *architectures;
+    return 0;
+}
+
+int nvrtcGetSupportedArchs(int *known) {
+    memcpy(known, architectures, sizeof architectures);
     return 0;
 }
 
@@ -66,7 +79,7 @@ static fake_image *read_image(const char *library) {
     REQUIRE(file && !stat(library, &about));
     fake_image *image = malloc(sizeof *image + (size_t)about.st_size);
     REQUIRE(image);
-    *image = (fake_image){FAKE_IMAGE_MARK, (size_t)about.st_size};
+    *image = (fake_image){FAKE_IMAGE_MARK, (size_t)about.st_size, MAJOR};
     REQUIRE(fread(image + 1, image->bytes, 1, file) == 1);
     fclose(file);
     return image;
@@ -75,6 +88,7 @@ static fake_image *read_image(const char *library) {
 int nvrtcCompileProgram(program *p, int count, const char *const *options) {
     MAY_FAIL();
     REQUIRE(count && options);
+    fake_gpu.compiler_major = MAJOR;
     if (p->image)
         return 0;
     char source[] = "/tmp/ridge-source-XXXXXX", library[] = "/tmp/ridge-image-XXXXXX";

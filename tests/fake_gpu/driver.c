@@ -20,6 +20,11 @@ typedef struct allocation {
     int type;
 } allocation;
 
+typedef struct fake_module {
+    void *library;
+    fake_function *functions;
+} fake_module;
+
 fake_control fake_gpu;
 static allocation *allocations;
 static _Thread_local int context_depth;
@@ -39,13 +44,14 @@ void fake_unlock(const int *held) {
 }
 
 int fake_injected(const char *call) {
-    const bool is_outside_context =
-        strstr(call, "cuDevice") || strstr(call, "nvrtc") || strstr(call, "cuCtxPushCurrent");
+    const bool is_outside_context = strstr(call, "cuDevice") || strstr(call, "cuDriver") ||
+                                    strstr(call, "nvrtc") || strstr(call, "cuCtxPushCurrent");
     REQUIRE(context_depth > 0 || is_outside_context);
     if ((fake_gpu.is_sticky && is_outside_context) ||
         (fake_gpu.failing_call && !strstr(call, fake_gpu.failing_call)))
         return 0;
     const bool fails = fake_gpu.calls_until_failure && !--fake_gpu.calls_until_failure;
+    fake_gpu.calls_until_failure += fails && fake_gpu.keeps_failing;
     if (fails && fake_gpu.is_sticky) {
         fake_gpu.has_crashed = true;
         fake_empty_streams();
@@ -59,6 +65,16 @@ int cuInit(unsigned flags) {
 
 int cuGetErrorString(int result, const char **text) {
     *text = result == CU_OUT_OF_MEMORY ? "out of memory" : "injected failure";
+    return 0;
+}
+
+static int driver_version(void) {
+    return fake_gpu.driver_version ? fake_gpu.driver_version : 13000;
+}
+
+int cuDriverGetVersion(int *version) {
+    MAY_FAIL();
+    *version = driver_version();
     return 0;
 }
 
@@ -83,8 +99,9 @@ int cuDeviceGetName(char *name, int bytes, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     MAY_FAIL();
     REQUIRE(device == 0);
-    *value = attribute == CU_ATTRIBUTE_CAPABILITY_MAJOR   ? 8
-             : attribute == CU_ATTRIBUTE_CAPABILITY_MINOR ? 6
+    const int capability = fake_gpu.capability ? fake_gpu.capability : 86;
+    *value = attribute == CU_ATTRIBUTE_CAPABILITY_MAJOR   ? capability / 10
+             : attribute == CU_ATTRIBUTE_CAPABILITY_MINOR ? capability % 10
                                                           : 2;
     return 0;
 }
@@ -126,22 +143,53 @@ static void *load_library(const fake_image *image) {
 int cuModuleLoadData(void **module, const void *image) {
     MAY_FAIL();
     REQUIRE(image);
-    *module =
-        strcmp(image, FAKE_IMAGE_MARK) ? dlopen("libcuda.so.1", RTLD_NOW) : load_library(image);
+    const bool is_embedded = strcmp(image, FAKE_IMAGE_MARK) != 0;
+    if (!is_embedded && ((const fake_image *)image)->major > driver_version() / 1000)
+        return CU_INVALID_IMAGE;
+    *module = calloc(1, sizeof(fake_module));
+    REQUIRE(*module);
+    ((fake_module *)*module)->library =
+        is_embedded ? dlopen("libcuda.so.1", RTLD_NOW) : load_library(image);
     fake_gpu.live_handles++;
     return 0;
 }
 
-int cuModuleUnload(void *module) {
+/* A launch that is still to run then has no kernel. */
+int cuModuleUnload(fake_module *module) {
     ALONE();
+    REQUIRE(!fake_unsafe_call());
     fake_gpu.live_handles--;
-    return dlclose(module);
+    for (fake_function *next, *function = module->functions; function; function = next) {
+        next = function->next;
+        function->kernel = NULL;
+        fake_drop_function(function);
+    }
+    const int result = dlclose(module->library);
+    free(module);
+    return result;
 }
 
-int cuModuleGetFunction(void **function, void *module, const char *name) {
+void fake_drop_function(fake_function *function) {
+    if (function && !--function->users)
+        free(function);
+}
+
+int cuModuleGetFunction(fake_function **function, fake_module *module, const char *name) {
     MAY_FAIL();
-    *function = dlsym(module, name);
-    return *function ? 0 : NOT_FOUND;
+    const fake_kernel *kernel = dlsym(module->library, name);
+    if (!kernel)
+        return NOT_FOUND;
+    *function = malloc(sizeof **function);
+    REQUIRE(*function);
+    **function = (fake_function){module->functions, module, kernel, 1};
+    module->functions = *function;
+    return 0;
+}
+
+int cuFuncGetModule(void **module, const fake_function *function) {
+    MAY_FAIL();
+    *module = function->module;
+    return 0;
 }
 
 int cuFuncSetAttribute(void *function, int attribute, int value) {
@@ -191,6 +239,7 @@ static size_t release(const void *address, int type) {
         link = &(*link)->next;
     allocation *a = *link;
     REQUIRE(a && a->type == type && context_depth > 0);
+    fake_conflict(); /* Freeing waits for the card. */
     *link = a->next;
     munmap(a->map, a->map_bytes + (size_t)getpagesize());
     const size_t bytes = a->bytes;
@@ -215,6 +264,8 @@ int cuMemGetInfo_v2(size_t *free_bytes, size_t *all_bytes) {
 
 int cuMemAlloc_v2(void **address, size_t bytes) {
     MAY_FAIL();
+    if (fake_unsafe_call())
+        return CU_CAPTURE_UNSUPPORTED;
     if (fake_gpu.memory_limit && fake_gpu.memory_in_use + (int64_t)bytes > fake_gpu.memory_limit)
         return CU_OUT_OF_MEMORY;
     *address = allocate(bytes, CU_MEMORY_DEVICE);
@@ -232,6 +283,8 @@ int cuMemFree_v2(void *address) {
 int cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
     MAY_FAIL();
     REQUIRE(flags == CU_HOST_ALLOC_PORTABLE);
+    if (fake_unsafe_call())
+        return CU_CAPTURE_UNSUPPORTED;
     *address = allocate(bytes, CU_MEMORY_HOST);
     return 0;
 }

@@ -44,11 +44,17 @@ void fake_close_memory(void);
 /* Runs all queued work, or after a crash drops it. */
 void fake_empty_streams(void);
 
+/* What the driver says to a call that a capture does not allow, if there is one; or 0. It
+ * invalidates the capture. An unsafe call, such as an allocation, is allowed in relaxed mode. */
+int fake_conflict(void);
+int fake_unsafe_call(void);
+
 /* What the fake NVRTC gives: this, and then a shared library. */
 #define FAKE_IMAGE_MARK "library"
 typedef struct fake_image {
     char mark[8];
     size_t bytes;
+    int major;
 } fake_image;
 
 /* ---- blocks.c: running a kernel ---- */
@@ -58,6 +64,16 @@ typedef struct fake_kernel {
     size_t parameter_bytes;
     unsigned most_threads;
 } fake_kernel;
+
+/* A kernel's handle. Its users are its module and its launches. */
+typedef struct fake_function {
+    struct fake_function *next;
+    void *module;
+    const fake_kernel *kernel; /* NULL once the module is unloaded. */
+    int users;
+} fake_function;
+
+void fake_drop_function(fake_function *function);
 
 typedef struct fake_index {
     unsigned x, y, z;

@@ -20,7 +20,7 @@ typedef struct operation {
     void *target;
     const void *source;
     size_t bytes;
-    const fake_kernel *kernel;
+    fake_function *function;
     cu_launch_config config;
     _Alignas(16) char parameters[];
 } operation;
@@ -31,7 +31,24 @@ struct stream {
     int64_t queued, done;
 };
 
-static stream streams[256]; /* The first is the default stream. */
+typedef struct user_object {
+    void (*destroy)(void *);
+    void *argument;
+    unsigned owners;
+} user_object;
+
+struct fake_graph {
+    operation *first, *last;
+    user_object *objects[256];
+    int object_count;
+    bool is_invalid;
+};
+
+/* The first is the default stream, and the second is the one that a test captures. */
+static stream streams[256] = {[1].exists = true};
+static stream *const captured = &streams[1];
+static fake_graph *capture;
+static _Thread_local int capture_mode;
 
 static stream *stream_of(void *handle) {
     stream *s = handle == RIDGE_STREAM_LEGACY ? streams : handle;
@@ -43,6 +60,10 @@ static operation *enqueue(void *handle, size_t parameter_bytes) {
     stream *s = stream_of(handle);
     operation *op = calloc(1, sizeof *op + parameter_bytes);
     REQUIRE(op);
+    if (capture && s == captured) {
+        *(capture->first ? &capture->last->next : &capture->first) = op;
+        return capture->last = op;
+    }
     *(s->first ? &s->last->next : &s->first) = op;
     s->last = op;
     s->queued++;
@@ -51,9 +72,10 @@ static operation *enqueue(void *handle, size_t parameter_bytes) {
 }
 
 static void perform(const operation *op) {
-    if (op->kernel) {
+    if (op->function) {
+        REQUIRE(op->function->kernel);
         const unsigned *grid = op->config.grid;
-        fake_run_grid(op->kernel, op->parameters, (fake_index){grid[0], grid[1], grid[2]},
+        fake_run_grid(op->function->kernel, op->parameters, (fake_index){grid[0], grid[1], grid[2]},
                       op->config.block[0], op->config.shared_bytes);
     } else if (op->source) {
         memcpy(op->target, op->source, op->bytes);
@@ -72,6 +94,7 @@ static void run_until(event place) {
         s->first = op->next;
         s->done++;
         fake_gpu.queued--;
+        fake_drop_function(op->function);
         free(op);
     }
 }
@@ -88,13 +111,14 @@ static event end_of(stream *s) {
     return (event){s, s->queued};
 }
 
-int cuLaunchKernelEx(const cu_launch_config *config, void *function, void **arguments,
+int cuLaunchKernelEx(const cu_launch_config *config, fake_function *function, void **arguments,
                      void **extra) {
     MAY_FAIL();
     REQUIRE(!extra && !config->attribute_count);
-    const fake_kernel *kernel = function;
+    const fake_kernel *kernel = function->kernel;
     operation *op = enqueue(config->stream, kernel->parameter_bytes);
-    op->kernel = kernel;
+    op->function = function;
+    function->users++;
     op->config = *config;
     memcpy(op->parameters, arguments[0], kernel->parameter_bytes);
     return 0;
@@ -118,6 +142,33 @@ int cuMemcpyHtoDAsync_v2(void *target, const void *source, size_t bytes, void *h
 int cuMemcpyDtoHAsync_v2(void *target, const void *source, size_t bytes, void *handle) {
     MAY_FAIL();
     return copy(target, source, bytes, handle, CU_MEMORY_HOST);
+}
+
+/* One side is on the card. The other may be pageable, so the copy is done before the return. */
+int cuMemcpy2DAsync_v2(const cu_copy_2d *rows, void *handle) {
+    MAY_FAIL();
+    REQUIRE(rows->source.type == CU_MEMORY_UNIFIED && rows->target.type == CU_MEMORY_UNIFIED);
+    REQUIRE(rows->source.pitch >= rows->width && rows->target.pitch >= rows->width);
+    REQUIRE(!capture || handle != captured);
+    reach(end_of(stream_of(handle)));
+    fake_open_memory();
+    for (size_t y = 0; y < rows->height; y++) {
+        char *target = (char *)rows->target.address + y * rows->target.pitch;
+        const char *source = (char *)rows->source.address + y * rows->source.pitch;
+        REQUIRE((fake_memory_type(target, rows->width) == CU_MEMORY_DEVICE) !=
+                (fake_memory_type(source, rows->width) == CU_MEMORY_DEVICE));
+        memcpy(target, source, rows->width);
+    }
+    fake_close_memory();
+    return 0;
+}
+
+int cuMemcpyAsync(void *target, void *source, size_t bytes, void *handle) {
+    const cu_copy_2d row = {{.type = CU_MEMORY_UNIFIED, .address = source, .pitch = bytes},
+                            {.type = CU_MEMORY_UNIFIED, .address = target, .pitch = bytes},
+                            bytes,
+                            1};
+    return cuMemcpy2DAsync_v2(&row, handle);
 }
 
 int cuMemsetD8Async(void *target, unsigned char value, size_t bytes, void *handle) {
@@ -151,6 +202,8 @@ int cuStreamDestroy_v2(void *handle) {
 /* As on a real card, a wait that reports a failure has still waited. */
 int cuStreamSynchronize(void *handle) {
     ALONE();
+    if (handle == captured ? fake_conflict() : fake_unsafe_call())
+        return CU_CAPTURE_UNSUPPORTED;
     const int result = fake_injected(__func__);
     reach(end_of(stream_of(handle)));
     return result;
@@ -163,6 +216,8 @@ void fake_empty_streams(void) {
 
 int cuCtxSynchronize(void) {
     ALONE();
+    if (fake_conflict())
+        return CU_CAPTURE_UNSUPPORTED;
     const int result = fake_injected(__func__);
     fake_empty_streams();
     return result;
@@ -191,6 +246,7 @@ int cuEventDestroy_v2(void *handle) {
 
 int cuEventRecord(void *handle, void *stream_handle) {
     MAY_FAIL();
+    REQUIRE(!capture || stream_handle != captured);
     *(event *)handle = end_of(stream_of(stream_handle));
     return 0;
 }
@@ -210,3 +266,99 @@ int cuEventElapsedTime(float *milliseconds, void *start, void *end) {
     *milliseconds = (float)(to->position - from->position);
     return 0;
 }
+
+/* ---- Stream capture ---- */
+
+int fake_conflict(void) {
+    if (capture)
+        capture->is_invalid = true;
+    return capture ? CU_CAPTURE_UNSUPPORTED : 0;
+}
+
+int fake_unsafe_call(void) {
+    return capture_mode == CU_CAPTURE_MODE_RELAXED ? 0 : fake_conflict();
+}
+
+int cuThreadExchangeStreamCaptureMode(int *mode) {
+    const int previous = capture_mode;
+    capture_mode = *mode;
+    *mode = previous;
+    return 0;
+}
+
+int cuStreamGetCaptureInfo_v2(void *handle, int *state, const uint64_t *id, fake_graph **graph,
+                              void **nodes, const size_t *count) {
+    MAY_FAIL();
+    REQUIRE(!id && !nodes && !count);
+    *graph = stream_of(handle) == captured ? capture : NULL;
+    *state = *graph ? CU_CAPTURE_ACTIVE + capture->is_invalid : 0;
+    return 0;
+}
+
+int cuUserObjectCreate(user_object **object, void *argument, void (*destroy)(void *),
+                       unsigned count, unsigned flags) {
+    MAY_FAIL();
+    *object = malloc(sizeof **object);
+    REQUIRE(*object && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    **object = (user_object){destroy, argument, count};
+    return 0;
+}
+
+int cuUserObjectRelease(user_object *object, unsigned count) {
+    ALONE();
+    if ((object->owners -= count))
+        return 0;
+    object->destroy(object->argument);
+    free(object);
+    return 0;
+}
+
+int cuGraphRetainUserObject(fake_graph *graph, user_object *object, unsigned count,
+                            unsigned flags) {
+    MAY_FAIL();
+    REQUIRE(graph == capture && graph->object_count < RL_COUNT(graph->objects));
+    REQUIRE(count == 1 && !flags);
+    graph->objects[graph->object_count++] = object;
+    object->owners++;
+    return 0;
+}
+
+static void *begin_capture(void) {
+    ALONE();
+    REQUIRE(!capture && capture_mode != CU_CAPTURE_MODE_RELAXED);
+    capture = calloc(1, sizeof *capture);
+    return captured;
+}
+
+static void destroy_graph(fake_graph *graph) {
+    ALONE();
+    for (operation *next, *op = graph->first; op; op = next) {
+        next = op->next;
+        fake_drop_function(op->function);
+        free(op);
+    }
+    for (int i = 0; i < graph->object_count; i++)
+        cuUserObjectRelease(graph->objects[i], 1);
+    free(graph);
+}
+
+static fake_graph *end_capture(void) {
+    ALONE();
+    fake_graph *graph = capture;
+    capture = NULL;
+    if (!graph->is_invalid)
+        return graph;
+    destroy_graph(graph);
+    return NULL;
+}
+
+static void replay(const fake_graph *graph) {
+    ALONE();
+    reach(end_of(captured));
+    fake_open_memory();
+    for (const operation *op = graph->first; op; op = op->next)
+        perform(op);
+    fake_close_memory();
+}
+
+const fake_graph_calls fake_graphs = {begin_capture, end_capture, replay, destroy_graph};

@@ -83,9 +83,13 @@ TEST(progress_rises_to_one_and_can_cancel) {
     free_workload(context, &work);
 }
 
+/* Once, though the callback hears of 1 for as long as the check takes. */
 static int spoil_when_done(void *user, double fraction) {
-    if (fraction == 1)
-        *(float *)user += 1;
+    float **output = user;
+    if (fraction == 1 && *output) {
+        **output += 1;
+        *output = NULL;
+    }
     return 0;
 }
 
@@ -95,7 +99,8 @@ TEST(verification_catches_a_wrong_output) {
     assert_ok(context, run_workload(context, &work));
     assert_true(report_of(context).largest_difference == 0);
     SET(context, progress, spoil_when_done);
-    SET(context, progress_user, address_of(&work.out.host, (int64_t[]){333, 44, 0}));
+    float *spoiled = address_of(&work.out.host, (int64_t[]){333, 44, 0});
+    SET(context, progress_user, &spoiled);
     assert_fails(context, run_workload(context, &work), RIDGE_ERROR_VERIFY, "reference");
     assert_true(report_of(context).largest_difference == 1);
     free_workload(context, &work);

@@ -115,6 +115,10 @@ static bool try_failure(trial *t) {
     expect(t, !fake->queued || t->settings.stream);
     if (status) {
         expect(t, failed);
+        /* Whatever the GPU does, `auto` finishes a job on host arrays. */
+        expect(t, !t->failure || t->settings.device != RIDGE_DEVICE_AUTO ||
+                      t->scene->staging.memory != RIDGE_MEMORY_HOST ||
+                      strstr(ridge_message(t->context), "cuCtxPushCurrent"));
         check_failure(t, status);
     }
     if (fake->has_crashed) {

@@ -51,6 +51,7 @@ int close_context(void **state) {
 }
 
 bool can_run_here(void) {
+    cmocka_set_test_filter(getenv("RIDGE_TEST_FILTER"));
     void *context = NULL;
     if (open_context(&context))
         return true;

@@ -82,6 +82,8 @@ void rl_conv_check(const rl_job *job, const rl_box *box, const rl_view *views,
     for (int64_t channel = 0; channel < box->count[RL_CHANNEL]; channel++)
         for (int64_t y = top; y < top + outputs.count[RL_ROW]; y++)
             for (int64_t x = left; x < left + outputs.count[RL_COLUMN]; x++) {
+                if (rl_check_is_cancelled(worst, plan->kernel.rows * plan->kernel.columns))
+                    return;
                 const char *got = out.data + channel * out.channel_stride + y * out.rows.stride +
                                   x * out.columns.stride;
                 const char *plane = image.data + channel * image.channel_stride;

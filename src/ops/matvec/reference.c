@@ -26,6 +26,11 @@ static __int128 integer_at(const char *address, ridge_type type) {
     return value;
 }
 
+static bool is_cancelled(const rl_product *product, int64_t term, rl_difference *worst) {
+    enum { STEP = 4096 };
+    return term % STEP == 0 && rl_check_is_cancelled(worst, rl_min(product->terms - term, STEP));
+}
+
 static void check_exact(const rl_product *product, const rl_view *views, int64_t output,
                         rl_difference *worst) {
     /* What is left of y after taking the terms away, as high * 2^32 + low. */
@@ -34,6 +39,8 @@ static void check_exact(const rl_product *product, const rl_view *views, int64_t
         integer_at(rl_product_at(product, &views[RL_PRODUCT_OUT], output, 0), product->y.type);
     __int128 high = 0, low = got;
     for (int64_t term = 0; term < product->terms; term++) {
+        if (is_cancelled(product, term, worst))
+            return;
         const __int128 a =
             integer_at(element_at(product, views, output, term), product->matrix.type);
         const __int128 x =
@@ -53,6 +60,8 @@ static void check_real(const rl_product *product, const rl_view *views, int64_t 
     const ridge_type type = product->y.type;
     long double sum = 0, size = 0;
     for (int64_t term = 0; term < product->terms; term++) {
+        if (is_cancelled(product, term, worst))
+            return;
         const long double a =
             rl_read_element(element_at(product, views, output, term), product->matrix.type);
         const double x =

@@ -100,6 +100,8 @@ static void check_block(const plane *p, int64_t block_row, int64_t block_column,
     double loss = 0, bounds = 0;
     for (int64_t y = 0; y < rows.windows; y++)
         for (int64_t x = 0; x < columns.windows; x++) {
+            if (rl_check_is_cancelled(worst, 4 * p->plan->weights.rows * p->plan->weights.columns))
+                return;
             double condition;
             const double ssim = window_ssim(p, rows.first_pixel + y * terms->rows.stride,
                                             columns.first_pixel + x * terms->columns.stride,
