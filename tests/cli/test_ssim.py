@@ -252,6 +252,10 @@ def test_an_image_without_alpha_is_opaque(ridge, noise, shape):
     assert score(ridge, *names[::-1])["ssim"] == 1
     assert "alpha.png has alpha" in ridge.stderr
     assert score(ridge, *names, "--background", "0", "--verify")["ssim"] < 0.99
+    with_alpha[:5] = 255
+    png(ridge, "alpha.png", with_alpha)
+    assert score(ridge, *names, "--background", "0", "--map", "map.npy")["ssim"] == 1
+    assert np.load(ridge.folder / "map.npy").ndim == len(shape)
 
 
 @pytest.mark.parametrize(

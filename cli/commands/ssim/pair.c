@@ -155,41 +155,80 @@ static double opaque_of(const ssim_file_pair *files, int side) {
 }
 
 static cli_status evaluate(cli_session *session, const char *text, const ridge_argument *arguments,
-                           int64_t count, ridge_array *out) {
+                           int64_t count, const ridge_array *out) {
     ridge_context *context = session->context;
     const ridge_settings settings = {sizeof settings, RIDGE_DEVICE_CPU,
                                      (int32_t)session->common.threads};
     ridge_query *expression = NULL;
-    const bool failed = ridge_configure(context, &settings) || ridge_alloc(context, out) ||
+    const bool failed = ridge_configure(context, &settings) ||
                         ridge_map_parse(context, text, &expression) ||
                         ridge_map(expression, arguments, count, out);
     ridge_query_free(expression);
     return failed ? CLI_FAIL(CLI_FAILED, "%s", ridge_message(context)) : CLI_DONE;
 }
 
+/* Gives views of the colours and of any alpha, and returns their count. */
+static int split_alpha(const ssim_file_pair *files, int side, ridge_argument parts[2]) {
+    const ridge_array *image = &files->pair.images[side];
+    parts[0] = (ridge_argument){"colour", *image};
+    parts[1] = (ridge_argument){"alpha", *image};
+    if (!files->pair.options.has_background || lacks_alpha(files, side))
+        return 1;
+    const int64_t last = image->ndim - 1, colours = --parts[0].array.shape[last];
+    parts[1].array.data = (char *)image->data + colours * image->strides[last];
+    parts[1].array.shape[last] = 1;
+    return 2;
+}
+
+/* Replaces the images with ones that have no alpha. */
+static void take_colours(ssim_pair *pair, const ridge_array colours[2]) {
+    for (int side = 0; side < 2; side++) {
+        pair->images[side] = colours[side];
+        if (colours[side].ndim == 3 && colours[side].shape[2] == 1) {
+            pair->images[side].ndim = 2;
+            pair->axes.ndim = 0;
+        }
+    }
+    pair->options.has_background = false;
+    pair->options.background = 0;
+}
+
+/* Most alpha is opaque throughout, and can be left out with no copy. */
+static cli_status drop_opaque_alpha(cli_session *session, ssim_file_pair *files) {
+    ridge_array colours[2];
+    for (int side = 0; side < 2; side++) {
+        ridge_argument parts[2];
+        double distance = 0;
+        char text[64];
+        snprintf(text, sizeof text, "max(abs(alpha - %.17e))", opaque_of(files, side));
+        if (split_alpha(files, side, parts) == 2)
+            CLI_TRY(evaluate(session, text, &parts[1], 1, &(ridge_array){&distance, RIDGE_F64}));
+        if (distance != 0)
+            return CLI_DONE;
+        colours[side] = parts[0].array;
+    }
+    take_colours(&files->pair, colours);
+    return CLI_DONE;
+}
+
 /* Makes a copy in floats, with `shift` added, that is laid over the background if it has alpha. */
 static cli_status flatten(cli_session *session, ssim_file_pair *files, int side, double shift,
                           ridge_type type) {
-    const ridge_ssim_options *options = &files->pair.options;
-    const ridge_array *image = &files->pair.images[side];
-    ridge_argument parts[] = {{"colour", *image}, {"alpha", *image}};
-    char text[256];
-    const bool has_alpha = options->has_background && !lacks_alpha(files, side);
-    if (has_alpha) {
-        const int64_t last = image->ndim - 1, colours = --parts[0].array.shape[last];
-        const double opaque = opaque_of(files, side);
-        parts[1].array.data = (char *)image->data + colours * image->strides[last];
-        parts[1].array.shape[last] = 1;
-        char weight[48] = "1";
-        if (alpha_of(files, side) != RIO_PREMULTIPLIED_ALPHA)
-            snprintf(weight, sizeof weight, "alpha / %.17e", opaque);
+    ridge_argument parts[2];
+    const int count = split_alpha(files, side, parts);
+    const double opaque = opaque_of(files, side);
+    char text[256], weight[48] = "1";
+    if (alpha_of(files, side) != RIO_PREMULTIPLIED_ALPHA)
+        snprintf(weight, sizeof weight, "alpha / %.17e", opaque);
+    if (count == 2)
         snprintf(text, sizeof text, "(%s) * colour + (1 - alpha / %.17e) * (%.17e) + %.17e", weight,
-                 opaque, options->background, shift);
-    } else {
+                 opaque, files->pair.options.background, shift);
+    else
         snprintf(text, sizeof text, "colour + %.17e", shift);
-    }
-    files->copies[side] = ridge_dense(NULL, type, image->ndim, parts[0].array.shape);
-    return evaluate(session, text, parts, 1 + has_alpha, &files->copies[side]);
+    ridge_array *copy = &files->copies[side];
+    *copy = ridge_dense(NULL, type, parts[0].array.ndim, parts[0].array.shape);
+    CLI_TRY(cli_check(session, ridge_alloc(session->context, copy)));
+    return evaluate(session, text, parts, count, copy);
 }
 
 static cli_status flatten_both(cli_session *session, ssim_file_pair *files) {
@@ -204,17 +243,8 @@ static cli_status flatten_both(cli_session *session, ssim_file_pair *files) {
     for (int side = 0; side < 2; side++)
         CLI_TRY(
             flatten(session, files, side, shifts ? -lowest : 0, is_f64 ? RIDGE_F64 : RIDGE_F32));
-    for (int side = 0; side < 2; side++) {
-        ridge_array *image = &files->pair.images[side];
-        *image = files->copies[side];
-        if (image->ndim == 3 && image->shape[2] == 1)
-            image->ndim = 2;
-    }
-    if (files->pair.images[0].ndim == 2 && files->pair.axes.ndim)
-        files->pair.axes = (cli_axes){0};
+    take_colours(&files->pair, files->copies);
     options->range = options->range ? options->range : highest - lowest;
-    options->has_background = false;
-    options->background = 0;
     return CLI_DONE;
 }
 
@@ -232,16 +262,24 @@ static void choose_background(ssim_run *run, ssim_file_pair *files) {
     run->said_background = true;
 }
 
-/* The library composites straight alpha that both images have and that spans their type. It would
- * also take an i8 for the i16 that it was widened to, which MATLAB's convention shifts. */
-static bool needs_flattening(const ssim_file_pair *files) {
-    const ridge_ssim_options *options = &files->pair.options;
-    for (int side = 0; side < 2; side++)
+/* The library composites straight alpha that both images have and that spans their type. */
+static bool has_other_alpha(const ssim_file_pair *files) {
+    for (int side = 0; side < 2 && files->pair.options.has_background; side++)
         if (lacks_alpha(files, side) || alpha_of(files, side) == RIO_PREMULTIPLIED_ALPHA ||
             (alpha_of(files, side) && opaque_of(files, side) != usual_opaque(&files->pair)))
             return true;
-    return options->like == RIDGE_LIKE_MATLAB && was_i8(files->files[0]) &&
-           !options->has_background;
+    return false;
+}
+
+static cli_status settle_alpha(ssim_run *run, ssim_file_pair *files) {
+    const ridge_ssim_options *options = &files->pair.options;
+    choose_background(run, files);
+    if (has_other_alpha(files))
+        CLI_TRY(drop_opaque_alpha(run->session, files));
+    /* The library would take an i8 for the i16 that it was widened to, and shift it. */
+    const bool would_shift =
+        options->like == RIDGE_LIKE_MATLAB && was_i8(files->files[0]) && !options->has_background;
+    return has_other_alpha(files) || would_shift ? flatten_both(run->session, files) : CLI_DONE;
 }
 
 /* ---- The window ----------------------------------------------------------------------------- */
@@ -289,6 +327,5 @@ cli_status ssim_prepare_pair(ssim_run *run, ssim_file_pair *files) {
                 files->names[0], files->names[1]);
         run->said_profiles = true;
     }
-    choose_background(run, files);
-    return needs_flattening(files) ? flatten_both(run->session, files) : CLI_DONE;
+    return settle_alpha(run, files);
 }
