@@ -116,7 +116,7 @@ def test_other_extensions_and_other_files_are_noted(ridge, noise):
     assert "left out 1 file " in ridge.stderr
 
 
-@pytest.mark.parametrize("name", ["y.BMP", "deep/y.gif", "y.avif", "y", "y.png.bak"])
+@pytest.mark.parametrize("name", ["y.BMP", "deep/y.gif", "y.avif", "y.npy.gz", "y", "y.png.bak"])
 def test_min_leaves_out_no_image(ridge, twins, name):
     fill(ridge, {"x.webp": twins((12, 12, 3), 0), "deep/x.jfif": twins((12, 12), 0)})
     (ridge.folder / "b/notes.txt").write_text("not an image")

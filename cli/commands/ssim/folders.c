@@ -1,11 +1,11 @@
 /* Finding the images in two folders, and each one's partner. */
+#include "io/internal.h"
 #include "ssim.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 void ssim_free_files(ssim_files *list) {
     for (int64_t i = 0; i < list->count; i++)
@@ -111,15 +111,18 @@ static cli_status check_partners(char *const folders[2], const ssim_files lists[
                     folders[missing_from], more, alone->path);
 }
 
+/* The formats that are read are listed too, for their names with .gz or .zst. */
 static bool is_other_image(const ssim_file *file) {
-    static const char extensions[] = "arw avif avifs bmp cr2 cr3 dcm dds dib dng dpx eps exr fit "
-                                     "fits gif hdr heic heif icns ico "
-                                     "j2c j2k jp2 jpf jpx jxl jxr ktx ktx2 nef nii npz nrrd orf "
-                                     "pam pbm pcx pfm pgm pnm ppm psb psd "
-                                     "qoi raf raw rw2 sgi svg svgz tga xbm xcf xpm y4m yuv ";
-    const char *dot = strrchr(file->name, '.');
-    for (const char *known = extensions; dot && *known; known = strchr(known, ' ') + 1)
-        if (strlen(dot + 1) == strcspn(known, " ") && !strncasecmp(dot + 1, known, strlen(dot + 1)))
+    static const char *const extensions[] = {
+        "arw",  "avif", "bmp",  "cr2", "cr3", "dcm",  "dds",  "dib",  "dng",  "dpx", "eps",
+        "exr",  "fit",  "fits", "gif", "hdr", "heic", "heif", "icns", "ico",  "j2c", "j2k",
+        "jp2",  "jpeg", "jpg",  "jpx", "jxl", "jxr",  "ktx",  "ktx2", "nef",  "nii", "npy",
+        "npz",  "nrrd", "orf",  "pam", "pbm", "pcx",  "pfm",  "pgm",  "png",  "pnm", "ppm",
+        "psb",  "psd",  "qoi",  "raf", "raw", "rw2",  "sgi",  "svg",  "svgz", "tga", "tif",
+        "tiff", "webp", "xbm",  "xcf", "xpm", "y4m",  "yuv",
+    };
+    for (size_t i = 0; i < CLI_COUNT(extensions); i++)
+        if (rio_has_extension(file->name, extensions[i]))
             return true;
     return rio_looks_like_image(file->path);
 }
