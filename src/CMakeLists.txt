@@ -27,7 +27,7 @@ foreach(source IN LISTS gpu_sources)
 endforeach()
 
 ridge_embed_headers(sources ridgeline.h core/common.h gpu/kernel.cuh exec/fault.h
-  exec/rows_header.h exec/rows.cuh ops/expr/scalar.h ops/expr/device.cuh)
+  exec/rows_header.h exec/rows.cuh ops/expr/scalar.h ops/expr/int128.cuh ops/expr/device.cuh)
 
 add_library(ridgeline_modules OBJECT ${modules})
 target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)

@@ -8,7 +8,7 @@
 
 static const char stream_name[] = "arrow_array_stream", batches_name[] = "ridgeline.batches";
 
-/* What the library exported: structs of flat columns. Consumers release them without the GIL. */
+/* What the library exported: one schema and its arrays. Consumers release them without the GIL. */
 typedef struct batches {
     atomic_long users;
     struct ArrowSchema schema;
@@ -91,11 +91,14 @@ static void release_stream_of_query(struct ArrowArrayStream *stream) {
     PyErr_Restore(type, value, traceback);
 }
 
-/* A dictionary from each column's name to its format. */
+/* A dictionary from each column's name to its format, or for categories to "ordered " and theirs.
+ */
 static PyObject *formats_of(py_call *call, const struct ArrowSchema *schema) {
     PyObject *formats = py_hold(call, PyDict_New());
     for (int64_t i = 0; formats && i < schema->n_children; i++) {
-        PyObject *format = py_hold(call, PyUnicode_FromString(schema->children[i]->format));
+        const struct ArrowSchema *field = schema->children[i], *values = field->dictionary;
+        PyObject *format = py_hold(call, values ? PyUnicode_FromFormat("ordered %s", values->format)
+                                                : PyUnicode_FromString(field->format));
         if (!format || !py_add_named(formats, schema->children[i]->name, format))
             return NULL;
     }
@@ -139,6 +142,29 @@ PyObject *py_batches_from_columns(py_call *call, PyObject *const *arguments) {
     return Py_NewRef(capsule);
 }
 
+/* Pairs the places of categories with their values, and puts None for what NumPy cannot hold. */
+static bool add_meanings(py_call *call, const ridge_table *table, PyObject *columns) {
+    for (int64_t i = 0; i < table->column_count; i++) {
+        const ridge_logical_type *type = table->columns[i].logical;
+        const char *name = table->columns[i].name;
+        PyObject *column = Py_None;
+        if (!rl_is_category(type) && !rl_is_opaque(type))
+            continue;
+        if (type->categories) {
+            const ridge_table list = {sizeof list, type->category_count, 1, type->categories};
+            PyObject *values = py_hold(call, py_copy_columns(call, &list));
+            column =
+                values ? py_hold(call,
+                                 PyTuple_Pack(2, PyDict_GetItemString(columns, name),
+                                              PyDict_GetItemString(values, type->categories->name)))
+                       : NULL;
+        }
+        if (!column || PyDict_SetItemString(columns, name, column))
+            return false;
+    }
+    return true;
+}
+
 /* batches. Returns a dictionary for each. */
 PyObject *py_batches_to_columns(py_call *call, PyObject *const *arguments) {
     const batches *b = PyCapsule_GetPointer(arguments[0], batches_name);
@@ -149,18 +175,19 @@ PyObject *py_batches_to_columns(py_call *call, PyObject *const *arguments) {
         if (!PY_RUN(call, ridge_table_from_arrow(call->context, &b->schema, &b->arrays[i], &table)))
             return NULL;
         PyObject *columns = py_hold(call, py_copy_columns(call, table));
+        const bool is_copied = columns && add_meanings(call, table, columns);
         ridge_table_free(call->context, table);
-        if (!columns || PyList_Append(list, columns))
+        if (!is_copied || PyList_Append(list, columns))
             return NULL;
     }
     return Py_XNewRef(list);
 }
 
 /* A copy of a node that shares what it points at. A consumer may move a child out of its parent, so
- * each child is a user too. */
+ * each child is a user too. The dictionary follows the children. */
 #define DEFINE_SHARE(name, Type)                                                                   \
     static void release_##name(Type *node) {                                                       \
-        for (int64_t i = 0; i < node->n_children; i++)                                             \
+        for (int64_t i = 0; i < node->n_children + (node->dictionary != NULL); i++)                \
             if (node->children[i]->release)                                                        \
                 node->children[i]->release(node->children[i]);                                     \
         free((void *)node->children);                                                              \
@@ -169,19 +196,24 @@ PyObject *py_batches_to_columns(py_call *call, PyObject *const *arguments) {
     }                                                                                              \
                                                                                                    \
     static int share_##name(batches *b, const Type *node, Type *copy) {                            \
-        const int64_t count = node->n_children;                                                    \
-        Type **children = count ? malloc(count * (sizeof(Type *) + sizeof(Type))) : NULL;          \
-        if (count && !children)                                                                    \
+        const int64_t count = node->n_children + (node->dictionary != NULL);                       \
+        Type **below = calloc(count + 1, sizeof(Type *) + sizeof(Type));                           \
+        if (!below)                                                                                \
             return ENOMEM;                                                                         \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            children[i] = (Type *)(children + count) + i;                                          \
-            share_##name(b, node->children[i], children[i]);                                       \
-        }                                                                                          \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            below[i] = (Type *)(below + count) + i;                                                \
         *copy = *node;                                                                             \
-        copy->children = children;                                                                 \
+        copy->children = below;                                                                    \
+        copy->dictionary = node->dictionary ? below[count - 1] : NULL;                             \
         copy->release = release_##name;                                                            \
         copy->private_data = b;                                                                    \
         atomic_fetch_add(&b->users, 1);                                                            \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            if (share_##name(b, i < node->n_children ? node->children[i] : node->dictionary,       \
+                             below[i])) {                                                          \
+                release_##name(copy);                                                              \
+                return ENOMEM;                                                                     \
+            }                                                                                      \
         return 0;                                                                                  \
     }
 

@@ -1,11 +1,32 @@
 /* Tables as dictionaries of vectors. Text is an array of str objects or of fixed bytes, and NULL is
- * None in the first and a mask elsewhere. */
-#include "core.h"
+ * None in the first, NaT in times and a mask elsewhere. */
+#include "ops/expr/logical.h"
+#include "times.h"
+
+enum { ROWS_PER_SIGNAL_CHECK = 1 << 16 };
+
+static bool is_interrupted(int64_t row) {
+    return (row + 1) % ROWS_PER_SIGNAL_CHECK == 0 && PyErr_CheckSignals();
+}
 
 void *py_scratch(py_call *call, int64_t count, size_t size) {
     const npy_intp shape[] = {count, (npy_intp)size};
     PyObject *bytes = py_hold(call, PyArray_ZEROS(2, shape, NPY_UINT8, 0));
     return bytes ? PyArray_DATA((PyArrayObject *)bytes) : NULL;
+}
+
+/* A str may hold the escapes that strings_of makes of bytes that are not UTF-8. */
+static bool text_of(py_call *call, PyObject *item, ridge_text *text) {
+    Py_ssize_t length = 0;
+    if (PyUnicode_Check(item) && !(text->bytes = PyUnicode_AsUTF8AndSize(item, &length))) {
+        PyErr_Clear();
+        if (!(item = py_hold(call, PyUnicode_AsEncodedString(item, "utf-8", "surrogateescape"))))
+            return false;
+    }
+    if (PyBytes_Check(item))
+        PyBytes_AsStringAndSize(item, (char **)&text->bytes, &length);
+    text->length = length;
+    return true;
 }
 
 /* `strings` is a dense array that only this call has. */
@@ -15,18 +36,15 @@ static bool point_at_text(py_call *call, PyArrayObject *strings, ridge_column *c
     ridge_text *texts = py_scratch(call, rows, sizeof *texts);
     *column = (ridge_column){column->name, RIDGE_FORM_TEXT, .data = texts, .nulls = column->nulls};
     for (int64_t row = 0; texts && row < rows; row++) {
-        Py_ssize_t length;
         if (items[row] == Py_None) {
             if (!column->nulls && !(column->nulls = py_scratch(call, rows, 1)))
                 return false;
             column->nulls[row] = true;
-        } else if (!PyUnicode_Check(items[row])) {
+        } else if (!PyUnicode_Check(items[row]) && !PyBytes_Check(items[row])) {
             return PY_FAIL(PyExc_TypeError,
                            "%s holds objects, which must be str or None, not %.80R", column->name,
                            items[row]);
-        } else if ((texts[row].bytes = PyUnicode_AsUTF8AndSize(items[row], &length))) {
-            texts[row].length = length;
-        } else {
+        } else if (!text_of(call, items[row], &texts[row]) || is_interrupted(row)) {
             return false;
         }
     }
@@ -50,15 +68,19 @@ static bool take_column(py_call *call, PyObject *object, bool is_written, ridge_
     PyArrayObject *array = (PyArrayObject *)object;
     const int numpy_type = PyArray_CheckExact(object) ? PyArray_TYPE(array) : NPY_NOTYPE;
     const bool has_objects = numpy_type == NPY_OBJECT && !is_written;
-    if (has_objects || numpy_type == NPY_STRING ? !py_view_numpy(object, name, is_written, operand)
-        : is_written                            ? !py_target(call, object, name, true, operand)
-                                                : !py_input(call, object, name, operand))
+    const bool has_times = py_holds_times(object);
+    if (has_objects || has_times || numpy_type == NPY_STRING
+            ? !py_view_numpy(object, name, is_written, operand)
+        : is_written ? !py_target(call, object, name, true, operand)
+                     : !py_input(call, object, name, operand))
         return false;
     const ridge_array *view = &operand->view;
     if (view->ndim != 1)
         return PY_FAIL(PyExc_ValueError, "the column %s has %d axes, not 1", name, (int)view->ndim);
     if (has_objects)
         return point_at_text(call, array, column);
+    if (has_times && !py_take_times(call, object, is_written, column, operand))
+        return false;
     /* A column's stride of 0 would mean dense. */
     if (!view->strides[0] && view->shape[0] > 1)
         return PY_FAIL(PyExc_ValueError, "the column %s repeats one element; copy it first", name);
@@ -133,9 +155,9 @@ bool py_allocate_columns(py_call *call, const ridge_column *like, int64_t count,
         return false;
     py_operand *operands = (py_operand *)(columns + count);
     *made = (py_columns){{sizeof made->table, rows, count, columns}, operands, operands + count};
-    /* Only NumPy has text, and all the columns must be in one memory. */
+    /* Only NumPy has text and times, and all the columns must be in one memory. */
     for (int64_t i = 0; i < count; i++)
-        kind = like[i].form > RIDGE_FORM_BOOL ? NULL : kind;
+        kind = like[i].form > RIDGE_FORM_BOOL || like[i].logical ? NULL : kind;
     for (int64_t i = 0; i < count; i++) {
         py_operand *values = &made->values[i], *nulls = &made->nulls[i];
         const ridge_form form = like[i].form;
@@ -146,14 +168,20 @@ bool py_allocate_columns(py_call *call, const ridge_column *like, int64_t count,
             values->view.type = like[i].type;
             values->is_bool = false;
         }
-        if (form > RIDGE_FORM_BOOL
+        if (rl_is_time(like[i].logical) ? !py_allocate_times(call, like[i].logical, rows, values)
+            : form > RIDGE_FORM_BOOL
                 ? !allocate_bytes(call, rows, width ? width : (int64_t)sizeof(ridge_text), values)
                 : !py_allocate(call, values))
             return false;
         if (like[i].nulls && !py_allocate(call, nulls))
             return false;
-        columns[i] = (ridge_column){like[i].name,      form,           values->view.type,
-                                    values->view.data, .width = width, .nulls = nulls->view.data};
+        columns[i] = (ridge_column){like[i].name,
+                                    form,
+                                    values->view.type,
+                                    values->view.data,
+                                    .width = width,
+                                    .nulls = nulls->view.data,
+                                    .logical = like[i].logical};
         made->table.memory = values->view.memory;
     }
     return true;
@@ -167,7 +195,7 @@ static PyObject *strings_of(py_call *call, const ridge_column *column, int64_t r
         *item = column->nulls && column->nulls[row]
                     ? Py_NewRef(Py_None)
                     : PyUnicode_DecodeUTF8(texts[row].bytes, texts[row].length, "surrogateescape");
-        if (!*item)
+        if (!*item || is_interrupted(row))
             return NULL;
     }
     return strings;
@@ -187,8 +215,10 @@ static PyObject *finish_column(py_call *call, const py_columns *made, int64_t in
     const ridge_column *column = &made->table.columns[index];
     if (column->form == RIDGE_FORM_TEXT)
         return strings_of(call, column, rows);
+    if (rl_is_time(column->logical))
+        py_mark_nat(column, rows);
     PyObject *values = first_rows(call, &made->values[index], rows);
-    if (!values || !made->nulls[index].object)
+    if (!values || !made->nulls[index].object || rl_is_time(column->logical))
         return values;
     PyObject *nulls = first_rows(call, &made->nulls[index], rows);
     return nulls ? py_ask(call, "join_column", "(OO)", values, nulls) : NULL;
@@ -220,7 +250,17 @@ PyObject *py_copy_columns(py_call *call, const ridge_table *table) {
         return NULL;
     for (int64_t i = 0; i < table->column_count && rows; i++) {
         const ridge_column *from = &table->columns[i], *to = &made.table.columns[i];
-        memcpy(to->data, from->data, rows * made.values[i].view.strides[0]);
+        const int64_t width = made.values[i].view.strides[0];
+        const bool widens = rl_is_time(from->logical) && from->type == RIDGE_I32;
+        for (int64_t row = 0; row < rows && widens; row++) {
+            int32_t ticks;
+            memcpy(&ticks, (const char *)from->data + row * sizeof ticks, sizeof ticks);
+            ((int64_t *)to->data)[row] = ticks;
+        }
+        for (int64_t row = 0; row < rows && from->stride > width; row++)
+            memcpy((char *)to->data + row * width, (char *)from->data + row * from->stride, width);
+        if (!widens && from->stride <= width)
+            memcpy(to->data, from->data, rows * width);
         if (from->nulls)
             memcpy(to->nulls, from->nulls, rows);
     }

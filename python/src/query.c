@@ -1,5 +1,5 @@
 /* Queries over dictionaries of vectors. */
-#include "core.h"
+#include "times.h"
 
 enum { TEXT, PARAMETERS, COLUMNS, VALID, TRANSFER, OUT };
 
@@ -22,6 +22,8 @@ static PyObject *gather(py_call *call, PyObject *const *arguments, const ridge_t
     if (!query || !PY_RUN(call, ridge_query_run(query, table, &result, options)))
         return NULL;
     PyObject *columns = py_hold(call, py_copy_columns(call, result.table));
+    for (int64_t i = 0; i < result.table->column_count; i++)
+        kind = result.table->columns[i].logical ? NULL : kind;
     if (columns && kind)
         columns = py_ask(call, "convert_columns", "(OO)", kind, columns);
     return columns ? Py_BuildValue("LO", (long long)result.rows, columns) : NULL;
@@ -71,6 +73,9 @@ PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
     ridge_query_reset(query);
     if (!has_run)
         return NULL;
+    for (int64_t i = 0; i < made.table.column_count && !is_new; i++)
+        if (made.table.columns[i].logical)
+            py_mark_nat(&made.table.columns[i], result.rows);
     return Py_BuildValue("LN", (long long)result.rows,
                          is_new ? py_deliver_columns(call, &made, result.rows)
                                 : Py_NewRef(Py_None));

@@ -74,7 +74,10 @@ TEST(slices_nulls_views_and_dictionaries_go_in_and_out) {
     struct ArrowSchema readable = schema, copied_schema;
     struct ArrowArray array = batch, copy;
     ridge_table *table;
-    assert_refused(context, ridge_table_from_arrow(context, &schema, &batch, &table), "\"list\"");
+    assert_ok(context, ridge_table_from_arrow(context, &schema, &batch, &table));
+    assert_refused(context, ridge_table_to_arrow(context, table, &copied_schema, &copy),
+                   "\"list\"");
+    ridge_table_free(context, table);
     readable.n_children = array.n_children = 5;
     assert_ok(context, ridge_table_from_arrow(context, &readable, &array, &table));
     assert_answer(context, table, "GET ALL FROM input", all_rows);

@@ -157,7 +157,7 @@ def test_mistakes(name, text, error, message, device):
         ({"a": [1, 2], "b": [1]}, ValueError, "b has 1 rows, but a has 2"),
         ({"a": [[1]]}, ValueError, "2 axes"),
         ({"a": [1, None]}, TypeError, "str or None"),
-        ({"a": np.zeros(1, "M8[s]")}, TypeError, "datetime64"),
+        ({"a": np.zeros(1, complex)}, TypeError, "complex"),
         ({1: [1]}, TypeError, "name takes text"),
         (np.ones(3), TypeError, "named columns"),
     ],

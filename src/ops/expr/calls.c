@@ -111,6 +111,17 @@ static const rl_term *coalesce(const call *c, int unused) {
     return result;
 }
 
+static const rl_term *clip(const call *c, int unused) {
+    (void)unused;
+    need(c, 3);
+    const rl_item *given = c->arguments;
+    return term(c, RL_DO_MIN, term(c, RL_DO_MAX, given[0].term, given[1].term), given[2].term);
+}
+
+static const rl_term *time_function(const call *c, int which) {
+    return plain(c, RL_DO_TIME, which, which >= RL_TIME_TRUNCATE ? 2 : 1);
+}
+
 static const struct {
     const char *name;
     const rl_term *(*make)(const call *c, int detail);
@@ -135,6 +146,21 @@ static const struct {
     {"isnan", differs, false},
     {"bool", differs, true},
     {"coalesce", coalesce, 0},
+    {"clip", clip, 0},
+    {"clamp", clip, 0},
+    {"year", time_function, RL_TIME_YEAR},
+    {"month", time_function, RL_TIME_MONTH},
+    {"day", time_function, RL_TIME_DAY},
+    {"hour", time_function, RL_TIME_HOUR},
+    {"minute", time_function, RL_TIME_MINUTE},
+    {"second", time_function, RL_TIME_SECOND},
+    {"weekday", time_function, RL_TIME_WEEKDAY},
+    {"date", time_function, RL_TIME_DATE},
+    {"timestamp", time_function, RL_TIME_TIMESTAMP},
+    {"interval", time_function, RL_TIME_INTERVAL},
+    {"seconds", time_function, RL_TIME_SECONDS},
+    {"date_trunc", time_function, RL_TIME_TRUNCATE},
+    {"at_zone", time_function, RL_TIME_AT_ZONE},
     {"u8", cast, RIDGE_U8},
     {"i8", cast, RIDGE_I8},
     {"u16", cast, RIDGE_U16},

@@ -29,6 +29,8 @@ typedef struct checking {
     rl_difference worst;
 } checking;
 
+enum { CHECKED_ROWS_PER_POLL = 1024 };
+
 typedef enum fate { DROPPED, KEPT, FAILS, UNKNOWN } fate;
 
 static void copy_to_host(rl_arena *arena, ridge_column *column, ridge_memory memory, int64_t rows) {
@@ -115,8 +117,8 @@ static fate follow_row(const checking *c, int64_t index, rl_row *row) {
             return DROPPED;
     }
     for (int64_t i = 0; i < table->column_count; i++)
-        c->scopes[0][i] = (rl_named_truth){table->columns[i].name,
-                                           {.cell = rl_read_cell(&table->columns[i], index)}};
+        c->scopes[0][i] =
+            (rl_named_truth){table->columns[i].name, rl_truth_of_cell(&table->columns[i], index)};
     *row =
         (rl_row){c->scopes[0], table->column_count, c->pass->parameters, c->pass->parameter_count};
     fate result = KEPT;
@@ -139,7 +141,7 @@ static bool fails_late(const checking *c, const rl_row *row) {
         if (request->targets[i].takes >= 0 && as_stored(c, &request->targets[i], row).overflows)
             return true;
     for (int64_t i = 0; i < row->count && request->reductions; i++)
-        if (request->reductions[i] != RL_REDUCE_COUNT &&
+        if (request->reductions[i] != RL_REDUCE_COUNT && !row->columns[i].truth.type.kind &&
             row->columns[i].truth.cell.integer > INT64_MAX)
             return true;
     return false;
@@ -187,7 +189,7 @@ static void add_to_tally(tally *t, rl_reduction reduction, const rl_truth *truth
     const bool wants_less = reduction == RL_REDUCE_MIN;
     if (!rl_is_real(cell->kind)) {
         if (sums)
-            total->integer += cell->integer;
+            rl_add_to_total(total, cell->integer, 0);
         else if (is_first || wants_less == (cell->integer < total->integer))
             total->integer = cell->integer;
     } else if (sums) {
@@ -211,7 +213,7 @@ static void check_totals(checking *c) {
         const bool has_value = got->count && c->request->reductions[i] != RL_REDUCE_COUNT;
         bool is_right = got->count == t->total.count;
         if (has_value && !rl_is_real(c->pass->outputs[i].kind)) {
-            is_right &= got->integer == t->total.integer;
+            is_right &= got->integer == t->total.integer && got->carry == t->total.carry;
         } else if (has_value && !(t->magnitude > DBL_MAX)) {
             const long double size = t->magnitude + (t->magnitude > 0 ? fabsl(got->real) : 0);
             rl_compare(&c->worst, (double)got->real, (double)t->total.real,
@@ -264,6 +266,7 @@ static void check_rows(void *argument) {
     int64_t kept = 0;
     for (int64_t index = 0; index < c->table->rows && kept < request->limit; index++) {
         rl_row row;
+        rl_check_in_attempt(c->arena, rl_poll_at(c->pass->context, index, CHECKED_ROWS_PER_POLL));
         const fate outcome = follow_row(c, index, &row);
         const bool fails = outcome == FAILS || (outcome == KEPT && fails_late(c, &row));
         const bool failed = c->status && index == c->failed_row;

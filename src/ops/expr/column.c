@@ -1,6 +1,10 @@
 #include "ops/expr/column.h"
 
+#include "ops/expr/logical.h"
+#include "ops/expr/scalar.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static const int64_t most_chars = 1 << 20, most_bytes = (int64_t)1 << 56;
@@ -65,7 +69,7 @@ static const char *flaw_of(const ridge_column *column, int64_t rows) {
         return "needs a width from 1 to 1048576";
     if (!bytes)
         return "has no valid form and type";
-    if (column->reserved[0] || column->reserved[1])
+    if (column->reserved[RL_LAYOUT])
         return "sets a reserved field";
     if (rows && !column->data)
         return "has NULL data";
@@ -73,7 +77,7 @@ static const char *flaw_of(const ridge_column *column, int64_t rows) {
         __builtin_mul_overflow(rl_max(rl_abs(column->stride), bytes), rows, &span) ||
         span > most_bytes)
         return "is too large: addresses would overflow";
-    return NULL;
+    return rl_logical_flaw(column);
 }
 
 ridge_status rl_read_table(ridge_context *context, const char *name, const ridge_table *given,
@@ -101,7 +105,8 @@ ridge_status rl_read_table(ridge_context *context, const char *name, const ridge
     if (!table->valid)
         return RIDGE_OK;
     const int64_t valid = rl_find_column(table->columns, table->column_count, table->valid, 0);
-    if (valid < 0 || rl_kind_of(&table->columns[valid]) > RL_INTEGER)
+    if (valid < 0 || rl_kind_of(&table->columns[valid]) > RL_INTEGER ||
+        table->columns[valid].logical)
         return RL_REFUSE(context, "the valid field of %s, \"%s\", is %s", name, table->valid,
                          valid < 0 ? "not one of its columns" : "neither an integer nor a boolean");
     return RIDGE_OK;
@@ -166,6 +171,8 @@ rl_cell rl_read_cell(const ridge_column *column, int64_t row) {
         cell.text = rl_read_text(column, element);
     else if (cell.kind == RL_BOOL)
         cell.integer = *element != 0;
+    else if (column->form == RIDGE_FORM_INT128)
+        memcpy(&cell.integer, element, sizeof cell.integer);
     else
         switch (column->type) {
             READ(RIDGE_U8, integer, uint8_t)
@@ -180,4 +187,31 @@ rl_cell rl_read_cell(const ridge_column *column, int64_t row) {
             READ(RIDGE_F64, real, double)
         }
     return cell;
+}
+
+int rl_order_cells(const rl_cell *a, const rl_cell *b) {
+    if (a->kind == RL_TEXT)
+        return rl_order_bytes(a->text.bytes, a->text.length, b->text.bytes, b->text.length);
+    if (!rl_is_real(a->kind))
+        return (a->integer > b->integer) - (a->integer < b->integer);
+    if (isnan(a->real) || isnan(b->real))
+        return !isnan(b->real) - !isnan(a->real);
+    return (a->real > b->real) - (a->real < b->real);
+}
+
+ridge_status rl_keep_text(rl_arena *arena, ridge_text *text) {
+    void *block;
+    RL_TRY(rl_arena_alloc(arena, text->length + 1, &block));
+    char *copy = memcpy(block, text->bytes, (size_t)text->length);
+    copy[text->length] = 0;
+    text->bytes = copy;
+    return RIDGE_OK;
+}
+
+ridge_status rl_keep_type(rl_arena *arena, const ridge_column *model, ridge_column *column) {
+    ridge_text name = {model->name, (int64_t)strlen(model->name)};
+    RL_TRY(rl_keep_text(arena, &name));
+    *column = (ridge_column){name.bytes, model->form, model->type, .width = model->width,
+                             .logical = model->logical};
+    return rl_keep_logical(arena, &column->logical);
 }

@@ -27,6 +27,8 @@ static inline rl_kind rl_kind_of_type(ridge_type type) {
 static inline rl_kind rl_kind_of(const ridge_column *column) {
     if (column->form == RIDGE_FORM_NUMBER)
         return rl_kind_of_type(column->type);
+    if (column->form == RIDGE_FORM_INT128)
+        return RL_INTEGER;
     return column->form == RIDGE_FORM_BOOL ? RL_BOOL : RL_TEXT;
 }
 
@@ -52,7 +54,7 @@ static inline int64_t rl_stride(const ridge_column *column) {
     return column->stride || rl_repeats(column) ? column->stride : rl_element_bytes(column);
 }
 
-/* Whether their elements are alike, wherever they are. */
+/* Whether their elements are stored alike, whatever they stand for. */
 bool rl_same_element(const ridge_column *a, const ridge_column *b);
 
 /* A column without data for computed values of this kind. */
@@ -75,7 +77,29 @@ int64_t rl_find_column(const ridge_column *columns, int64_t count, const char *n
 /* An even column from row `first` on. */
 ridge_column rl_column_from(const ridge_column *column, int64_t first);
 
+/* For the loops over rows on the calling thread, which follow a step whose progress is all told:
+ * lets the callback cancel at every `interval`th index, a power of two. */
+enum { RL_ROWS_PER_POLL = 1 << 15 };
+static inline ridge_status rl_poll_at(ridge_context *context, int64_t index, int64_t interval) {
+    return (index + 1) & (interval - 1) ? RIDGE_OK : rl_poll(context, 1);
+}
+
+/* Gives up if the status is a failure. */
+static inline void rl_check_in_attempt(rl_arena *arena, ridge_status status) {
+    if (status)
+        rl_give_up(arena, status);
+}
+
 ridge_text rl_read_text(const ridge_column *column, const char *element);
 rl_cell rl_read_cell(const ridge_column *column, int64_t row);
+
+/* Of two values that are not NULL. NaN equals NaN, and comes after every number. */
+int rl_order_cells(const rl_cell *a, const rl_cell *b);
+
+/* Replaces the bytes with a terminated copy. */
+ridge_status rl_keep_text(rl_arena *arena, ridge_text *text);
+
+/* A column without data, of the model's name and type, that points only into the arena. */
+ridge_status rl_keep_type(rl_arena *arena, const ridge_column *model, ridge_column *column);
 
 #endif

@@ -3,7 +3,7 @@
 #define RL_OPS_EXPR_DEVICE_CUH
 
 #include "exec/rows.cuh"
-#include "ops/expr/scalar.h"
+#include "ops/expr/int128.cuh"
 
 /* It begins like a ridge_text, which is what the host gets of it. */
 struct Text {

@@ -39,8 +39,10 @@ static const void *load(const block *b, const rl_node *node, char *slot) {
         return slot;
     }
     const bool is_bool = node->lane == RL_LANE_BOOL;
-    rl_loop *widen = is_bool ? b->loops->normalise : b->loops->widen[column->type];
-    const int64_t width = is_bool ? 1 : ridge_type_size(column->type);
+    rl_loop *widen = is_bool                      ? b->loops->normalise
+                     : node->lane == RL_LANE_I128 ? NULL
+                                                  : b->loops->widen[column->type];
+    const int64_t width = is_bool ? 1 : rl_element_bytes(column);
     char *dense = from.data;
     if (from.stride != width) {
         dense = widen ? b->scratch + b->pass->routine.schedule->spare : slot;

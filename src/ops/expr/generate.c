@@ -38,8 +38,8 @@ typedef struct writer {
     int64_t length, room;
 } writer;
 
-static const char *const lane_types[RL_LANES] = {"bool",  "int32_t", "int64_t",
-                                                 "float", "double",  "Text"};
+static const char *const lane_types[RL_LANES] = {"bool",   "int32_t", "int64_t", "float",
+                                                 "double", "Int128",  "Text"};
 
 static const struct {
     const char *name;
@@ -106,7 +106,10 @@ static void put_load(writer *w, int index) {
     const rl_node *node = &w->pass->program.nodes[index];
     const ridge_column *column = &w->pass->inputs[node->detail / 2];
     rl_place_of_input place = w->pass->routine.places[node->detail];
-    if (node->lane != RL_LANE_TEXT) {
+    if (node->lane == RL_LANE_I128) {
+        put(w, "load<Int128, %d>(", unit_of(w, place.strand, place.offset, 16));
+        put_address(w, place);
+    } else if (node->lane != RL_LANE_TEXT) {
         const ridge_type type = node->lane == RL_LANE_BOOL ? RIDGE_U8 : column->type;
         put(w, "load<%s, %d>(", stored_types[type],
             unit_of(w, place.strand, place.offset, ridge_type_size(type)));
@@ -135,6 +138,8 @@ static void put_operation(writer *w, const rl_node *node) {
     } else if (node->lane == RL_LANE_I64 &&
                w->pass->program.nodes[node->arguments[0]].lane == RL_LANE_F64) {
         put(w, "rl_truncate");
+    } else {
+        put(w, "static_cast<%s>", lane_types[node->lane]);
     }
     for (int i = 0; i < count; i++)
         put(w, "%sn%d", i ? ", " : "(", node->arguments[i]);
@@ -370,7 +375,8 @@ static int words_of(const rl_node *node) {
         return 2 + (int)rl_min(rl_ceil_div(node->constant.text.length, 8), RL_ROW_PARAMETER_BYTES);
     if (node->op == RL_OP_LOAD)
         return node->lane == RL_LANE_TEXT ? 2 : 0;
-    return node->op <= RL_OP_ROW && node->lane != RL_LANE_BOOL;
+    return node->op <= RL_OP_ROW && node->lane != RL_LANE_BOOL ? 1 + (node->lane == RL_LANE_I128)
+                                                               : 0;
 }
 
 static void plan_constants(writer *w) {

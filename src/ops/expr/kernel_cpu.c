@@ -18,6 +18,8 @@ UNALIGNED(u32, uint32_t);
 UNALIGNED(i32, int32_t);
 UNALIGNED(u64, uint64_t);
 UNALIGNED(i64, int64_t);
+UNALIGNED(u128, unsigned __int128);
+UNALIGNED(i128, __int128);
 UNALIGNED(f32, float);
 UNALIGNED(f64, double);
 typedef ridge_text text;
@@ -177,6 +179,24 @@ LOOP(normalise, boolean, boolean, a[i] != 0)
 #define bits_normalise(a, b) ((void)(b), vec_truth_bits(a))
 SIFT(normalise, boolean)
 
+LOOP(add_i128, u128, u128, a[i] + b[i])
+LOOP(subtract_i128, u128, u128, a[i] - b[i])
+LOOP(multiply_i128, u128, u128, a[i] * b[i])
+LOOP(divide_i128, u128, i128, b[i] == 0 ? 0 : b[i] == -1 ? -(u128)a[i] : (u128)(a[i] / b[i]))
+LOOP(high_half_i128, i128, i128, a[i] >> 32)
+LOOP(negate_i128, u128, u128, -a[i])
+LOOP(abs_i128, u128, i128, a[i] < 0 ? -(u128)a[i] : (u128)a[i])
+LOOP(min_i128, i128, i128, a[i] < b[i] ? a[i] : b[i])
+LOOP(max_i128, i128, i128, a[i] > b[i] ? a[i] : b[i])
+LOOP(equal_i128, boolean, i128, a[i] == b[i])
+LOOP(unequal_i128, boolean, i128, a[i] != b[i])
+LOOP(less_i128, boolean, i128, a[i] < b[i])
+LOOP(at_most_i128, boolean, i128, a[i] <= b[i])
+LOOP(add_overflows_i128, boolean, i128, __builtin_add_overflow(a[i], b[i], &(__int128){0}))
+LOOP(subtract_overflows_i128, boolean, i128, __builtin_sub_overflow(a[i], b[i], &(__int128){0}))
+LOOP(multiply_overflows_i128, boolean, i128, __builtin_mul_overflow(a[i], b[i], &(__int128){0}))
+SELECT(i128)
+
 #define TEXTS a[i].bytes, a[i].length, b[i].bytes, b[i].length
 LOOP(equal_text, boolean, text, a[i].length == b[i].length && !rl_order_bytes(TEXTS))
 LOOP(unequal_text, boolean, text, a[i].length != b[i].length || rl_order_bytes(TEXTS))
@@ -194,6 +214,9 @@ CONVERT(i32, i64)
 CONVERT(i64, i32)
 CONVERT(i32, f64)
 CONVERT(i64, f64)
+CONVERT(i64, i128)
+CONVERT(i128, i64)
+CONVERT(i128, f64)
 CONVERT(f32, f64)
 CONVERT(f64, f32)
 LOOP(f64_to_i64, i64, f64, rl_truncate(a[i]))
@@ -308,7 +331,8 @@ FLOAT_FOLD(greatest_f64, -INFINITY, GREATER)
 #define INTEGERS(name) [RL_LANE_I32] = name##_i32, [RL_LANE_I64] = name##_i64
 #define FLOATS(name) [RL_LANE_F32] = name##_f32, [RL_LANE_F64] = name##_f64
 #define NUMBERS(name) INTEGERS(name), FLOATS(name)
-#define VALUES(name) NUMBERS(name), [RL_LANE_TEXT] = name##_text
+#define I128(name) [RL_LANE_I128] = name##_i128
+#define VALUES(name) NUMBERS(name), I128(name), [RL_LANE_TEXT] = name##_text
 #define SIDES(name)                                                                                \
     { name##_left, name##_right, name##_both }
 #define FUSED(T)                                                                                   \
@@ -320,18 +344,18 @@ FLOAT_FOLD(greatest_f64, -INFINITY, GREATER)
     RL_UNARY_FUNCTIONS(ENTRY) RL_WIDE_FUNCTIONS(WIDE_ENTRY) RL_BINARY_FUNCTIONS(ENTRY)
 
 const rl_loops SIMD_NAME(rl_expr_loops) = {
-    .apply = {[RL_OP_ADD] = {NUMBERS(add)},
-              [RL_OP_SUBTRACT] = {NUMBERS(subtract)},
-              [RL_OP_MULTIPLY] = {NUMBERS(multiply)},
-              [RL_OP_DIVIDE] = {FLOATS(divide)},
+    .apply = {[RL_OP_ADD] = {NUMBERS(add), I128(add)},
+              [RL_OP_SUBTRACT] = {NUMBERS(subtract), I128(subtract)},
+              [RL_OP_MULTIPLY] = {NUMBERS(multiply), I128(multiply)},
+              [RL_OP_DIVIDE] = {FLOATS(divide), I128(divide)},
               [RL_OP_REMAINDER] = {NUMBERS(remainder)},
               [RL_OP_QUOTIENT] = {INTEGERS(quotient)},
               [RL_OP_LOW_BITS] = {INTEGERS(low_bits)},
-              [RL_OP_HIGH_HALF] = {[RL_LANE_I64] = high_half},
-              [RL_OP_NEGATE] = {NUMBERS(negate)},
-              [RL_OP_ABS] = {NUMBERS(abs)},
-              [RL_OP_MIN] = {NUMBERS(min)},
-              [RL_OP_MAX] = {NUMBERS(max)},
+              [RL_OP_HIGH_HALF] = {[RL_LANE_I64] = high_half, I128(high_half)},
+              [RL_OP_NEGATE] = {NUMBERS(negate), I128(negate)},
+              [RL_OP_ABS] = {NUMBERS(abs), I128(abs)},
+              [RL_OP_MIN] = {NUMBERS(min), I128(min)},
+              [RL_OP_MAX] = {NUMBERS(max), I128(max)},
               [RL_OP_SELECT] = {select_boolean, VALUES(select)},
               [RL_OP_AND] = {both},
               [RL_OP_OR] = {either},
@@ -341,15 +365,20 @@ const rl_loops SIMD_NAME(rl_expr_loops) = {
               [RL_OP_LESS] = {VALUES(less)},
               [RL_OP_AT_MOST] = {VALUES(at_most)},
               [RL_OP_LIKE] = {[RL_LANE_TEXT] = like},
-              [RL_OP_ADD_OVERFLOWS] = {[RL_LANE_I64] = add_overflows},
-              [RL_OP_SUBTRACT_OVERFLOWS] = {[RL_LANE_I64] = subtract_overflows},
-              [RL_OP_MULTIPLY_OVERFLOWS] = {[RL_LANE_I64] = multiply_overflows},
+              [RL_OP_ADD_OVERFLOWS] = {[RL_LANE_I64] = add_overflows, I128(add_overflows)},
+              [RL_OP_SUBTRACT_OVERFLOWS] = {[RL_LANE_I64] = subtract_overflows,
+                                            I128(subtract_overflows)},
+              [RL_OP_MULTIPLY_OVERFLOWS] = {[RL_LANE_I64] = multiply_overflows,
+                                            I128(multiply_overflows)},
               FUNCTION_ENTRIES},
-    .convert = {[RL_LANE_BOOL] = {[RL_LANE_I32] = boolean_to_i32},
-                [RL_LANE_I32] = {[RL_LANE_I64] = i32_to_i64, [RL_LANE_F64] = i32_to_f64},
-                [RL_LANE_I64] = {[RL_LANE_I32] = i64_to_i32, [RL_LANE_F64] = i64_to_f64},
-                [RL_LANE_F32] = {[RL_LANE_F64] = f32_to_f64},
-                [RL_LANE_F64] = {[RL_LANE_I64] = f64_to_i64, [RL_LANE_F32] = f64_to_f32}},
+    .convert =
+        {[RL_LANE_BOOL] = {[RL_LANE_I32] = boolean_to_i32},
+         [RL_LANE_I32] = {[RL_LANE_I64] = i32_to_i64, [RL_LANE_F64] = i32_to_f64},
+         [RL_LANE_I64] =
+             {[RL_LANE_I32] = i64_to_i32, [RL_LANE_F64] = i64_to_f64, [RL_LANE_I128] = i64_to_i128},
+         [RL_LANE_I128] = {[RL_LANE_I64] = i128_to_i64, [RL_LANE_F64] = i128_to_f64},
+         [RL_LANE_F32] = {[RL_LANE_F64] = f32_to_f64},
+         [RL_LANE_F64] = {[RL_LANE_I64] = f64_to_i64, [RL_LANE_F32] = f64_to_f32}},
     .widen = {[RIDGE_U8] = boolean_to_i32,
               [RIDGE_I8] = i8_to_i32,
               [RIDGE_U16] = u16_to_i32,

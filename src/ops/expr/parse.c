@@ -1,7 +1,9 @@
 /* The grammar, by recursive descent: a function for each level of precedence. */
 #include "ops/expr/calls.h"
 #include "ops/expr/lex.h"
+#include "ops/expr/literal.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -97,6 +99,29 @@ static bool sees_lowest_integer(const parser *p) {
            p->next.literal.value.integer == INT64_MIN;
 }
 
+/* SQL's DATE '2024-01-31', TIMESTAMP '...', INTERVAL '1 day' and INTERVAL 1 DAY, after the word;
+ * or NULL. */
+static const rl_term *typed_literal(parser *p, const rl_token *word) {
+    const bool is_interval = !strcasecmp(word->text, "INTERVAL");
+    if (p->next.kind != RL_TOKEN_LITERAL || (!is_interval && strcasecmp(word->text, "DATE") != 0 &&
+                                             strcasecmp(word->text, "TIMESTAMP") != 0))
+        return NULL;
+    const rl_token value = advance(p);
+    const char *text =
+        value.literal.kind == RL_TEXT ? value.text : rl_spelling(p->arena, value.span);
+    const ridge_text unit = {p->next.text, (int64_t)strlen(p->next.text)};
+    if (is_interval && p->next.kind == RL_TOKEN_WORD && rl_parse_period(unit, &(rl_period){0})) {
+        const size_t bytes = strlen(text) + (size_t)unit.length + 2;
+        char *both = rl_take(p->arena, (int64_t)bytes);
+        snprintf(both, bytes, "%s %s", text, advance(p).text);
+        text = both;
+    }
+    const rl_span span = since(p, word->span.first);
+    const rl_literal literal = {RL_TEXT, {.text = {text, (int64_t)strlen(text)}}};
+    rl_item argument = {.term = rl_literal_term(p->arena, span, literal)};
+    return rl_call_term(p->arena, span, word->text, &(rl_items){&argument, 1});
+}
+
 static const rl_term *primary(parser *p) {
     const rl_token token = p->next;
     if (accept(p, "(")) {
@@ -118,6 +143,9 @@ static const rl_term *primary(parser *p) {
     name(p, "a value");
     if (token.kind == RL_TOKEN_WORD && accept(p, "("))
         return call(p, &token);
+    const rl_term *typed = token.kind == RL_TOKEN_WORD ? typed_literal(p, &token) : NULL;
+    if (typed)
+        return typed;
     rl_term *term = rl_new_term(p->arena, token.span, RL_IS_NAME, NULL, NULL, NULL);
     term->name = token.text;
     return term;

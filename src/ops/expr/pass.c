@@ -69,10 +69,10 @@ void rl_combine_folds(const rl_row_job *job, const void *partials, int64_t count
         }
         const rl_wide part =
             combine_integers(fold->op, (const int64_t *)partials + i, count, folds);
-        if (fold->part == RL_FOLD_COUNT)
+        if (fold->is_count)
             total->count += (int64_t)part;
         else if (fold->op == RL_OP_ADD)
-            total->integer += fold->part == RL_FOLD_HIGH_HALF ? part * ((rl_wide)1 << 32) : part;
+            rl_add_to_total(total, part, fold->shift);
         else if (!total->count || (fold->op == RL_OP_MIN) == (part < total->integer))
             total->integer = part;
     }

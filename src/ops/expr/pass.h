@@ -21,12 +21,24 @@ typedef struct rl_target {
 /* A reduction so far. */
 typedef struct rl_total {
     int64_t count; /* Of the values that were not NULL. */
+    int64_t carry; /* A sum of integers is `integer` plus this many times 2^128. */
     union {
         rl_wide integer;
-        long double real;
         ridge_text text;
     };
+    /* Not in the union, which GCC 12 would then move through the x87 stack, losing six bytes. */
+    long double real;
 } rl_total;
+
+/* Adds value * 2^shift, for a shift below 128. */
+static inline void rl_add_to_total(rl_total *total, rl_wide value, int shift) {
+    const rl_wide low = (rl_wide)((unsigned __int128)value << shift);
+    total->carry += shift ? (int64_t)(value >> (128 - shift)) + (low < 0) : 0;
+    rl_wide sum;
+    if (__builtin_add_overflow(total->integer, low, &sum))
+        total->carry += low < 0 ? -1 : 1;
+    total->integer = sum;
+}
 
 typedef struct rl_request {
     const ridge_table *table;
@@ -38,7 +50,8 @@ typedef struct rl_request {
     bool keeps_places;
     bool in_place; /* A target shares its rows' memory with the input. */
     ridge_transfer transfer;
-    /* Instead of targets: a reduction of each output, none of them text, added to `totals`. */
+    /* Instead of targets: a reduction of each output, each of which rl_can_fold, added to `totals`.
+     */
     const rl_reduction *reductions;
     rl_total *totals;
 } rl_request;
@@ -59,7 +72,8 @@ typedef struct rl_fold {
     rl_op op;
     int node;
     int output;
-    enum { RL_FOLD_COUNT, RL_FOLD_VALUE, RL_FOLD_HIGH_HALF } part;
+    bool is_count;
+    int shift; /* A sum of wide integers is one fold for each 32 bits, which begin at this one. */
 } rl_fold;
 
 typedef struct rl_place_of_input {
@@ -154,6 +168,9 @@ ridge_status rl_type_pass(rl_pass *pass, const ridge_table *table);
 /* These work for pass->request. */
 ridge_status rl_route_pass(rl_pass *pass);
 void rl_bind_pass(rl_pass *pass);
+
+/* Whether a reduction of the value has partial results of 8 bytes. */
+bool rl_can_fold(const rl_value *value, rl_reduction reduction);
 
 /* Adds tiles' partial results to the request's totals. */
 void rl_combine_folds(const rl_row_job *job, const void *partials, int64_t count);

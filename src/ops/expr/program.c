@@ -87,7 +87,8 @@ int rl_convert(rl_program *program, int node, rl_lane lane) {
         return rl_convert(program, rl_convert(program, node, RL_LANE_I32), lane);
     if ((from == RL_LANE_F32 || lane == RL_LANE_F32) && from != RL_LANE_F64 && lane != RL_LANE_F64)
         return rl_convert(program, rl_convert(program, node, RL_LANE_F64), lane);
-    if (from == RL_LANE_F64 && lane == RL_LANE_I32)
+    if ((from == RL_LANE_F64 && lane == RL_LANE_I32) ||
+        (from == RL_LANE_I32 && lane == RL_LANE_I128))
         return rl_convert(program, rl_convert(program, node, RL_LANE_I64), lane);
     return fold_or_add(program, (rl_node){RL_OP_CONVERT, lane, {node}});
 }
@@ -95,6 +96,11 @@ int rl_convert(rl_program *program, int node, rl_lane lane) {
 int rl_integer_node(rl_program *program, rl_lane lane, int64_t value) {
     const rl_node node = {RL_OP_CONSTANT, RL_LANE_I64, .constant.integer = value};
     return rl_convert(program, rl_add_node(program, node), lane);
+}
+
+int rl_wide_node(rl_program *program, __int128 value) {
+    const rl_scalar constant = {.halves = {(uint64_t)value, (uint64_t)(value >> 64)}};
+    return rl_add_node(program, (rl_node){RL_OP_CONSTANT, RL_LANE_I128, .constant = constant});
 }
 
 int rl_real_node(rl_program *program, rl_lane lane, double value) {

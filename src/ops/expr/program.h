@@ -12,12 +12,13 @@ typedef enum rl_lane {
     RL_LANE_I64,
     RL_LANE_F32,
     RL_LANE_F64,
+    RL_LANE_I128,
     RL_LANE_TEXT,
     RL_LANES,
 } rl_lane;
 
 static inline int64_t rl_lane_bytes(rl_lane lane) {
-    static const int64_t bytes[RL_LANES] = {1, 4, 8, 4, 8, sizeof(ridge_text)};
+    static const int64_t bytes[RL_LANES] = {1, 4, 8, 4, 8, 16, sizeof(ridge_text)};
     return bytes[lane];
 }
 
@@ -30,7 +31,7 @@ typedef enum rl_op {
     RL_OP_ADD,
     RL_OP_SUBTRACT,
     RL_OP_MULTIPLY,
-    RL_OP_DIVIDE,
+    RL_OP_DIVIDE,    /* Of floats; or of 128 bits, towards zero and 0 for a divisor of 0. */
     RL_OP_REMAINDER, /* Of integers, 0 for a divisor of 0. */
     RL_OP_QUOTIENT,  /* As rl_quotient_i32; the last two arguments are constants. */
     RL_OP_LOW_BITS,  /* As rl_low_bits_i32. */
@@ -85,6 +86,7 @@ int rl_add_node(rl_program *program, rl_node node);
 int rl_emit(rl_program *program, rl_op op, int a, int b, int c);
 int rl_convert(rl_program *program, int node, rl_lane lane);
 int rl_integer_node(rl_program *program, rl_lane lane, int64_t value);
+int rl_wide_node(rl_program *program, __int128 value);
 int rl_real_node(rl_program *program, rl_lane lane, double value);
 
 static inline int rl_and(rl_program *program, int a, int b) {

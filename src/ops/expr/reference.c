@@ -29,7 +29,7 @@ static rl_truth of_name(const rl_term *term, const rl_row *row) {
     const rl_truth *column = rl_passed_column(term, row);
     if (column) {
         rl_truth truth = *column;
-        truth.overflows = !truth.cell.is_null && truth.cell.integer > INT64_MAX;
+        truth.overflows = !truth.cell.is_null && !truth.type.kind && truth.cell.integer > INT64_MAX;
         return truth;
     }
     for (int i = 0; i < row->parameter_count; i++)
@@ -317,14 +317,21 @@ static rl_truth applied(const rl_term *term, const rl_truth *given) {
     case RL_DO_WHERE:
         return chosen(a, &given[1], b);
     case RL_DO_CAST:
-        if (term->detail)
-            return rl_reference_cast(*a, term->detail);
+        return rl_reference_cast(*a, term->detail);
+    case RL_DO_SUMMAND:
         return are_integers(a, a) ? of_integers(term, a, a) : *a;
     default:
         if (term->verb <= RL_DO_LIKE)
             return compared(term, a, b);
         return stays_integer(term, a, b) ? of_integers(term, a, b) : of_reals(term, a, b);
     }
+}
+
+rl_truth rl_reference_apply(const rl_term *term, rl_truth *given) {
+    bool is_logical = term->verb == RL_DO_TIME;
+    for (int i = 0; i < term->count && term->verb != RL_DO_IS_NULL; i++)
+        is_logical |= given[i].type.kind != 0;
+    return is_logical ? rl_reference_of_logical(term, given) : applied(term, given);
 }
 
 rl_truth rl_reference(const rl_term *term, const rl_row *row) {
@@ -337,7 +344,7 @@ rl_truth rl_reference(const rl_term *term, const rl_row *row) {
     rl_truth arguments[RL_COUNT(term->arguments)] = {0};
     for (int i = 0; i < term->count; i++)
         arguments[i] = rl_reference(term->arguments[i], row);
-    rl_truth result = applied(term, arguments);
+    rl_truth result = rl_reference_apply(term, arguments);
     result.is_literal &= !result.cell.is_null && !result.overflows;
     return result;
 }

@@ -8,6 +8,9 @@
 /* Counted as arithmetic, for placement and for the number of threads. */
 enum { DIVISION_FLOPS = 8, FUNCTION_FLOPS = 40 };
 
+/* For one output: its count, and four limbs. */
+enum { MOST_FOLDS = 5 };
+
 static void add_store(rl_pass *pass, rl_store store) {
     pass->routine.stores[pass->routine.store_count++] = store;
 }
@@ -34,6 +37,8 @@ static int stored_node(rl_pass *pass, rl_value value, const ridge_column *column
         refuse_target(pass, column, "is an integer, but the value is a float; cast it with int()");
     if (column->form != RIDGE_FORM_NUMBER)
         return value.node;
+    if (rl_is_decimal(value.logical))
+        value = rl_narrow_decimal(&pass->program, value);
     value = rl_cast(&pass->program, value, column->type);
     overflows_as(pass, &value);
     if (kind != RL_INTEGER)
@@ -81,12 +86,37 @@ static void add_fold(rl_pass *pass, rl_fold fold, int counts) {
     pass->routine.folds[pass->routine.fold_count++] = fold;
 }
 
+static bool is_wide(const rl_value *value) {
+    return rl_is_decimal(value->logical) && value->logical->precision > RL_I64_DIGITS;
+}
+
+bool rl_can_fold(const rl_value *value, rl_reduction reduction) {
+    return reduction < RL_REDUCE_MIN || (value->kind != RL_TEXT && !is_wide(value));
+}
+
+/* No sum of 32 bits over a tile can overflow. */
+static void add_sums_of_limbs(rl_pass *pass, int node, int output, int counts) {
+    rl_program *program = &pass->program;
+    const int bits = 8 * (int)rl_lane_bytes(program->nodes[node].lane);
+    const int unit = rl_integer_node(program, RL_LANE_I64, (int64_t)1 << 32);
+    for (int shift = 0; shift < bits; shift += 32) {
+        int limb = bits > 64 ? rl_convert(program, node, RL_LANE_I64) : node;
+        if (shift + 32 < bits) {
+            node = rl_emit(program, RL_OP_HIGH_HALF, node, RL_NEVER, RL_NEVER);
+            const int above = rl_convert(program, node, RL_LANE_I64);
+            limb = rl_emit(program, RL_OP_SUBTRACT, limb,
+                           rl_emit(program, RL_OP_MULTIPLY, above, unit, RL_NEVER), RL_NEVER);
+        }
+        add_fold(pass, (rl_fold){RL_OP_ADD, limb, output, .shift = shift}, counts);
+    }
+}
+
 static void route_reduction(rl_pass *pass, int output) {
     rl_program *program = &pass->program;
     const rl_reduction reduction = pass->request->reductions[output];
     const rl_value *value = &pass->outputs[output];
     const int counts = rl_unless(program, pass->keep, value->null);
-    add_fold(pass, (rl_fold){RL_OP_ADD, counts, output, RL_FOLD_COUNT}, RL_ALWAYS);
+    add_fold(pass, (rl_fold){RL_OP_ADD, counts, output, .is_count = true}, RL_ALWAYS);
     if (reduction == RL_REDUCE_COUNT)
         return;
     overflows_as(pass, value);
@@ -94,17 +124,12 @@ static void route_reduction(rl_pass *pass, int output) {
                      : reduction == RL_REDUCE_MAX ? RL_OP_MAX
                                                   : RL_OP_ADD;
     int node = value->node;
-    if (op != RL_OP_ADD || program->nodes[node].lane != RL_LANE_I32)
+    if (op != RL_OP_ADD || (program->nodes[node].lane != RL_LANE_I32 && !is_wide(value)))
         node = rl_convert(program, node, rl_is_real(value->kind) ? RL_LANE_F64 : RL_LANE_I64);
-    if (op == RL_OP_ADD && program->nodes[node].lane == RL_LANE_I64) {
-        /* Neither half's sum over a tile can overflow. */
-        const int high = rl_emit(program, RL_OP_HIGH_HALF, node, RL_NEVER, RL_NEVER);
-        const int unit = rl_integer_node(program, RL_LANE_I64, (int64_t)1 << 32);
-        add_fold(pass, (rl_fold){op, high, output, RL_FOLD_HIGH_HALF}, counts);
-        node = rl_emit(program, RL_OP_SUBTRACT, node,
-                       rl_emit(program, RL_OP_MULTIPLY, high, unit, RL_NEVER), RL_NEVER);
-    }
-    add_fold(pass, (rl_fold){op, node, output, RL_FOLD_VALUE}, counts);
+    if (op == RL_OP_ADD && !rl_is_real(value->kind))
+        add_sums_of_limbs(pass, node, output, counts);
+    else
+        add_fold(pass, (rl_fold){op, node, output}, counts);
 }
 
 static void make_room(void *argument) {
@@ -112,7 +137,7 @@ static void make_room(void *argument) {
     rl_routine *routine = &pass->routine;
     routine->stores = RL_TAKE(&pass->routing, rl_store, 2 * routine->target_count);
     routine->folds =
-        RL_TAKE(&pass->routing, rl_fold, routine->reduces ? 3 * pass->output_count : 0);
+        RL_TAKE(&pass->routing, rl_fold, routine->reduces ? MOST_FOLDS * pass->output_count : 0);
 }
 
 /* Adds nodes to the program, so it works in that arena. */

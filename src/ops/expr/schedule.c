@@ -14,7 +14,8 @@ static int direct_input(const rl_pass *pass, const rl_node *node) {
     if (node->op != RL_OP_LOAD || node->lane == RL_LANE_BOOL || node->lane == RL_LANE_TEXT)
         return -1;
     const ridge_type type = pass->inputs[node->detail / 2].type;
-    return rl_loops_of(pass->context)->widen[type] ? -1 : node->detail;
+    const bool widens = node->lane != RL_LANE_I128 && rl_loops_of(pass->context)->widen[type];
+    return widens ? -1 : node->detail;
 }
 
 static void describe_steps(scheduling *s) {
@@ -52,7 +53,7 @@ static void fuse(scheduling *s, int index) {
     const int sum = is_root ? nodes[index].arguments[0] : index;
     const rl_node *node = &nodes[sum];
     if ((node->op != RL_OP_ADD && node->op != RL_OP_SUBTRACT) || !s->uses[index] ||
-        (is_root && s->uses[sum] != 1))
+        node->lane == RL_LANE_I128 || (is_root && s->uses[sum] != 1))
         return;
     int products = 0, arguments[4] = {0};
     for (int side = 0; side < 2; side++) {
@@ -93,7 +94,7 @@ static void plan_sifting(scheduling *s) {
             s->uses[index] = 0;
             must_hold[node->arguments[0]] = must_hold[node->arguments[1]] = true;
         } else if (is_unshared && node->op >= RL_OP_EQUAL && node->op <= RL_OP_AT_MOST &&
-                   lane != RL_LANE_TEXT) {
+                   lane < RL_LANE_I128) {
             s->steps[index].loop = rl_loops_of(pass->context)->sift[node->op - RL_OP_EQUAL][lane];
             s->steps[index].sifts = true;
         } else {

@@ -13,6 +13,7 @@ typedef union rl_scalar {
     int64_t integer;
     float f32;
     double real;
+    uint64_t halves[2]; /* Of 128 bits, the low one first. */
     ridge_text text;
 } rl_scalar;
 
@@ -45,10 +46,32 @@ typedef enum rl_verb {
     RL_DO_MIN,
     RL_DO_MAX,
     RL_DO_WHERE,
-    RL_DO_CAST,     /* `detail` is the ridge_type, or 0 for any number. */
+    RL_DO_CAST,     /* `detail` is the ridge_type. */
     RL_DO_FUNCTION, /* `detail` is the rl_function. */
+    RL_DO_TIME,     /* `detail` is the rl_time_function. */
     RL_DO_REDUCE,   /* `detail` is the rl_reduction. */
+    RL_DO_SUMMAND,  /* The argument of the sum or the mean that `detail` is, ready to be added. */
 } rl_verb;
+
+static inline bool rl_compares(rl_verb verb) {
+    return verb >= RL_DO_EQUAL && verb <= RL_DO_AT_MOST;
+}
+
+typedef enum rl_time_function {
+    RL_TIME_YEAR,
+    RL_TIME_MONTH,
+    RL_TIME_DAY,
+    RL_TIME_HOUR,
+    RL_TIME_MINUTE,
+    RL_TIME_SECOND,
+    RL_TIME_WEEKDAY,
+    RL_TIME_DATE,
+    RL_TIME_TIMESTAMP,
+    RL_TIME_INTERVAL,
+    RL_TIME_SECONDS,
+    RL_TIME_TRUNCATE, /* From here on, of two arguments. */
+    RL_TIME_AT_ZONE,
+} rl_time_function;
 
 typedef enum rl_reduction {
     RL_REDUCE_COUNT,
@@ -118,6 +141,11 @@ rl_term *rl_new_term(rl_arena *arena, rl_span span, rl_verb verb, const rl_term 
 const char *rl_spelling(rl_arena *arena, rl_span span);
 bool rl_same_term(const rl_term *a, const rl_term *b);
 bool rl_mentions(const rl_term *term, const char *name);
+
+/* Whether the term's value can be the named one as it stands, and whether the term depends on the
+ * order of such a value. */
+bool rl_passes_on(const rl_term *term, const char *name);
+bool rl_orders(const rl_term *term, const char *name);
 
 /* Finds the candidate that a misspelt name most likely meant. Zero but for `name` at first. */
 typedef struct rl_guess {

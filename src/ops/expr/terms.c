@@ -77,6 +77,22 @@ bool rl_mentions(const rl_term *term, const char *name) {
     return term->verb == RL_IS_NAME && !strcmp(term->name, name);
 }
 
+bool rl_passes_on(const rl_term *term, const char *name) {
+    if (term->verb == RL_DO_WHERE)
+        return rl_passes_on(term->arguments[1], name) || rl_passes_on(term->arguments[2], name);
+    return term->verb == RL_IS_NAME && !strcmp(term->name, name);
+}
+
+bool rl_orders(const rl_term *term, const char *name) {
+    const bool orders = term->verb == RL_DO_LESS || term->verb == RL_DO_AT_MOST ||
+                        term->verb == RL_DO_MIN || term->verb == RL_DO_MAX;
+    for (int i = 0; i < term->count; i++)
+        if (rl_orders(term->arguments[i], name) ||
+            (orders && rl_passes_on(term->arguments[i], name)))
+            return true;
+    return false;
+}
+
 /* Insertions, deletions, changes and swaps of neighbours, whatever the letter case. */
 static int64_t edit_distance(const char *a, int a_length, const char *b, int b_length) {
     int64_t rows[3][LONGEST_GUESS + 1] = {{0}};

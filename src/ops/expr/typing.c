@@ -107,6 +107,9 @@ static rl_value finished(rl_pass *pass, rl_value value) {
     fails_where(pass, &pass->overflow, value.overflow);
     value.overflow = RL_NEVER;
     value.is_literal = value.is_untyped = false;
+    if (pass->forbids_null && value.logical)
+        rl_give_up(&pass->typing,
+                   RL_REFUSE(pass->context, "an array cannot hold %s", rl_describe(&value)));
     if (pass->forbids_null) {
         fails_where(pass, &pass->zero_divisor, value.null);
         value.null = RL_NEVER;
@@ -161,6 +164,7 @@ static void lower_inputs(typing *t) {
         ridge_column *column = &pass->inputs[i];
         *column = table->columns[i];
         column->name = copy_name(&pass->typing, column->name);
+        rl_check_in_attempt(&pass->typing, rl_keep_logical(&pass->typing, &column->logical));
         add(&pass->typing, &t->scope, column->name,
             rl_column_value(program, column, i, pass->keep));
     }
@@ -183,7 +187,10 @@ static void describe_outputs(typing *t) {
             *column = (ridge_column){column->name, input->form, input->type, .width = input->width};
         } else if (value->cast) {
             column->type = value->cast;
+        } else if (rl_is_decimal(value->logical)) {
+            *column = (ridge_column){column->name, RIDGE_FORM_INT128};
         }
+        column->logical = value->logical;
         column->nulls = value->null == RL_NEVER ? NULL : &can_be_null;
     }
 }
@@ -205,7 +212,7 @@ static bool is_typed_for(const rl_pass *pass, const ridge_table *table) {
         return false;
     for (int64_t i = 0; i < table->column_count; i++) {
         const ridge_column *known = &pass->inputs[i], *given = &table->columns[i];
-        if (!rl_same_element(known, given) || !known->nulls != !given->nulls ||
+        if (!rl_same_type(known, given) || !known->nulls != !given->nulls ||
             strcmp(known->name, given->name) != 0)
             return false;
     }

@@ -1,5 +1,7 @@
 #include "ops/expr/value.h"
 
+#include "core/calendar.h"
+
 #include <math.h>
 
 static rl_lane lane_of_range(rl_wide low, rl_wide high) {
@@ -34,20 +36,22 @@ rl_value rl_literal_value(rl_program *program, const rl_literal *literal) {
     return value;
 }
 
-static rl_value integer(rl_program *program, int64_t number) {
+rl_value rl_integer_value(rl_program *program, int64_t number) {
     return rl_literal_value(program, &(rl_literal){RL_INTEGER, {.integer = number}});
 }
 
 rl_value rl_column_value(rl_program *program, const ridge_column *column, int index, int is_alive) {
-    rl_value value = {.kind = rl_kind_of(column), .source = index + 1};
-    if (value.kind == RL_INTEGER)
+    rl_value value = {.kind = rl_kind_of(column), .source = index + 1, .logical = column->logical};
+    if (value.kind == RL_INTEGER && column->form == RIDGE_FORM_NUMBER)
         rl_type_range(column->type, &value.low, &value.high);
     if (column->nulls)
         value.null = rl_add_node(program, (rl_node){RL_OP_LOAD, .detail = rl_input(index, true)});
     const int guard = value.kind == RL_TEXT ? rl_unless(program, is_alive, value.null) : RL_NEVER;
-    value.node = rl_add_node(
-        program, (rl_node){RL_OP_LOAD, lane_of(&value), {guard}, rl_input(index, false)});
-    if (value.kind == RL_INTEGER && column->type == RIDGE_U64) {
+    const rl_lane lane = column->form == RIDGE_FORM_INT128 ? RL_LANE_I128 : lane_of(&value);
+    value.node = rl_add_node(program, (rl_node){RL_OP_LOAD, lane, {guard}, rl_input(index, false)});
+    if (rl_is_decimal(value.logical)) {
+        value.node = rl_convert(program, value.node, RL_LANE_I128);
+    } else if (value.kind == RL_INTEGER && column->type == RIDGE_U64) {
         const int zero = rl_integer_node(program, RL_LANE_I64, 0);
         value.overflow =
             rl_unless(program, binary(program, RL_OP_LESS, value.node, zero), value.null);
@@ -55,15 +59,14 @@ rl_value rl_column_value(rl_program *program, const ridge_column *column, int in
     return value;
 }
 
-/* What a result has from two arguments: it is NULL, or has no result, where either is so. */
-static rl_value derived(rl_program *program, rl_kind kind, const rl_value *a, const rl_value *b) {
+rl_value rl_derived(rl_program *program, rl_kind kind, const rl_value *a, const rl_value *b) {
     return (rl_value){.kind = kind,
                       .null = rl_or(program, a->null, b->null),
                       .overflow = rl_or(program, a->overflow, b->overflow),
                       .is_literal = a->is_literal && b->is_literal};
 }
 
-static void overflows_where(rl_program *program, rl_value *value, int node) {
+void rl_overflows_where(rl_program *program, rl_value *value, int node) {
     value->overflow = rl_or(program, value->overflow, rl_unless(program, node, value->null));
 }
 
@@ -84,13 +87,23 @@ static rl_value settled(rl_program *program, rl_value value, int node, rl_wide l
     return value;
 }
 
+rl_value rl_within(rl_program *program, rl_value value, int64_t low, int64_t high) {
+    return settled(program, value, value.node, low, high);
+}
+
+const char *rl_describe(const rl_value *value) {
+    return value->kind == RL_TEXT   ? "text"
+           : value->kind == RL_BOOL ? "a truth value"
+                                    : rl_logical_name(value->logical);
+}
+
 static rl_value as_number(rl_program *program, const rl_term *term, rl_value value) {
     if (value.kind == RL_TEXT)
         rl_reject(program->arena, term->span, "%.*s is text, where a number is needed",
                   RL_QUOTE(term->span));
     if (value.kind != RL_BOOL)
         return value;
-    return settled(program, derived(program, RL_INTEGER, &value, &value), value.node, 0, 1);
+    return settled(program, rl_derived(program, RL_INTEGER, &value, &value), value.node, 0, 1);
 }
 
 static rl_value null_of_kind(rl_program *program, rl_kind kind) {
@@ -105,7 +118,7 @@ rl_value rl_as_condition(rl_program *program, const rl_term *term, rl_value valu
     if (value.kind != RL_BOOL)
         rl_reject(program->arena, term->span,
                   "%.*s is %s, where a condition is needed; compare it with something",
-                  RL_QUOTE(term->span), value.kind == RL_TEXT ? "text" : "a number");
+                  RL_QUOTE(term->span), rl_describe(&value));
     return value;
 }
 
@@ -133,13 +146,12 @@ static rl_value in_kind(rl_program *program, rl_op op, rl_kind kind, const rl_va
                         const rl_value *b) {
     int nodes[2];
     align(program, kind, a, b, nodes);
-    rl_value result = derived(program, kind, a, b);
+    rl_value result = rl_derived(program, kind, a, b);
     result.node = binary(program, op, nodes[0], nodes[1]);
     return result;
 }
 
-/* Addition, subtraction or multiplication. */
-static rl_value arithmetic(rl_program *program, rl_op op, rl_value a, rl_value b) {
+rl_value rl_arithmetic(rl_program *program, rl_op op, rl_value a, rl_value b) {
     if (common_kind(&a, &b) != RL_INTEGER)
         return in_kind(program, op, common_kind(&a, &b), &a, &b);
     rl_wide low = 0, high = 0;
@@ -151,11 +163,23 @@ static rl_value arithmetic(rl_program *program, rl_op op, rl_value a, rl_value b
     }
     const rl_lane lane = rl_max(lane_of_range(low, high), rl_max(lane_of(&a), lane_of(&b)));
     const int x = rl_convert(program, a.node, lane), y = rl_convert(program, b.node, lane);
-    rl_value result = derived(program, RL_INTEGER, &a, &b);
+    rl_value result = rl_derived(program, RL_INTEGER, &a, &b);
     if (low < INT64_MIN || high > INT64_MAX)
-        overflows_where(program, &result,
-                        binary(program, RL_OP_ADD_OVERFLOWS + (op - RL_OP_ADD), x, y));
+        rl_overflows_where(program, &result,
+                           binary(program, RL_OP_ADD_OVERFLOWS + (op - RL_OP_ADD), x, y));
     return settled(program, result, binary(program, op, x, y), low, high);
+}
+
+/* Towards zero, by a divisor from 2 up that fits the dividend's lane: Granlund and Montgomery's
+ * multiplication. The multiplier is too large by less than 1, which no magnitude of that lane can
+ * turn into a wrong quotient. */
+static int quotient_by(rl_program *program, int dividend, int64_t divisor) {
+    const rl_lane lane = program->nodes[dividend].lane;
+    const int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
+    const rl_wide power = (rl_wide)1 << (8 * rl_lane_bytes(lane) + shift);
+    const int multiplier = rl_integer_node(program, lane, (int64_t)((power - 1) / divisor + 1));
+    return rl_emit(program, RL_OP_QUOTIENT, dividend, multiplier,
+                   rl_integer_node(program, lane, shift));
 }
 
 /* By a divisor from 1 up that fits the dividend's lane, without a division. */
@@ -164,16 +188,39 @@ static int remainder_by(rl_program *program, int dividend, int64_t divisor) {
     if (!(divisor & (divisor - 1)))
         return binary(program, RL_OP_LOW_BITS, dividend,
                       rl_integer_node(program, lane, divisor - 1));
-    /* The multiplier is too large by less than 1, which no magnitude of that lane can turn into a
-     * wrong quotient. */
-    const int shift = 63 - __builtin_clzll((uint64_t)divisor);
-    const rl_wide multiplier = ((rl_wide)1 << (8 * rl_lane_bytes(lane) + shift)) / divisor + 1;
-    const int scale = rl_integer_node(program, lane, (int64_t)multiplier);
-    const int quotient =
-        rl_emit(program, RL_OP_QUOTIENT, dividend, scale, rl_integer_node(program, lane, shift));
+    const int whole = binary(program, RL_OP_MULTIPLY, quotient_by(program, dividend, divisor),
+                             rl_integer_node(program, lane, divisor));
+    return binary(program, RL_OP_SUBTRACT, dividend, whole);
+}
+
+/* For a negative value, floor(a / d) is (a + 1) / d - 1 towards zero. */
+rl_value rl_floor_quotient(rl_program *program, rl_value value, int64_t divisor) {
+    if (divisor == 1)
+        return value;
+    const rl_lane lane = rl_max(lane_of(&value), lane_of_range(0, divisor));
+    const int a = rl_convert(program, value.node, lane), zero = rl_integer_node(program, lane, 0);
+    int node;
+    if (value.low < 0) {
+        const int sign = binary(program, RL_OP_MAX, binary(program, RL_OP_MIN, a, zero),
+                                rl_integer_node(program, lane, -1));
+        node = binary(program, RL_OP_ADD, sign,
+                      quotient_by(program, binary(program, RL_OP_SUBTRACT, a, sign), divisor));
+    } else {
+        node = quotient_by(program, a, divisor);
+    }
+    return settled(program, rl_derived(program, RL_INTEGER, &value, &value), node,
+                   rl_floor_div(value.low, divisor), rl_floor_div(value.high, divisor));
+}
+
+/* The product may wrap, but the difference is then right again. */
+rl_value rl_floor_remainder(rl_program *program, rl_value value, int64_t divisor) {
+    const rl_lane lane = rl_max(lane_of(&value), lane_of_range(0, divisor));
+    const int quotient = rl_convert(program, rl_floor_quotient(program, value, divisor).node, lane);
     const int whole =
         binary(program, RL_OP_MULTIPLY, quotient, rl_integer_node(program, lane, divisor));
-    return binary(program, RL_OP_SUBTRACT, dividend, whole);
+    return settled(program, rl_derived(program, RL_INTEGER, &value, &value),
+                   binary(program, RL_OP_SUBTRACT, rl_convert(program, value.node, lane), whole), 0,
+                   divisor - 1);
 }
 
 static rl_value remainder_of(rl_program *program, rl_value a, rl_value b) {
@@ -181,7 +228,7 @@ static rl_value remainder_of(rl_program *program, rl_value a, rl_value b) {
         return in_kind(program, RL_OP_REMAINDER, common_kind(&a, &b), &a, &b);
     int nodes[2];
     align(program, RL_INTEGER, &a, &b, nodes);
-    rl_value result = derived(program, RL_INTEGER, &a, &b);
+    rl_value result = rl_derived(program, RL_INTEGER, &a, &b);
     if (b.low <= 0 && b.high >= 0) {
         const int zero = rl_integer_node(program, program->nodes[nodes[1]].lane, 0);
         result.null = rl_or(program, result.null, binary(program, RL_OP_EQUAL, nodes[1], zero));
@@ -203,12 +250,12 @@ static rl_value extreme(rl_program *program, rl_op op, rl_value a, rl_value b) {
 
 /* Negation or the magnitude. */
 static rl_value signed_as(rl_program *program, rl_op op, rl_value a) {
-    rl_value result = derived(program, a.kind, &a, &a);
+    rl_value result = rl_derived(program, a.kind, &a, &a);
     if (a.kind != RL_INTEGER) {
         result.node = unary(program, op, a.node);
         return result;
     }
-    result = arithmetic(program, RL_OP_SUBTRACT, integer(program, 0), a);
+    result = rl_arithmetic(program, RL_OP_SUBTRACT, rl_integer_value(program, 0), a);
     if (op == RL_OP_NEGATE)
         return result;
     const int wide = rl_convert(program, a.node, rl_max(lane_of(&a), lane_of(&result)));
@@ -216,7 +263,7 @@ static rl_value signed_as(rl_program *program, rl_op op, rl_value a) {
 }
 
 static rl_value as_real(rl_program *program, const rl_value *a, rl_kind kind) {
-    rl_value result = derived(program, kind, a, a);
+    rl_value result = rl_derived(program, kind, a, a);
     result.node = rl_convert(program, a->node, lane_of(&result));
     return result;
 }
@@ -225,8 +272,8 @@ static rl_value product_of(rl_program *program, rl_value base, int64_t count) {
     if (count == 1)
         return base;
     const rl_value root = product_of(program, base, count / 2);
-    const rl_value square = arithmetic(program, RL_OP_MULTIPLY, root, root);
-    return count % 2 ? arithmetic(program, RL_OP_MULTIPLY, square, base) : square;
+    const rl_value square = rl_arithmetic(program, RL_OP_MULTIPLY, root, root);
+    return count % 2 ? rl_arithmetic(program, RL_OP_MULTIPLY, square, base) : square;
 }
 
 static rl_value power(rl_program *program, rl_value a, rl_value b) {
@@ -238,8 +285,8 @@ static rl_value power(rl_program *program, rl_value a, rl_value b) {
     if (!is_exact && (!is_small || exponent != floor(exponent)))
         return in_kind(program, RL_OP_FUNCTION + RL_FN_pow, real_kind(&a, &b), &a, &b);
     if (exponent == 0)
-        return settled(program, derived(program, RL_INTEGER, &a, &a), integer(program, 1).node, 1,
-                       1);
+        return settled(program, rl_derived(program, RL_INTEGER, &a, &a),
+                       rl_integer_value(program, 1).node, 1, 1);
     rl_value result = product_of(program, is_exact ? a : as_real(program, &a, real_kind(&a, &b)),
                                  (int64_t)exponent);
     result.source = result.cast = 0;
@@ -251,7 +298,7 @@ static rl_value function(rl_program *program, const rl_term *term, rl_value a, r
     if (term->count == 2)
         return in_kind(program, op, real_kind(&a, &b), &a, &b);
     if (a.kind == RL_INTEGER && term->detail < RL_FN_sqrt)
-        return settled(program, derived(program, a.kind, &a, &a), a.node, a.low, a.high);
+        return settled(program, rl_derived(program, a.kind, &a, &a), a.node, a.low, a.high);
     rl_value result = as_real(program, &a, real_kind(&a, &a));
     result.node = unary(program, op, result.node);
     return result;
@@ -259,7 +306,7 @@ static rl_value function(rl_program *program, const rl_term *term, rl_value a, r
 
 rl_value rl_cast(rl_program *program, rl_value value, ridge_type type) {
     value = as_number(program, &(rl_term){.span = {""}}, value);
-    rl_value result = derived(program, rl_kind_of_type(type), &value, &value);
+    rl_value result = rl_derived(program, rl_kind_of_type(type), &value, &value);
     result.is_literal = false;
     result.cast = type;
     if (result.kind != RL_INTEGER) {
@@ -272,7 +319,7 @@ rl_value rl_cast(rl_program *program, rl_value value, ridge_type type) {
         const int beyond = rl_real_node(program, RL_LANE_F64, 0x1p63);
         const int is_above = binary(program, RL_OP_AT_MOST, lowest, real);
         const int fits = rl_and(program, is_above, binary(program, RL_OP_LESS, real, beyond));
-        overflows_where(program, &result, rl_not(program, fits));
+        rl_overflows_where(program, &result, rl_not(program, fits));
         value.node = rl_convert(program, real, RL_LANE_I64);
         rl_type_range(RIDGE_I64, &value.low, &value.high);
     }
@@ -280,11 +327,11 @@ rl_value rl_cast(rl_program *program, rl_value value, ridge_type type) {
     rl_type_range(type, &low, &high);
     const rl_lane lane = program->nodes[value.node].lane;
     if (value.low < low)
-        overflows_where(
+        rl_overflows_where(
             program, &result,
             binary(program, RL_OP_LESS, value.node, rl_integer_node(program, lane, low)));
     if (value.high > high)
-        overflows_where(
+        rl_overflows_where(
             program, &result,
             binary(program, RL_OP_LESS, rl_integer_node(program, lane, high), value.node));
     return settled(program, result, value.node, rl_clamp(value.low, low, high),
@@ -328,7 +375,7 @@ static rl_value logic(rl_program *program, rl_op op, const rl_value *pair) {
     for (int i = 0; i < 2; i++)
         decides[i] = rl_unless(
             program, op == RL_OP_OR ? pair[i].node : rl_not(program, pair[i].node), pair[i].null);
-    rl_value result = derived(program, RL_BOOL, &pair[0], &pair[1]);
+    rl_value result = rl_derived(program, RL_BOOL, &pair[0], &pair[1]);
     result.node = binary(program, op, pair[0].node, pair[1].node);
     result.null = rl_unless(program, result.null, rl_or(program, decides[0], decides[1]));
     result.overflow =
@@ -336,23 +383,30 @@ static rl_value logic(rl_program *program, rl_op op, const rl_value *pair) {
     return result;
 }
 
-static rl_value choice(rl_program *program, const rl_term *term, rl_value *arguments) {
+rl_value rl_select(rl_program *program, const rl_term *term, const rl_value *arguments) {
     const rl_value test = rl_as_condition(program, term->arguments[0], arguments[0]);
     const rl_value *yes = &arguments[1], *no = &arguments[2];
-    make_alike(program, term->arguments + 1, arguments + 1);
     const int holds = rl_unless(program, test.node, test.null);
     rl_value result = {.kind = common_kind(yes, no),
                        .is_literal = test.is_literal && yes->is_literal && no->is_literal};
     result.null = rl_emit(program, RL_OP_SELECT, holds, yes->null, no->null);
     result.overflow = rl_or(program, test.overflow,
                             rl_emit(program, RL_OP_SELECT, holds, yes->overflow, no->overflow));
+    result.node = rl_emit(program, RL_OP_SELECT, holds, yes->node, no->node);
+    return result;
+}
+
+static rl_value choice(rl_program *program, const rl_term *term, rl_value *arguments) {
+    rl_value *yes = &arguments[1], *no = &arguments[2];
+    make_alike(program, term->arguments + 1, arguments + 1);
     int nodes[2];
-    align(program, result.kind, yes, no, nodes);
-    result.node = rl_emit(program, RL_OP_SELECT, holds, nodes[0], nodes[1]);
+    align(program, common_kind(yes, no), yes, no, nodes);
+    yes->node = nodes[0];
+    no->node = nodes[1];
+    const rl_value result = rl_select(program, term, arguments);
     if (result.kind != RL_INTEGER)
         return result;
-    return settled(program, result, result.node, rl_min(yes->low, no->low),
-                   rl_max(yes->high, no->high));
+    return rl_within(program, result, rl_min(yes->low, no->low), rl_max(yes->high, no->high));
 }
 
 static rl_value apply_to_numbers(rl_program *program, const rl_term *term, rl_value a, rl_value b) {
@@ -372,16 +426,18 @@ static rl_value apply_to_numbers(rl_program *program, const rl_term *term, rl_va
     case RL_DO_FUNCTION:
         return function(program, term, a, b);
     case RL_DO_CAST:
+        return rl_cast(program, a, term->detail);
+    case RL_DO_SUMMAND:
         /* A column that is only passed on is not checked. */
         if (a.overflow != RL_NEVER)
             a.source = 0;
-        return term->detail ? rl_cast(program, a, term->detail) : a;
+        return a;
     default:
-        return arithmetic(program, RL_OP_ADD + (term->verb - RL_DO_ADD), a, b);
+        return rl_arithmetic(program, RL_OP_ADD + (term->verb - RL_DO_ADD), a, b);
     }
 }
 
-static rl_value apply(rl_program *program, const rl_term *term, rl_value *arguments) {
+rl_value rl_apply_to_plain(rl_program *program, const rl_term *term, rl_value *arguments) {
     rl_value *a = arguments;
     switch (term->verb) {
     case RL_DO_OR:
@@ -408,6 +464,35 @@ static rl_value apply(rl_program *program, const rl_term *term, rl_value *argume
             a[i] = as_number(program, term->arguments[i], a[i]);
         return apply_to_numbers(program, term, a[0], a[term->count - 1]);
     }
+}
+
+rl_value rl_operate(rl_program *program, rl_verb verb, rl_value a, rl_value b) {
+    static const rl_term number = {.span = {""}};
+    const rl_term term = {verb, .count = 2, {&number, &number}, .span = number.span};
+    return rl_apply_to_plain(program, &term, (rl_value[]){a, b});
+}
+
+static rl_value apply(rl_program *program, const rl_term *term, rl_value *arguments) {
+    if (term->verb <= RL_DO_NOT || term->verb == RL_DO_IS_NULL)
+        return rl_apply_to_plain(program, term, arguments);
+    if (term->verb == RL_DO_WHERE)
+        rl_as_condition(program, term->arguments[0], arguments[0]);
+    bool has_categories = false, has_times = term->verb == RL_DO_TIME, has_decimals = false;
+    for (int i = 0; i < term->count; i++) {
+        const ridge_logical_type *type = arguments[i].logical;
+        const rl_span span = term->arguments[i]->span;
+        if (rl_is_opaque(type))
+            rl_reject(program->arena, span,
+                      "%.*s is %s, which can only be passed on, counted or tested for NULL",
+                      RL_QUOTE(span), rl_logical_name(type));
+        has_categories |= rl_is_category(type);
+        has_times |= rl_is_time(type);
+        has_decimals |= rl_is_decimal(type);
+    }
+    return (has_categories ? rl_apply_to_categories
+            : has_times    ? rl_apply_to_times
+            : has_decimals ? rl_apply_to_decimals
+                           : rl_apply_to_plain)(program, term, arguments);
 }
 
 rl_value rl_apply(rl_program *program, const rl_term *term, rl_value *arguments) {

@@ -12,27 +12,37 @@ typedef struct rl_bucket {
     int64_t group; /* From 1; 0 where it is empty. */
 } rl_bucket;
 
-static ridge_status grow(rl_groups *groups) {
+/* Fills a new block, which has the buckets and then the totals. */
+static ridge_status rehash(const rl_groups *groups, rl_bucket *buckets, int64_t room) {
     ridge_context *context = groups->keys.arena.context;
-    const int64_t room = rl_max(2 * groups->room, LEAST_ROOM);
     const int64_t group_bytes = groups->reduction_count * (int64_t)sizeof(rl_total);
-    const int64_t bytes = room * (group_bytes + 2 * (int64_t)sizeof(rl_bucket));
-    void *block;
-    RL_TRY(rl_host_alloc(context, bytes, &block));
-    rl_bucket *buckets = memset(block, 0, (size_t)bytes);
-    rl_total *totals = (rl_total *)(buckets + 2 * room);
+    char *totals = (char *)(buckets + 2 * room);
+    RL_TRY(rl_copy_polling(context, buckets, NULL, 2 * room * (int64_t)sizeof *buckets));
+    RL_TRY(rl_copy_polling(context, totals, groups->totals, groups->room * group_bytes));
+    RL_TRY(rl_copy_polling(context, totals + groups->room * group_bytes, NULL,
+                           (room - groups->room) * group_bytes));
     for (int64_t i = 0; i < 2 * groups->room; i++) {
+        RL_TRY(rl_poll_at(context, i, RL_ROWS_PER_POLL));
         uint64_t place = groups->buckets[i].hash;
         while (groups->buckets[i].group && buckets[place & (2 * room - 1)].group)
             place++;
         if (groups->buckets[i].group)
             buckets[place & (2 * room - 1)] = groups->buckets[i];
     }
-    if (groups->room)
-        memcpy(totals, groups->totals, (size_t)(groups->room * group_bytes));
-    rl_host_free(context, groups->buckets);
-    groups->buckets = buckets;
-    groups->totals = totals;
+    return RIDGE_OK;
+}
+
+static ridge_status grow(rl_groups *groups) {
+    ridge_context *context = groups->keys.arena.context;
+    const int64_t room = rl_max(2 * groups->room, LEAST_ROOM);
+    const int64_t group_bytes = groups->reduction_count * (int64_t)sizeof(rl_total);
+    void *block;
+    RL_TRY(rl_host_alloc(context, room * (group_bytes + 2 * (int64_t)sizeof(rl_bucket)), &block));
+    const ridge_status status = rehash(groups, block, room);
+    rl_host_free(context, status ? block : groups->buckets);
+    RL_TRY(status);
+    groups->buckets = block;
+    groups->totals = (rl_total *)(groups->buckets + 2 * room);
     groups->room = room;
     return RIDGE_OK;
 }
@@ -45,7 +55,9 @@ ridge_status rl_start_groups(rl_groups *groups, const ridge_column *columns, int
     groups->keys.count = !key_count;
     void *block;
     RL_TRY(rl_arena_alloc(&groups->keys.arena, reduction_count * (int64_t)sizeof *columns, &block));
-    groups->arguments = memcpy(block, columns + key_count, reduction_count * sizeof *columns);
+    groups->arguments = block;
+    for (int i = 0; i < reduction_count; i++)
+        RL_TRY(rl_keep_type(&groups->keys.arena, &columns[key_count + i], &groups->arguments[i]));
     return grow(groups);
 }
 
@@ -61,7 +73,7 @@ static uint64_t hash_cell(uint64_t hash, const rl_cell *cell) {
     if (cell->kind == RL_TEXT)
         return rl_hash_bytes(hash, cell->text.bytes, cell->text.length);
     if (!rl_is_real(cell->kind))
-        return rl_hash_word(hash, (uint64_t)cell->integer);
+        return rl_hash_word(hash + (uint64_t)(cell->integer >> 64), (uint64_t)cell->integer);
     const double real = isnan(cell->real) ? NAN : cell->real + 0.0;
     return rl_hash_bytes(hash, &real, sizeof real);
 }
@@ -139,8 +151,10 @@ static ridge_status add_cell(rl_arena *arena, rl_reduction reduction, const rl_c
         return replace_text(arena, is_first, cell->text, &total->text);
     if (rl_is_real(cell->kind))
         total->real = sums ? total->real + cell->real : cell->real;
+    else if (sums)
+        rl_add_to_total(total, cell->integer, 0);
     else
-        total->integer = sums ? total->integer + cell->integer : cell->integer;
+        total->integer = cell->integer;
     return RIDGE_OK;
 }
 
@@ -150,6 +164,7 @@ ridge_status rl_add_to_groups(rl_groups *groups, const ridge_table *table) {
     RL_TRY(rl_reserve(context, &context->operation_scratch, key_count * (int64_t)sizeof(rl_cell)));
     for (int64_t row = 0; row < table->rows; row++) {
         int64_t group = 0;
+        RL_TRY(rl_poll_at(context, row, RL_ROWS_PER_POLL));
         if (key_count)
             RL_TRY(find_group(groups, table, row, context->operation_scratch.data, &group));
         for (int i = 0; i < groups->reduction_count; i++) {
@@ -161,15 +176,33 @@ ridge_status rl_add_to_groups(rl_groups *groups, const ridge_table *table) {
     return RIDGE_OK;
 }
 
-ridge_column rl_reduced_column(const ridge_column *argument, rl_reduction reduction) {
+ridge_column rl_reduced_column(const ridge_column *argument, rl_reduction reduction,
+                               ridge_logical_type *type) {
+    const ridge_logical_type *logical = argument->logical;
     rl_kind kind = reduction == RL_REDUCE_COUNT ? RL_INTEGER : rl_kind_of(argument);
+    if (reduction >= RL_REDUCE_MIN && logical)
+        return (ridge_column){argument->name, argument->form, argument->type, .logical = logical};
+    if (reduction == RL_REDUCE_SUM && rl_is_decimal(logical)) {
+        *type = (ridge_logical_type){sizeof *type, logical->kind, .precision = RL_DECIMAL_DIGITS,
+                                     .scale = logical->scale};
+        return (ridge_column){argument->name, RIDGE_FORM_INT128, .logical = type};
+    }
+    if (reduction != RL_REDUCE_COUNT && rl_is_time(logical))
+        return (ridge_column){argument->name, .type = RIDGE_I64, .logical = logical};
     if (reduction == RL_REDUCE_MEAN || (reduction == RL_REDUCE_SUM && kind == RL_FLOAT))
         kind = RL_DOUBLE;
     return rl_column_of_kind(argument->name, kind);
 }
 
-/* False if it overflows. */
-static bool write_total(const rl_total *total, rl_reduction reduction, rl_kind argument,
+static long double real_of(const rl_total *total, const ridge_column *argument) {
+    if (rl_is_real(rl_kind_of(argument)))
+        return total->real;
+    const long double sum = (long double)total->carry * 0x1p128L + (long double)total->integer;
+    return rl_is_decimal(argument->logical) ? sum / powl(10, argument->logical->scale) : sum;
+}
+
+/* False if it overflows. The mean of times is rounded to the nearest tick. */
+static bool write_total(const rl_total *total, rl_reduction reduction, const ridge_column *argument,
                         const ridge_column *column, int64_t row) {
     const rl_kind kind = rl_kind_of(column);
     rl_scalar value = {.text = {NULL, 0}};
@@ -179,13 +212,17 @@ static bool write_total(const rl_total *total, rl_reduction reduction, rl_kind a
     } else if (kind == RL_TEXT) {
         value.text = total->text;
     } else if (rl_is_real(kind)) {
-        const long double real = rl_is_real(argument) ? total->real : (long double)total->integer;
+        const long double real = real_of(total, argument);
         value.real = (double)(reduction == RL_REDUCE_MEAN ? real / total->count : real);
         if (kind == RL_FLOAT)
             value.f32 = (float)real;
     } else {
-        value.integer = (int64_t)total->integer;
-        fits = value.integer == total->integer;
+        rl_wide whole = total->integer;
+        if (reduction == RL_REDUCE_MEAN)
+            whole = (2 * whole + (whole < 0 ? -total->count : total->count)) / total->count / 2;
+        memcpy(value.halves, &whole, sizeof whole);
+        fits = !total->carry && (column->form == RIDGE_FORM_INT128 ? rl_fits_decimal(whole)
+                                                                   : whole == value.integer);
     }
     const int64_t width = rl_element_bytes(column);
     memcpy((char *)column->data + row * width, &value, (size_t)width);
@@ -202,19 +239,22 @@ ridge_status rl_finish_groups(rl_groups *groups, ridge_table *table) {
     for (int i = 0; i < groups->reduction_count; i++) {
         const rl_reduction reduction = groups->reductions[i];
         ridge_column *column = &columns[keys + i];
-        *column = rl_reduced_column(&groups->arguments[i], reduction);
+        RL_TRY(rl_arena_alloc(arena, sizeof(ridge_logical_type), &block));
+        *column = rl_reduced_column(&groups->arguments[i], reduction, block);
         const int64_t bytes = rows * rl_element_bytes(column);
         RL_TRY(rl_arena_alloc(arena, bytes + rows, &column->data));
         column->nulls = reduction == RL_REDUCE_COUNT ? NULL : (uint8_t *)column->data + bytes;
         for (int64_t row = 0; row < rows; row++) {
             const rl_total *total = &groups->totals[row * groups->reduction_count + i];
+            RL_TRY(rl_poll_at(arena->context, row, RL_ROWS_PER_POLL));
             if (column->nulls)
                 column->nulls[row] = !total->count;
-            if (!write_total(total, reduction, rl_kind_of(&groups->arguments[i]), column, row))
-                return RL_FAIL(arena->context, RIDGE_ERROR_DATA,
-                               "integer overflow: %.*s does not fit 64 bits; cast its argument "
-                               "with f64()",
-                               (int)(strrchr(column->name, ' ') - column->name), column->name);
+            if (!write_total(total, reduction, &groups->arguments[i], column, row))
+                return RL_FAIL(
+                    arena->context, RIDGE_ERROR_DATA,
+                    "integer overflow: %.*s does not fit %s; cast its argument with f64()",
+                    (int)(strrchr(column->name, ' ') - column->name), column->name,
+                    rl_is_decimal(column->logical) ? "38 digits" : "64 bits");
         }
     }
     *table = rl_table_of(columns, count, rows);

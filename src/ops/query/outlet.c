@@ -16,6 +16,14 @@ static void add_target(const opening *o, ridge_column column, ridge_memory memor
     o->outlet->targets[o->request->target_count++] = (rl_target){column, memory, takes};
 }
 
+/* A plain target takes a time's ticks, but a decimal's digits or a category's place would mislead.
+ */
+static bool can_take(const ridge_column *target, const ridge_column *result) {
+    if (!target->logical)
+        return !rl_is_decimal(result->logical) && !rl_is_category(result->logical);
+    return rl_same_meaning(target->logical, result->logical);
+}
+
 static ridge_status add_table(const opening *o, const rl_pass *pass, int64_t count,
                               const ridge_table *into) {
     const int64_t flag =
@@ -32,6 +40,14 @@ static ridge_status add_table(const opening *o, const rl_pass *pass, int64_t cou
             takes = RL_TAKES_FLAG;
         else if (takes < 0)
             return RL_REFUSE(o->context, "the result has no column \"%s\"", column->name);
+        else if (!can_take(column, &pass->columns[takes]))
+            return RL_REFUSE(
+                o->context,
+                "the result's \"%s\" is %s, and its target is not of that type, unit and scale",
+                column->name,
+                rl_kind_of(&pass->columns[takes]) == RL_TEXT
+                    ? "text"
+                    : rl_logical_name(pass->columns[takes].logical));
         add_target(o, *column, into->memory, takes);
     }
     o->request->room = into->rows;

@@ -26,15 +26,13 @@ void rl_clear_rows(rl_rows *rows);
 ridge_status rl_reserve_rows(rl_rows *rows, int64_t more);
 ridge_status rl_append_rows(rl_rows *rows, const ridge_column *from, int64_t first, int64_t count);
 
-/* Replaces the bytes with a terminated copy. */
-ridge_status rl_keep_text(rl_arena *arena, ridge_text *text);
+/* memcpy, or zeroing if `source` is NULL, that the progress callback can cancel. */
+ridge_status rl_copy_polling(ridge_context *context, void *target, const void *source,
+                             int64_t bytes);
 
 ridge_table rl_table_of(const ridge_column *columns, int64_t count, int64_t rows);
 
 /* ---- sort.c ---- */
-
-/* Of two values that are not NULL. NaN equals NaN, and comes after every number. */
-int rl_order_cells(const rl_cell *a, const rl_cell *b);
 
 /* Fills `sorted`, which is clear, with the first `limit` rows of a dense host table in the order of
  * its columns from `first_key` on. Equal rows keep their order. Text is not copied. */
@@ -65,8 +63,10 @@ ridge_status rl_start_groups(rl_groups *groups, const ridge_column *columns, int
 void rl_clear_groups(rl_groups *groups);
 ridge_status rl_add_to_groups(rl_groups *groups, const ridge_table *table);
 
-/* The column of a reduction's results, without data. */
-ridge_column rl_reduced_column(const ridge_column *argument, rl_reduction reduction);
+/* The column of a reduction's results, without data. It may point at `type`, and at the argument's
+ * logical type. */
+ridge_column rl_reduced_column(const ridge_column *argument, rl_reduction reduction,
+                               ridge_logical_type *type);
 
 /* The keys and the results, in the groups' memory. */
 ridge_status rl_finish_groups(rl_groups *groups, ridge_table *table);

@@ -8,12 +8,18 @@ ridge_table rl_table_of(const ridge_column *columns, int64_t count, int64_t rows
     return (ridge_table){sizeof(ridge_table), rows, count, columns};
 }
 
-ridge_status rl_keep_text(rl_arena *arena, ridge_text *text) {
-    void *block;
-    RL_TRY(rl_arena_alloc(arena, text->length + 1, &block));
-    char *copy = memcpy(block, text->bytes, (size_t)text->length);
-    copy[text->length] = 0;
-    text->bytes = copy;
+ridge_status rl_copy_polling(ridge_context *context, void *target, const void *source,
+                             int64_t bytes) {
+    const int64_t piece = 8 * RL_MIB;
+    for (int64_t done = 0; done < bytes; done += piece) {
+        const size_t count = (size_t)rl_min(piece, bytes - done);
+        if (done)
+            RL_TRY(rl_poll(context, 1));
+        if (source)
+            memcpy((char *)target + done, (const char *)source + done, count);
+        else
+            memset((char *)target + done, 0, count);
+    }
     return RIDGE_OK;
 }
 
@@ -22,10 +28,8 @@ ridge_status rl_start_rows(rl_rows *rows, const ridge_column *models, int64_t co
     RL_TRY(rl_arena_alloc(&rows->arena, count * (int64_t)sizeof *models, &block));
     rows->columns = block;
     for (int64_t i = 0; i < count; i++) {
-        ridge_text name = {models[i].name, (int64_t)strlen(models[i].name)};
-        RL_TRY(rl_keep_text(&rows->arena, &name));
-        rows->columns[rows->column_count++] =
-            (ridge_column){name.bytes, models[i].form, models[i].type, .width = models[i].width};
+        RL_TRY(rl_keep_type(&rows->arena, &models[i], &rows->columns[i]));
+        rows->column_count++;
     }
     return rl_reserve_rows(rows, 1);
 }
@@ -40,18 +44,19 @@ void rl_clear_rows(rl_rows *rows) {
 ridge_status rl_reserve_rows(rl_rows *rows, int64_t more) {
     if (rows->count + more <= rows->room)
         return RIDGE_OK;
+    ridge_context *context = rows->arena.context;
     const int64_t room = rl_max(rows->count + more, rl_max(2 * rows->room, LEAST_ROOM));
     for (int64_t i = 0; i < rows->column_count; i++) {
         ridge_column *column = &rows->columns[i];
         const int64_t width = rl_element_bytes(column);
         void *block;
-        RL_TRY(rl_host_alloc(rows->arena.context, room * (width + 1), &block));
+        RL_TRY(rl_host_alloc(context, room * (width + 1), &block));
         uint8_t *nulls = (uint8_t *)block + room * width;
-        if (rows->count) {
-            memcpy(block, column->data, (size_t)(rows->count * width));
-            memcpy(nulls, column->nulls, (size_t)rows->count);
-        }
-        rl_host_free(rows->arena.context, column->data);
+        ridge_status status = rl_copy_polling(context, block, column->data, rows->count * width);
+        if (!status)
+            status = rl_copy_polling(context, nulls, column->nulls, rows->count);
+        rl_host_free(context, status ? block : column->data);
+        RL_TRY(status);
         column->data = block;
         column->nulls = nulls;
     }
@@ -71,6 +76,7 @@ ridge_status rl_append_rows(rl_rows *rows, const ridge_column *from, int64_t fir
         for (int64_t row = 0; row < count && rl_holds_pointers(&target); row++) {
             char *element = (char *)target.data + row * width;
             ridge_text text = {"", 0};
+            RL_TRY(rl_poll_at(rows->arena.context, row, RL_ROWS_PER_POLL));
             if (!target.nulls[row]) {
                 text = rl_read_text(&target, element);
                 RL_TRY(rl_keep_text(&rows->arena, &text));

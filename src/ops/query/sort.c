@@ -1,5 +1,4 @@
 /* ORDER BY, as a merge sort. */
-#include "ops/expr/scalar.h"
 #include "ops/query/query.h"
 
 #include <math.h>
@@ -13,20 +12,11 @@ typedef struct entry {
 } entry;
 
 typedef struct sorting {
+    ridge_context *context;
     const ridge_column *keys;
     const rl_items *order;
-    int64_t limit;
+    int64_t limit, moves;
 } sorting;
-
-int rl_order_cells(const rl_cell *a, const rl_cell *b) {
-    if (a->kind == RL_TEXT)
-        return rl_order_bytes(a->text.bytes, a->text.length, b->text.bytes, b->text.length);
-    if (!rl_is_real(a->kind))
-        return (a->integer > b->integer) - (a->integer < b->integer);
-    if (isnan(a->real) || isnan(b->real))
-        return !isnan(b->real) - !isnan(a->real);
-    return (a->real > b->real) - (a->real < b->real);
-}
 
 static uint64_t prefix_of(const rl_cell *cell, bool descends) {
     const uint64_t top = 1ULL << 63;
@@ -41,7 +31,9 @@ static uint64_t prefix_of(const rl_cell *cell, bool descends) {
         memcpy(&prefix, &real, sizeof prefix);
         prefix = prefix & top ? ~prefix : prefix | top;
     } else {
-        prefix = cell->integer > INT64_MAX ? UINT64_MAX : (uint64_t)cell->integer ^ top;
+        prefix = cell->integer > INT64_MAX   ? UINT64_MAX
+                 : cell->integer < INT64_MIN ? 0
+                                             : (uint64_t)cell->integer ^ top;
     }
     return descends ? ~prefix : prefix;
 }
@@ -66,36 +58,34 @@ static bool precedes(const sorting *s, const entry *a, const entry *b) {
 
 /* Both arrays hold the same entries. Only the first `limit` of `target` end up in order, which
  * makes a small limit cost little more than one look at each row. */
-static void sort_into(const sorting *s, entry *target, entry *spare, int64_t count) {
+static ridge_status sort_into(sorting *s, entry *target, entry *spare, int64_t count) {
     if (count < 2)
-        return;
+        return RIDGE_OK;
     const int64_t half = count / 2;
-    sort_into(s, spare, target, half);
-    sort_into(s, spare + half, target + half, count - half);
+    RL_TRY(sort_into(s, spare, target, half));
+    RL_TRY(sort_into(s, spare + half, target + half, count - half));
     for (int64_t i = 0, left = 0, right = half; i < rl_min(count, s->limit); i++) {
         const bool takes_right =
             left == half || (right < count && precedes(s, &spare[right], &spare[left]));
         target[i] = spare[takes_right ? right++ : left++];
+        RL_TRY(rl_poll_at(s->context, s->moves++, RL_ROWS_PER_POLL));
     }
+    return RIDGE_OK;
 }
 
-ridge_status rl_sort_rows(const ridge_table *table, int64_t first_key, const rl_items *order,
-                          int64_t limit, rl_rows *sorted) {
-    ridge_context *context = sorted->arena.context;
-    const int64_t rows = table->rows, count = rl_min(rows, limit);
-    RL_TRY(rl_start_rows(sorted, table->columns, table->column_count));
-    RL_TRY(rl_reserve_rows(sorted, count));
-    void *block;
-    RL_TRY(rl_host_alloc(context, 2 * rows * (int64_t)sizeof(entry), &block));
-    entry *entries = block;
-    const sorting s = {table->columns + first_key, order, limit};
+/* `entries` has room for twice the table's rows. */
+static ridge_status sort_and_gather(sorting *s, const ridge_table *table, entry *entries,
+                                    rl_rows *sorted) {
+    const rl_items *order = s->order;
+    const int64_t rows = table->rows, count = rl_min(rows, s->limit);
     for (int64_t row = 0; row < rows; row++) {
-        const rl_cell key = order->count ? rl_read_cell(s.keys, row) : (rl_cell){0};
+        const rl_cell key = order->count ? rl_read_cell(s->keys, row) : (rl_cell){0};
         entries[row] = (entry){order->count ? prefix_of(&key, order->at->descends) : 0, row};
         entries[rows + row] = entries[row];
+        RL_TRY(rl_poll_at(s->context, row, RL_ROWS_PER_POLL));
     }
     if (order->count)
-        sort_into(&s, entries, entries + rows, rows);
+        RL_TRY(sort_into(s, entries, entries + rows, rows));
     for (int64_t i = 0; i < table->column_count; i++) {
         const ridge_column *from = &table->columns[i], *to = &sorted->columns[i];
         const int64_t width = rl_element_bytes(from);
@@ -103,11 +93,23 @@ ridge_status rl_sort_rows(const ridge_table *table, int64_t first_key, const rl_
             memcpy((char *)to->data + row * width, (char *)from->data + entries[row].row * width,
                    (size_t)width);
             to->nulls[row] = from->nulls && from->nulls[entries[row].row];
+            RL_TRY(rl_poll_at(s->context, row, RL_ROWS_PER_POLL));
         }
     }
     sorted->count = count;
-    rl_host_free(context, block);
     return RIDGE_OK;
+}
+
+ridge_status rl_sort_rows(const ridge_table *table, int64_t first_key, const rl_items *order,
+                          int64_t limit, rl_rows *sorted) {
+    sorting s = {sorted->arena.context, table->columns + first_key, order, limit};
+    RL_TRY(rl_start_rows(sorted, table->columns, table->column_count));
+    RL_TRY(rl_reserve_rows(sorted, rl_min(table->rows, limit)));
+    void *entries;
+    RL_TRY(rl_host_alloc(s.context, 2 * table->rows * (int64_t)sizeof(entry), &entries));
+    const ridge_status status = sort_and_gather(&s, table, entries, sorted);
+    rl_host_free(s.context, entries);
+    return status;
 }
 
 /* The survivors are copied afresh, which gives back the text of the others. */

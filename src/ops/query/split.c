@@ -59,8 +59,12 @@ static void add_inner(splitting *s, const rl_term *origin, const rl_term *term) 
 
 static void add_reduction(splitting *s, const rl_term *term) {
     const rl_term *argument = term->arguments[0];
-    if (term->detail == RL_REDUCE_SUM || term->detail == RL_REDUCE_MEAN)
-        argument = rl_new_term(s->arena, argument->span, RL_DO_CAST, argument, NULL, NULL);
+    if (term->detail == RL_REDUCE_SUM || term->detail == RL_REDUCE_MEAN) {
+        rl_term *summand =
+            rl_new_term(s->arena, argument->span, RL_DO_SUMMAND, argument, NULL, NULL);
+        summand->detail = term->detail;
+        argument = summand;
+    }
     add_inner(s, term, argument);
     RL_APPEND(s->arena, s->split.reductions, s->split.reduction_count, term->detail);
 }

@@ -80,9 +80,13 @@ static ridge_status check_same_outputs(const ridge_query *query) {
     const rl_rows *rows = query->split.is_grouped ? &groups->keys : &query->gathered;
     const int64_t keys = rows->column_count - (query->has_indices && !query->split.is_grouped);
     bool are_same = first->output_count == keys + groups->reduction_count;
-    for (int64_t i = 0; i < first->output_count && are_same; i++)
-        are_same = rl_same_element(&first->columns[i],
-                                   i < keys ? &rows->columns[i] : &groups->arguments[i - keys]);
+    for (int64_t i = 0; i < first->output_count && are_same; i++) {
+        const ridge_column *known = i < keys ? &rows->columns[i] : &groups->arguments[i - keys];
+        are_same = rl_same_type(&first->columns[i], known);
+        if (!are_same && rl_is_category(known->logical))
+            return RL_REFUSE(query->context, "the ordered categories of this batch differ from the "
+                                             "first one's; give all the batches one dictionary");
+    }
     if (!are_same)
         return RL_REFUSE(query->context, "the columns of this batch differ from the first one's");
     return RIDGE_OK;
@@ -91,7 +95,7 @@ static ridge_status check_same_outputs(const ridge_query *query) {
 bool rl_folds(const ridge_query *query) {
     const rl_split *split = &query->split;
     for (int i = 0; i < split->reduction_count && !split->key_count; i++)
-        if (query->first.outputs[i].kind == RL_TEXT && split->reductions[i] != RL_REDUCE_COUNT)
+        if (!rl_can_fold(&query->first.outputs[i], split->reductions[i]))
             return false;
     return split->is_grouped && !split->key_count;
 }
@@ -252,7 +256,7 @@ ridge_status rl_finish_stream(ridge_query *query, const ridge_query_options *opt
     const ridge_settings settings = context->settings;
     ridge_report report = context->report;
     context->settings.device = RIDGE_DEVICE_CPU;
-    context->settings.progress = NULL;
+    context->call.progress_from = context->call.progress_to = 1;
     const ridge_status status = finish_gathering(query, options, result);
     context->settings = settings;
     if (report.device == RIDGE_DEVICE_AUTO) {
