@@ -174,3 +174,38 @@ def test_wrong_sizes_and_options_are_named(ridge):
     assert "both" in ridge.refuses("-", "-", command="matvec", status=2)
     complex_matrix = ridge.save("c.npy", np.ones((2, 2), complex))
     assert "real floats" in ridge.refuses(complex_matrix, "x", command="matvec")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_the_header_of_pandas_is_not_a_row(ridge, separator):
+    text = "0,1,2\n1.5,2.0,3e0\n4.5,5.5,6.5\n".replace(",", separator)
+    assert product(ridge, text, "1 1 1").tolist() == [6.5, 16.5]
+    assert "header" in ridge.stderr
+
+
+@pytest.mark.parametrize(
+    ("a", "y"),
+    [
+        ("0,1,2\n3,4,5\n", [3, 12]),
+        ("0.0,1,2\n1.5,2.5,3.5\n", [3, 7.5]),
+        ("a,b,c\n0,1,2\n1.5,2.5,3.5\n", [3, 7.5]),
+    ],
+)
+def test_values_may_count_from_zero(ridge, a, y):
+    assert product(ridge, a, "1 1 1").tolist() == y
+
+
+def test_a_row_that_may_be_that_header_is_refused(ridge):
+    assert product(ridge, "0,1\n0.5,0.5\n", "1 3").tolist() == [3, 2]
+    for a in ("0 1 2\n1.5 2.5 3.5\n", "0,1,2\n1,2.5,3\n4,5.5,6\n"):
+        assert "line 1: 0 1 2... above decimals" in refusal(ridge, a, "1 1 1")
+
+
+def test_the_other_operand_shows_a_single_column(ridge):
+    assert product(ridge, "1 10 100", "1,5\n-2,25\n3,5\n").tolist() == [329]
+    assert "one column" in ridge.stderr
+    assert product(ridge, "1,5\n2,5\n", "2").tolist() == [3, 5]
+    assert product(ridge, "1,5\n2,5\n", "2 1").tolist() == [7, 9]
+    assert product(ridge, "1 10", "0\n1.5\n2.5\n").tolist() == [26.5]
+    assert product(ridge, "1 10 100", "0\n1.5\n2.5\n").tolist() == [265]
+    assert "length 3" in refusal(ridge, "1 10", "0\n1\n2\n")

@@ -1,5 +1,7 @@
 #include "commands/matvec/vectors.h"
 
+#include "io/matrix/matrix.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -23,6 +25,39 @@ static cli_status open_output(cli_session *session) {
     return CLI_DONE;
 }
 
+/* -1 if the array is no vector. */
+static int64_t length_of(const ridge_array *vector) {
+    if (vector->ndim == 1)
+        return vector->shape[0];
+    const bool is_vector = vector->ndim == 2 && (vector->shape[0] == 1 || vector->shape[1] == 1);
+    return is_vector ? vector->shape[0] * vector->shape[1] : -1;
+}
+
+static bool has_side(const ridge_array *matrix, int64_t length) {
+    return matrix->ndim == 2 && (matrix->shape[0] == length || matrix->shape[1] == length);
+}
+
+/* Lines such as 1,5 hold two values or one, and only the other operand can tell which. */
+static void reread_as_column(const char *path, cli_operands *operands, bool is_matrix) {
+    rio_array *operand = is_matrix ? &operands->matrix : &operands->vector, column;
+    const ridge_array *view = &operand->view;
+    if (view->ndim != 2 || view->shape[1] > 2 || !rio_read_column(path, &column))
+        return;
+    const int64_t length = length_of(is_matrix ? &operands->vector.view : &column.view);
+    if (is_matrix ? length != 1 : !has_side(&operands->matrix.view, length)) {
+        rio_free_array(&column);
+        return;
+    }
+    cli_say("note: %s: it was read as one column of decimals, to fit the other operand%s%s", path,
+            column.note[0] ? "; " : "", column.note);
+    rio_free_array(operand);
+    *operand = column;
+}
+
+static bool do_not_fit(const cli_operands *operands) {
+    return !has_side(&operands->matrix.view, length_of(&operands->vector.view));
+}
+
 cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
                              const void *options) {
     char **paths = session->operands;
@@ -34,6 +69,10 @@ cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
     cli_status status = cli_read_matrix(session, paths[1], &operands.vector);
     if (!status)
         status = cli_read_matrix(session, paths[0], &operands.matrix);
+    if (!status && do_not_fit(&operands))
+        reread_as_column(paths[1], &operands, false);
+    if (!status && do_not_fit(&operands))
+        reread_as_column(paths[0], &operands, true);
     if (!status)
         status = command(session, &operands, options);
     rio_free_array(&operands.matrix);

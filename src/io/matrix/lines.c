@@ -2,6 +2,7 @@
 #include "io/matrix/matrix.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 /* What the lines hold outside quotes, from which the separator follows. */
@@ -171,14 +172,71 @@ static bool read_single_line(rio_rows *rows, rio_span line) {
     return true;
 }
 
+/* The number of cells, if they are 0, 1, 2 and so on, as pandas names unnamed columns; or 0. */
+static int64_t count_column_numbers(rio_span line, char separator) {
+    int64_t count = 0, value;
+    for (rio_span rest = rio_trim(line, " \t,;"); rest.begin < rest.end;) {
+        const rio_span cell = take_cell(&rest, separator);
+        if (rio_length(cell) && (rio_parse_integer(cell, &value) || value != count++))
+            return 0;
+    }
+    return count;
+}
+
+/* Sets a bit for each column that has a whole number; the 64th stands for the rest too. */
+static uint64_t find_whole_columns(const char *first_line, char separator) {
+    uint64_t columns = 0;
+    for (rio_span line = rio_line_at(first_line); *line.begin; line = rio_line_at(line.end + 1)) {
+        uint64_t bit = 1;
+        for (rio_span rest = line; rest.begin < rest.end;) {
+            const rio_span cell = take_cell(&rest, separator);
+            if (!rio_length(cell))
+                continue;
+            columns |= rio_parse_integer(cell, &(int64_t){0}) == EINVAL ? 0 : bit;
+            bit <<= bit >> 63 == 0;
+        }
+    }
+    return columns;
+}
+
+/* pandas writes every float with its decimal mark, so those numbers stand out above floats. But
+ * people type 0 1 above 0.5 0.5 too, and a single 0 may begin any vector. */
+static bool skip_column_numbers(rio_rows *rows, const survey *found, char separator,
+                                const char **first_line) {
+    const rio_span line = rio_line_at(*first_line);
+    const int64_t count = count_column_numbers(line, separator);
+    const bool is_plausible = count == 1   ? rows->is_column
+                              : count == 2 ? found->lines > 2 && separator != ' '
+                                           : count > 2;
+    if (!is_plausible || found->lines < 2)
+        return true;
+    const uint64_t whole = find_whole_columns(line.end + 1, separator);
+    if (!whole && (separator != ' ' || count == 1)) {
+        rio_add_note(rows->note,
+                     "line %" PRId64 " numbers the columns, and was skipped as a header",
+                     rio_line_number(rows, line.begin));
+        *first_line = line.end + 1;
+        return true;
+    }
+    const bool has_float_column = __builtin_popcountll(whole) < (count < 64 ? count : 64);
+    if (!whole || (has_float_column && count > 2 && found->lines > 2 && separator != ' '))
+        return RIO_FAIL_AT(rows, line.begin,
+                           "0 1 2... above decimals could be values or the header that pandas "
+                           "writes; remove the line, or write its first value as 0.0");
+    return true;
+}
+
 bool rio_read_table(rio_rows *rows, const char *first_line, rio_span header) {
     survey found = {0};
     for (rio_span line = rio_line_at(first_line); *line.begin; line = rio_line_at(line.end + 1))
         survey_line(&found, line);
-    const char separator = choose_separator(&found);
+    const char separator = rows->is_column ? ' ' : choose_separator(&found);
     if (separator == ';' && found.lines == 1 && found.bare_gap && !found.comma)
         return read_single_line(rows, rio_line_at(first_line));
 
+    /* A title with the separator in it may be the header already. */
+    RIO_TRY(memchr(header.begin, separator, rio_length(header)) ||
+            skip_column_numbers(rows, &found, separator, &first_line));
     filled_columns filled = {0};
     for (rio_span line = rio_line_at(first_line); *line.begin; line = rio_line_at(line.end + 1))
         RIO_TRY(read_row(rows, line, separator, &filled));

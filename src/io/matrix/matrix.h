@@ -22,6 +22,8 @@ typedef struct rio_rows {
     rio_span point, comma;
     bool mark_is_decimal;
     int64_t marked_cells;
+    bool is_column; /* The text is known to have one value on each line. */
+    char *note;     /* The array's. */
 } rio_rows;
 
 int64_t rio_line_number(const rio_rows *rows, const char *position);
@@ -46,6 +48,11 @@ const char *rio_find_market_header(const char *text);
 
 /* Reads from that line on. Fills a zeroed array, which the caller frees on failure. */
 bool rio_read_market(rio_rows *file, const char *header, rio_array *array);
+
+/* Reads a file again as a single column, for a caller whose other operand says that it is one: a
+ * comma is then decimal, and a 0 above decimals is pandas' header. As rio_read_matrix otherwise,
+ * but false if the file is not regular or not such a text. */
+bool rio_read_column(const char *path, rio_array *column);
 
 rio_writer rio_write_market, rio_write_spaced, rio_write_csv, rio_write_tsv;
 

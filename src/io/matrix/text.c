@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 static const char separators[] = " \t,;|\"";
 
@@ -77,7 +78,7 @@ static const char *find_bracket(rio_span line, const char **searched) {
     return NULL;
 }
 
-/* pandas names unnamed columns 0, 1, 2 and so on, which only a person can tell from values. */
+/* pandas names unnamed columns 0, 1, 2 and so on, which only a person can tell from integers. */
 static bool starts_with_column_numbers(const rio_rows *rows) {
     for (int64_t column = 0; column < rows->columns; column++)
         if (rows->values[column] != (double)column)
@@ -168,10 +169,14 @@ static bool read_text(rio_rows *rows, char *text, bool is_exact, rio_array *arra
     return read_rows(rows, array) && take_values(rows, array);
 }
 
-static bool read_input(rio_input *input, bool is_exact, rio_array *array) {
+static bool read_input(rio_input *input, bool is_exact, bool is_column, rio_array *array) {
     char *text;
     RIO_TRY(rio_decode_text(input, &text));
-    rio_rows rows = {.place = input->place, .text = text, .keeps_integers = is_exact};
+    rio_rows rows = {.place = input->place,
+                     .text = text,
+                     .keeps_integers = is_exact,
+                     .is_column = is_column,
+                     .note = array->note};
     const bool done = read_text(&rows, text, is_exact, array);
     free(text);
     free(rows.values);
@@ -180,9 +185,23 @@ static bool read_input(rio_input *input, bool is_exact, rio_array *array) {
 }
 
 bool rio_read_text_matrix(rio_input *input, rio_array *array) {
-    return read_input(input, false, array);
+    return read_input(input, false, false, array);
 }
 
 bool rio_read_exact_text(rio_input *input, rio_array *array) {
-    return read_input(input, true, array);
+    return read_input(input, true, false, array);
+}
+
+bool rio_read_column(const char *path, rio_array *column) {
+    struct stat status;
+    rio_input input;
+    rio_error unused;
+    *column = (rio_array){0};
+    RIO_TRY(strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode) &&
+            rio_load(path, &input, &unused));
+    const bool done = read_input(&input, true, true, column) && column->view.shape[1] == 1;
+    rio_free_buffer(&input.bytes);
+    if (!done)
+        rio_free_array(column);
+    return done;
 }
