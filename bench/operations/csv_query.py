@@ -47,6 +47,14 @@ def mixed(rng: np.random.Generator) -> Columns:
     }
 
 
+def dated(rng: np.random.Generator) -> Columns:
+    return {
+        "day": np.datetime64("2020-01-01") + rng.integers(0, 1827, BLOCK_ROWS),
+        "shop": rng.integers(0, 1000, BLOCK_ROWS),
+        "units": rng.integers(0, 500, BLOCK_ROWS),
+    }
+
+
 CASES = (
     Case(
         "3 integers",
@@ -54,6 +62,14 @@ CASES = (
         integers,
         "a<1000 AND b>2 AND c%2=0",
         lambda t: (t["a"] < 1000) & (t["b"] > 2) & (t["c"] % 2 == 0),
+        target=1.5,
+    ),
+    Case(
+        "dates",
+        ROWS,
+        dated,
+        "day>='2023-03-01' AND day<'2024-01-01'",
+        lambda t: (t["day"] >= np.datetime64("2023-03-01")) & (t["day"] < np.datetime64("2024")),
         target=1.5,
     ),
     Case(
@@ -91,6 +107,7 @@ def peak_megabytes(command: list[str]) -> float:
 
 def peers(case: Case, source: Path, out: Path, threads: int) -> Iterator[tuple[str, Work]]:
     def polars(module: Any) -> Work:
+        # It leaves ISO dates as text, which gives the same rows sooner than parsing them does.
         condition = module.sql_expr(case.condition)
         return lambda: module.scan_csv(source).filter(condition).sink_csv(out)
 

@@ -13,11 +13,18 @@ typedef struct line_count {
     int64_t value;
 } line_count;
 
+typedef struct null_list {
+    bool given;
+    char text[1024];
+} null_list;
+
 typedef struct query_options {
-    const char *schema, *valid, *encoding;
+    const char *schema, *valid, *encoding, *names;
+    null_list nulls;
+    int date_order, totals;
     char separator, decimal;
     line_count skip;
-    bool for_spreadsheet;
+    bool for_spreadsheet, verbatim;
 } query_options;
 
 static cli_status parse_separator(const cli_option *option, const char *text, void *field) {
@@ -44,6 +51,17 @@ static cli_status parse_lines(const cli_option *option, const char *text, void *
     return lines->value < INT64_MAX ? CLI_DONE : CLI_FAIL(CLI_USAGE, "--skip is too large");
 }
 
+/* The option may be repeated. */
+static cli_status parse_nulls(const cli_option *option, const char *text, void *field) {
+    null_list *list = field;
+    const size_t used = strlen(list->text), room = sizeof list->text - used;
+    list->given = true;
+    if ((size_t)snprintf(list->text + used, room, "%s,", text) < room)
+        return CLI_DONE;
+    return CLI_FAIL(CLI_USAGE, "--%s takes at most %zu bytes in all", option->name,
+                    sizeof list->text - 2);
+}
+
 #define FIELD(name) offsetof(query_options, name)
 
 static const cli_option option_table[] = {
@@ -56,8 +74,15 @@ static const cli_option option_table[] = {
     {"encoding", "NAME", cli_parse_text, FIELD(encoding),
      "such as windows-1252 (default: UTF-8, or as marked)"},
     {"skip", "N", parse_lines, FIELD(skip), "lines above the header (default: found)"},
+    {"names", "A,B,...", cli_parse_text, FIELD(names), "the columns of a file without a header"},
+    {"null", "A,B,...", parse_nulls, FIELD(nulls), "the spellings of NULL (default: NA, N/A, ...)"},
+    {"date-order", "dmy|mdy|ymd", cli_parse_choice, FIELD(date_order),
+     "of dates such as 01/02/2024 (default: found)"},
+    {"totals", "auto|keep|skip", cli_parse_choice, FIELD(totals),
+     "a last row of totals (default: skip true sums)"},
+    {"verbatim", NULL, cli_parse_flag, FIELD(verbatim), "put no ' before text that is a formula"},
     {"for-spreadsheet", NULL, cli_parse_flag, FIELD(for_spreadsheet),
-     "put ' before text that starts with =, +, - or @"},
+     "put ' before all text that starts with =, +, - or @"},
     {0},
 };
 
@@ -82,7 +107,8 @@ static cli_status choose_format(query_run *run, const char *path) {
         return CLI_FAIL(CLI_USAGE, "--json and %s cannot both go to standard output", extension);
     if (run->format == RIO_TABLE_NPY && run->session->output.is_stdout && isatty(STDOUT_FILENO))
         return CLI_FAIL(CLI_USAGE, "standard output is a terminal; redirect it, or name a file");
-    if (run->for_spreadsheet && run->format != RIO_TABLE_CSV && run->format != RIO_TABLE_TSV)
+    if (run->escaping == RIO_ESCAPE_SIGNS && run->format != RIO_TABLE_CSV &&
+        run->format != RIO_TABLE_TSV)
         return CLI_FAIL(CLI_USAGE, "--for-spreadsheet applies only to CSV and TSV output");
     return CLI_DONE;
 }
@@ -107,6 +133,10 @@ static cli_status open_table(query_run *run, const query_options *given, const r
         .encoding = given->encoding,
         .skip = given->skip.given ? given->skip.value : -1,
         .threads = run->threads,
+        .names = given->names,
+        .nulls = given->nulls.given ? given->nulls.text : NULL,
+        .date_order = given->date_order,
+        .totals = given->totals ? given->totals - 1 : RIO_TOTALS_CHECKED,
     };
     const double started = cli_now();
     if (!rio_open_table(run->session->operands[0], &options, &run->table, &run->error))
@@ -137,7 +167,11 @@ static cli_status query_file(query_run *run, const query_options *given, rio_sch
 
 static cli_status run_query(cli_session *session, const void *options) {
     const query_options *given = options;
-    query_run run = {session, .for_spreadsheet = given->for_spreadsheet};
+    if (given->verbatim && given->for_spreadsheet)
+        return CLI_FAIL(CLI_USAGE, "--verbatim and --for-spreadsheet contradict each other");
+    query_run run = {session, .escaping = given->verbatim          ? RIO_ESCAPE_NOTHING
+                                          : given->for_spreadsheet ? RIO_ESCAPE_SIGNS
+                                                                   : RIO_ESCAPE_FORMULAS};
     rio_schema schema = {0};
     const cli_status status = query_file(&run, given, &schema);
     rio_free_table_writer(run.writer);
@@ -158,16 +192,18 @@ const cli_command cli_query = {
         "      [GROUP BY columns] [ORDER BY column [DESC], ...] [LIMIT n]\n"
         "Text goes in 'single quotes', and an unusual column name in \"double quotes\".\n"
         "\n"
-        "FILE is CSV, a structured .npy, or raw records with --schema. - is standard input.\n"
+        "FILE is CSV, a structured .npy, or raw records with --schema, and may be\n"
+        "compressed by gzip or zstd. - is standard input.\n"
         "The result is printed as CSV, or with --json as an object for each row.\n"
         "OUT is .csv, .tsv, .jsonl or .npy.\n"
         "\n"
         "SPEC is NAME:TYPE[@OFFSET],...[,size=BYTES]. The types are i8 to i64, u8 to u64,\n"
-        "f32, f64, bool and char[N], laid out as in C; for CSV, also text.\n",
+        "f32, f64, bool, char[N], date, timestamp[UNIT,ZONE], time[UNIT] and\n"
+        "duration[UNIT], laid out as in C; for CSV, also text.\n",
     .examples =
         "  ridge query data.csv 'GET ALL FROM input WHEN a<1000 & b>2 & c%2==0' -o kept.csv\n"
         "  ridge query penguins.csv 'GET species, mean(body_mass_g) FROM input GROUP BY species'\n"
-        "  zcat log.csv.gz | ridge query - \"GET time FROM input WHEN path LIKE '/api/%'\" --json\n"
+        "  ridge query log.csv.gz \"GET path FROM input WHEN time >= '2024-06-01'\" --json\n"
         "  ridge query rows.bin 'GET sum(a) FROM input' --schema a:i32,ok:i32 --valid ok\n",
     .min_operands = 2,
     .max_operands = 2,

@@ -4,6 +4,19 @@ import json
 
 ALL = "GET ALL FROM input"
 BATCH_BYTES = 2 << 20
+EARLY = 400_000
+
+
+def late(last, early="5"):
+    """A table whose last v, in a later batch than the first, differs from the others."""
+    return "k,v\n" + f"1000,{early}\n" * EARLY + f"1,{last}\n"
+
+
+def column_of(cells, separator=","):
+    """A table whose column v has these cells, which | parts, and whose k counts from 0."""
+    return f"k{separator}v\n" + "".join(
+        f"{k}{separator}{cell}\n" for k, cell in enumerate(cells.split("|"))
+    )
 
 
 class Tables:

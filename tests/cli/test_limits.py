@@ -113,6 +113,12 @@ LIMITS = {
     "columns": (TABLE, lambda: header_of(16385), "the limit is 16384"),
     "csv header": (TABLE, lambda: "x" * (3 * MIB) + "\n1\n", "2 MiB"),
     "row": (TABLE, lambda: "a,b\n1," + "x" * (17 * MIB), "limit of 16 MiB"),
+    "closed quote": (
+        TABLE,
+        lambda: 'a,b\n1,"' + "x\n" * (9 * MIB) + '"\n',
+        "line 2: the row is longer",
+    ),
+    "chars": ((*TABLE, "--schema", "a:char[2097152]"), str, "'a' is char[2097152], but the limit"),
     "open quote": (TABLE, lambda: 'a,b\n1,"' + "1,2\n" * (5 * MIB), "line 2: a quote is unclosed"),
     "record": ((*TABLE, "--schema", "a:char[16777216],b:u8"), str, "16 MiB"),
     "npy record": (TABLE, lambda: array_header("[('a', '|S16777217')]", (0,)), "16 MiB"),

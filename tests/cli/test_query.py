@@ -90,6 +90,8 @@ def test_a_full_disk_is_an_error(tables):
         ([ALL, "-o", "out.parquet"], ".csv, .tsv, .jsonl or .npy"),
         ([ALL, "--json", "--format", "csv"], "cannot both"),
         ([ALL, "--json", "--for-spreadsheet"], "only to CSV"),
+        ([ALL, "--verbatim", "--for-spreadsheet"], "contradict"),
+        ([ALL, "--date-order", "day"], "dmy|mdy|ymd"),
         ([ALL, "--separator", "ab"], "one character"),
         ([ALL, "--decimal", ";"], "'.' or ','"),
         ([ALL, "--skip", "-1"], "whole number"),

@@ -7,7 +7,7 @@ import random
 import struct
 
 import pytest
-from tables import ALL, BATCH_BYTES, Tables, typed
+from tables import ALL, BATCH_BYTES, EARLY, Tables, late, typed
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_what_is_left_out_is_noted(tables):
     tables.text(SAVED["padded title"] + ",,\n")
     assert "above line 3" in tables.ridge.stderr
     assert "nothing but separators" in tables.ridge.stderr
-    tables.text("1,2\n3,4\n")
+    tables.text("0,1\n3.5,4.0\n")
     assert "taken as the header" in tables.ridge.stderr
 
 
@@ -168,7 +168,7 @@ def test_a_mark_that_may_group_thousands_is_not_guessed(tables):
         ("a,b\n1,2\n3,é\n".encode("cp1252"), "line 3: the text is not UTF-8; give its --encoding"),
         ("a,b\n1,2\n".encode("utf-16")[:-1], "truncated UTF-16"),
         (bytes(range(200)), "--schema"),
-        (b"\x1f\x8b\x08", "compressed"),
+        (b"\xfd7zXZ\0", "compressed"),
         (b"PK\x03\x04", "workbook"),
         ("", "it is empty"),
         ("\n \n", "it is empty"),
@@ -212,12 +212,6 @@ def test_damaged_files_never_crash(tables):
 
 # ---- Types that change late ----
 
-EARLY = 400_000
-
-
-def late(last, early="5"):
-    return "k,v\n" + f"1000,{early}\n" * EARLY + f"1,{last}\n"
-
 
 @pytest.mark.parametrize("piped", [False, True])
 def test_a_late_decimal(tables, piped):
@@ -232,8 +226,8 @@ def test_late_text(tables):
     assert tables.column(late("05"), "GET k FROM input WHEN v='05'") == [1]
     assert tables.column(late("x"), "GET v FROM input LIMIT 1") == ["5"]
     assert tables.column(late("x", early=""), "GET count(v) FROM input") == [1]
-    message = tables.refuses(late("n/a"), "GET k FROM input WHEN v>1")
-    assert f"'v' is text because line {EARLY + 2} has n/a" in message
+    message = tables.refuses(late("tbd"), "GET k FROM input WHEN v>1")
+    assert f"'v' is text because line {EARLY + 2} has tbd" in message
     assert tables.text(late("x"), "GET k FROM input WHEN v>1", status=1) == ""
 
 
@@ -245,7 +239,7 @@ def test_empty_quotes_are_null_only_among_numbers(tables):
 
 
 def test_the_field_that_made_a_column_text_is_named(tables):
-    assert "line 2 has #N/A" in tables.refuses("v\n#N/A\n2\n", "GET sum(v) FROM input")
+    assert "line 2 has #REF!" in tables.refuses("v\n#REF!\n2\n", "GET sum(v) FROM input")
 
 
 def test_an_overflow_is_an_error_only_if_the_column_stays_integer(tables):
@@ -350,22 +344,9 @@ def test_for_spreadsheet_keeps_text_as_text(tables):
     )
 
 
-def test_numbers_that_compare_as_text_get_a_note(tables):
-    data = "v,w\n9,9\n10,10\nN/A,N/A\n"
-    assert tables.column(data, "GET w FROM input ORDER BY v") == ["10", "9", "N/A"]
-    (note,) = tables.ridge.stderr.splitlines()
-    assert "column 'v' is text because line 4 has N/A" in note
-
-
 def test_refusals_name_the_cause_in_the_file(tables):
     assert "line 2 has 5 kg" in tables.refuses("a,b\nx,5 kg\n", "GET a<'y', b*2 FROM input")
     assert 'the only one is "a b c"' in tables.refuses("a b c\n1 2 3\n", "GET b FROM input")
-
-
-@pytest.mark.parametrize("label", ["Total", '"Grand Total"', "TOTALS:", "Total Recall"])
-def test_a_row_of_totals_gets_a_note(tables, label):
-    assert tables.column(f"k,v\na,1\n\n{label},1\n", "GET sum(v) FROM input") == [2]
-    assert ("line 4 looks like totals" in tables.ridge.stderr) == (label != "Total Recall")
 
 
 def test_a_number_below_the_least_float_is_zero(tables):

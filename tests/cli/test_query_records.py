@@ -49,7 +49,8 @@ def test_nested_fields_and_subarrays_become_columns(tables):
     point = [("x", "<f4"), ("y", "<f4")]
     dtype = [(("A title", "é]"), "<M8[s]"), ("at", point), ("rgb", "u1", (2,)), ("p", point, (2,))]
     array = np.array([(5, (0.1, 2), (3, 4), [(5, 6), (7, 8)])], dtype)
-    expected = "é],at_x,at_y,rgb_0,rgb_1,p_x_0,p_y_0,p_x_1,p_y_1\n5,0.1,2.0,3,4,5.0,6.0,7.0,8.0\n"
+    expected = "é],at_x,at_y,rgb_0,rgb_1,p_x_0,p_y_0,p_x_1,p_y_1\n"
+    expected += "1970-01-01T00:00:05,0.1,2.0,3,4,5.0,6.0,7.0,8.0\n"
     assert tables.text(npy(array)) == expected
 
 
@@ -112,6 +113,8 @@ def test_records_follow_c_alignment_or_their_offsets(tables):
         ("a", "NAME:TYPE"),
         ("a:i33", "'i33' is not a type"),
         ("a:char[0]", "not a type"),
+        ("a:timestamp[Y]", "not a type"),
+        ("a:duration[s,UTC]", "not a type"),
         ("a:i32,a:i32", "twice"),
         ("a:i32@-1", "offset"),
         ("a:u8,b:i32,size=5", "@OFFSET"),

@@ -1,5 +1,5 @@
 /* CSV. A first line that begins with "@" is a schema, and then the rest may be raw records. The
- * last byte picks the options. */
+ * last byte picks the options, and the length the rarer ones. */
 #include "support/fuzz.h"
 
 #include <stdlib.h>
@@ -15,6 +15,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         .encoding = choice & 64 ? "windows-1252" : NULL,
         .skip = choice & 128 ? 1 : -1,
         .threads = 1,
+        .names = size % 11 == 10 ? "a,b" : NULL,
+        .nulls = size % 7 == 6 ? "-999,?" : NULL,
+        .date_order = size % 5 == 4 ? RIO_DAY_FIRST + size % 3 : 0,
+        .totals = size % 13 == 12 ? RIO_TOTALS_SKIPPED : RIO_TOTALS_CHECKED,
     };
     rio_schema schema = {0};
     rio_error error = {""};

@@ -1,5 +1,6 @@
-/* ridge query: query.c takes the command line, spelling.c fits the header to it, stream.c runs the
- * file through the query, and batch.c makes the library's calls. */
+/* ridge query: query.c takes the command line, spelling.c fits the header to it, uses.c finds what
+ * is done with each column, stream.c runs the file through the query, and batch.c makes the
+ * library's calls. */
 #ifndef RIDGE_CLI_QUERY_H
 #define RIDGE_CLI_QUERY_H
 
@@ -9,7 +10,7 @@
 typedef struct query_run {
     cli_session *session;
     rio_table_format format;
-    bool for_spreadsheet;
+    rio_escaping escaping;
     int threads;
     ridge_query *query;
     ridge_query *twin; /* For --repeat, which must not disturb the stream. */
@@ -28,6 +29,9 @@ typedef struct query_run {
 
 /* Gives a CSV column the letter case that the query or --valid uses, unless two columns fit. */
 cli_status query_match_letter_case(query_run *run);
+
+/* The RIO_USE_ bits of an input column. */
+unsigned query_use(const query_run *run, const char *name);
 
 /* Reads the open table and writes the whole result to the session's output. */
 cli_status query_stream(query_run *run);

@@ -20,11 +20,12 @@ static void set_needs(query_run *run) {
         const int use = ridge_query_use(run->query, name);
         rio_need need = RIO_NEED_NOTHING;
         if (use == RIDGE_USE_PASSED && copies_as_written(run))
-            need = run->for_spreadsheet ? RIO_NEED_KIND : RIO_NEED_SPELLING;
+            need = run->escaping == RIO_ESCAPE_SIGNS ? RIO_NEED_KIND : RIO_NEED_SPELLING;
         else if (use)
             need = use & RIDGE_USE_COMPUTED ? RIO_NEED_OPERANDS : RIO_NEED_VALUES;
         const bool is_valid_flag = batch->valid && !strcmp(name, batch->valid);
-        rio_set_need(&run->table, i, is_valid_flag ? RIO_NEED_OPERANDS : need);
+        rio_set_need(&run->table, i, is_valid_flag ? RIO_NEED_OPERANDS : need,
+                     need == RIO_NEED_OPERANDS ? query_use(run, name) : 0);
     }
 }
 
@@ -65,16 +66,19 @@ static bool is_blamed(const query_run *run, int64_t column) {
     snprintf(bare, sizeof bare, " %.100s is text", name);
     snprintf(quoted, sizeof quoted, "\"%.100s\" is text", name);
     return strstr(run->message, bare) || strstr(run->message, quoted) ||
-           (rio_has_shown_numbers(&run->table, column) && strstr(run->message, name));
+           (rio_has_shown_values(&run->table, column) && strstr(run->message, name));
 }
 
 static cli_status refuse_query(const query_run *run) {
     const rio_table *table = &run->table;
-    char cause[256];
+    char cause[512];
     for (int64_t i = 0; i < table->batch.column_count; i++)
         if (is_blamed(run, i) && rio_explain_text(table, i, cause, sizeof cause))
             return CLI_FAIL(CLI_FAILED, "%s: %s; %s", table->name, run->message, cause);
-    return CLI_FAIL(CLI_FAILED, "%s: %s", table->name, run->message);
+    return CLI_FAIL(CLI_FAILED, "%s: %s%s", table->name, run->message,
+                    table->has_joined_names && strstr(run->message, "unknown column")
+                        ? "; the header has two rows, so a repeated name has its group's before it"
+                        : "");
 }
 
 /* A query that does not fit the guessed types may fit the true ones; and a column that holds only
@@ -116,7 +120,8 @@ static cli_status begin_pass(query_run *run) {
         info.columns,
         .origin = copies ? &run->table : NULL,
         .sources = info.sources,
-        .for_spreadsheet = run->for_spreadsheet,
+        .escaping = run->escaping,
+        .has_codes = rio_has_codes(&run->table),
         .may_be_abandoned = rio_types_may_change(&run->table),
         .threads = run->threads,
     };
@@ -184,13 +189,11 @@ static cli_status run_pass(query_run *run) {
     return has_seen_all || table->was_retyped ? CLI_DONE : settle_types(run);
 }
 
-/* As text, 10 comes before 9. */
-static void note_text_among_numbers(const rio_table *table) {
-    char cause[256];
+static void note_unexpected_text(const rio_table *table) {
+    char cause[512];
     for (int64_t i = 0; i < table->batch.column_count; i++)
-        if (rio_has_shown_numbers(table, i) && rio_explain_text(table, i, cause, sizeof cause))
-            cli_say("note: %s: %s, so its numbers compare as text; a missing one is empty or NA",
-                    table->name, cause);
+        if (rio_is_unexpected_text(table, i) && rio_explain_text(table, i, cause, sizeof cause))
+            cli_say("note: %s: %s", table->name, cause);
 }
 
 cli_status query_stream(query_run *run) {
@@ -208,7 +211,7 @@ cli_status query_stream(query_run *run) {
     CLI_TRY(cli_commit_output(run->session));
     if (run->table.note[0])
         cli_say("note: %s: %s", run->table.name, run->table.note);
-    note_text_among_numbers(&run->table);
+    note_unexpected_text(&run->table);
     if (note)
         cli_say("note: %s: %s", run->session->output.name, note);
     return CLI_DONE;

@@ -3,22 +3,29 @@
 #define RIDGE_IO_TABLE_CELLS_H
 
 #include "io/table/scan.h"
+#include "io/table/times.h"
 
-/* What has been seen in a column. NULL adds nothing. */
+/* What a field shows, besides the bits of a numeral. A field that is always NULL shows nothing. */
 enum {
-    TAB_SAW_INTEGER = 1,
-    TAB_SAW_FLOAT = 2,
-    TAB_SAW_POINT = 4,
-    TAB_SAW_COMMA = 8,
-    TAB_SAW_SURE_POINT = 16, /* One that cannot be grouping thousands, as it can in 1.234. */
-    TAB_SAW_SURE_COMMA = 32,
-    TAB_SAW_BOOL = 64,
-    TAB_SAW_TEXT = 128,
-    TAB_SAW_EMPTY = 256, /* "", which is NULL among numbers or bools, and otherwise text. */
+    TAB_SAW_BOOL = 1 << 15,
+    TAB_SAW_TIME = 1 << 16,
+    TAB_SAW_CODE = 1 << 17,  /* Two or three capitals without quotes, such as DE. */
+    TAB_SAW_WORD = 1 << 18,  /* Any other text. */
+    TAB_SAW_BLANK = 1 << 19, /* "", N/A or the like: NULL among values, and text among text. */
+
+    TAB_SAW_TEXT = TAB_SAW_CODE | TAB_SAW_WORD,
+    TAB_SAW_VALUE = TAB_SAW_NUMERAL | TAB_SAW_BOOL | TAB_SAW_TIME,
 };
 
-/* `decimal` is the only mark allowed, or 0 for either. */
-unsigned tab_classify(rio_span field, char decimal);
+typedef struct tab_cell {
+    unsigned seen;
+    rio_span text; /* Without quotes or blanks. */
+    tab_numeral number;
+    tab_time time; /* Its traits are 0 unless it is one. */
+} tab_cell;
+
+/* `nulls` is as in rio_table_options. Returns cell->seen. */
+unsigned tab_classify(rio_span field, const char *nulls, tab_cell *cell);
 
 static inline rio_span tab_trim(rio_span text) {
     while (text.begin < text.end && (*text.begin == ' ' || *text.begin == '\t'))
@@ -29,48 +36,76 @@ static inline rio_span tab_trim(rio_span text) {
     return text;
 }
 
-/* What lies between the field's quotes, with inner ones still doubled. False if it has none. */
+/* Whether every quote in the text is one of a pair. */
+bool tab_has_paired_quotes(rio_span text);
+
+/* What lies between the field's quotes, with inner ones still doubled. False if it has none, or if
+ * they are text, as they can be between tabs. */
 static inline bool tab_strip_quotes(rio_span field, rio_span *inside) {
     while (field.begin < field.end && *field.begin == ' ')
         field.begin++;
     RIO_TRY(field.begin < field.end && *field.begin == '"');
     field = tab_trim(field);
-    *inside = (rio_span){field.begin + 1, TAB_MAX(field.begin + 1, field.end - 1)};
+    RIO_TRY(rio_length(field) >= 2 && field.end[-1] == '"');
+    field = (rio_span){field.begin + 1, field.end - 1};
+    RIO_TRY(tab_has_paired_quotes(field));
+    *inside = field;
     return true;
 }
 
-/* Whether text without quotes stands for NULL. */
+/* Whether text without quotes stands for NULL by default. */
 static inline bool tab_means_null(rio_span text) {
     return text.begin == text.end || (rio_length(text) == 2 && !memcmp(text.begin, "NA", 2));
 }
 
-/* Returns false for NULL. Text that had doubled quotes goes to *spare, which has room for the
- * field, and moves on. */
-bool tab_read_text(rio_span field, bool is_padded, char **spare, ridge_text *text);
+/* YES is left out, so that NA among YES and NO is a missing answer. */
+static inline bool tab_is_code(rio_span text) {
+    const size_t length = rio_length(text);
+    RIO_TRY(length == 2 || length == 3);
+    return (unsigned)(text.begin[0] - 'A') < 26 && (unsigned)(text.begin[1] - 'A') < 26 &&
+           (unsigned)(text.end[-1] - 'A') < 26 && !RIO_BEGINS_WITH(text, "YES");
+}
 
-/* How a column's fields are to be read as numbers or booleans. */
+/* Returns whether it had quotes. Text that had doubled quotes goes to *spare, which has room for
+ * the field, and moves on. */
+bool tab_read_text(rio_span field, bool is_padded, char **spare, rio_span *text);
+
+/* How a column's fields are to be read. */
 typedef struct tab_reading {
     ridge_form form;
     ridge_type type;
-    char decimal;       /* 0 if no mark is allowed. */
-    bool is_declared;   /* Then 007 is a number, 1 is true, and "NA" is NULL. */
-    bool refuses_empty; /* No value has been seen, so "" may make the column text. */
+    const char *nulls; /* As in rio_table_options. */
+    /* A field that shows any other bit could change the column's type, and is not read. For text,
+     * 0 accepts all. */
+    unsigned accepted, accepted_traits;
+    bool is_declared; /* Then 1 is true, and a whole number is ticks if the unit is given. */
+    char decimal;     /* 0 if no mark is allowed. */
+    uint64_t currency;
+    rio_time_type time;
+    rio_date_order date_order;
+    bool has_ticks;
+    bool has_codes;  /* In text: NA is one too. */
+    bool has_values; /* In text: most fields are values, among which N/A is NULL. */
 } tab_reading;
+
+static inline size_t tab_value_size(const tab_reading *reading) {
+    return reading->form == RIDGE_FORM_BOOL ? 1 : (size_t)ridge_type_size(reading->type);
+}
 
 /* Writes a value of the reading's type, which for NULL is 0. False if the field is not one. */
 bool tab_read_value(rio_span field, const tab_reading *reading, void *value, uint8_t *is_null);
+
+/* Whether what tab_read_text gave is NULL in a column of text. */
+bool tab_is_null_text(rio_span text, bool is_quoted, const tab_reading *reading);
+
+/* ---- cells_quick.c ---- */
 
 /* Converts a column of a piece into dense values. Sets `nulls` only where a value is NULL, and
  * then *has_nulls too. Returns the first row that is not of the type, or -1. */
 int64_t tab_read_values(const tab_piece *piece, int64_t columns, int64_t column,
                         const tab_reading *reading, char *values, uint8_t *nulls, bool *has_nulls);
 
-/* A field of a piece, and the steps to the one in the next row. */
-typedef struct tab_cursor {
-    const char *text;
-    const int32_t *before, *end;
-    int64_t before_step, end_step;
-} tab_cursor;
+/* ---- cells_wide.c ---- */
 
 /* Converts plain integers of up to 8 bytes for as long as it can. Returns how many, perhaps 0. */
 int64_t tab_read_short_integers(tab_cursor at, int64_t rows, int64_t *values);

@@ -6,7 +6,7 @@
 
 /* The batch's size is fixed, so that sums do not depend on the thread count. It stays within the
  * last-level cache, and a piece with its index and values within a core's own. */
-enum { BATCH_BYTES = 2 << 20, MAX_ROW_BYTES = 16 << 20 };
+enum { BATCH_BYTES = 2 << 20, MAX_ROW_BYTES = 16 << 20, QUOTE_SEARCH_BYTES = 256 << 20 };
 
 /* Moves the unread text to the buffer's start, and reads until there are about `size` bytes. */
 static bool fill(tab_csv *csv, size_t size) {
@@ -73,6 +73,8 @@ static void cut_pieces(tab_csv *csv) {
         const char *limit = text + size * (i + 1) / TAB_PIECES;
         const char *newline = memrchr(begin, csv->dialect.newline, (size_t)(limit - begin));
         csv->pieces[i].text = begin;
+        csv->pieces[i].limit = csv->unread.end;
+        csv->pieces[i].ends_file = csv->source->at_end;
         csv->pieces[i].size = newline ? (int32_t)(newline + 1 - begin) : 0;
         begin += csv->pieces[i].size;
     }
@@ -145,6 +147,29 @@ static bool scan_buffer(tab_csv *csv) {
     return true;
 }
 
+/* Reads on, without keeping anything, to tell a long field from one that lacks its quote. */
+static bool refuse_long_row(tab_csv *csv, const tab_piece *last) {
+    const rio_place place = csv->source->place;
+    const int64_t line = tab_line_at(csv, last, last->open_quote ? last->open_quote : last->text);
+    bool is_unclosed = false;
+    csv->source->may_rewind = false;
+    csv->unread.begin = last->open_quote ? last->open_quote + 1 : NULL;
+    for (int64_t read = 0; csv->unread.begin && read < QUOTE_SEARCH_BYTES; read += BATCH_BYTES) {
+        end_last_line(csv);
+        const char *quote = tab_find_closing_quote(csv->unread);
+        const bool is_decided = csv->source->at_end || (quote && quote + 2 < csv->unread.end);
+        if (is_decided) {
+            is_unclosed = !quote || !tab_ends_field(&csv->dialect, quote + 1);
+            break;
+        }
+        csv->unread.begin = quote ? quote : csv->unread.end;
+        RIO_TRY(fill(csv, BATCH_BYTES));
+    }
+    return RIO_FAIL(place, "line %" PRId64 ": %s", line,
+                    is_unclosed ? "a quote is unclosed after 16 MiB, the limit for a row; close it"
+                                : "the row is longer than the limit of 16 MiB");
+}
+
 static bool scan_batch(tab_csv *csv) {
     const tab_piece *last = &csv->pieces[TAB_PIECES - 1];
     csv->batch_number++;
@@ -154,15 +179,14 @@ static bool scan_batch(tab_csv *csv) {
         const char *begin = csv->unread.begin;
         RIO_TRY(scan_buffer(csv));
         const bool is_stuck = begin == csv->unread.begin;
-        if (last->open_quote && (csv->source->at_end || (is_stuck && size >= MAX_ROW_BYTES)))
-            return FAIL_AT(csv, last, last->open_quote, "a quote is unclosed %s",
-                           csv->source->at_end
-                               ? "at the end of the file, which may be truncated; close it"
-                               : "after 16 MiB, the limit for a row; close it");
+        if (last->open_quote && csv->source->at_end)
+            return FAIL_AT(csv, last, last->open_quote,
+                           "a quote is unclosed at the end of the file, which may be truncated; "
+                           "close it");
         if (!is_stuck || csv->source->at_end)
-            return true;
+            return tab_leave_out_totals(csv);
         if (size >= MAX_ROW_BYTES)
-            return FAIL_AT(csv, last, last->text, "the row is longer than the limit of 16 MiB");
+            return refuse_long_row(csv, last);
     }
 }
 
@@ -190,6 +214,24 @@ const tab_piece *tab_piece_of_row(const tab_csv *csv, int64_t row) {
         if (row < csv->pieces[i].first_row + csv->pieces[i].rows)
             return &csv->pieces[i];
     return NULL;
+}
+
+tab_piece *tab_last_piece(tab_csv *csv) {
+    for (int i = TAB_PIECES - 1; i >= 0; i--)
+        if (csv->pieces[i].rows)
+            return &csv->pieces[i];
+    return NULL;
+}
+
+const char *tab_drop_last_row(tab_csv *csv) {
+    tab_piece *piece = tab_last_piece(csv);
+    csv->next_line = tab_line_of_row(csv, piece, piece->rows - 1);
+    csv->next_row--;
+    piece->used = piece->befores[--piece->rows] + 1;
+    piece->lines = (int32_t)(csv->next_line - piece->first_line);
+    for (tab_piece *later = piece + 1; later < csv->pieces + TAB_PIECES; later++)
+        later->first_row = csv->next_row;
+    return piece->text + piece->used;
 }
 
 void tab_free_batches(tab_csv *csv) {

@@ -4,148 +4,90 @@
 
 #include "cpu/pool.h"
 
-#include <pthread.h>
-
 enum {
-    SAW_NUMBER = TAB_SAW_INTEGER | TAB_SAW_FLOAT,
-    SAW_BOTH_MARKS = TAB_SAW_POINT | TAB_SAW_COMMA,
-    WITNESS_ROWS = 16, /* Surveyed even after text, to tell whether it stands among numbers. */
     /* Columns that vary independently; any more follow them. Each try types the whole table. */
     MAX_SUPPOSED = 7,
     MAX_SUPPOSED_IF_WIDE = 3,
     WIDE_COLUMNS = 256,
+    SAMPLE_BYTES = 32 << 10,
 };
 
-static const tab_reading as_integer = {RIDGE_FORM_NUMBER, RIDGE_I64};
-static const tab_reading as_text = {RIDGE_FORM_TEXT}, as_bool = {RIDGE_FORM_BOOL};
-
 /* ---- Types ---------------------------------------------------------------------------------- */
-
-static bool means_text(unsigned seen) {
-    return seen & TAB_SAW_TEXT || (seen & TAB_SAW_BOOL && seen & SAW_NUMBER) ||
-           (seen & SAW_BOTH_MARKS) == SAW_BOTH_MARKS;
-}
-
-static bool is_declared_float(const tab_csv_column *column) {
-    return column->declared &&
-           (column->declared->type == RIDGE_F32 || column->declared->type == RIDGE_F64);
-}
-
-/* Whether more rows can tell anything about a needed column: its type, or its decimal mark. */
-static bool is_open(const tab_csv *csv, const tab_csv_column *column) {
-    if (column->declared)
-        return column->need && is_declared_float(column) && !csv->dialect.decimal;
-    return column->need >= RIO_NEED_KIND && !means_text(column->seen);
-}
-
-static void keep_first_text(tab_csv_column *column, rio_span field, int64_t line) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    if (!column->first_text_line || line < column->first_text_line) {
-        column->first_text_line = line;
-        snprintf(column->first_text, sizeof column->first_text, "%.*s", RIO_QUOTE(field));
-    }
-    pthread_mutex_unlock(&lock);
-}
-
-static void survey_column(tab_csv *csv, const tab_piece *piece, int64_t index) {
-    tab_csv_column *column = &csv->columns[index];
-    unsigned seen = 0;
-    int64_t text_row = -1;
-    for (int64_t row = 0; row < piece->rows; row++) {
-        const rio_span field = tab_fields(piece, csv->column_count, row, index, index);
-        seen |= tab_classify(field, csv->dialect.decimal);
-        if (!(seen & TAB_SAW_TEXT) || column->declared)
-            continue;
-        text_row = text_row < 0 ? row : text_row;
-        if (row >= WITNESS_ROWS)
-            break;
-    }
-    column->seen |= seen;
-    if (text_row >= 0)
-        keep_first_text(column, tab_fields(piece, csv->column_count, text_row, index, index),
-                        tab_line_of_row(csv, piece, text_row));
-}
-
-static void survey_piece(void *argument, int64_t index, int seat) {
-    (void)seat;
-    tab_csv *csv = argument;
-    for (int64_t column = 0; column < csv->column_count; column++)
-        if (csv->columns[column].is_surveyed)
-            survey_column(csv, &csv->pieces[index], column);
-}
-
-static void survey_batch(tab_csv *csv) {
-    for (int64_t i = 0; i < csv->column_count; i++)
-        csv->columns[i].is_surveyed = is_open(csv, &csv->columns[i]);
-    rl_parallel(survey_piece, csv, TAB_PIECES, csv->source->threads);
-    csv->is_settled |= !csv->batch_number && tab_is_last_batch(csv);
-}
-
-/* Every mark in the column is followed by three digits. It is taken as decimal if other columns
- * show it to be, or else if it is the one that goes with the separator. */
-static bool is_doubtful(const tab_csv *csv, unsigned seen, unsigned seen_anywhere) {
-    const bool is_comma = seen & TAB_SAW_COMMA;
-    const unsigned sure = is_comma ? TAB_SAW_SURE_COMMA : TAB_SAW_SURE_POINT;
-    const unsigned other_sure = is_comma ? TAB_SAW_SURE_POINT : TAB_SAW_SURE_COMMA;
-    if (!(seen & SAW_BOTH_MARKS) || seen & sure || means_text(seen))
-        return false;
-    return seen_anywhere & other_sure ||
-           (!(seen_anywhere & sure) && is_comma != (csv->dialect.separator == ';'));
-}
-
-static tab_reading choose_reading(const tab_csv *csv, const tab_csv_column *column) {
-    const unsigned seen = column->seen;
-    const char mark = csv->dialect.decimal   ? csv->dialect.decimal
-                      : seen & TAB_SAW_POINT ? '.'
-                      : seen & TAB_SAW_COMMA ? ','
-                                             : '\0';
-    const rio_field *field = column->declared;
-    if (field && (field->form == RIDGE_FORM_NUMBER || field->form == RIDGE_FORM_BOOL))
-        return (tab_reading){field->form, field->type, is_declared_float(column) ? mark : 0, true};
-    if (field || means_text(seen) || seen == TAB_SAW_EMPTY || column->is_doubtful)
-        return as_text;
-    if (seen & TAB_SAW_FLOAT)
-        return (tab_reading){RIDGE_FORM_NUMBER, RIDGE_F64, mark};
-    if (!seen)
-        return (tab_reading){RIDGE_FORM_NUMBER, RIDGE_I64, .refuses_empty = true};
-    return seen & TAB_SAW_BOOL ? as_bool : as_integer;
-}
 
 /* A column that is not converted is shown as bytes, of which the storage has enough. */
 static void show_reading(tab_csv *csv, int64_t index, tab_reading reading) {
     static uint8_t may_be_null;
     tab_csv_column *column = &csv->columns[index];
     column->reading = reading;
-    column->is_converted = column->need >= RIO_NEED_VALUES ||
-                           (reading.form != RIDGE_FORM_TEXT &&
-                            (column->need == RIO_NEED_KIND || (column->need && column->declared)));
+    /* An amount keeps its comma, which its currency shows to be decimal. */
+    column->has_decimal_comma =
+        reading.decimal == ',' && !reading.currency && csv->dialect.decimal != '.';
+    const bool is_checked = column->need == RIO_NEED_KIND ? column->declared || !reading.time.kind
+                                                          : column->need && column->declared;
+    column->is_converted =
+        column->need >= RIO_NEED_VALUES || (reading.form != RIDGE_FORM_TEXT && is_checked);
     ridge_column *view = &csv->views[index];
     *view = column->is_converted
-                ? (ridge_column){view->name, reading.form, reading.type, .nulls = &may_be_null}
+                ? (ridge_column){view->name, reading.form, reading.type, .nulls = &may_be_null,
+                                 .logical = tab_describe_time(&reading.time, &column->logical)}
                 : (ridge_column){view->name, RIDGE_FORM_NUMBER, RIDGE_U8};
+}
+
+static bool give_same_values(const tab_reading *a, const tab_reading *b) {
+    return a->form == b->form && a->type == b->type && a->decimal == b->decimal &&
+           !a->currency == !b->currency && a->time.kind == b->time.kind &&
+           a->time.unit == b->time.unit && a->time.has_zone == b->time.has_zone &&
+           a->time.offset == b->time.offset &&
+           a->time.has_mixed_offsets == b->time.has_mixed_offsets &&
+           a->date_order == b->date_order && a->has_codes == b->has_codes &&
+           a->has_values == b->has_values;
 }
 
 /* Returns whether a needed column's type has changed. */
 static bool choose_types(tab_csv *csv) {
-    unsigned seen_anywhere = 0;
-    for (int64_t i = 0; i < csv->column_count; i++)
-        seen_anywhere |= means_text(csv->columns[i].seen) ? 0 : csv->columns[i].seen;
+    unsigned marks = 0;
+    for (int64_t i = 0; i < csv->column_count; i++) {
+        const unsigned seen = csv->columns[i].tally.seen, sure = seen & TAB_SAW_SURE_MARK;
+        if (!(seen & (TAB_SAW_TEXT | TAB_SAW_DIGITS | TAB_SAW_WEAK)) && sure != TAB_SAW_SURE_MARK)
+            marks |= sure;
+    }
     bool has_changed = false;
     for (int64_t i = 0; i < csv->column_count; i++) {
         tab_csv_column *column = &csv->columns[i];
-        column->is_doubtful = is_open(csv, column) && is_doubtful(csv, column->seen, seen_anywhere);
-        const tab_reading old = column->reading, new = choose_reading(csv, column);
-        has_changed |= old.form != new.form || old.type != new.type || old.decimal != new.decimal;
-        show_reading(csv, i, new);
+        const tab_reading reading = tab_choose_reading(csv, column, marks);
+        has_changed |= column->need && !give_same_values(&column->reading, &reading);
+        show_reading(csv, i, reading);
     }
     return has_changed;
+}
+
+static void survey_piece(void *argument, int64_t index, int seat) {
+    (void)seat;
+    tab_csv *csv = argument;
+    for (int64_t column = 0; column < csv->column_count && csv->pieces[index].rows; column++)
+        if (csv->columns[column].is_surveyed)
+            tab_survey_column(csv, &csv->pieces[index], column);
+}
+
+/* Returns whether a needed column's type has changed. */
+static bool survey_batch(tab_csv *csv) {
+    for (int64_t i = 0; i < csv->column_count; i++) {
+        tab_csv_column *column = &csv->columns[i];
+        column->is_surveyed = tab_is_open(csv, column);
+        if (column->is_surveyed && !csv->batch_number) {
+            memset(column->tally.counts, 0, sizeof column->tally.counts);
+            column->tally.codes = 0;
+        }
+    }
+    rl_parallel(survey_piece, csv, TAB_PIECES, csv->source->threads);
+    csv->is_settled = tab_is_last_batch(csv);
+    return choose_types(csv);
 }
 
 bool rio_types_may_change(const rio_table *table) {
     const tab_csv *csv = table->csv;
     for (int64_t i = 0; csv && !csv->is_settled && i < csv->column_count; i++)
-        if (is_open(csv, &csv->columns[i]))
+        if (tab_is_open(csv, &csv->columns[i]))
             return true;
     return false;
 }
@@ -157,85 +99,89 @@ bool rio_settle_types(rio_table *table) {
         return true;
     csv->keeps_rows = false;
     RIO_TRY(tab_scan_first_batch(csv));
-    for (survey_batch(csv); !tab_is_last_batch(csv); survey_batch(csv))
+    table->was_retyped = survey_batch(csv);
+    while (rio_types_may_change(table)) {
         RIO_TRY(tab_scan_next_batch(csv));
-    csv->is_settled = true;
-    table->was_retyped = choose_types(csv);
+        table->was_retyped |= survey_batch(csv);
+    }
     return true;
+}
+
+/* Gives the `attempt`th combination of the first `choices` types, and returns how many there are.
+ */
+static int64_t suppose_types(tab_csv *csv, int64_t attempt, int choices, int independent) {
+    static const tab_reading readings[] = {
+        {RIDGE_FORM_NUMBER, RIDGE_I64},
+        {RIDGE_FORM_TEXT},
+        {RIDGE_FORM_BOOL},
+        {RIDGE_FORM_NUMBER, RIDGE_I64, .time = {RIDGE_LOGICAL_TIMESTAMP, RIDGE_UNIT_MICROSECOND}},
+        {RIDGE_FORM_NUMBER, RIDGE_I64, .time = {RIDGE_LOGICAL_DURATION, RIDGE_UNIT_MICROSECOND}},
+    };
+    int64_t place = 1, combinations = 0, count = 0;
+    for (int64_t i = 0; i < csv->column_count; i++) {
+        const tab_csv_column *column = &csv->columns[i];
+        if (column->need != RIO_NEED_OPERANDS || column->declared ||
+            column->obstacle >= TAB_STRAYS ||
+            (csv->is_settled && column->tally.seen & ~TAB_SAW_BLANK))
+            continue;
+        place = count++ % independent ? choices * place : 1;
+        combinations = TAB_MAX(combinations, choices * place);
+        tab_reading reading = readings[attempt / place % choices];
+        reading.nulls = csv->options.nulls;
+        reading.accepted = TAB_SAW_BLANK;
+        show_reading(csv, i, reading);
+    }
+    return combinations;
 }
 
 bool rio_suppose_types(rio_table *table, int64_t attempt) {
-    const tab_reading *choices[] = {&as_integer, &as_text, &as_bool};
     tab_csv *csv = table->csv;
-    int64_t place = 1, combinations = 0, count = 0;
-    for (int64_t i = 0; csv && i < csv->column_count; i++) {
-        const tab_csv_column *column = &csv->columns[i];
-        if (column->need != RIO_NEED_OPERANDS || column->declared || !is_open(csv, column) ||
-            (csv->is_settled && column->seen & ~TAB_SAW_EMPTY))
-            continue;
-        place = count++ % (csv->column_count > WIDE_COLUMNS ? MAX_SUPPOSED_IF_WIDE : MAX_SUPPOSED)
-                    ? 3 * place
-                    : 1;
-        combinations = TAB_MAX(combinations, 3 * place);
-        show_reading(csv, i, *choices[attempt / place % 3]);
-    }
-    return attempt < combinations;
-}
-
-bool rio_explain_text(const rio_table *table, int64_t index, char *text, size_t size) {
-    const tab_csv_column *column = table->csv ? &table->csv->columns[index] : NULL;
-    RIO_TRY(column && column->need == RIO_NEED_OPERANDS && column->first_text_line);
-    snprintf(text, size, "column '%.100s' is text because line %" PRId64 " has %s",
-             table->batch.columns[index].name, column->first_text_line, column->first_text);
-    return true;
-}
-
-bool rio_has_shown_numbers(const rio_table *table, int64_t column) {
-    return table->csv && table->csv->columns[column].seen & SAW_NUMBER;
+    RIO_TRY(csv);
+    const int most = csv->column_count > WIDE_COLUMNS ? MAX_SUPPOSED_IF_WIDE : MAX_SUPPOSED;
+    const int64_t without_times = suppose_types(csv, attempt, 3, most);
+    attempt -= without_times;
+    return attempt < 0 || attempt < suppose_types(csv, attempt, 5, (most + 1) / 2);
 }
 
 /* ---- Batches -------------------------------------------------------------------------------- */
+
+static bool refuse_field(const tab_csv *csv, const tab_piece *piece, int64_t index, rio_span field,
+                         const tab_cell *cell) {
+    static const char *const times[] = {"date", "timestamp", "time", "duration"};
+    const tab_reading *reading = &csv->columns[index].reading;
+    const ridge_logical_kind kind = reading->time.kind;
+    const unsigned whole = TAB_SAW_NUMBER | TAB_SAW_NEGATIVE | TAB_SAW_LONG;
+    const bool overflows = !(cell->seen & ~whole) && reading->type && !kind;
+    return RIO_FAIL(csv->source->place,
+                    "line %" PRId64 ": '%.*s' in column '%s' %s %s%s; correct it, or --schema",
+                    tab_line_at(csv, piece, field.begin), RIO_QUOTE(field), csv->views[index].name,
+                    overflows ? "overflows" : "is not of type",
+                    kind            ? times[kind - RIDGE_LOGICAL_DATE]
+                    : reading->type ? ridge_type_name(reading->type)
+                                    : "bool",
+                    cell->seen & TAB_SAW_CURRENCY            ? " in the column's currency"
+                    : cell->time.traits & TAB_TIME_UNORDERED ? " in the column's --date-order"
+                    : kind && cell->time.traits              ? " in the column's unit and zone"
+                                                             : "");
+}
 
 static bool handle_misfit(tab_csv *csv, const tab_piece *piece) {
     const int64_t row = piece->flaw_detail / csv->column_count;
     const int64_t index = piece->flaw_detail % csv->column_count;
     const tab_csv_column *column = &csv->columns[index];
     const rio_span field = tab_fields(piece, csv->column_count, row, index, index);
-    const unsigned seen = tab_classify(field, csv->dialect.decimal);
-    const bool shows_mark =
-        is_open(csv, column) && !column->reading.decimal && seen & SAW_BOTH_MARKS;
-    if (column->declared && !shows_mark)
-        return RIO_FAIL(
-            csv->source->place,
-            "line %" PRId64 ": '%.*s' in column '%s' %s %s; correct it, or --schema",
-            tab_line_at(csv, piece, field.begin), RIO_QUOTE(field), csv->views[index].name,
-            seen == TAB_SAW_INTEGER && column->reading.type ? "overflows" : "is not of type",
-            column->reading.type ? ridge_type_name(column->reading.type) : "bool");
+    tab_cell cell;
+    const unsigned telling =
+        TAB_SAW_SURE_MARK | TAB_SAW_LONE_MARK | TAB_SAW_CURRENCY | TAB_SAW_TIME;
+    const bool tells_more = tab_classify(field, csv->options.nulls, &cell) & telling;
+    if (column->declared && (!tells_more || csv->is_settled || !tab_is_open(csv, column)))
+        return refuse_field(csv, piece, index, field, &cell);
     if (csv->is_settled)
         return RIO_FAIL(csv->source->place, "it changed while it was being read");
     /* So early, a new start costs less than a survey of the whole file. */
-    if (!csv->batch_number) {
-        survey_batch(csv);
-        csv->table->was_retyped = choose_types(csv);
-    }
-    RIO_TRY(csv->table->was_retyped || rio_settle_types(csv->table));
+    RIO_TRY((!csv->batch_number && survey_batch(csv)) || rio_settle_types(csv->table));
     csv->table->was_retyped = true;
     return true;
-}
-
-/* A spreadsheet's row of sums would double every total. */
-static void note_totals(const tab_csv *csv) {
-    const tab_piece *piece =
-        csv->table->batch.rows ? tab_piece_of_row(csv, csv->next_row - 1) : NULL;
-    if (!piece)
-        return;
-    rio_span rest = tab_fields(piece, csv->column_count, piece->rows - 1, 0, 0), word;
-    if (rio_next_word(&rest, " \":", &word) && rio_word_is(word, "grand"))
-        rio_next_word(&rest, " \":", &word);
-    if ((rio_word_is(word, "total") || rio_word_is(word, "totals")) &&
-        !rio_next_word(&rest, " \":", &word))
-        rio_add_note(csv->table->note, "line %" PRId64 " looks like totals, but was read as a row",
-                     tab_line_of_row(csv, piece, piece->rows - 1));
 }
 
 bool tab_next_csv_batch(tab_csv *csv) {
@@ -245,8 +191,6 @@ bool tab_next_csv_batch(tab_csv *csv) {
     table->first_row = csv->pieces[0].first_row;
     table->batch.rows = csv->next_row - table->first_row;
     table->is_last_batch = tab_is_last_batch(csv);
-    if (table->is_last_batch)
-        note_totals(csv);
     RIO_TRY(tab_convert_batch(csv));
     for (int i = 0; i < TAB_PIECES; i++)
         if (csv->pieces[i].flaw)
@@ -261,16 +205,16 @@ bool tab_open_csv(rio_table *table, const rio_table_options *options) {
     tab_csv *csv = table->csv = aligned_alloc(_Alignof(tab_csv), sizeof *csv);
     if (!csv)
         return TAB_NO_MEMORY(table->source->place);
-    *csv = (tab_csv){.table = table, .source = table->source};
-    RIO_TRY(tab_read_header(csv, options) && tab_scan_first_batch(csv));
+    *csv = (tab_csv){.table = table, .source = table->source, .options = *options};
+    RIO_TRY(tab_read_header(csv) && tab_scan_first_batch(csv));
     table->batch.column_count = csv->column_count;
     table->batch.columns = csv->views;
     /* Every column is sampled, since any may show which mark is decimal. */
     int64_t bytes = 0;
     int sampled = 0;
-    for (; sampled < TAB_PIECES && bytes < 32 << 10; bytes += csv->pieces[sampled++].used)
-        for (int64_t column = 0; column < csv->column_count; column++)
-            survey_column(csv, &csv->pieces[sampled], column);
+    for (; sampled < TAB_PIECES && bytes < SAMPLE_BYTES; bytes += csv->pieces[sampled++].used)
+        for (int64_t column = 0; column < csv->column_count && csv->pieces[sampled].rows; column++)
+            tab_survey_column(csv, &csv->pieces[sampled], column);
     csv->is_settled = sampled == TAB_PIECES && tab_is_last_batch(csv);
     return true;
 }
@@ -285,40 +229,32 @@ void tab_close_csv(tab_csv *csv) {
     free(csv);
 }
 
-void tab_set_csv_need(tab_csv *csv, int64_t column, rio_need need) {
+void tab_set_csv_need(tab_csv *csv, int64_t column, rio_need need, unsigned use) {
     /* A decimal comma is written as a point, so such a column must be known for one. */
     const bool may_have_commas = csv->dialect.decimal != '.';
     csv->columns[column].need = need == RIO_NEED_SPELLING && may_have_commas ? RIO_NEED_KIND : need;
+    csv->columns[column].use = use;
 }
 
-/* Reading as text cannot fail, so conversion would never correct such a guess. */
-static bool has_guessed_text(const tab_csv *csv) {
-    for (int64_t i = 0; i < csv->column_count; i++) {
-        const tab_csv_column *column = &csv->columns[i];
-        if (column->is_doubtful || (column->seen == TAB_SAW_EMPTY && is_open(csv, column)))
+static bool has_unchecked_guess(const tab_csv *csv) {
+    for (int64_t i = 0; i < csv->column_count; i++)
+        if (tab_is_unchecked(csv, &csv->columns[i]))
             return true;
-    }
     return false;
-}
-
-/* A doubtful column that is only copied stays as it is written. */
-static bool refuse_doubts(tab_csv *csv) {
-    for (int64_t i = 0; i < csv->column_count; i++) {
-        const tab_csv_column *column = &csv->columns[i];
-        const char mark = column->seen & TAB_SAW_COMMA ? ',' : '.';
-        if (column->is_doubtful && column->need >= RIO_NEED_VALUES)
-            return RIO_FAIL(csv->source->place,
-                            "in column '%s', every '%c' has three digits after it, as in 1%c234, "
-                            "and may group thousands; give --decimal '%c', or remove the grouping",
-                            csv->views[i].name, mark, mark, mark);
-    }
-    return true;
 }
 
 bool tab_start_csv(tab_csv *csv) {
     choose_types(csv);
-    RIO_TRY(!has_guessed_text(csv) || rio_settle_types(csv->table));
-    RIO_TRY(refuse_doubts(csv) && tab_scan_first_batch(csv));
+    RIO_TRY(!has_unchecked_guess(csv) || rio_settle_types(csv->table));
+    for (int64_t i = 0; i < csv->column_count; i++) {
+        const tab_csv_column *column = &csv->columns[i];
+        RIO_TRY(tab_check_text(csv, i));
+        if (column->need >= RIO_NEED_VALUES && column->reading.time.kind &&
+            column->tally.traits & TAB_TIME_SHORT_YEAR)
+            rio_add_note(csv->table->note, "years of two digits were read as %d to %d",
+                         TAB_FIRST_SHORT_YEAR, TAB_FIRST_SHORT_YEAR + 99);
+    }
+    RIO_TRY(tab_scan_first_batch(csv));
     csv->source->may_rewind = rio_types_may_change(csv->table);
     csv->keeps_rows = false;
     csv->is_batch_unseen = true;

@@ -35,6 +35,7 @@ bool tab_keep_rows(tab_csv *csv, const tab_piece *piece, const int64_t *rows, in
                         .ends = ends,
                         .befores = ends + count * columns,
                         .rows = (int32_t)count,
+                        .has_text_quotes = piece->has_text_quotes,
                         .first_row = csv->kept_rows,
                         .index.data = (char *)ends};
     for (int64_t i = 0; i < count; i++) {

@@ -29,15 +29,38 @@ static bool lay_out_values(tab_csv *csv, int64_t rows) {
     return true;
 }
 
-static bool read_texts(const tab_csv *csv, const tab_piece *piece, int64_t column, char **spare,
-                       ridge_text *texts, uint8_t *nulls) {
-    bool has_nulls = false;
-    for (int64_t row = 0; row < piece->rows; row++) {
-        const rio_span field = tab_fields(piece, csv->column_count, row, column, column);
-        nulls[row] = !tab_read_text(field, csv->dialect.is_padded, spare, &texts[row]);
-        has_nulls |= nulls[row];
+/* Returns false if the field would end a column's codes. */
+static bool read_text(const tab_csv *csv, rio_span field, const tab_reading *reading, char **spare,
+                      ridge_text *value, uint8_t *is_null) {
+    rio_span text;
+    tab_cell cell;
+    const bool is_quoted = tab_read_text(field, csv->dialect.is_padded, spare, &text);
+    *is_null = tab_is_null_text(text, is_quoted, reading);
+    *value = (ridge_text){text.begin, *is_null ? 0 : text.end - text.begin};
+    return !reading->accepted || !(tab_classify(field, reading->nulls, &cell) & ~reading->accepted);
+}
+
+/* As tab_read_values. Most fields are their text as they stand. */
+static int64_t read_texts(const tab_csv *csv, const tab_piece *piece, int64_t column, char **spare,
+                          ridge_text *texts, uint8_t *nulls, bool *has_nulls) {
+    const tab_reading *reading = &csv->columns[column].reading;
+    const bool has_codes = reading->has_codes;
+    const bool is_plain =
+        !reading->nulls && !reading->has_values && !has_codes && !csv->dialect.is_padded;
+    const size_t longest_null = is_plain ? strlen("NA") : SIZE_MAX;
+    tab_cursor at = tab_first_field(piece, csv->column_count, column);
+    for (int64_t row = 0, rows = piece->rows; row < rows; row++, tab_advance(&at, 1)) {
+        const rio_span field = tab_field_at(at);
+        if (rio_length(field) > longest_null ? (unsigned char)*field.begin > '"'
+                                             : has_codes && tab_is_code(field)) {
+            texts[row] = (ridge_text){field.begin, field.end - field.begin};
+            continue;
+        }
+        if (!read_text(csv, field, reading, spare, &texts[row], &nulls[row]))
+            return row;
+        *has_nulls |= nulls[row];
     }
-    return has_nulls;
+    return -1;
 }
 
 static void convert_piece(void *argument, int64_t index, int seat) {
@@ -60,7 +83,7 @@ static void convert_piece(void *argument, int64_t index, int seat) {
         bool has_nulls = false;
         int64_t misfit = -1;
         if (column->reading.form == RIDGE_FORM_TEXT)
-            has_nulls = read_texts(csv, piece, i, &spare, values, nulls);
+            misfit = read_texts(csv, piece, i, &spare, values, nulls, &has_nulls);
         else
             misfit = tab_read_values(piece, csv->column_count, i, &column->reading, values, nulls,
                                      &has_nulls);

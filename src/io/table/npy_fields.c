@@ -4,6 +4,7 @@
 #include "io/table/records.h"
 
 #include "io/npy.h"
+#include "io/table/times.h"
 
 #include <ctype.h>
 
@@ -59,6 +60,24 @@ static bool take_name(field_list *list, char *path) {
                     MAX_NAME_BYTES);
 }
 
+/* Takes a code such as M8[ns] or m8[15m]. One without a unit holds NaT, or plain counts. */
+static bool take_time_type(const char *code, rio_field *field) {
+    rio_span rest = {code, strchr(code, '\0')};
+    RIO_TRY(tab_take(&rest, "M8") || tab_take(&rest, "m8"));
+    ridge_time_unit unit = RIDGE_UNIT_NANOSECOND;
+    if (rio_length(rest)) {
+        RIO_TRY(tab_take(&rest, "[") && rio_length(rest) && *--rest.end == ']');
+        const rio_span digits = tab_take_digits(&rest);
+        RIO_TRY(!rio_length(digits) || (!rio_parse_integer(digits, &field->tick) && field->tick));
+        RIO_TRY(unit = tab_unit_named(rest));
+    }
+    field->time = (rio_time_type){*code == 'm'            ? RIDGE_LOGICAL_DURATION
+                                  : unit > RIDGE_UNIT_DAY ? RIDGE_LOGICAL_TIMESTAMP
+                                                          : RIDGE_LOGICAL_DATE,
+                                  unit};
+    return true;
+}
+
 /* Bytes of kind V are padding, and get no column. */
 static bool add_value(field_list *list, const char *name, rio_span dtype) {
     char descr[32];
@@ -73,12 +92,12 @@ static bool add_value(field_list *list, const char *name, rio_span dtype) {
         field.size *= *code == 'S' ? 1 : 4;
     } else if (!strcmp(code, "b1")) {
         field.form = RIDGE_FORM_BOOL;
-    } else if ((*code == 'M' || *code == 'm') && count == 8) {
+    } else if (take_time_type(code, &field)) {
         field.type = RIDGE_I64;
     } else if (*code != 'V' && (!strcmp(code, "f2") || !(field.type = rio_npy_type(code)))) {
         return RIO_FAIL(list->place,
                         "field '%s' has the dtype '%s'%s, which is not supported; save integers, "
-                        "float32, float64, bools or strings",
+                        "float32, float64, bools, times or strings",
                         name, descr, *code == 'O' ? " (pickled objects)" : "");
     }
     list->schema->record_size += field.size;

@@ -16,6 +16,7 @@ static bool has_extension(const char *path, const char *const *extensions) {
 /* With a schema, the file may be either. Its name or the options tell, or else its first bytes. */
 static bool holds_text(const char *path, const rio_table_options *options, rio_span head) {
     if (options->separator || options->decimal || options->encoding || options->skip >= 0 ||
+        options->names || options->nulls || options->date_order || options->totals ||
         has_extension(path, (const char *[]){"csv", "tsv", "tab", "txt", NULL}))
         return true;
     RIO_TRY(!has_extension(path, (const char *[]){"bin", "raw", NULL}));
@@ -92,9 +93,9 @@ void rio_respell_column(rio_table *table, int64_t column, const char *spelling) 
     rio_add_note(table->note, "a column's name took the letter case that was asked for");
 }
 
-void rio_set_need(rio_table *table, int64_t column, rio_need need) {
+void rio_set_need(rio_table *table, int64_t column, rio_need need, unsigned use) {
     if (table->csv)
-        tab_set_csv_need(table->csv, column, need);
+        tab_set_csv_need(table->csv, column, need, use);
     else
         tab_set_record_need(table->records, column, need);
 }

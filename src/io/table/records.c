@@ -1,17 +1,21 @@
 /* Records are used where they are read, as strided columns. */
 #include "io/table/records.h"
 
+#include "io/table/times.h"
+
 /* Large enough to share among many threads, and to overlap the GPU's transfers with its work. */
-enum { BATCH_BYTES = 32 << 20, MAX_TEXTS = 1 << 21 };
+enum { BATCH_BYTES = 32 << 20, MAX_TEXTS = 1 << 21, MAX_CHARS = 1 << 20 };
 
 struct tab_records {
     rio_schema npy_schema;
     const rio_schema *schema;
     int64_t promised_rows; /* -1 for as many as there are. */
-    int64_t batch_rows, text_count, next_row;
+    int64_t batch_rows, text_count, time_count, next_row;
     ridge_column *views;
     bool *is_needed;
-    rio_buffer buffer; /* The records, then a vector of ridge_text for each UTF-32 field. */
+    tab_logical *times; /* For each field. */
+    /* The records, a vector of ridge_text for each UTF-32 field, and the nulls of each time. */
+    rio_buffer buffer;
 };
 
 static bool refuse_size(const rio_table *table, int64_t bytes_held) {
@@ -45,18 +49,27 @@ static bool check_size(rio_table *table) {
     return true;
 }
 
+/* NumPy's "not a time" is the lowest i64. */
+static bool may_be_nat(const rio_field *field) {
+    return field->time.kind && field->type == RIDGE_I64;
+}
+
 static bool describe_columns(rio_table *table) {
     tab_records *records = table->records;
     const rio_schema *schema = records->schema;
     const int64_t record_bytes = (records->batch_rows * schema->record_size + 63) / 64 * 64;
     const int64_t text_bytes = records->batch_rows * (int64_t)sizeof(ridge_text);
-    const int64_t bytes = record_bytes + records->text_count * text_bytes;
+    const int64_t bytes =
+        record_bytes + records->text_count * text_bytes + records->time_count * records->batch_rows;
     RIO_TRY(rio_allocate(table->source->place, (double)bytes, &records->buffer));
     table->storage = ridge_dense(records->buffer.data, RIDGE_U8, 1, &bytes);
     unsigned char *texts = records->buffer.data + record_bytes;
+    uint8_t *nulls = texts + records->text_count * text_bytes;
     for (int64_t i = 0; i < schema->count; i++) {
         const rio_field *field = &schema->fields[i];
         const bool is_text = field->form == RIDGE_FORM_TEXT;
+        rio_time_type time = field->time;
+        time.unit = time.unit ? time.unit : RIDGE_UNIT_MICROSECOND;
         records->views[i] = (ridge_column){
             field->name,
             field->form,
@@ -64,7 +77,10 @@ static bool describe_columns(rio_table *table) {
             .data = is_text ? texts : records->buffer.data + field->offset,
             .stride = is_text ? 0 : schema->record_size,
             .width = field->form == RIDGE_FORM_CHARS ? field->size : 0,
+            .nulls = may_be_nat(field) ? nulls : NULL,
+            .logical = tab_describe_time(&time, &records->times[i]),
         };
+        nulls += may_be_nat(field) ? records->batch_rows : 0;
         texts += is_text ? text_bytes : 0;
     }
     table->batch.column_count = schema->count;
@@ -86,6 +102,11 @@ bool tab_open_records(rio_table *table, const rio_schema *schema) {
         if (!schema->fields[i].size)
             return RIO_FAIL(place, "it is read as raw records, so '%s' must be char[N], not text",
                             schema->fields[i].name);
+        if (schema->fields[i].form == RIDGE_FORM_CHARS && schema->fields[i].size > MAX_CHARS)
+            return RIO_FAIL(place,
+                            "field '%s' is char[%" PRId64 "], but the limit is 1 MiB, char[%d]",
+                            schema->fields[i].name, schema->fields[i].size, MAX_CHARS);
+        records->time_count += may_be_nat(&schema->fields[i]);
         records->text_count += schema->fields[i].form == RIDGE_FORM_TEXT;
     }
     RIO_TRY(check_size(table));
@@ -96,7 +117,9 @@ bool tab_open_records(rio_table *table, const rio_schema *schema) {
         records->batch_rows = TAB_MAX(TAB_MIN(records->batch_rows, records->promised_rows), 1);
     records->views = calloc((size_t)schema->count + 1, sizeof *records->views);
     records->is_needed = calloc((size_t)schema->count + 1, sizeof *records->is_needed);
-    return records->views && records->is_needed ? describe_columns(table) : TAB_NO_MEMORY(place);
+    records->times = calloc((size_t)schema->count + 1, sizeof *records->times);
+    return records->views && records->is_needed && records->times ? describe_columns(table)
+                                                                  : TAB_NO_MEMORY(place);
 }
 
 void tab_close_records(tab_records *records) {
@@ -104,6 +127,7 @@ void tab_close_records(tab_records *records) {
     rio_free_buffer(&records->buffer);
     free(records->views);
     free(records->is_needed);
+    free(records->times);
     free(records);
 }
 
@@ -144,6 +168,28 @@ static void convert_column(const tab_records *records, int64_t column, int64_t r
             swap_bytes(value, field->size);
 }
 
+/* Finds NaT, and turns ticks of several units into those units. */
+static bool convert_times(const rio_table *table, int64_t column, int64_t rows) {
+    const tab_records *records = table->records;
+    const rio_field *field = &records->schema->fields[column];
+    uint8_t *nulls = records->views[column].nulls;
+    unsigned char *value = records->buffer.data + field->offset;
+    for (int64_t row = 0; nulls && row < rows; row++, value += records->schema->record_size) {
+        int64_t ticks;
+        memcpy(&ticks, value, sizeof ticks);
+        nulls[row] = ticks == INT64_MIN;
+        if (field->tick <= 1 || nulls[row])
+            continue;
+        if (__builtin_mul_overflow(ticks, field->tick, &ticks))
+            return RIO_FAIL(table->source->place,
+                            "record %" PRId64 ": the time in '%s' overflows 64 bits of the unit %s",
+                            records->next_row + row + 1, field->name,
+                            tab_unit_name(field->time.unit));
+        memcpy(value, &ticks, sizeof ticks);
+    }
+    return true;
+}
+
 bool tab_next_records(rio_table *table) {
     tab_records *records = table->records;
     const int64_t size = records->schema->record_size;
@@ -158,8 +204,10 @@ bool tab_next_records(rio_table *table) {
     if ((int64_t)count % size || (is_counted && rows < wanted))
         return refuse_size(table, records->next_row * size + (int64_t)count);
     for (int64_t i = 0; i < records->schema->count; i++)
-        if (records->is_needed[i])
+        if (records->is_needed[i]) {
             convert_column(records, i, rows);
+            RIO_TRY(convert_times(table, i, rows));
+        }
     table->first_row = records->next_row;
     table->batch.rows = rows;
     records->next_row += rows;

@@ -8,7 +8,7 @@
 #include <arm_neon.h>
 #endif
 
-enum { BLOCK = 64, LANES = 16 };
+enum { BLOCK = 64, LANES = 16, TELLING_LINES = 16 };
 
 typedef signed char lanes __attribute__((vector_size(LANES)));
 
@@ -61,11 +61,70 @@ static bool begins_field(const tab_piece *piece, const tab_dialect *dialect, con
     return quote == piece->text || quote[-1] == dialect->separator || quote[-1] == dialect->newline;
 }
 
-static bool ends_field(const tab_dialect *dialect, const char *after) {
+bool tab_ends_field(const tab_dialect *dialect, const char *after) {
     while (*after != dialect->separator && *after != dialect->newline &&
            (*after == ' ' || *after == '\r'))
         after++;
     return *after == dialect->separator || *after == dialect->newline;
+}
+
+const char *tab_find_closing_quote(rio_span text) {
+    for (const char *at; text.begin < text.end && (at = memchr(text.begin, '"', rio_length(text)));
+         text.begin = at + 2)
+        if (at[1] != '"')
+            return at;
+    return NULL;
+}
+
+static bool is_blank(rio_span text, char separator) {
+    for (const char *at = text.begin; at < text.end; at++)
+        RIO_TRY(*at == separator || *at == ' ' || *at == '\t' || *at == '\r');
+    return true;
+}
+
+/* Leaves out the tabs in any field that is quoted within the line, but that of `suspect`. */
+static int64_t count_tabs(rio_span line, const char *suspect, const tab_dialect *dialect) {
+    int64_t tabs = 0;
+    for (const char *at = line.begin;; at++, tabs++) {
+        const char *closing = *at == '"' && at != suspect
+                                  ? tab_find_closing_quote((rio_span){at + 1, line.end})
+                                  : NULL;
+        at = closing && tab_ends_field(dialect, closing + 1) ? closing : at;
+        if (!(at = memchr(at, '\t', (size_t)(line.end - at))))
+            return tabs;
+    }
+}
+
+/* Many programs write tab-separated text without any quoting, whereas spreadsheets quote as in CSV.
+ * A quote at a field's start is text if its field goes on after the closing quote, or if it would
+ * swallow a tab or a newline although each line that it touches is a whole row. */
+__attribute__((noinline)) static bool is_text_quote(const tab_piece *piece,
+                                                    const tab_dialect *dialect, const char *quote) {
+    const char *stop = quote + 1;
+    while (*stop != '"' && *stop != '\t' && *stop != dialect->newline)
+        stop++;
+    RIO_TRY(*stop != '"' || !tab_ends_field(dialect, stop + 1));
+
+    const char *before = memrchr(piece->text, dialect->newline, (size_t)(quote - piece->text));
+    rio_span line = {before ? before + 1 : piece->text};
+    for (int count = 0; count < TELLING_LINES; count++, line.begin = line.end + 1) {
+        line.end = memchr(line.begin, dialect->newline, (size_t)(piece->limit - line.begin));
+        if (!line.end)
+            return piece->ends_file;
+        const rio_span quoted = {count ? line.begin : quote + 1, line.end};
+        const char *closing = tab_find_closing_quote(quoted);
+        if (closing && !tab_ends_field(dialect, closing + 1))
+            return true;
+        RIO_TRY(count_tabs(line, quote, dialect) == dialect->tabs ||
+                (count && is_blank(line, '\t')));
+        if (!closing)
+            continue;
+        /* An odd quote elsewhere shows that the line is only a part of its row. */
+        return count || (memchr(quote, '\t', (size_t)(closing - quote)) &&
+                         rio_count_lines((rio_span){line.begin, quote}, '"') % 2 == 0 &&
+                         rio_count_lines((rio_span){closing + 1, line.end}, '"') % 2 == 0);
+    }
+    return true;
 }
 
 /* Returns the block's bits that lie inside quotes. *escaped is the second quote of a pair. */
@@ -79,6 +138,10 @@ static uint64_t follow_quotes(tab_piece *piece, const tab_dialect *dialect, cons
         if (!piece->open_quote) {
             if (!begins_field(piece, dialect, quote))
                 continue;
+            if (dialect->tabs && is_text_quote(piece, dialect, quote)) {
+                piece->has_text_quotes = true;
+                continue;
+            }
             piece->open_quote = quote;
         } else if (quote == *escaped) {
             continue;
@@ -86,7 +149,7 @@ static uint64_t follow_quotes(tab_piece *piece, const tab_dialect *dialect, cons
             *escaped = quote + 1;
             continue;
         } else {
-            if (!ends_field(dialect, quote + 1))
+            if (!tab_ends_field(dialect, quote + 1))
                 set_flaw(piece, TAB_FLAW_QUOTE, piece->open_quote, 0);
             piece->open_quote = NULL;
         }
@@ -106,7 +169,8 @@ static void drop_open_row(tab_piece *piece, char newline) {
 void tab_find_fields(tab_piece *piece, const tab_dialect *dialect) {
     const char *text = piece->text, *escaped = NULL;
     const int32_t size = piece->size;
-    *piece = (tab_piece){text, size, size, .index = piece->index, .unquoted = piece->unquoted};
+    *piece = (tab_piece){text, piece->limit,          piece->ends_file,           size,
+                         size, .index = piece->index, .unquoted = piece->unquoted};
     /* Room for the worst case costs nothing until it is touched. */
     if (!tab_reserve(&piece->index, 2 * sizeof(int32_t) * (size_t)size)) {
         set_flaw(piece, TAB_FLAW_MEMORY, text, 0);
@@ -124,7 +188,8 @@ void tab_find_fields(tab_piece *piece, const tab_dialect *dialect) {
         if (bits.quotes || piece->open_quote) {
             const uint64_t inside =
                 follow_quotes(piece, dialect, text + at, bits.quotes & live, &escaped);
-            quoted_lines += __builtin_popcountll(bits.newlines & live & inside);
+            if (bits.newlines & inside)
+                quoted_lines += __builtin_popcountll(bits.newlines & live & inside);
             live &= ~inside;
         }
 #pragma GCC unroll 4
@@ -137,12 +202,6 @@ void tab_find_fields(tab_piece *piece, const tab_dialect *dialect) {
     piece->has_high_bytes = top_bits(any) != 0;
     if (piece->open_quote)
         drop_open_row(piece, dialect->newline);
-}
-
-static bool is_blank(rio_span text, char separator) {
-    for (const char *at = text.begin; at < text.end; at++)
-        RIO_TRY(*at == separator || *at == ' ' || *at == '\t' || *at == '\r');
-    return true;
 }
 
 /* The usual case, with no branch that depends on the text: every row is as wide as the header, and

@@ -43,7 +43,47 @@ static bool parse_bytes(rio_span text, int64_t *bytes) {
     return !rio_parse_integer(trim(text), bytes) && *bytes >= 0 && *bytes <= TAB_MAX_RECORD_BYTES;
 }
 
+/* What is in the brackets of timestamp[ms, UTC]. */
+static bool parse_time_details(rio_span text, rio_time_type *time) {
+    for (rio_span word; rio_next_word(&text, " ,", &word);) {
+        const ridge_time_unit unit = tab_unit_named(word);
+        if (unit >= RIDGE_UNIT_DAY && !time->unit)
+            time->unit = unit;
+        else
+            RIO_TRY(time->kind == RIDGE_LOGICAL_TIMESTAMP && !time->has_zone &&
+                    (time->has_zone = tab_scan_offset(word, &time->offset)));
+    }
+    if (time->kind == RIDGE_LOGICAL_TIMESTAMP && time->unit == RIDGE_UNIT_DAY && !time->has_zone)
+        time->kind = RIDGE_LOGICAL_DATE;
+    return true;
+}
+
+static bool parse_time_type(rio_span text, rio_field *field) {
+    static const struct {
+        const char *name;
+        ridge_logical_kind kind;
+    } names[] = {
+        {"timestamp", RIDGE_LOGICAL_TIMESTAMP},  {"datetime", RIDGE_LOGICAL_TIMESTAMP},
+        {"datetime64", RIDGE_LOGICAL_TIMESTAMP}, {"time", RIDGE_LOGICAL_TIME_OF_DAY},
+        {"duration", RIDGE_LOGICAL_DURATION},    {"timedelta64", RIDGE_LOGICAL_DURATION},
+    };
+    *field =
+        (rio_field){.type = RIDGE_I32, .size = 4, .time = {RIDGE_LOGICAL_DATE, RIDGE_UNIT_DAY}};
+    if (rio_word_is(text, "date"))
+        return true;
+    *field = (rio_field){.type = RIDGE_I64, .size = 8};
+    const char *bracket = memchr(text.begin, '[', rio_length(text));
+    for (size_t i = 0; i < RIO_COUNT(names); i++)
+        if (rio_word_is(trim((rio_span){text.begin, bracket ? bracket : text.end}), names[i].name))
+            field->time.kind = names[i].kind;
+    return field->time.kind &&
+           (!bracket || (text.end[-1] == ']' &&
+                         parse_time_details((rio_span){bracket + 1, text.end - 1}, &field->time)));
+}
+
 static bool parse_type(rio_span text, rio_field *field) {
+    if (parse_time_type(text, field))
+        return true;
     static const char *const long_names[] = {"uint8", "int8",   "uint16", "int16",   "uint32",
                                              "int32", "uint64", "int64",  "float32", "float64"};
     for (ridge_type type = RIDGE_U8; type <= RIDGE_F64; type++)
@@ -77,6 +117,9 @@ static int64_t alignment_of(const rio_field *field) {
 
 static bool parse_field(rio_place place, rio_span item, rio_schema *schema, tab_names *names) {
     const char *colon = memrchr(item.begin, ':', rio_length(item));
+    /* That of an offset is followed by its minutes. */
+    if (colon && tab_is_digit(colon[1]) && memchr(item.begin, '[', (size_t)(colon - item.begin)))
+        colon = memrchr(item.begin, ':', (size_t)(colon - item.begin));
     rio_span name = trim((rio_span){item.begin, colon ? colon : item.begin});
     if (!colon || !rio_length(name))
         return RIO_FAIL(place, "'%.*s' is neither NAME:TYPE nor size=BYTES", RIO_QUOTE(item));
@@ -86,7 +129,7 @@ static bool parse_field(rio_place place, rio_span item, rio_schema *schema, tab_
     if (!parse_type(type, &field))
         return RIO_FAIL(place,
                         "'%.*s' is not a type; they are i8 to i64, u8 to u64, f32, f64, bool, "
-                        "char[N] and text",
+                        "char[N], text, date, timestamp[UNIT,ZONE], time[UNIT] and duration[UNIT]",
                         RIO_QUOTE(type));
     if (schema->count) {
         const rio_field *previous = &schema->fields[schema->count - 1];
@@ -126,8 +169,12 @@ static bool check_size(rio_place place, rio_schema *schema) {
 static bool parse_items(rio_place place, const char *text, rio_schema *schema, tab_names *names) {
     while (*text) {
         const char *end = text;
-        for (bool is_quoted = false; *end && (is_quoted || *end != ','); end++)
+        bool is_quoted = false, is_type = false, is_bracketed = false;
+        for (; *end && (is_quoted || is_bracketed || *end != ','); end++) {
             is_quoted ^= *end == '"';
+            is_type |= *end == ':' && !is_quoted;
+            is_bracketed = is_type && (*end == '[' || (is_bracketed && *end != ']'));
+        }
         const rio_span item = trim((rio_span){text, end});
         rio_span rest = item;
         if (take_prefix(&rest, "size") && take_prefix(&rest, "=")) {

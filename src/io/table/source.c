@@ -191,6 +191,12 @@ bool tab_read_source(tab_source *source, char *data, size_t room, size_t *count)
     return true;
 }
 
+bool tab_can_rewind(const tab_source *source) {
+    return source->size >= 0 || source->received == (int64_t)source->head.size ||
+           (source->spool &&
+            source->received == (int64_t)source->head.size + ftello(source->spool));
+}
+
 void tab_rewind_source(tab_source *source) {
     source->offset = source->decoded = 0;
     source->at_end = source->is_last_block = false;

@@ -44,5 +44,6 @@ bool tab_read_source(tab_source *source, char *data, size_t room, size_t *count)
 
 /* A pipe can do it only if `may_rewind` has never been cleared, or within its first megabytes. */
 void tab_rewind_source(tab_source *source);
+bool tab_can_rewind(const tab_source *source);
 
 #endif

@@ -7,12 +7,21 @@
 
 /* ---- Schemas -------------------------------------------------------------------------------- */
 
+typedef struct rio_time_type {
+    ridge_logical_kind kind; /* 0 if it is no time. */
+    ridge_time_unit unit;    /* In a schema, 0 if none is given. */
+    bool has_zone, has_mixed_offsets;
+    int32_t offset; /* The zone's seconds ahead of UTC. */
+} rio_time_type;
+
 typedef struct rio_field {
     char *name;
     ridge_form form;
     ridge_type type;
     int64_t offset, size; /* In bytes. RIDGE_FORM_TEXT is UTF-32 in a .npy, and has no size else. */
     bool is_big_endian;
+    rio_time_type time;
+    int64_t tick; /* In the time's units, as the 15 in NumPy's M8[15m]. 0 means 1. */
 } rio_field;
 
 typedef struct rio_schema {
@@ -26,12 +35,22 @@ void rio_free_schema(rio_schema *schema);
 
 /* ---- Reading -------------------------------------------------------------------------------- */
 
+typedef enum rio_date_order { RIO_DAY_FIRST = 1, RIO_MONTH_FIRST, RIO_YEAR_FIRST } rio_date_order;
+
+/* What to do with a last row that is labelled Total or the like. */
+typedef enum rio_totals { RIO_TOTALS_CHECKED, RIO_TOTALS_KEPT, RIO_TOTALS_SKIPPED } rio_totals;
+
+/* The schema and the strings must outlive the table. */
 typedef struct rio_table_options {
-    const rio_schema *schema; /* Or NULL. It must outlive the table. */
+    const rio_schema *schema; /* Or NULL. */
     char separator, decimal;  /* 0 to find out. */
     const char *encoding;     /* NULL for UTF-8, or what a byte-order mark says. */
     int64_t skip;             /* Lines above the header, or -1 to find out. */
     int threads;
+    const char *names; /* NULL, or those of a file without a header, with commas between them. */
+    const char *nulls; /* NULL, or likewise the only spellings of NULL but an empty field. */
+    rio_date_order date_order; /* 0 to find out. */
+    rio_totals totals;
 } rio_table_options;
 
 /* How much of a CSV column the caller needs. The rest is never converted. */
@@ -43,6 +62,18 @@ typedef enum rio_need {
     RIO_NEED_OPERANDS, /* The same, and their type decides what the query means. */
 } rio_need;
 
+/* What is done with operands. Text cannot stand in for numbers or times in all of these. */
+enum {
+    RIO_USE_ORDER = 1,
+    RIO_USE_EQUALITY = 2, /* With anything but quoted text. */
+    RIO_USE_ISO_DATE = 4, /* They are compared with quoted text that is one. */
+    RIO_USE_TIME = 8,     /* Or with quoted text that is any other time. */
+    RIO_USE_PATTERN = 16, /* Their spelling is matched, so they must be text. */
+};
+
+/* Whether a CSV field with this text would be a time. */
+bool rio_is_time(ridge_text text, bool *is_iso_date);
+
 typedef struct rio_table {
     ridge_table batch;   /* The names are set from the start, and the types by rio_start_table. */
     ridge_array storage; /* A u8 vector that holds every `data` and `nulls` of the batch. */
@@ -51,6 +82,7 @@ typedef struct rio_table {
     /* Nothing in the batch is valid: a column has turned out to have another type. Start again. */
     bool was_retyped;
     bool is_csv;
+    bool has_joined_names;     /* Some are made from the two rows of its header. */
     const char *name;          /* For messages. */
     char note[RIO_NOTE_BYTES]; /* What was left out, for the user to see. Usually empty. */
     struct tab_source *source;
@@ -66,7 +98,7 @@ void rio_close_table(rio_table *table);
 
 /* Call these before the first rio_start_table. The spelling differs only in letter case. */
 void rio_respell_column(rio_table *table, int64_t column, const char *spelling);
-void rio_set_need(rio_table *table, int64_t column, rio_need need);
+void rio_set_need(rio_table *table, int64_t column, rio_need need, unsigned use);
 
 /* Goes to the first row, and types the columns by what has been seen of them. Call it again only
  * after a type has changed. */
@@ -96,11 +128,17 @@ bool rio_settle_types(rio_table *table);
  * the types are settled, those that hold only NULL. */
 bool rio_suppose_types(rio_table *table, int64_t attempt);
 
-/* For an operand that a field made text: writes which, and returns true. */
+/* For a needed column that is text: writes which field made it so, with any way out, and returns
+ * true. */
 bool rio_explain_text(const rio_table *table, int64_t column, char *text, size_t size);
 
-/* Whether that column has also shown numbers. */
-bool rio_has_shown_numbers(const rio_table *table, int64_t column);
+/* Whether that column has also shown numbers or times; and whether it is so much like them that the
+ * user should be told. */
+bool rio_has_shown_values(const rio_table *table, int64_t column);
+bool rio_is_unexpected_text(const rio_table *table, int64_t column);
+
+/* Whether a needed column holds codes, among which NA is text. */
+bool rio_has_codes(const rio_table *table);
 
 /* Writes "line N" or "record N" for a row of the file, which counts from 0. */
 void rio_locate_row(const rio_table *table, int64_t row, char *text, size_t size);
@@ -121,6 +159,13 @@ typedef enum rio_table_format {
 /* The format of an extension such as "csv", in any letter case. */
 rio_table_format rio_table_format_named(const char *extension);
 
+/* Which text gets an apostrophe in CSV and TSV, so that no spreadsheet runs it. */
+typedef enum rio_escaping {
+    RIO_ESCAPE_FORMULAS, /* What begins with =, or with +, - or @ and holds a call or DDE. */
+    RIO_ESCAPE_SIGNS,    /* Also all that begins with one of those, a tab or a return. */
+    RIO_ESCAPE_NOTHING,
+} rio_escaping;
+
 typedef struct rio_table_layout {
     rio_table_format format;
     int64_t column_count;
@@ -128,7 +173,8 @@ typedef struct rio_table_layout {
     /* NULL, or a CSV table and, for each column, -1 or the one of its own to copy as written. */
     const rio_table *origin;
     const int64_t *sources;
-    bool for_spreadsheet;  /* Text that would be taken for a formula gets an apostrophe. */
+    rio_escaping escaping;
+    bool has_codes;        /* NA may be read back as one of them. */
     bool may_be_abandoned; /* Nothing may reach a pipe before the finish. */
     int threads;
 } rio_table_layout;

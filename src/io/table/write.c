@@ -42,6 +42,15 @@ static bool emit(rio_table_writer *writer, const tab_bytes *bytes) {
            rio_temporary_failed(writer->place);
 }
 
+/* A named zone, whose rules are not known here, is written as UTC. */
+static rio_time_type time_type_of(const ridge_logical_type *logical) {
+    rio_time_type time = {logical->kind, logical->unit, logical->zone != NULL};
+    if (time.has_zone &&
+        !tab_scan_offset((rio_span){logical->zone, strchr(logical->zone, '\0')}, &time.offset))
+        time.offset = 0;
+    return time;
+}
+
 static bool copy_columns(rio_table_writer *writer, const rio_table_layout *layout) {
     RIO_TRY(writer->columns = calloc((size_t)layout->column_count, sizeof *writer->columns));
     writer->column_count = layout->column_count;
@@ -50,6 +59,9 @@ static bool copy_columns(rio_table_writer *writer, const rio_table_layout *layou
         column->view = layout->columns[i];
         column->size = tab_element_size(&column->view);
         column->source = layout->origin ? layout->sources[i] : -1;
+        if (column->view.logical)
+            column->time = time_type_of(column->view.logical);
+        column->view.logical = tab_describe_time(&column->time, &column->logical);
         RIO_TRY(column->view.name = strdup(column->view.name));
     }
     return true;
@@ -88,7 +100,8 @@ bool rio_begin_rows(rio_output *output, const rio_table_layout *layout, rio_tabl
         .output = output,
         .format = layout->format,
         .separator = layout->format == RIO_TABLE_TSV ? '\t' : ',',
-        .for_spreadsheet = layout->for_spreadsheet,
+        .escaping = layout->escaping,
+        .has_codes = layout->has_codes,
         .must_hold = is_npy || (layout->may_be_abandoned && !output->temporary[0]),
         .threads = layout->threads,
         .origin = layout->origin ? layout->origin->csv : NULL,
@@ -150,7 +163,10 @@ bool rio_write_rows(rio_table_writer *writer, const ridge_query_result *rows) {
 }
 
 bool rio_finish_rows(rio_table_writer *writer, const char **note) {
-    *note = NULL;
+    *note = writer->has_escaped && writer->escaping == RIO_ESCAPE_FORMULAS
+                ? "text that a spreadsheet would run as a formula got a ' before it; --verbatim "
+                  "leaves it as it is"
+                : NULL;
     RIO_TRY(emit_header(writer));
     if (!writer->must_hold)
         return true;

@@ -10,7 +10,9 @@ enum { TAB_WRITE_TASKS = 32 };
 typedef struct tab_out_column {
     ridge_column view; /* Owns its name. The rest is that of the rows being written. */
     int64_t size;      /* Of an element. */
-    int64_t source;    /* The origin's column to copy, or -1. */
+    rio_time_type time;
+    tab_logical logical; /* Of the view, if it holds times. */
+    int64_t source;      /* The origin's column to copy, or -1. */
     /* How many columns from this one on can be copied with their separators; 0 if this one's
      * fields must be looked at. */
     int64_t run;
@@ -32,7 +34,10 @@ struct rio_table_writer {
     FILE *held; /* What is written goes here first, if the output cannot take it yet. */
     rio_table_format format;
     char separator;
-    bool for_spreadsheet, must_hold;
+    rio_escaping escaping;
+    bool has_codes, must_hold;
+    atomic_bool may_have_formulas; /* Fields are then looked at before they are copied. */
+    atomic_bool has_escaped;
     int threads;
     const tab_csv *origin;
     int64_t column_count, rows_written;
@@ -45,8 +50,7 @@ struct rio_table_writer {
 };
 
 /* Each appends the rows from `first` to before `end`. False if memory ran out. */
-typedef bool tab_row_printer(const rio_table_writer *writer, int64_t first, int64_t end,
-                             tab_bytes *out);
+typedef bool tab_row_printer(rio_table_writer *writer, int64_t first, int64_t end, tab_bytes *out);
 tab_row_printer tab_print_csv, tab_print_json, tab_pack_records;
 
 /* Readies the columns, and appends the header if the format has one. False if memory ran out. */
@@ -55,12 +59,28 @@ bool tab_begin_text(rio_table_writer *writer, tab_bytes *header);
 /* Writes the header, and the records that are packed in `held`, to the output. */
 bool tab_finish_npy(rio_table_writer *writer, const char **note);
 
+/* ---- formulas.c ---- */
+
+/* Whether a spreadsheet would run the text of a field. */
+bool tab_is_formula(rio_span text);
+
+/* Quickly: false only if no field in this CSV text is one. */
+bool tab_may_have_formula(rio_span text);
+
 static inline bool tab_is_null(const tab_out_column *column, int64_t row) {
     return column->view.nulls && column->view.nulls[row];
 }
 
 static inline const char *tab_value_at(const tab_out_column *column, int64_t row) {
     return (const char *)column->view.data + row * column->view.stride;
+}
+
+static inline int64_t tab_ticks_at(const tab_out_column *column, int64_t row) {
+    int32_t narrow;
+    int64_t wide;
+    if (column->size == sizeof narrow)
+        return *(int32_t *)memcpy(&narrow, tab_value_at(column, row), sizeof narrow);
+    return *(int64_t *)memcpy(&wide, tab_value_at(column, row), sizeof wide);
 }
 
 static inline rio_span tab_text_at(const tab_out_column *column, int64_t row) {

@@ -41,6 +41,9 @@ static bool pack_value(tab_out_column *column, int64_t row, tab_bytes *out) {
     if (column->view.form == RIDGE_FORM_TEXT)
         return pack_text(column, is_null ? (rio_span){nothing, nothing} : tab_text_at(column, row),
                          out);
+    if (column->time.kind) /* The lowest i64 is NaT. */
+        return tab_append(out, &(int64_t){is_null ? INT64_MIN : tab_ticks_at(column, row)},
+                          sizeof(int64_t));
     const size_t size = (size_t)column->size;
     RIO_TRY(tab_reserve(out, size));
     char *value = out->data + out->size;
@@ -58,7 +61,7 @@ static bool pack_value(tab_out_column *column, int64_t row, tab_bytes *out) {
     return true;
 }
 
-bool tab_pack_records(const rio_table_writer *writer, int64_t first, int64_t end, tab_bytes *out) {
+bool tab_pack_records(rio_table_writer *writer, int64_t first, int64_t end, tab_bytes *out) {
     for (int64_t row = first; row < end; row++)
         for (int64_t i = 0; i < writer->column_count; i++)
             RIO_TRY(pack_value(&writer->columns[i], row, out));
@@ -66,6 +69,9 @@ bool tab_pack_records(const rio_table_writer *writer, int64_t first, int64_t end
 }
 
 static char kind_of(const tab_out_column *column) {
+    const ridge_logical_kind time = column->time.kind;
+    if (time)
+        return time == RIDGE_LOGICAL_DATE || time == RIDGE_LOGICAL_TIMESTAMP ? 'M' : 'm';
     switch (column->view.form) {
     case RIDGE_FORM_NUMBER:
         return ridge_type_name(column->view.type)[0];
@@ -79,10 +85,13 @@ static char kind_of(const tab_out_column *column) {
 }
 
 static int64_t width_of(const tab_out_column *column) {
-    return kind_of(column) == 'U' ? TAB_MAX(column->longest, 1) : column->size;
+    return kind_of(column) == 'U' ? TAB_MAX(column->longest, 1)
+           : column->time.kind    ? 8
+                                  : column->size;
 }
 
 static bool check_columns(const rio_table_writer *writer, const char **note) {
+    bool loses_null = false, loses_zone = false;
     for (int64_t i = 0; i < writer->column_count; i++) {
         const tab_out_column *column = &writer->columns[i];
         if (column->had_null && strchr("iub", kind_of(column)))
@@ -90,9 +99,14 @@ static bool check_columns(const rio_table_writer *writer, const char **note) {
                             "column '%s' has NULL, which .npy cannot hold in %s; keep only rows "
                             "where it IS NOT NULL, or cast it with f64() to get NaN",
                             column->view.name, kind_of(column) == 'b' ? "a bool" : "an integer");
-        if (column->had_null)
-            *note = "NULL was written as NaN in floats, and as empty in text";
+        loses_null |= column->had_null && !column->time.kind;
+        loses_zone |= column->time.has_zone;
     }
+#define NULL_NOTE "NULL was written as NaN in floats, and as empty in text"
+#define ZONE_NOTE ".npy has no zones, so times with an offset were written in UTC"
+    *note = loses_null   ? (loses_zone ? NULL_NOTE "; " ZONE_NOTE : NULL_NOTE)
+            : loses_zone ? ZONE_NOTE
+                         : NULL;
     return true;
 }
 
@@ -118,9 +132,11 @@ static bool write_header(const rio_table_writer *writer) {
         const tab_out_column *column = &writer->columns[i];
         fputs(i ? ", ('" : "('", stream);
         print_name(stream, column->view.name);
-        fprintf(stream, "', '%c%c%" PRId64 "')",
-                kind_of(column) == 'S' || column->size == 1 ? '|' : '<', kind_of(column),
-                width_of(column));
+        fprintf(stream, "', '%c%c%" PRId64, kind_of(column) == 'S' || column->size == 1 ? '|' : '<',
+                kind_of(column), width_of(column));
+        if (column->time.kind)
+            fprintf(stream, "[%s]", tab_unit_name(column->time.unit));
+        fputs("')", stream);
     }
     fprintf(stream, "], 'fortran_order': False, 'shape': (%" PRId64 ",), }", writer->rows_written);
     const bool done = !fclose(stream);

@@ -40,7 +40,8 @@ void fuzz_mesh(const uint8_t *data, size_t size) {
 typedef struct table_copy {
     rio_table table;
     rio_table_format format;
-    bool as_written, for_spreadsheet;
+    bool as_written;
+    rio_escaping escaping;
     ridge_query *query;
     rio_output output;
     rio_table_writer *writer;
@@ -55,8 +56,8 @@ static bool copy_once(table_copy *copy) {
     if (!rio_start_table(table) || ridge_query_describe(copy->query, &table->batch, &info))
         return false;
     const rio_table_layout layout = {
-        copy->format, info.column_count,     info.columns, copy->as_written ? table : NULL,
-        info.sources, copy->for_spreadsheet, .threads = 1};
+        copy->format, info.column_count, info.columns, copy->as_written ? table : NULL,
+        info.sources, copy->escaping,    .threads = 1};
     const ridge_query_options options = {sizeof options, copy->as_written ? RIDGE_WANT_INDICES
                                                                           : RIDGE_WANT_COLUMNS};
     rio_free_table_writer(copy->writer);
@@ -72,7 +73,8 @@ static bool copy_once(table_copy *copy) {
         char text[256];
         if (rows.rows)
             rio_locate_row(table, table->first_row + rows.rows - 1, text, sizeof text);
-        rio_explain_text(table, 0, text, sizeof text);
+        for (int64_t i = 0; i < table->batch.column_count; i++)
+            rio_explain_text(table, i, text, sizeof text);
         if (!rio_write_rows(copy->writer, &rows))
             return false;
     } while (!table->is_last_batch);
@@ -81,16 +83,18 @@ static bool copy_once(table_copy *copy) {
 }
 
 void fuzz_table(const uint8_t *data, size_t size, const rio_table_options *options, size_t choice) {
-    table_copy copy = {.format = RIO_TABLE_CSV + choice % 4, .for_spreadsheet = choice / 4 % 2};
+    table_copy copy = {.format = RIO_TABLE_CSV + choice % 4, .escaping = choice / 4 % 2};
     rio_table *table = &copy.table;
     FUZZ_CHECK(!ridge_query_parse(fuzz_context(), "GET ALL FROM input", &copy.query) &&
                rio_open_output("/dev/null", &copy.output, &copy.error));
     if (fuzz_outcome(rio_open_table(fuzz_input(data, size), options, table, &copy.error),
                      &copy.error)) {
         copy.as_written = table->is_csv && copy.format <= RIO_TABLE_TSV && choice / 8 % 2;
-        const rio_need copied = copy.for_spreadsheet ? RIO_NEED_KIND : RIO_NEED_SPELLING;
+        const rio_need copied =
+            copy.escaping == RIO_ESCAPE_SIGNS ? RIO_NEED_KIND : RIO_NEED_SPELLING;
         for (int64_t i = 0; i < table->batch.column_count; i++)
-            rio_set_need(table, i, copy.as_written ? copied : RIO_NEED_VALUES);
+            rio_set_need(table, i, copy.as_written ? copied : RIO_NEED_VALUES,
+                         (unsigned)(size + (size_t)i) % 32 * (size % 3 == 0));
         for (int passes = 1; copy_once(&copy) && table->was_retyped; passes++)
             FUZZ_CHECK(passes < 2);
     }
