@@ -12,7 +12,6 @@ from ._columns import as_array, as_arrow, frame_of, table_library
 from ._table import ArrowTable, Table, columns_of
 from ._types import Options, Transfer
 
-
 Parameter = float | str | Decimal | datetime.date | datetime.time | datetime.timedelta | np.generic
 WORDS = {"W": "week", "D": "day", "h": "hour", "m": "minute", "s": "second"}
 WORDS |= {"ms": "millisecond", "us": "microsecond", "ns": "nanosecond"}
@@ -74,7 +73,7 @@ def query(
     """Runs "GET outputs FROM input [WHEN ...] [GROUP BY ...] [ORDER BY ...] [LIMIT n]".
 
     text: a query, or a list of stages that run as one pass.
-    table: a dict of vectors or Series, a structured array, or anything that exports an Arrow stream.
+    table: a dict of vectors or Series, a structured array, or what exports an Arrow stream.
     parameters: values for names that no column has: numbers, text, times or decimals.
     valid: leave out the rows where this column is 0.
     transfer: how the GPU reads pinned input. Not with Arrow.

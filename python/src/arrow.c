@@ -188,7 +188,7 @@ PyObject *py_batches_to_columns(py_call *call, PyObject *const *arguments) {
 #define DEFINE_SHARE(name, Type)                                                                   \
     static void release_##name(Type *node) {                                                       \
         for (int64_t i = 0; i < node->n_children + (node->dictionary != NULL); i++)                \
-            if (node->children[i]->release)                                                        \
+            if (node->children[i] && node->children[i]->release)                                   \
                 node->children[i]->release(node->children[i]);                                     \
         free((void *)node->children);                                                              \
         node->release = NULL;                                                                      \

@@ -5,7 +5,8 @@ static const char *const unit_names[] = {"",  "Y",  "M",  "W",  "D",  "h",  "m",
                                          "s", "ms", "us", "ns", "ps", "fs", "as"};
 
 /* A unit may be a multiple, as in datetime64[15m]. An array without one holds only NaT. */
-static bool read_unit(py_call *call, PyArrayObject *array, ridge_time_unit *unit, int64_t *multiple) {
+static bool read_unit(py_call *call, PyArrayObject *array, ridge_time_unit *unit,
+                      int64_t *multiple) {
     PyObject *code = py_hold(call, PyObject_GetAttrString((PyObject *)PyArray_DESCR(array), "str"));
     const char *text = code ? py_text(code, "a dtype") : NULL;
     if (!text)
@@ -14,7 +15,8 @@ static bool read_unit(py_call *call, PyArrayObject *array, ridge_time_unit *unit
     *multiple = name ? rl_max(strtoll(name + 1, &name, 10), 1) : 1;
     *unit = 0;
     for (int i = 1; name && i < RL_COUNT(unit_names); i++)
-        if (!strncmp(name, unit_names[i], strlen(unit_names[i])) && name[strlen(unit_names[i])] == ']')
+        if (!strncmp(name, unit_names[i], strlen(unit_names[i])) &&
+            name[strlen(unit_names[i])] == ']')
             *unit = i;
     return true;
 }
@@ -32,7 +34,8 @@ static bool normalise(py_call *call, const char *name, bool is_swapped, int64_t 
     for (int64_t row = 0; copy && row < view->shape[0]; row++) {
         const int64_t stored = tick_at(view, row);
         copy[row] = is_swapped ? (int64_t)__builtin_bswap64((uint64_t)stored) : stored;
-        if (copy[row] != NPY_DATETIME_NAT && __builtin_mul_overflow(copy[row], multiple, &copy[row]))
+        if (copy[row] != NPY_DATETIME_NAT &&
+            __builtin_mul_overflow(copy[row], multiple, &copy[row]))
             return PY_FAIL(PyExc_ValueError, "%s has a time that overflows in single units", name);
     }
     view->data = copy;
@@ -47,7 +50,8 @@ static bool find_nat(py_call *call, const ridge_array *view, bool has_unit, ridg
     for (int64_t row = 0; row < rows; row++)
         count += tick_at(view, row) == NPY_DATETIME_NAT;
     if (!has_unit && count < rows)
-        return PY_FAIL(PyExc_TypeError, "%s has no unit of time; give it one with astype", column->name);
+        return PY_FAIL(PyExc_TypeError, "%s has no unit of time; give it one with astype",
+                       column->name);
     if (count && !column->nulls && !(column->nulls = py_scratch(call, rows, 1)))
         return false;
     for (int64_t row = 0; row < rows && count; row++)
@@ -66,10 +70,12 @@ bool py_take_times(py_call *call, PyObject *object, bool is_written, ridge_colum
         return false;
     const bool is_swapped = PyArray_ISBYTESWAPPED(array);
     if (is_written && (is_swapped || multiple > 1))
-        return PY_FAIL(PyExc_TypeError, "%s must have single units and this machine's byte order", column->name);
+        return PY_FAIL(PyExc_TypeError, "%s must have single units and this machine's byte order",
+                       column->name);
     if ((is_swapped || multiple > 1) && !normalise(call, column->name, is_swapped, multiple, view))
         return false;
-    *type = (ridge_logical_type){sizeof *type, RIDGE_LOGICAL_DURATION, unit ? unit : RIDGE_UNIT_DAY};
+    *type =
+        (ridge_logical_type){sizeof *type, RIDGE_LOGICAL_DURATION, unit ? unit : RIDGE_UNIT_DAY};
     if (PyArray_TYPE(array) == NPY_DATETIME)
         type->kind = type->unit > RIDGE_UNIT_DAY ? RIDGE_LOGICAL_TIMESTAMP : RIDGE_LOGICAL_DATE;
     view->type = RIDGE_I64;
@@ -82,7 +88,8 @@ bool py_take_times(py_call *call, PyObject *object, bool is_written, ridge_colum
 bool py_allocate_times(py_call *call, const ridge_logical_type *type, int64_t rows,
                        py_operand *values) {
     const bool is_instant = type->kind <= RIDGE_LOGICAL_TIMESTAMP;
-    PyObject *code = py_hold(call, PyUnicode_FromFormat("%c8[%s]", is_instant ? 'M' : 'm', unit_names[type->unit]));
+    PyObject *code = py_hold(
+        call, PyUnicode_FromFormat("%c8[%s]", is_instant ? 'M' : 'm', unit_names[type->unit]));
     PyArray_Descr *dtype;
     if (!code || !PyArray_DescrConverter(code, &dtype))
         return false;
@@ -94,7 +101,8 @@ bool py_allocate_times(py_call *call, const ridge_logical_type *type, int64_t ro
 }
 
 void py_mark_nat(const ridge_column *column, int64_t rows) {
-    const int64_t nat = NPY_DATETIME_NAT, stride = column->stride ? column->stride : (int64_t)sizeof nat;
+    const int64_t nat = NPY_DATETIME_NAT,
+                  stride = column->stride ? column->stride : (int64_t)sizeof nat;
     for (int64_t row = 0; row < rows && column->nulls; row++)
         if (column->nulls[row])
             memcpy((char *)column->data + row * stride, &nat, sizeof nat);

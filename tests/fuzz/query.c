@@ -17,6 +17,15 @@ static double x[ROWS] = {2.5, 0, -1, 1e-310, 1e300, NAN};
 static const char *s[ROWS] = {"", "ab", NULL, "a%_'", "\xc3\xa9t\xc3\xa9", "ab"};
 static char t[ROWS][4] = {"", "ab", {'a', 'b', 'c', 'd'}, "\xff", "b", "ab"};
 
+static __int128 w128[ROWS] = {0, 5, -250, (__int128)INT64_MAX *INT64_MAX, INT64_MIN, 1};
+static int8_t codes[ROWS] = {1, 0, 1, 1, 0, 0};
+static const ridge_column names = {"names", RIDGE_FORM_STRING, .data = s + 3};
+
+#define LOGICAL(...)                                                                               \
+    .logical = &(const ridge_logical_type) {                                                       \
+        sizeof(ridge_logical_type), __VA_ARGS__                                                    \
+    }
+
 static const ridge_column columns[] = {
     {"a", .type = RIDGE_I32, a},
     {"b", .type = RIDGE_I64, b},
@@ -28,6 +37,14 @@ static const ridge_column columns[] = {
     {"p", RIDGE_FORM_BOOL, .data = c, .nulls = nulls},
     {"s", RIDGE_FORM_STRING, .data = s, .nulls = nulls},
     {"t", RIDGE_FORM_CHARS, .data = t, .width = sizeof *t},
+    {"d", .type = RIDGE_I32, a, LOGICAL(RIDGE_LOGICAL_DATE, RIDGE_UNIT_DAY)},
+    {"z", .type = RIDGE_I64, b, .nulls = nulls,
+     LOGICAL(RIDGE_LOGICAL_TIMESTAMP, RIDGE_UNIT_MILLISECOND, "-03:30")},
+    {"l", .type = RIDGE_I64, b, LOGICAL(RIDGE_LOGICAL_DURATION, RIDGE_UNIT_NANOSECOND)},
+    {"m", RIDGE_FORM_INT128, .data = w128,
+     LOGICAL(RIDGE_LOGICAL_DECIMAL, .precision = 38, .scale = 2)},
+    {"g", .type = RIDGE_I8, codes, .nulls = nulls,
+     LOGICAL(RIDGE_LOGICAL_CATEGORY, .category_count = 2, .categories = &names)},
 };
 enum { NUMBERS = 6, COLUMNS = sizeof columns / sizeof *columns };
 

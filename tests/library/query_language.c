@@ -35,6 +35,10 @@ TEST(remainders_take_the_sign_of_the_dividend) {
            "1,1,3,0,1;-1,-1,-3,0,1;NULL,1,3,0,0;0,-2,0,0,0;1,1,3,0,0;");
 }
 
+TEST(clip_keeps_a_value_within_its_bounds) {
+    ANSWER("GET clip(b, 0, 2), clip(x, 0.5, 9) FROM input", "2,nan;2,1;0,9;0,0.5;2,NULL;");
+}
+
 TEST(spaces_from_a_web_page_are_spaces) {
     ANSWER("\ufeffGET\u00a0b\u00a0FROM input\u202fLIMIT 1\u00a0", "3;");
 }
@@ -181,6 +185,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(operators_bind_as_documented),
         CASE(remainders_take_the_sign_of_the_dividend),
+        CASE(clip_keeps_a_value_within_its_bounds),
         CASE(spaces_from_a_web_page_are_spaces),
         CASE(division_is_true_division),
         CASE(overflow_counts_only_where_the_value_is_needed),

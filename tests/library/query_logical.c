@@ -6,7 +6,8 @@
 
 #define TYPE(...) (&(const ridge_logical_type){sizeof(ridge_logical_type), __VA_ARGS__})
 #define TIME(kind, unit, ...) TYPE(RIDGE_LOGICAL_##kind, RIDGE_UNIT_##unit, __VA_ARGS__)
-#define DECIMAL(digits, places) TYPE(RIDGE_LOGICAL_DECIMAL, .precision = (digits), .scale = (places))
+#define DECIMAL(digits, places)                                                                    \
+    TYPE(RIDGE_LOGICAL_DECIMAL, .precision = (digits), .scale = (places))
 
 /* 2024-02-29, 1969-12-31, 9999-12-31 and NULL; and 13:45:30.25 on the first two, and the epoch. */
 static int32_t days[] = {19782, -1, 2932896, 0};
@@ -21,7 +22,8 @@ static uint8_t nulls[] = {0, 0, 0, 1};
 static const char *sizes[] = {"low", "mid", "high"};
 static const ridge_column size_list = {"sizes", RIDGE_FORM_STRING, .data = sizes};
 
-#define COLUMN(name, stored, values, meaning) {name, .type = (stored), values, .nulls = nulls, .logical = (meaning)}
+#define COLUMN(name, stored, values, meaning)                                                      \
+    { name, .type = (stored), values, .nulls = nulls, .logical = (meaning) }
 static const ridge_column columns[] = {
     COLUMN("d", RIDGE_I32, days, TIME(DATE, DAY, )),
     COLUMN("us", RIDGE_I64, micros, TIME(TIMESTAMP, MICROSECOND, )),
@@ -51,7 +53,8 @@ static void skip_on_the_fake_gpu(void) {
 
 TEST(times_compare_by_instant_whatever_their_units) {
     skip_on_the_fake_gpu();
-    ANSWER("GET us == ns, d < us, d > ns, mo <= d, ns < '9999-12-31', d > '2024-02-28 23:59:59.5' FROM input",
+    ANSWER("GET us == ns, d < us, d > ns, mo <= d, ns < '9999-12-31', d > '2024-02-28 23:59:59.5' "
+           "FROM input",
            "1,1,0,1,1,1;1,1,0,1,1,0;0,0,1,1,1,1;NULL,NULL,NULL,NULL,NULL,NULL;");
     ANSWER("GET utc == '2024-02-29 13:45:30.25', india == '2024-02-29T19:15:30.250', "
            "paris == '2024-02-29T14:45:30.25+01', mixed > '20240229T1345Z', india > d, "
@@ -67,7 +70,8 @@ TEST(parts_are_those_of_the_local_clock) {
     ANSWER("GET hour(us), minute(us), second(us), hour(india), minute(india), i64(date(us)), "
            "hour(at_zone(paris, '-14:00')), day(at_zone(paris, '-14:00')) FROM input LIMIT 2",
            "13,45,30,19,15,19782,23,28;13,45,30,19,15,-1,23,30;");
-    ANSWER("GET date_trunc('month', india) == '2024-02-01', date_trunc('hour', india) == '2024-02-29 19:00', "
+    ANSWER("GET date_trunc('month', india) == '2024-02-01', date_trunc('hour', india) == "
+           "'2024-02-29 19:00', "
            "date_trunc('week', d) == '2024-02-26', date_trunc('quarter', ns) == '2024-01-01', "
            "date_trunc('second', paris) == '2024-02-29 13:45:30Z' FROM input LIMIT 1",
            "1,1,1,1,1;");
@@ -78,7 +82,8 @@ TEST(differences_are_durations) {
     ANSWER("GET seconds(us - d), i64(d - '2024-01-01'), d + wait == '2024-02-29 01:30', "
            "i64(d - INTERVAL 1 DAY), seconds(-2 * wait), wait / '1 hour' FROM input LIMIT 1",
            "49530.25,59,1,19781,-10800,1.5;");
-    ANSWER("GET seconds(sum(wait)), seconds(mean(wait)), max(d) == '9999-12-31', i64(min(mo)) FROM input",
+    ANSWER("GET seconds(sum(wait)), seconds(mean(wait)), max(d) == '9999-12-31', i64(min(mo)) FROM "
+           "input",
            "90000,30000,1,-1;");
     ANSWER("GET ns - d FROM input", "!overflow in row 2");
 }
@@ -106,9 +111,11 @@ TEST(what_is_ambiguous_about_times_is_refused) {
 TEST(decimals_are_exact) {
     skip_on_the_fake_gpu();
     ANSWER("GET price == 0.1, price == coin, price * 3 == 0.3, price + 0.2 == 0.3, "
-           "coin > 99000000000000000000.0, coin == '99000000000000000000.000000000000000001' FROM input",
+           "coin > 99000000000000000000.0, coin == '99000000000000000000.000000000000000001' FROM "
+           "input",
            "1,1,1,1,0,0;0,1,0,0,0,0;0,0,0,0,1,1;NULL,NULL,NULL,NULL,NULL,NULL;");
-    ANSWER("GET round(price), floor(price), ceil(price), i32(price), price % 2, price / 4 FROM input LIMIT 2",
+    ANSWER("GET round(price), floor(price), ceil(price), i32(price), price % 2, price / 4 FROM "
+           "input LIMIT 2",
            "0,0,1,0,10,0.025000000000000001;-3,-3,-2,-2,-50,-0.625;");
     ANSWER("GET sum(price), min(price), mean(price), sum(coin) - max(coin) == -2.4 FROM input",
            "99759,-250,332.52999999999997,1;");
@@ -136,7 +143,8 @@ TEST(handles_are_only_passed_on_and_counted) {
 }
 
 TEST(results_keep_their_unit_and_zone) {
-    ridge_query *query = parsed(context, "GET india, max(d), min(paris), mean(wait), sum(price) FROM input GROUP BY india");
+    ridge_query *query = parsed(
+        context, "GET india, max(d), min(paris), mean(wait), sum(price) FROM input GROUP BY india");
     ridge_query_info info = {.size = sizeof info};
     assert_ok(context, ridge_query_describe(query, &table, &info));
     assert_true(rl_same_type(&info.columns[0], &columns[4]));
@@ -150,7 +158,8 @@ TEST(results_keep_their_unit_and_zone) {
 TEST(a_target_of_another_unit_or_scale_is_refused) {
     int64_t values[4];
     uint8_t flags[4];
-    ridge_column column = {"us", .type = RIDGE_I64, values, .nulls = flags, .logical = columns[2].logical};
+    ridge_column column = {"us", .type = RIDGE_I64, values, .nulls = flags,
+                           .logical = columns[2].logical};
     const ridge_table target = {sizeof target, 4, 1, &column};
     assert_refused(context, ridge_table_copy(context, &table, &target), "unit and scale");
     column = (ridge_column){"price", .type = RIDGE_I64, values, .nulls = flags};
@@ -190,29 +199,42 @@ static const struct {
     int leaves;
     const char *forms[20];
 } grammar[] = {
-    {'i', 6, {"d", "us", "ns", "mo", "DATE '1900-03-01'", "TIMESTAMP '2024-02-29 01:02:03.004'",
-              "(<i> + <l>)", "(<i> - <l>)", "date(<i>)", "date(<z>)", "date_trunc(<p>, <i>)",
-              "min(<i>, <i>)", "where(<b>, <i>, <i>)", "coalesce(<i>, '2000-01-01')",
-              "where(<b>, NULL, <i>)"}},
-    {'z', 1, {"india", "(<l> + <z>)", "date_trunc(<p>, <z>)", "at_zone(<i>, '+05:30')",
-              "at_zone(paris, '+05:30')", "max(<z>, '2001-01-01 12:00')", "coalesce(<z>, d)",
-              "date_trunc(<p>, <z> - '36 hours')"}},
-    {'l', 3, {"wait", "INTERVAL 3 DAY", "INTERVAL '0.001 seconds'", "(<i> - <i>)", "(<z> - utc)",
-              "(<l> + <l>)", "(<l> * 3)", "abs(<l>)", "(-<l>)", "(<z> - '1970-01-02')",
-              "max(<l>, '-PT1H')"}},
-    {'m', 2, {"price", "coin", "(<m> + <m>)", "(<m> - n)", "(price * <m>)", "(<m> * 1.25)",
-              "(<m> % <m>)", "round(<m>)", "floor(<m>)", "ceil(-<m>)", "trunc(<m>)", "abs(<m>)",
-              "min(<m>, -0.001)", "where(<b>, <m>, <m>)", "coalesce(<m>, 7)"}},
+    {'i',
+     6,
+     {"d", "us", "ns", "mo", "DATE '1900-03-01'", "TIMESTAMP '2024-02-29 01:02:03.004'",
+      "(<i> + <l>)", "(<i> - <l>)", "date(<i>)", "date(<z>)", "date_trunc(<p>, <i>)",
+      "min(<i>, <i>)", "where(<b>, <i>, <i>)", "coalesce(<i>, '2000-01-01')",
+      "where(<b>, NULL, <i>)"}},
+    {'z',
+     1,
+     {"india", "(<l> + <z>)", "date_trunc(<p>, <z>)", "at_zone(<i>, '+05:30')",
+      "at_zone(paris, '+05:30')", "max(<z>, '2001-01-01 12:00')", "coalesce(<z>, d)",
+      "date_trunc(<p>, <z> - '36 hours')"}},
+    {'l',
+     3,
+     {"wait", "INTERVAL 3 DAY", "INTERVAL '0.001 seconds'", "(<i> - <i>)", "(<z> - utc)",
+      "(<l> + <l>)", "(<l> * 3)", "abs(<l>)", "(-<l>)", "(<z> - '1970-01-02')",
+      "max(<l>, '-PT1H')"}},
+    {'m',
+     2,
+     {"price", "coin", "(<m> + <m>)", "(<m> - n)", "(price * <m>)", "(<m> * 1.25)", "(<m> % <m>)",
+      "round(<m>)", "floor(<m>)", "ceil(-<m>)", "trunc(<m>)", "abs(<m>)", "min(<m>, -0.001)",
+      "where(<b>, <m>, <m>)", "coalesce(<m>, 7)"}},
     {'c', 1, {"size", "max(<c>, 'mid')", "where(<b>, <c>, <c>)", "where(<b>, NULL, <c>)"}},
-    {'v', 1, {"n", "year(<i>)", "month(<z>)", "day(<i>)", "day(<z>)", "hour(<z>)", "minute(<z>)",
-              "second(<i>)", "weekday(<i>)", "i64(<i>)", "i64(<l>)", "seconds(<l>)", "(<l> / <l>)",
-              "f64(<m>)", "(<m> / 3)", "i64(<m>)", "(<m> + f64(n))"}},
-    {'b', 1, {"(n > 0)", "(<i> < <i>)", "(<i> == <i>)", "(<z> >= utc)", "(<z> > date(<i>))",
-              "(<i> <= '1969-12-31 23:59:59.999999999')", "(<l> < <l>)", "(<m> < <m>)",
-              "(<m> == <m>)", "(<m> >= 0.005)", "(<c> <= 'mid')", "(<c> != <c>)",
-              "(<c> LIKE '%o%')", "(<z> IS NULL)"}},
-    {'p', 9, {"'year'", "'quarter'", "'month'", "'week'", "'day'", "'hour'", "'minute'", "'second'",
-              "'millisecond'"}},
+    {'v',
+     1,
+     {"n", "year(<i>)", "month(<z>)", "day(<i>)", "day(<z>)", "hour(<z>)", "minute(<z>)",
+      "second(<i>)", "weekday(<i>)", "i64(<i>)", "i64(<l>)", "seconds(<l>)", "(<l> / <l>)",
+      "f64(<m>)", "(<m> / 3)", "i64(<m>)", "(<m> + f64(n))"}},
+    {'b',
+     1,
+     {"(n > 0)", "(<i> < <i>)", "(<i> == <i>)", "(<z> >= utc)", "(<z> > date(<i>))",
+      "(<i> <= '1969-12-31 23:59:59.999999999')", "(<l> < <l>)", "(<m> < <m>)", "(<m> == <m>)",
+      "(<m> >= 0.005)", "(<c> <= 'mid')", "(<c> != <c>)", "(<c> LIKE '%o%')", "(<z> IS NULL)"}},
+    {'p',
+     9,
+     {"'year'", "'quarter'", "'month'", "'week'", "'day'", "'hour'", "'minute'", "'second'",
+      "'millisecond'"}},
 };
 
 static void write_sort(query_text *q, char sort, int depth) {
@@ -221,7 +243,8 @@ static void write_sort(query_text *q, char sort, int depth) {
         rule++;
     while (grammar[rule].forms[count])
         count++;
-    const char *form = grammar[rule].forms[random_between(0, (depth ? count : grammar[rule].leaves) - 1)];
+    const char *form =
+        grammar[rule].forms[random_between(0, (depth ? count : grammar[rule].leaves) - 1)];
     for (; *form; form++)
         if (form[0] == '<' && form[1] && form[2] == '>') {
             write_sort(q, form[1], depth - 1);
@@ -235,14 +258,16 @@ enum { ROWS = 300 };
 
 /* Of any size up to `bits`, so that both small values and overflows are common. */
 static rl_wide random_magnitude(int bits) {
-    const rl_wide any = (rl_wide)random_between(0, INT64_MAX - 1) << 63 | random_between(0, INT64_MAX - 1);
+    const rl_wide any =
+        (rl_wide)random_between(0, INT64_MAX - 1) << 63 | random_between(0, INT64_MAX - 1);
     return (one_in(2) ? -1 : 1) * (any >> (126 - random_between(0, bits)));
 }
 
 static void fill_randomly(ridge_column *column, rl_wide *values, uint8_t *flags, int bits) {
     const int64_t width = rl_element_bytes(column);
     for (int row = 0; row < ROWS; row++) {
-        const rl_wide value = rl_is_category(column->logical) ? random_between(0, 2) : random_magnitude(bits);
+        const rl_wide value =
+            rl_is_category(column->logical) ? random_between(0, 2) : random_magnitude(bits);
         memcpy((char *)values + row * width, &value, (size_t)width);
         flags[row] = one_in(10);
     }
@@ -251,27 +276,32 @@ static void fill_randomly(ridge_column *column, rl_wide *values, uint8_t *flags,
 }
 
 TEST(random_expressions_match_the_reference) {
-    static const char *const reductions[] = {"sum(<m>)", "max(<m>)", "mean(<i>)", "min(<z>)", "sum(<l>)"};
+    static const char *const reductions[] = {"sum(<m>)", "max(<m>)", "mean(<i>)", "min(<z>)",
+                                             "sum(<l>)"};
     static rl_wide values[RL_COUNT(columns)][ROWS];
     static uint8_t flags[RL_COUNT(columns)][ROWS];
-    const int count = trial_count(test_device() == RIDGE_DEVICE_CPU ? 1000 : fake_driver() ? 6 : 80);
+    const int count = trial_count(test_device() == RIDGE_DEVICE_CPU ? 1000
+                                  : fake_driver()                   ? 6
+                                                                    : 80);
     int results = 0;
     SET(context, verify, true);
     for (int trial = 0; trial < count; trial++) {
         const bool is_extreme = one_in(4);
-        const int bits[] = {is_extreme ? 31 : 15, 56, is_extreme ? 63 : 60, 56, 56, 56, 56, 10,
-                            is_extreme ? 50 : 20, 29, is_extreme ? 126 : 80, 0, 8, 31};
+        const int bits[] = {is_extreme ? 31 : 15, 56, is_extreme ? 63 : 60,  56, 56, 56, 56, 10,
+                            is_extreme ? 50 : 20, 29, is_extreme ? 126 : 80, 0,  8,  31};
         ridge_column random[RL_COUNT(columns)];
         for (int i = 0; i < RL_COUNT(columns); i++) {
             random[i] = columns[i];
-            fill_randomly(&random[i], values[i], flags[i], is_extreme ? bits[i] : bits[i] - (bits[i] == 56) * 5);
+            fill_randomly(&random[i], values[i], flags[i],
+                          is_extreme ? bits[i] : bits[i] - (bits[i] == 56) * 5);
         }
         query_text q = {0};
         write_text(&q, "GET ");
         const bool reduces = trial % 3 == 2;
         for (int i = 0; i < 3; i++) {
             const char *reduction = reductions[random_between(0, RL_COUNT(reductions) - 1)];
-            const char *sort = reduces ? strchr(reduction, '<') + 1 : &"izlmcvvb"[random_between(0, 7)];
+            const char *sort =
+                reduces ? strchr(reduction, '<') + 1 : &"izlmcvvb"[random_between(0, 7)];
             write_text(&q, "%.*s(", reduces ? (int)(sort - 2 - reduction) : 0, reduction);
             write_sort(&q, *sort, (int)random_between(1, 3));
             write_text(&q, i < 2 ? "), " : ") FROM input WHEN ");

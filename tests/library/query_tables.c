@@ -251,10 +251,10 @@ TEST(a_stream_gives_what_one_table_does) {
 TEST(a_reader_learns_how_each_column_is_used) {
     ridge_query *query = parsed(context, "GET a, b AS k, c, d, f FROM input WHEN a>0");
     assert_ok(context, ridge_query_then(query, "GET a, k, c+1 FROM input ORDER BY d"));
-    static const int uses[] = {RIDGE_USE_COMPUTED | RIDGE_USE_PASSED,
+    static const int uses[] = {RIDGE_USE_COMPUTED | RIDGE_USE_PASSED | RIDGE_USE_ORDERED,
                                RIDGE_USE_PASSED,
                                RIDGE_USE_COMPUTED,
-                               RIDGE_USE_COMPUTED,
+                               RIDGE_USE_COMPUTED | RIDGE_USE_ORDERED,
                                0,
                                0};
     for (int i = 0; i < RL_COUNT(uses); i++)
@@ -276,6 +276,49 @@ TEST(stages_that_repeat_a_name_do_not_multiply_the_work) {
 static int cancel_midway(void *user, double fraction) {
     (void)user;
     return fraction > 0;
+}
+
+typedef struct polling {
+    int64_t calls, cancelled_call;
+    double fraction;
+} polling;
+
+static int count_calls(void *user, double fraction) {
+    polling *p = user;
+    assert_true(fraction >= p->fraction);
+    p->fraction = fraction;
+    return ++p->calls == p->cancelled_call;
+}
+
+TEST(sorting_grouping_and_verifying_can_be_cancelled_throughout) {
+    enum { ROWS = 1 << 18 };
+    static int32_t keys[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        keys[i] = (int32_t)random_between(0, INT32_MAX);
+    const ridge_table table = {sizeof table, ROWS, 1,
+                               &(ridge_column){"k", .type = RIDGE_I32, keys}};
+    const char *const texts[] = {"GET k FROM input ORDER BY k",
+                                 "GET count(*) FROM input GROUP BY k",
+                                 "GET k FROM input WHEN k < 5"};
+    if (test_device() == RIDGE_DEVICE_GPU)
+        skip();
+    for (int i = 0; i < RL_COUNT(texts); i++) {
+        polling p = {0};
+        ridge_query *query = parsed(context, texts[i]);
+        ridge_query_result result = {.size = sizeof result};
+        SET(context, progress, count_calls);
+        SET(context, progress_user, &p);
+        SET(context, verify, i == 2);
+        assert_ok(context, ridge_query_run(query, &table, &result, NULL));
+        const int64_t calls = p.calls;
+        assert_true(calls >= 32);
+        for (int64_t call = calls / 2; call < calls - 4; call += calls / 16) {
+            p = (polling){.cancelled_call = call};
+            assert_fails(context, ridge_query_run(query, &table, &result, NULL),
+                         RIDGE_ERROR_CANCELLED, "");
+        }
+        ridge_query_free(query);
+    }
 }
 
 TEST(a_cancelled_call_returns) {
@@ -302,6 +345,7 @@ int main(void) {
         CASE(a_stream_gives_what_one_table_does),
         CASE(a_reader_learns_how_each_column_is_used),
         CASE(stages_that_repeat_a_name_do_not_multiply_the_work),
+        CASE(sorting_grouping_and_verifying_can_be_cancelled_throughout),
         CASE(a_cancelled_call_returns),
     };
     return RUN_TESTS(tests);

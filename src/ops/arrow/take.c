@@ -106,21 +106,21 @@ static void take_fixed(const taking *t) {
 /* Distinct dictionaries are joined, and the indices into the later ones moved on. */
 static void take_dictionary(const taking *t) {
     const int64_t width = t->type.width;
-    const struct ArrowArray **seen = NULL;
+    rl_arrow_run *seen = NULL;
     int64_t count = 0, found = 0, shift = 0;
     rl_arrow_runs whole = {0};
     const struct ArrowArray *latest = NULL;
     for (cursor c = {0}; next(t, &c);) {
         const struct ArrowArray *dictionary = c.array->dictionary;
         if (c.array != latest) {
-            for (found = shift = 0; found < count && !rl_same_arrow_array(t->field->dictionary,
-                                                                          seen[found], dictionary);
+            for (found = shift = 0;
+                 found < count &&
+                 !rl_same_arrow_array(t->field->dictionary, seen[found].array, dictionary);
                  found++)
-                shift += seen[found]->length;
+                shift += seen[found].count;
             if (found == count) {
-                RL_APPEND(t->arena, seen, count, dictionary);
-                rl_add_arrow_run(t->arena, &whole,
-                                 (rl_arrow_run){dictionary, 0, dictionary->length});
+                RL_APPEND(t->arena, seen, count, (rl_arrow_run){dictionary, 0, dictionary->length});
+                rl_add_arrow_run(t->arena, &whole, seen[found]);
             }
             latest = c.array;
         }
