@@ -1,6 +1,7 @@
 /* Running a job's tiles on the thread pool. */
 #include "cpu/detect.h"
 #include "cpu/pool.h"
+#include "exec/cancel.h"
 #include "exec/exec.h"
 
 #include <stdalign.h>
@@ -66,6 +67,14 @@ rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *bo
             break;
     *threads = (int)rl_min(*threads, rl_grid_count(&tiles));
     return tiles;
+}
+
+bool rl_tile_is_cancelled(const rl_view *views, const void *scratch) {
+    tile_run *run = (tile_run *)((const char *)views - offsetof(tile_run, views));
+    const bool is_caller = scratch == run->context->thread_scratch.data;
+    if (is_caller && !run->cancelled && rl_poll(run->context, 0))
+        run->cancelled = true;
+    return run->cancelled;
 }
 
 static void run_tile(void *argument, int64_t index, int seat) {

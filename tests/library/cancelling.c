@@ -59,6 +59,18 @@ static int stop_at_second(void *user, double fraction) {
     return fraction < 1 && ++*(int *)user == 2;
 }
 
+TEST(a_convolution_polls_between_blocks_of_weights) {
+    const ridge_array pixel = zeros(context, RIDGE_F32, 1, 1),
+                      out = zeros(context, RIDGE_F32, 1, 1);
+    const ridge_array kernel = zeros(context, RIDGE_F32, 3000, 1);
+    int calls = 0;
+    SET(context, device, RIDGE_DEVICE_CPU);
+    SET(context, progress, stop_at_second);
+    SET(context, progress_user, &calls);
+    assert_fails(context, ridge_conv(context, &pixel, &kernel, &out, NULL), RIDGE_ERROR_CANCELLED,
+                 "");
+}
+
 TEST(a_large_copy_can_be_cancelled) {
     ridge_array source = zeros(context, RIDGE_U8, 1, 1 << 15);
     source.shape[0] = 1 << 10;
@@ -91,6 +103,7 @@ TEST(a_transfer_within_a_call_can_be_cancelled) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(the_references_poll_within_a_tile),
+        CASE(a_convolution_polls_between_blocks_of_weights),
         CASE(a_large_copy_can_be_cancelled),
         CASE(a_transfer_within_a_call_can_be_cancelled),
     };

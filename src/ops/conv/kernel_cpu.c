@@ -1,5 +1,6 @@
 /* A tile is computed a band of rows at a time, from a buffer of lines that slides down the image.
  * The buffer holds pixels; for a separable kernel it holds their horizontal sums. */
+#include "exec/cancel.h"
 #include "ops/conv/cpu.h"
 
 enum {
@@ -115,6 +116,8 @@ static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views,
     const int64_t columns = plan->kernel.separable ? 1 : plan->kernel.columns;
     for (int64_t i = 0; i < plan->kernel.rows; i += plan->cpu_block_rows)
         for (int64_t j = 0; j < columns; j += plan->cpu_block_columns) {
+            if ((i || j) && rl_tile_is_cancelled(views, scratch))
+                return;
             const rl_taps taps = {(const real *)plan->kernel.values + i * columns + j,
                                   rl_min(plan->cpu_block_rows, plan->kernel.rows - i),
                                   rl_min(plan->cpu_block_columns, columns - j), columns,
