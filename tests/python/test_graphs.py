@@ -5,8 +5,9 @@ import threading
 
 import numpy as np
 import pytest
-import ridgeline
 from numpy.testing import assert_allclose
+
+import ridgeline
 
 
 class Torch:
