@@ -153,6 +153,38 @@ TEST(the_cpu_finishes_rows_from_any_chunk) {
     assert_true(resumed >= 4);
 }
 
+TEST(rows_that_the_cpu_finishes_keep_their_numbers) {
+    enum { ROWS = 60000, KEPT = 15000, BAD_ROW = 50001 };
+    static int64_t numbers[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        numbers[i] = i == BAD_ROW ? INT64_MAX : i;
+    const ridge_column column = {"a", .type = RIDGE_I64, numbers};
+    const ridge_table table = {sizeof table, ROWS, 1, &column};
+    const ridge_query_options options = {.size = sizeof options,
+                                         .want = RIDGE_WANT_COLUMNS | RIDGE_WANT_INDICES};
+    const char *const texts[] = {"GET a FROM input WHEN a * 2 % 3 = 0 LIMIT 15000",
+                                 "GET a FROM input WHEN a * 2 % 3 = 0"};
+    for (int overflows = 0; overflows < 2; overflows++) {
+        ridge_context *own = open_auto();
+        SET(own, gpu_memory, 200000);
+        ridge_query *query;
+        ridge_query_result result = {.size = sizeof result};
+        assert_ok(own, ridge_query_parse(own, texts[overflows], &query));
+        arrange("cuLaunchKernelEx", 6, 719, true);
+        const ridge_status status = ridge_query_run(query, &table, &result, &options);
+        restore();
+        assert_non_null(strstr(own->reason, "the CPU finished"));
+        assert_int_equal(status, overflows ? RIDGE_ERROR_DATA : RIDGE_OK);
+        assert_int_equal(overflows ? report_of(own).failed_row : result.rows,
+                         overflows ? BAD_ROW : KEPT);
+        for (int i = 0; i < KEPT && !overflows; i++)
+            assert_true(result.indices[i] == 3 * i &&
+                        ((const int64_t *)result.table->columns[0].data)[i] == 3 * i);
+        ridge_query_free(query);
+        ridge_destroy(own);
+    }
+}
+
 static ridge_report square_them(int driver_version, int capability) {
     static char reason[1000];
     fake->driver_version = driver_version;
@@ -206,6 +238,7 @@ int main(void) {
         CASE(views_of_resident_arrays_are_copied_without_a_kernel),
         CASE(a_lost_context_is_not_tried_again),
         CASE(the_cpu_finishes_rows_from_any_chunk),
+        CASE(rows_that_the_cpu_finishes_keep_their_numbers),
         CASE(the_nvrtc_is_one_that_suits_the_driver_and_the_card),
     };
     fake = fake_driver();
