@@ -128,10 +128,11 @@ def as_values(part: Any, arrow_format: str) -> NDArray[Any]:
     elif part.dtype.kind in "Mm":
         array, nulls = part, np.isnat(part)
     else:
-        array = part
+        array, nulls = part, np.zeros(0, bool)
+    if not nulls.any():
         return array
     if array.dtype.kind != "O":
-        return np.ma.MaskedArray(array, nulls) if nulls.any() else array
+        return np.ma.MaskedArray(array, nulls)
     array[nulls] = None
     return array
 
