@@ -124,7 +124,8 @@ typedef enum ridge_device {
 } ridge_device;
 
 /* Called often on the calling thread with the fraction done, so keep it cheap. It must not use
- * the context. A non-zero return cancels the call and leaves its outputs partly written. */
+ * the context. A non-zero return cancels the call and leaves its outputs partly written. The
+ * fraction never falls, and stays at 1 while `verify` runs. */
 typedef int ridge_progress(void *user, double fraction);
 
 /* CUDA's default stream. The per-thread one is (void *)2, as in CUDA. */
@@ -138,7 +139,8 @@ typedef struct ridge_settings {
     int32_t threads;
     /* A CUstream or cudaStream_t of the card's primary context. GPU work is ordered on it, and
      * a call whose arrays are all on the GPU returns without waiting, unless it returns a host
-     * value or `timing` or `verify` is on. Default: order after the default stream, and wait. */
+     * value or `timing` or `verify` is on. A CUDA graph may capture a call that does not wait; any
+     * other is refused. Default: order after the default stream, and wait. */
     void *stream;
     /* The most bytes of GPU memory that the context may hold, ridge_alloc's included. Host arrays
      * of any size pass through in pieces, with the same result. Default: no limit. */
@@ -391,7 +393,7 @@ RIDGE_API ridge_status ridge_conv_shape(ridge_context *context, const ridge_arra
 typedef enum ridge_ssim_like {
     RIDGE_LIKE_WANG = 0,         /* Gaussian 11, sigma 1.5; valid; population */
     RIDGE_LIKE_SKIMAGE = 1,      /* Box 7; valid; sample */
-    RIDGE_LIKE_MATLAB = 2,       /* As Wang, but replicate */
+    RIDGE_LIKE_MATLAB = 2,       /* As Wang, but replicate; i16 counts up from -32768 */
     RIDGE_LIKE_TORCHMETRICS = 3, /* As Wang, but mirror */
     RIDGE_LIKE_FFMPEG = 4,       /* Box 8 at stride 4; valid; sample; C1 over 64 */
 } ridge_ssim_like;
@@ -506,14 +508,31 @@ typedef struct ridge_mesh_options {
     double origin[3]; /* For signed_sum, in the mesh's own units. */
     double scale;     /* What a unit of the mesh is in the results' unit. Default: 1. */
     double density;   /* Mass for a volume of 1, after scaling. Default: 1. */
+    /* The rest is for ridge_mesh_measure alone. */
+    /* Non-zero: sum the triangles as they are wound, in one pass. Nothing is welded, a body that is
+     * inside out counts as negative, and a part that two bodies share counts twice. */
+    int64_t is_signed;
+    int64_t list_bodies; /* Non-zero: fill the properties' `bodies`. */
+    int64_t was_f32;     /* Non-zero: f64 coordinates were worked out from f32 ones. */
 } ridge_mesh_options;
+
+/* A closed shell that is no cavity, less the cavities directly within it. */
+typedef struct ridge_mesh_body {
+    int64_t first_triangle; /* Of the outer shell, from 0. */
+    int64_t triangles, cavities;
+    int64_t is_inside_out; /* The outer shell is wound inward. */
+    /* The index of a body that it overlaps or coincides with, or -1. Its own if its cavities do. */
+    int64_t overlaps;
+    double volume, area, bounds[2][3], centroid[3];
+} ridge_mesh_body;
 
 /* Corners with equal coordinates are one vertex, whatever their indices, and -0 equals 0. A
  * triangle with two equal corners has no edges. */
 typedef struct ridge_mesh_properties {
     size_t size;
     int64_t triangles;
-    /* Non-zero: every edge runs equally often each way, so the mesh is closed and oriented. */
+    /* Non-zero: every edge runs equally often each way, so the mesh is closed and oriented, and
+     * has_overlap is 0. */
     int64_t has_volume;
     /* Both are 0 with a volume, and -1 if there is none and they were not counted. */
     int64_t boundary_edges;   /* Edges of one triangle only. "Closed" means none. */
@@ -522,20 +541,31 @@ typedef struct ridge_mesh_properties {
     double area;
     double bounds[2][3]; /* The lowest and the highest coordinates; NaN without triangles. */
     double signed_sum;   /* As from ridge_tetrahedra, up to rounding. */
-    /* NaN without a volume. All but the centroid are negative if the mesh is inside out. */
+    /* NaN without a volume. From a signed sum, all but the centroid may be negative. */
     double volume, mass;
     double centroid[3];   /* Also NaN if the volume is 0 within rounding. */
     double inertia[3][3]; /* About the centroid. */
+    /* The rest is 0 from a signed sum. */
+    int64_t has_overlap;       /* Non-zero: bodies overlap or coincide. Touching is neither. */
+    int64_t welded_vertices;   /* Moved to close cracks. All the other fields are as after that. */
+    int64_t inside_out_shells; /* Wound against their nesting, which decided. */
+    /* With list_bodies, for a closed and oriented mesh: in the order of their first triangles. The
+     * list lasts until the context's next operation. */
+    int64_t body_count;
+    const ridge_mesh_body *bodies;
 } ridge_mesh_properties;
 
-/* Measures and checks a mesh in one pass. A mesh without a volume is not an error: it then gets a
- * second pass, on the CPU, that counts its edges. Set properties->size first. The call waits. */
+/* Measures the solid that a mesh bounds. Cracks of a few units in the last place are welded, and a
+ * shell is a cavity if it lies within an odd number of others, whichever way it is wound. One pass
+ * runs on the chosen device; the shells are found on the CPU, as are the faulty edges of a mesh
+ * without a volume, which is not an error. Set properties->size first. The call waits. */
 RIDGE_API ridge_status ridge_mesh_measure(ridge_context *context, const ridge_mesh *mesh,
                                           ridge_mesh_properties *properties,
                                           const ridge_mesh_options *options);
 
-/* Pieces that are all, but for the last, multiples of this many triangles give the bits that the
- * whole mesh gives. */
+/* ridge_mesh_add, ridge_mesh_merge and ridge_mesh_finish give the SIGNED sum, as ridge_mesh_measure
+ * does with is_signed, since no piece shows which shell it belongs to. Pieces that are all, but for
+ * the last, multiples of this many triangles give the bits that the whole mesh gives. */
 #define RIDGE_MESH_BLOCK 4096
 
 /* What is known of a mesh that comes in pieces. Start from {.size = sizeof sums}. It holds no
@@ -550,21 +580,22 @@ typedef struct ridge_mesh_sums {
     uint64_t state[48]; /* The library's own. */
 } ridge_mesh_sums;
 
-/* Adds a piece. Its rows count from 0 in messages. On failure `sums` stays as it was. */
+/* Adds a piece to the signed sums. Its rows count from 0 in messages. On failure `sums` stays as it
+ * was. */
 RIDGE_API ridge_status ridge_mesh_add(ridge_context *context, const ridge_mesh *piece,
                                       ridge_mesh_sums *sums);
 
-/* Adds sums that were made apart, about the same reference point. */
+/* Adds signed sums that were made apart, about the same reference point. */
 RIDGE_API ridge_status ridge_mesh_merge(ridge_context *context, const ridge_mesh_sums *other,
                                         ridge_mesh_sums *sums);
 
-/* The properties of all the pieces. `whole` is NULL, or all of them as one mesh, which is read
- * only to count the edges of a mesh without a volume. Set properties->size first. */
+/* The signed properties of all the pieces. `whole` is NULL, or all of them as one mesh, which is
+ * read only to count the edges of a mesh without a volume. Set properties->size first. */
 RIDGE_API ridge_status ridge_mesh_finish(ridge_context *context, const ridge_mesh_sums *sums,
                                          const ridge_mesh *whole, ridge_mesh_properties *properties,
                                          const ridge_mesh_options *options);
 
-/* The most triangles whose edges can be counted, or that can be repaired. */
+/* The most triangles whose shells can be found or edges counted, or that can be repaired. */
 #define RIDGE_MAX_REPAIR_TRIANGLES (1 << 30)
 
 typedef struct ridge_repair_options {
@@ -636,7 +667,9 @@ RIDGE_API ridge_status ridge_matvec_shape(ridge_context *context, const ridge_ar
 
 typedef struct ridge_solve_options {
     size_t size;
-    double rtol;       /* The wanted |b - a x| / |b|, in the 2-norm. Default: 1e-8. */
+    /* The wanted |b - a x| / |b|, in the 2-norm, for `x` as it is returned. Default: 1e-8, which an
+     * f32 `x` need only meet before it is rounded to f32. */
+    double rtol;
     int64_t max_iter;  /* Default: 10 times the order. */
     int64_t has_guess; /* Non-zero: start from what `x` holds. Default: from zero. */
 } ridge_solve_options;

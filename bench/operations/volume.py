@@ -175,10 +175,10 @@ def torus(around: int, across: int) -> NDArray[np.float32]:
 def surface_on_gpu(corners: NDArray[Any], volume: float) -> Result:
     import cupy
 
-    measure = partial(ridgeline.mesh_properties, cupy.asarray(corners), device="gpu")
+    measure = partial(ridgeline.mesh_properties, cupy.asarray(corners), signed=True, device="gpu")
     seconds = wall(measure)
     check("the volume on the GPU", abs((measure().volume or 0) / volume - 1), 1e-11)
-    return Result(f"mesh {len(corners):,} float32, all properties", "GPU", seconds)
+    return Result(f"mesh {len(corners):,} float32, all properties, signed", "GPU", seconds)
 
 
 def vtk_volume(path: Path) -> float:
@@ -198,7 +198,7 @@ def trimesh_volume(path: Path) -> float:
     return float(mesh.mass_properties.volume) if is_whole else np.nan
 
 
-def ridge_volume(path: Path, heap_mb: int = 0) -> float:
+def ridge_volume(path: Path, *flags: str, heap_mb: int = 0) -> float:
     """The whole process. Each thread's stack would count against a limit, so that takes one."""
 
     def limit() -> None:
@@ -207,6 +207,7 @@ def ridge_volume(path: Path, heap_mb: int = 0) -> float:
     words = [
         "volume",
         str(path),
+        *flags,
         "--json",
         "--device",
         "cpu",
@@ -218,27 +219,67 @@ def ridge_volume(path: Path, heap_mb: int = 0) -> float:
     return np.nan if done.returncode else float(json.loads(done.stdout)["volume"])
 
 
-def from_file(corners: NDArray[Any], volume: float, cpu: Processor) -> Result:
-    def timed(name: str, measure: Callable[[], float]) -> float:
+def balls(count: int, rings: int, hollow: bool = False) -> NDArray[np.float32]:
+    """A row of them, or one within another, with 4 * rings * rings triangles each."""
+    turn, tilt = np.meshgrid(np.arange(2 * rings) / rings, np.linspace(0, 1, rings + 1))
+    width = np.sin(np.pi * tilt) * (tilt % 1 > 0)
+    x, y = width * np.cos(np.pi * turn), width * np.sin(np.pi * turn)
+    a = np.stack([x, y, np.cos(np.pi * tilt)], -1)
+    b = np.roll(a, -1, 1)
+    ball = np.stack([a[:-1], a[1:], b[1:], a[:-1], b[1:], b[:-1]], 2).reshape(-1, 3, 3)
+    parts = [ball, 0.9 * ball[:, ::-1]] if hollow else [ball + 3 * i for i in range(count)]
+    return np.concatenate(parts).astype(np.float32).reshape(-1, 9)
+
+
+def tilted_plates(count: int) -> NDArray[np.float32]:
+    """A stack as high as it is wide, so that every plate's upright bounds meet most others'."""
+    cube = np.array([[x, y, z] for z in (0, 1) for y in (0, 1) for x in (0, 1)])
+    quads = [[0, 2, 3, 1], [4, 5, 7, 6], [0, 1, 5, 4], [2, 6, 7, 3], [0, 4, 6, 2], [1, 3, 7, 5]]
+    plate = cube[np.array(quads)[:, [0, 1, 2, 0, 2, 3]]] * [2 * count, 2 * count, 1]
+    stack = plate + np.arange(count)[:, None, None, None] * [0, 0, 2]
+    rotation = np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3
+    return np.asarray(sum(stack[..., [i]] * rotation[i] for i in range(3)), np.float32).reshape(
+        -1, 9
+    )
+
+
+def volume_of(corners: NDArray[Any]) -> float:
+    return float(determinant(corners.T.astype(np.float64)).sum()) / 6
+
+
+def from_file(
+    name: str, corners: NDArray[Any], cpu: Processor, *flags: str, **targets: float | None
+) -> Result:
+    """`targets` are the peers to run, with how many times faster to be."""
+    volume = volume_of(corners)
+
+    def timed(who: str, measure: Callable[[], float]) -> float:
         volumes: list[float] = []
         seconds = wall(lambda: volumes.append(measure()))
-        check(f"{name}'s volume", float(np.abs(np.array(volumes) / volume - 1).max()), 1e-9)
+        check(f"{who}'s volume", float(np.abs(np.array(volumes) / volume - 1).max()), 1e-9)
         return seconds
 
     records = np.zeros(len(corners), [("normal", "3f4"), ("corners", "9f4"), ("colour", "u2")])
     records["corners"] = corners
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "torus.stl"
+        path = Path(folder) / "mesh.stl"
         path.write_bytes(bytes(80) + len(records).to_bytes(4, "little") + records.tobytes())
-        seconds = timed("Ridgeline", lambda: ridge_volume(path))
-        result = Result(f"ridge volume, STL of {len(corners):,}", f"CPU x{cpu.threads}", seconds)
-        if is_installed("vtkmodules"):
-            result.against("VTK", timed("VTK", lambda: vtk_volume(path)), 10)
-        if is_installed("trimesh"):
-            result.against("trimesh", timed("trimesh", lambda: trimesh_volume(path)), 100)
-        enough = (mb for mb in (2, 4, 8, 16, 32, 64) if ridge_volume(path, mb) > 0)
-        heap = next((f"within {mb} MB [target 64: met]" for mb in enough), "[target 64 MB: MISSED]")
-        result.notes.append(f"heap {heap}")
+        seconds = timed("Ridgeline", lambda: ridge_volume(path, *flags))
+        title = f"{' '.join(['ridge volume', *flags])}, {name}, STL of {len(corners):,}"
+        result = Result(title, f"CPU x{cpu.threads}", seconds)
+        if "vtk" in targets and is_installed("vtkmodules"):
+            result.against("VTK", timed("VTK", lambda: vtk_volume(path)), targets["vtk"])
+        if "trimesh" in targets and is_installed("trimesh"):
+            seconds = timed("trimesh", lambda: trimesh_volume(path))
+            result.against("trimesh", seconds, targets["trimesh"])
+        if "--signed" in flags:
+            enough = (
+                mb for mb in (2, 4, 8, 16, 32, 64) if ridge_volume(path, *flags, heap_mb=mb) > 0
+            )
+            heap = next(
+                (f"within {mb} MB [target 64: met]" for mb in enough), "[target 64 MB: MISSED]"
+            )
+            result.notes.append(f"heap {heap}")
     return result
 
 
@@ -249,8 +290,13 @@ def run(cpus: list[Processor], gpu: Processor | None) -> Iterator[Result]:
         for cpu in cpus[:1]:
             yield on_cpu(case, cpu)
     corners = torus(2500, 1000)
-    volume = float(determinant(corners.T.astype(np.float64)).sum()) / 6
     if gpu:
-        yield surface_on_gpu(corners, volume)
+        yield surface_on_gpu(corners, volume_of(corners))
     for cpu in cpus[:1]:
-        yield from_file(corners, volume, cpu)
+        yield from_file("torus", corners, cpu, "--signed", vtk=10, trimesh=100)
+        yield from_file("torus", torus(1000, 500), cpu, trimesh=60)
+        yield from_file("hollow ball", balls(2, 354, hollow=True), cpu, trimesh=None)
+        yield from_file("100 balls", balls(100, 50), cpu, trimesh=None)
+        for count in (10_000, 40_000):
+            yield from_file(f"{count:,} tilted plates", tilted_plates(count), cpu)
+        yield from_file("10,000 tilted plates", tilted_plates(10_000), cpu, "--reorient")

@@ -45,6 +45,7 @@ static const cli_option option_table[] = {
     {"scale", "S", parse_factor, FIELD(scale), "multiply lengths by S: 0.1 turns mm into cm"},
     {"weld", "TOLERANCE", parse_distance, FIELD(weld), "join vertices this near, before scaling"},
     {"reorient", NULL, cli_parse_flag, FIELD(reorient), "wind shells outward, cavities inward"},
+    {"signed", NULL, cli_parse_flag, FIELD(is_signed), "one pass: sum the triangles as wound"},
     {"each", "OUT.npy", cli_parse_text, FIELD(each), "write each tetrahedron's volume; also -o"},
     {"each-as", "signed|absolute|determinant", cli_parse_choice, FIELD(each_as),
      "what --each writes (default: signed)"},
@@ -103,13 +104,14 @@ const cli_command cli_volume = {
     .summary = "measure a mesh: volume, area, centroid and inertia",
     .usage = "MESH...",
     .description =
-        "Prints a line for each MESH, in the file's own units. --json adds the bounds and\n"
-        "the inertia tensor. A mesh that is open or wound inconsistently has no volume:\n"
-        "the message says what to try, and the exit status is 3.\n"
+        "Prints a line for each MESH, in the file's own units. --json adds the bounds, the\n"
+        "inertia tensor and a list of the bodies. A shell within another is a cavity. A\n"
+        "mesh that is open or wound inconsistently, or whose bodies overlap, has no\n"
+        "volume: the message says what to try, and the exit status is 3.\n"
         "\n"
-        "MESH is STL, OBJ, PLY, or a .npy of the shape (n, 3, 3) or (n, 9). - is standard\n"
-        "input. --each and --soup take each triangle as a tetrahedron with the origin,\n"
-        "and need no closed mesh.\n",
+        "MESH is STL, OBJ, PLY, OFF, 3MF, glTF, GLB, or a .npy of the shape (n, 3, 3) or\n"
+        "(n, 9). - is standard input. --each and --soup take each triangle as a\n"
+        "tetrahedron with the origin, and need no closed mesh.\n",
     .examples = "  ridge volume part.stl\n"
                 "  ridge volume parts/*.stl --scale 0.1 --density 1.24 --json   # cm and grams\n"
                 "  ridge volume scan.ply --weld 1e-6 --reorient\n"

@@ -1,14 +1,16 @@
 function [v, info, each] = volume(varargin)
 %RIDGE.VOLUME Volume and mass properties of a mesh.
-%   v = ridge.volume(T, P) gives the volume inside the triangles T, whose n x 3 indices are rows of
-%   the points P. It is negative if the mesh is inside out. If the mesh is open or wound both ways
-%   it is NaN, with the warning ridge:noVolume unless info is asked for.
+%   v = ridge.volume(T, P) gives the volume of the solid within the triangles T, whose n x 3 indices
+%   are rows of the points P. A shell within another is a cavity, whichever way it is wound. If the
+%   mesh is open or wound both ways, or its bodies overlap, v is NaN, with the warning
+%   ridge:noVolume unless info is asked for.
 %   v = ridge.volume(S) takes a triangulation, or a struct with faces and vertices.
 %   v = ridge.volume(C) takes corners: n x 9, or n x 3 x 3 as triangle, corner and axis.
 %
 %   [v, info, each] = ridge.volume(...) also gives a struct with the fields triangles, closed,
-%   oriented, boundary_edges, miswound_edges, area, bounds, volume, mass, centroid, inertia and
-%   signed_sum, and the volume of the tetrahedron that each triangle forms with the origin.
+%   oriented, boundary_edges, miswound_edges, area, bounds, volume, mass, centroid, inertia,
+%   signed_sum, welded_vertices and bodies, and the volume of the tetrahedron that each triangle
+%   forms with the origin. info.bodies(i).overlaps is the index of another body, or 0.
 %
 %   If T is n x 4, its rows are tetrahedra, as from delaunay. Then v is the sum of their absolute
 %   volumes, and info has only signed_sum and absolute_sum.
@@ -20,7 +22,8 @@ function [v, info, each] = volume(varargin)
 %     'Density'   The mass of a volume of 1, after scaling. The default is 1.
 %     'Origin'    [x y z], for each and signed_sum.
 %     'Weld'      First join vertices that are at most this far apart.
-%     'Reorient'  true first winds each shell outward.
+%     'Reorient'  true first mends triangles that are wound against their neighbours.
+%     'Signed'    true sums the triangles as they are wound, in one pass, and finds no bodies.
 %
 %   Example:
 %     P = [0 0 0; 1 0 0; 0 1 0; 0 0 1];
@@ -44,20 +47,25 @@ if size(T, 2) == 4
 end
 
 options = ridge.internal.read_options(pairs, ...
-    {'Scale', 'EachAs', 'Density', 'Origin', 'Weld', 'Reorient'});
+    {'Scale', 'EachAs', 'Density', 'Origin', 'Weld', 'Reorient', 'Signed'});
+welded = 0;
 if ~isempty(options.Weld) || ~(isempty(options.Reorient) || isequal(options.Reorient, false))
-    P = ridge.internal.ridgeline('repair', options, T, P);
+    [P, welded] = ridge.internal.ridgeline('repair', options, T, P);
     T = {};
 end
 if nargout > 2
     [~, each] = ridge.internal.ridgeline('tetrahedra', options, T, P);
 end
 info = ridge.internal.ridgeline('measure', options, T, P);
+info.welded_vertices = info.welded_vertices + welded;
 v = info.volume;
 if nargout < 2 && ~(info.closed && info.oriented)
     warning('ridge:noVolume', ['the mesh has no volume: %d edges are open and %d are ' ...
             'miswound; ''Weld'' or ''Reorient'' may mend it'], ...
             info.boundary_edges, info.miswound_edges);
+elseif nargout < 2 && isnan(v)
+    warning('ridge:noVolume', ['the mesh has no volume: its bodies overlap or coincide; ' ...
+            'info.bodies has the volume of each']);
 end
 end
 

@@ -1,7 +1,7 @@
 """Tetrahedra, and the properties of a triangle mesh."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,24 @@ def tetra_sums(
     return TetraSums(*_core.tetra_sums(mesh, indices, origin, scale, options))
 
 
+class Body(TypedDict):
+    """A closed shell that is no cavity, less the cavities directly within it.
+
+    inside_out: its outer shell is wound inward.
+    overlaps: the index of a body that it overlaps or coincides with.
+    """
+
+    first_triangle: int
+    triangles: int
+    cavities: int
+    inside_out: bool
+    overlaps: int | None
+    volume: float
+    area: float
+    bounds: list[list[float]]
+    centroid: list[float] | None
+
+
 @dataclass(slots=True, eq=False)
 class MeshProperties:
     """What `ridge volume --json` gives, with None where that has null.
@@ -68,11 +86,13 @@ class MeshProperties:
     closed: no edge belongs to one triangle only; `boundary_edges` counts those that do.
     oriented: every other edge runs equally often each way; `miswound_edges` counts the rest.
     bounds: the lowest coordinates, and the highest.
-    volume, mass, centroid, inertia: None unless the mesh is closed and oriented. All but the
-        centroid are negative if it is inside out. The inertia is about the centroid.
+    volume, mass, centroid, inertia: of the solid, or None if the mesh is open or miswound or its
+        bodies overlap. The inertia is about the centroid.
     signed_sum: as from `tetra_sums`.
+    welded_vertices: moved by `weld`, or to close cracks no wider than rounding.
+    bodies: a dict for each; empty unless the mesh is closed and oriented, and None with `signed`.
 
-    `ridgeline.dask` counts no edges, so for a mesh without a volume the first four are None.
+    With `signed`, `ridgeline.dask` counts no edges: without a volume the first four are None.
     """
 
     triangles: int
@@ -87,6 +107,8 @@ class MeshProperties:
     centroid: NDArray[np.float64] | None
     inertia: NDArray[np.float64] | None
     signed_sum: float
+    welded_vertices: int
+    bodies: list[Body] | None
 
 
 def properties_from(fields: tuple[Any, ...]) -> MeshProperties:
@@ -105,13 +127,18 @@ def mesh_properties(
     origin: Point | None = None,
     weld: float | None = None,
     reorient: bool = False,
+    signed: bool = False,
     **options: Unpack[Options],
 ) -> MeshProperties:
-    """Measures and checks a triangle mesh, given as for `tetra_volumes`.
+    """Measures the solid within a triangle mesh, given as for `tetra_volumes`.
+
+    A shell within another is a cavity, whichever way it is wound.
 
     density: for the mass and inertia. Default: 1.
     weld: first join vertices this near, before scaling.
-    reorient: first wind shells outward, and cavities inward.
+    reorient: first mend triangles that are wound against their neighbours.
+    signed: sum the triangles as they are wound, in one pass. A body that is inside out is then
+        negative, and a part that two bodies share counts twice.
 
     >>> vertices = np.vstack([np.zeros(3), np.diag([1, 2, 3])])
     >>> faces = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]
@@ -123,5 +150,7 @@ def mesh_properties(
     (None, False, 3)
     """
     return properties_from(
-        _core.mesh_properties(mesh, indices, origin, scale, density, weld, reorient, options)
+        _core.mesh_properties(
+            mesh, indices, origin, scale, density, (weld, reorient), signed, options
+        )
     )

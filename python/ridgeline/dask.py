@@ -97,14 +97,26 @@ def _with_halos(
     )
 
 
+def _channel_axis(image: Any, options: dict[str, Any]) -> int:
+    """Where the channels are, for options that the library has accepted. Blocks have theirs last,
+    so `options` is changed to say that: a block's own shape could be read otherwise."""
+    if image.ndim < 3:
+        return -1
+    axis, options["channel_axis"] = options.get("channel_axis"), -1
+    is_nchw = image.shape[-1] > 4
+    return int(axis) if axis is not None else 1 if is_nchw else -1
+
+
 def _conv(function: Callable[..., Any], image: Any, kernel: Any, options: dict[str, Any]) -> Any:
-    image = da.asarray(image)
-    weights = ridgeline.named_kernel(kernel) if isinstance(kernel, str) else np.asarray(kernel)
-    outline = function(_stand_in(image.shape, image.dtype), weights, out=..., **options)
-    filtered = partial(function, kernel=weights, **options)
-    return _with_halos(
-        filtered, [image], weights.shape, 1, options.get("border") == "wrap", outline
-    )
+    image, is_named = da.asarray(image), isinstance(kernel, str)
+    weights = ridgeline.named_kernel(kernel) if is_named else np.asarray(kernel)
+    function = partial(function, kernel=kernel if is_named else weights)
+    function(_stand_in(image.shape, image.dtype), out=..., **options)
+    axis = _channel_axis(image, options)
+    image, filtered = da.moveaxis(image, axis, -1), partial(function, **options)
+    outline = filtered(_stand_in(image.shape, image.dtype), out=...)
+    window, wraps = np.atleast_2d(weights).shape[-image.ndim :], options.get("border") == "wrap"
+    return da.moveaxis(_with_halos(filtered, [image], window, 1, wraps, outline), -1, axis)
 
 
 def correlate(image: Any, kernel: Any, **options: Any) -> Any:
@@ -126,6 +138,12 @@ def _block_ssim(a: NDArray[Any], b: NDArray[Any], **options: Any) -> Any:
     return ridgeline.ssim(a, b, map=True, **options).map
 
 
+def _check_depth(extremes: NDArray[Any], c1: float | None, c2: float | None) -> NDArray[Any]:
+    """Gives 0, or raises what `ridgeline.ssim` does for images with these extreme samples."""
+    ridgeline.ssim(extremes, extremes, window=[1], c1=c1, c2=c2)
+    return np.zeros((), np.float32)
+
+
 def ssim_map(a: Any, b: Any, **options: Any) -> Any:
     """A Dask array of each window's value, as from `ridgeline.ssim` with `map=True`."""
     a, b = da.asarray(a), da.asarray(b)
@@ -136,14 +154,29 @@ def ssim_map(a: Any, b: Any, **options: Any) -> Any:
         image = _stand_in(shape, a.dtype)
         return ridgeline.ssim(image, image, map=..., **{**options, **changes})
 
+    outline_for(a.shape)
+    axis = _channel_axis(a, options)
+    a, b = da.moveaxis(a, axis, -1), da.moveaxis(b, axis, -1)
     outline, first, span = outline_for(a.shape), int(a.ndim == 4), 1 << 20
     # The window and the stride may be a preset's, so they are read off the maps of a large image.
-    large = (*a.shape[:first], span, span, *a.shape[first + 2 :])
+    large = (*a.shape[:first], span, span, *a.shape[first + 2 :])[: a.ndim]
     inside = outline_for(large, border="valid", stride=1)[0]
     window = [span - length + 1 for length in inside[first : first + 2]]
     step = round(span / outline_for(large, border="zero")[0][first])
     wraps = options.get("border") == "wrap"
-    return _with_halos(partial(_block_ssim, **options), [a, b], window, step, wraps, outline)
+    # Whether a wide integer type needs a range depends on the whole images, not on a dark block.
+    is_wide = a.dtype in (np.uint16, np.int16, np.int32)
+    checks_depth = is_wide and options.get("range") is options.get("like") is None
+    if checks_depth:
+        options["range"] = 256**a.itemsize - 1
+    values = _with_halos(partial(_block_ssim, **options), [a, b], window, step, wraps, outline)
+    if checks_depth:
+        colours = np.s_[..., : None if options.get("background") is None else -1]
+        extremes = da.stack([end(each[colours]) for each in (a, b) for end in (da.min, da.max)])
+        constants = options.get("c1"), options.get("c2")
+        checked = dask.delayed(_check_depth)(extremes, *constants)
+        values = values + da.from_delayed(checked, (), np.float32)
+    return da.moveaxis(values, -1, axis)
 
 
 def ssim(a: Any, b: Any, **options: Any) -> Any:
@@ -197,29 +230,64 @@ def mesh_properties(
     density: float | None = None,
     scale: float | None = None,
     origin: Point | None = None,
+    signed: bool = False,
     **options: Any,
 ) -> Any:
     """A delayed `MeshProperties`, for corners of the shape (n, 3, 3) or (n, 9).
 
-    The mesh is checked as a whole, though no worker sees more than a piece.
+    Finding the bodies needs the whole mesh on one worker. With `signed` no worker sees more than a
+    piece, unless there is `weld` or `reorient`, and the mesh is still checked as a whole.
     """
     mesh = _pieces(mesh)
+    if not signed or {"weld", "reorient"} & options.keys():
+        options.update(density=density, scale=scale, origin=origin, signed=signed)
+        return dask.delayed(partial(ridgeline.mesh_properties, **options))(mesh)
     reference = dask.delayed(_first_corner)(mesh[:1])
     sums = [dask.delayed(_add_piece)(piece, reference, options) for piece in mesh.to_delayed().flat]
     return dask.delayed(_finish)(sums, origin, scale, density)
 
 
-def _query_partition(partition: Any, *, run: Callable[[Any], ridgeline.Table]) -> Any:
+def _to_arrow(partition: Any, types: dict[str, Any]) -> Any:
+    """`types` are for the columns that have no values to take a type from."""
+    import pyarrow
+
+    table = pyarrow.Table.from_pandas(partition, preserve_index=False)
+    fields = (
+        field.with_type(types.get(field.name, field.type)) if field.type == "null" else field
+        for field in table.schema
+    )
+    return table.cast(pyarrow.schema(fields)) if types else table
+
+
+def _object_types(frame: Any) -> dict[str, Any]:
+    """Only its values tell what an object column holds, so this computes the first partition, and
+    more while a column has had none."""
+    import pyarrow
+
+    unknown = [name for name, dtype in frame.dtypes.items() if dtype == np.dtype(object)]
+    types = dict.fromkeys(map(str, unknown), pyarrow.string())
+    for index in range(frame.npartitions):
+        if not unknown:
+            break
+        schema = _to_arrow(frame[unknown].partitions[index].compute(), {}).schema
+        types |= {field.name: field.type for field in schema if field.type != "null"}
+        unknown = [name for name in unknown if schema.field(str(name)).type == "null"]
+    return types
+
+
+def _query_partition(
+    partition: Any, *, run: Callable[[Any], ridgeline.Table], types: dict[str, Any]
+) -> Any:
     import pandas
     import pyarrow
 
-    found = run(pyarrow.Table.from_pandas(partition, preserve_index=False))
-    return pyarrow.table(found).to_pandas(types_mapper=pandas.ArrowDtype)
+    return pyarrow.table(run(_to_arrow(partition, types))).to_pandas(types_mapper=pandas.ArrowDtype)
 
 
 def _by_partition(frame: Any, run: Callable[[Any], ridgeline.Table]) -> Any:
-    meta = _query_partition(frame._meta_nonempty.iloc[:0], run=run)
-    return frame.map_partitions(_query_partition, run=run, meta=meta, clear_divisions=True)
+    each = partial(_query_partition, run=run, types=_object_types(frame))
+    meta = each(frame._meta_nonempty.iloc[:0])
+    return frame.map_partitions(each, meta=meta, clear_divisions=True)
 
 
 def query(
@@ -235,6 +303,8 @@ def query(
 
     combine: a second query, over all the partitions' results together. A query that reduces,
         groups, sorts or limits needs one, such as a sum of its sums.
+
+    Columns of Python objects have their first values computed at once, to learn their types.
     """
     each = ridgeline.Query(text)
     if combine is None:

@@ -93,37 +93,70 @@ static PyObject *points_or_none(const double *values, int64_t rows) {
     return isnan(values[0]) ? Py_NewRef(Py_None) : py_doubles(values, rows, 3);
 }
 
-static PyObject *fields_of(const ridge_mesh_properties *p) {
-    return Py_BuildValue("LLLdNNNNNd", (long long)p->triangles, (long long)p->boundary_edges,
+static PyObject *body_of(const ridge_mesh_body *body) {
+    const double(*bounds)[3] = body->bounds, *centroid = body->centroid;
+    return Py_BuildValue(
+        "{sL sL sL sN sN sd sd s[[ddd][ddd]] sN}", "first_triangle",
+        (long long)body->first_triangle, "triangles", (long long)body->triangles, "cavities",
+        (long long)body->cavities, "inside_out", PyBool_FromLong(body->is_inside_out), "overlaps",
+        body->overlaps < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(body->overlaps), "volume",
+        body->volume, "area", body->area, "bounds", bounds[0][0], bounds[0][1], bounds[0][2],
+        bounds[1][0], bounds[1][1], bounds[1][2], "centroid",
+        isnan(*centroid) ? Py_NewRef(Py_None)
+                         : Py_BuildValue("[ddd]", centroid[0], centroid[1], centroid[2]));
+}
+
+static PyObject *bodies_of(const ridge_mesh_properties *p) {
+    PyObject *list = PyList_New(p->body_count);
+    for (int64_t i = 0; list && i < p->body_count; i++) {
+        PyObject *body = PyErr_CheckSignals() ? NULL : body_of(&p->bodies[i]);
+        if (!body || PyList_SetItem(list, i, body))
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *fields_of(const ridge_mesh_properties *p, bool is_signed) {
+    PyObject *bodies = is_signed ? Py_NewRef(Py_None) : bodies_of(p);
+    if (!bodies)
+        return NULL;
+    return Py_BuildValue("LLLdNNNNNdLN", (long long)p->triangles, (long long)p->boundary_edges,
                          (long long)p->miswound_edges, p->area, points_or_none(p->bounds[0], 2),
                          number_or_none(p->volume), number_or_none(p->mass),
                          points_or_none(p->centroid, 0), points_or_none(p->inertia[0], 3),
-                         p->signed_sum);
+                         p->signed_sum, (long long)p->welded_vertices, bodies);
 }
 
 PyObject *py_mesh_properties(py_call *call, PyObject *const *arguments) {
-    enum { OPTIONS = 2, WELD = 5, REORIENT };
+    enum { OPTIONS = 2, REPAIRS = 5, SIGNED };
     ridge_mesh_options options;
     ridge_repair_options repairs = {.size = sizeof repairs};
-    bool reorient = false;
+    ridge_repair_result changes = {.size = sizeof changes};
+    PyObject *weld;
+    bool is_signed = false;
+    int reorient;
     mesh m;
     if (!read_mesh_options(arguments + OPTIONS, &options) ||
-        !py_real(arguments[WELD], "weld", &repairs.weld) ||
-        !py_flag(arguments[REORIENT], &reorient) || !take_mesh(call, arguments, &m))
+        !PyArg_ParseTuple(arguments[REPAIRS], "Op", &weld, &reorient) ||
+        !py_real(weld, "weld", &repairs.weld) || !py_flag(arguments[SIGNED], &is_signed) ||
+        !take_mesh(call, arguments, &m))
         return NULL;
     repairs.reorient = reorient;
+    options.is_signed = is_signed;
+    options.list_bodies = true;
     py_operand mended = {{.type = m.first.view.type, .ndim = 2, .shape = {m.rows, 9}}};
     if (reorient || repairs.weld) {
         if (!py_allocate(call, &mended) ||
-            !PY_RUN(call,
-                    ridge_mesh_repair(call->context, &m.described, &mended.view, NULL, &repairs)))
+            !PY_RUN(call, ridge_mesh_repair(call->context, &m.described, &mended.view, &changes,
+                                            &repairs)))
             return NULL;
         m.described = (ridge_mesh){.size = sizeof m.described, .corners = &mended.view};
     }
     ridge_mesh_properties properties = {.size = sizeof properties};
     if (!PY_RUN(call, ridge_mesh_measure(call->context, &m.described, &properties, &options)))
         return NULL;
-    return fields_of(&properties);
+    properties.welded_vertices += changes.welded_vertices;
+    return fields_of(&properties, is_signed);
 }
 
 /* mesh, indices, reference point. Returns the bytes of the piece's sums. */
@@ -155,5 +188,5 @@ PyObject *py_mesh_finish(py_call *call, PyObject *const *arguments) {
     ridge_mesh_properties properties = {.size = sizeof properties};
     if (!PY_RUN(call, ridge_mesh_finish(call->context, &sums, NULL, &properties, &options)))
         return NULL;
-    return fields_of(&properties);
+    return fields_of(&properties, true);
 }

@@ -30,6 +30,11 @@ def obj(points=POINTS, faces=QUADS):
     return "\n".join([*lines, ""]).encode()
 
 
+def off(keyword="OFF\n", extra="", faces=QUADS):
+    lines = [" ".join(map(str, row)) + extra for row in [*POINTS, *([len(f), *f] for f in faces)]]
+    return "\n".join([f"{keyword}{len(POINTS)} {len(faces)} 0", *lines, ""]).encode()
+
+
 def ply(encoding, points=POINTS, faces=QUADS, faces_first=False):
     """With properties, a list and an element that a reader must pass over."""
     vertex = (

@@ -67,6 +67,40 @@ def test_a_miswound_mesh_says_what_to_try(ridge):
     assert "flipped 11 triangles" in ridge.stderr
 
 
+def test_bodies_are_oriented_and_listed(ridge):
+    pair = binary_stl(np.concatenate([BOX, BOX * [-2, 1, 1]]))
+    got = measure(ridge, pair, "--repeat", "2", "--verify")
+    assert (got["volume"], got["signed_sum"]) == (90, -30) and "1 shell is inside" in ridge.stderr
+    assert [(body["volume"], body["inside_out"]) for body in got["bodies"]] == [
+        (30, False),
+        (60, True),
+    ]
+    assert b", 2 bodies, 24 triangles" in ridge.compute("volume", "-", input=pair)
+    got = measure(ridge, pair, "--signed")
+    assert (got["volume"], got["bodies"]) == (-30, None) and "negative" in ridge.stderr
+
+
+def test_bodies_that_overlap_have_no_volume(ridge):
+    pair = binary_stl(np.concatenate([BOX + 50, BOX, BOX + 1]))
+    got = measure(ridge, pair, status=3)
+    assert (got["volume"], got["closed"], got["oriented"]) == (None, True, True)
+    assert [body["overlaps"] for body in got["bodies"]] == [None, 2, 1]
+    assert "triangles 13 and 25 overlap" in ridge.stderr
+    assert b"no volume (bodies overlap)" in ridge.compute("volume", "-", input=pair, status=3)
+    assert measure(ridge, pair, "--signed")["volume"] == 90
+
+
+def test_a_crack_of_one_unit_in_f32_is_welded_even_in_text(ridge):
+    cracked = (BOX / 7).astype(np.float32)
+    cracked[3, 1] = np.nextafter(cracked[3, 1], np.float32(9))
+    printed = np.char.mod("%.9g", cracked).astype(float)
+    for data in (binary_stl(cracked), text_stl(printed)):
+        got = measure(ridge, data)
+        assert (got["volume"], got["welded_vertices"]) == (pytest.approx(30 / 343), 1)
+        assert "note" in ridge.stderr and "welded 1 vertex" in ridge.stderr
+        measure(ridge, data, "--signed", status=3)
+
+
 @pytest.mark.parametrize("form", ["signed", "absolute", "determinant"])
 def test_each_needs_no_closed_mesh(ridge, noise, form):
     corners = noise((301, 3, 3), "f8")
@@ -108,11 +142,13 @@ def test_pieces_give_the_bits_of_the_whole(ridge, noise):
         pytest.skip("too slow for the fake GPU")
     corners = (BOX + noise((6000, 1, 1, 3), "f8")).reshape(-1, 3, 3)
     keys = ("triangles", "volume", "area", "centroid", "inertia", "bounds")
-    streamed = measure(ridge, text_stl(corners), "--threads", "1")
-    (whole,) = ridge.records("volume", ridge.save("boxes.npy", corners), "--repeat", "2")
+    streamed = measure(ridge, text_stl(corners), "--signed", "--threads", "1")
+    (whole,) = ridge.records(
+        "volume", ridge.save("boxes.npy", corners), "--signed", "--repeat", "2"
+    )
     assert [streamed[key] for key in keys] == [whole[key] for key in keys]
     assert whole["volume"] == pytest.approx(6000 * 30, rel=1e-12)
-    assert measure(ridge, text_stl(corners[:-1]), status=3)["boundary_edges"] == 3
+    assert measure(ridge, text_stl(corners[:-1]), "--signed", status=3)["boundary_edges"] == 3
 
 
 @pytest.mark.parametrize(

@@ -128,8 +128,8 @@ BROKEN = {
     "miscounted.ply": (ply("ascii").replace(b"vertex 8", b"vertex 7"), "line 24"),
     "shape.npy": (npy(POINTS), "(n, 3, 3) or (n, 9)"),
     "integers.npy": (npy(BOX.astype(int)), "float64"),
-    "archive.3mf": (b"PK\3\4" + bytes(200), "not STL, OBJ, PLY or .npy"),
-    "notes.txt": (b"no mesh here\n", "not STL, OBJ, PLY or .npy"),
+    "archive.3mf": (b"PK\3\4" + bytes(200), "ZIP archive is truncated"),
+    "notes.txt": (b"no mesh here\n", "not STL, OBJ, PLY, OFF, 3MF, glTF or .npy"),
     "empty.stl": (b"", "empty"),
 }
 

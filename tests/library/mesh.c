@@ -64,6 +64,31 @@ TEST(products_of_inertia_follow_the_parallel_axes) {
     free(list.at);
 }
 
+TEST(bodies_are_found_in_every_form) {
+    triangle_list list = {0};
+    add_box(&list, (double[]){1, 1, 1}, (double[]){2, 2, 2}, 2);
+    add_box(&list, zero, (double[]){4, 4, 4}, 4);
+    add_box(&list, (double[]){0, 0, 0}, (double[]){-4, 4, 4}, 4); /* Its mirror image. */
+    for (int trial = 0; trial < 2 * MESH_FORMS; trial++) {
+        test_mesh made;
+        make_mesh(context, &list, trial % 2 ? RIDGE_F32 : RIDGE_F64, (mesh_form)(trial / 2), &made);
+        const ridge_mesh_options options = {sizeof options, .list_bodies = 1};
+        ridge_mesh_properties p = {.size = sizeof p};
+        assert_ok(context, ridge_mesh_measure(context, &made.mesh, &p, &options));
+        assert_true(p.has_volume && p.body_count == 2 && p.inside_out_shells == 2);
+        assert_true(p.bodies[0].first_triangle == 48 && p.bodies[0].cavities == 1);
+        assert_true(p.bodies[1].is_inside_out && p.bodies[1].overlaps == -1);
+        assert_near(p.volume, 127, 1e-12);
+        assert_near(p.signed_sum, 1, 1e-12);
+        free_mesh(context, &made);
+    }
+    add_box(&list, (double[]){3, 3, 3}, (double[]){5, 5, 5}, 1);
+    const ridge_mesh_properties p = measure_list(context, &list);
+    assert_true(p.has_overlap && !p.has_volume && isnan(p.volume) && !p.bodies);
+    assert_near(sum_list(context, &list).volume, 9, 1e-12);
+    free(list.at);
+}
+
 static ridge_mesh_sums sums_of(ridge_context *context, const triangle_list *list, int64_t first,
                                int64_t end, int64_t step, ridge_mesh_sums sums) {
     for (; first < end; first += step) {
@@ -135,9 +160,11 @@ TEST(parts_merge_about_one_reference_point) {
 
 static void assert_edges(ridge_context *context, const triangle_list *list, int64_t boundary,
                          int64_t miswound) {
+    const bool is_signed = boundary == 4 || one_in(2); /* Or a crack would be welded. */
     test_mesh made;
     make_mesh(context, list, RIDGE_F64, (mesh_form)random_between(0, MESH_FORMS - 1), &made);
-    const ridge_mesh_options options = {sizeof options, .origin = {1, -2, 3}};
+    const ridge_mesh_options options = {sizeof options, .origin = {1, -2, 3},
+                                        .is_signed = is_signed};
     const ridge_tetrahedra_options same = {sizeof same, .origin = {1, -2, 3}};
     ridge_mesh_properties p = {.size = sizeof p};
     ridge_tetrahedra_result sums = {.size = sizeof sums};
@@ -161,6 +188,9 @@ TEST(any_one_fault_is_found) {
         double *nudged = &list.at[trial % list.count][trial % 3][trial / 3 % 3];
         *nudged = nextafter(*nudged, 9);
         assert_edges(context, &list, 4, 0);
+        const ridge_mesh_properties welded = measure_list(context, &list);
+        assert_true(welded.welded_vertices == 1 && !welded.boundary_edges);
+        assert_near(welded.volume, 8, 1e-14);
         memmove(list.at[trial % list.count], list.at[list.count - 1], sizeof *list.at);
         list.count--;
         assert_edges(context, &list, 3, 0);
@@ -220,6 +250,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(boxes_near_far_and_tiny_in_every_form),
         CASE(products_of_inertia_follow_the_parallel_axes),
+        CASE(bodies_are_found_in_every_form),
         CASE(the_bits_depend_on_neither_threads_budget_form_nor_pieces),
         CASE(parts_merge_about_one_reference_point),
         CASE(any_one_fault_is_found),

@@ -21,7 +21,7 @@ static void assert_reoriented(ridge_context *context, triangle_list *list, doubl
         if (one_in(2))
             flip_triangle(list, i);
     repair(context, list, 0, true);
-    assert_near(measure_list(context, list).volume, volume, 1e-12 * volume);
+    assert_near(sum_list(context, list).volume, volume, 1e-12 * volume);
     assert_int_equal(repair(context, list, 0, true).flipped_triangles, 0);
     free(list->at);
     *list = (triangle_list){0};
@@ -178,7 +178,81 @@ TEST(running_out_of_memory_at_any_step_leaks_nothing) {
         assert_int_equal(memory.held, 0);
     }
     assert_int_equal(status, RIDGE_OK);
-    assert_near(measure_list(context, &list).volume, 26, 1e-13);
+    assert_near(sum_list(context, &list).volume, 26, 1e-13);
+    free(list.at);
+}
+
+/* Cracked, and with bodies that share faces, so that it takes every step. */
+static triangle_list stack_of_cubes(int count, int cuts) {
+    triangle_list list = {0};
+    for (int i = 0; i < count; i++)
+        add_box(&list, (double[]){i, 0, 0}, (double[]){i + 1, 1, 1}, cuts);
+    list.at[0][0][0] = 1e-17;
+    return list;
+}
+
+TEST(measuring_without_enough_memory_leaks_nothing) {
+    triangle_list list = stack_of_cubes(2, 4);
+    ridge_array corners;
+    const ridge_mesh mesh = mesh_of_list(&list, &corners);
+    const ridge_mesh_options options = {sizeof options, .list_bodies = 1};
+    ridge_mesh_properties p = {.size = sizeof p};
+    ridge_status status = RIDGE_ERROR_MEMORY;
+    for (int allowed = 1; status == RIDGE_ERROR_MEMORY; allowed++) {
+        rationed memory = {allowed, 0};
+        ridge_context *poor;
+        assert_int_equal(ridge_create(&poor, &(ridge_create_options){sizeof(ridge_create_options),
+                                                                     ration, &memory}),
+                         RIDGE_OK);
+        SET(poor, device, RIDGE_DEVICE_CPU);
+        status = ridge_mesh_measure(poor, &mesh, &p, &options);
+        ridge_destroy(poor);
+        assert_int_equal(memory.held, 0);
+    }
+    assert_true(!status && p.body_count == 2 && p.welded_vertices == 1);
+    assert_near(p.volume, 2, 1e-14);
+    free(list.at);
+}
+
+typedef struct polls {
+    int left;
+    double fraction;
+} polls;
+
+static int cancel_when_none_are_left(void *user, double fraction) {
+    polls *p = user;
+    assert_true(fraction >= p->fraction && fraction <= 1 && p->left > 0);
+    p->fraction = fraction;
+    return --p->left == 0;
+}
+
+TEST(every_step_polls_and_can_be_cancelled) {
+    if (fake_driver())
+        skip();
+    triangle_list list = stack_of_cubes(4, 16);
+    ridge_array corners, mended = ridge_matrix(NULL, RIDGE_F64, list.count, 9);
+    const ridge_mesh mesh = mesh_of_list(&list, &corners);
+    const ridge_repair_options options = {sizeof options, 1e-6, 1};
+    ridge_mesh_properties p = {.size = sizeof p};
+    polls state;
+    assert_ok(context, ridge_alloc(context, &mended));
+    SET(context, threads, 2);
+    SET(context, progress, cancel_when_none_are_left);
+    SET(context, progress_user, &state);
+    for (int repairs = 0; repairs < 2; repairs++) {
+        ridge_status status = RIDGE_ERROR_CANCELLED;
+        int allowed = 0;
+        while (status == RIDGE_ERROR_CANCELLED) {
+            state = (polls){++allowed};
+            status = repairs ? ridge_mesh_repair(context, &mesh, &mended, NULL, &options)
+                             : ridge_mesh_measure(context, &mesh, &p, NULL);
+            assert_int_equal(status, state.left ? RIDGE_OK : RIDGE_ERROR_CANCELLED);
+        }
+        assert_true(allowed > 6 && state.fraction == 1);
+    }
+    SET(context, progress, NULL);
+    assert_near(p.volume, 4, 1e-13);
+    assert_ok(context, ridge_free(context, &mended));
     free(list.at);
 }
 
@@ -211,6 +285,8 @@ int main(void) {
         CASE(welding_closes_cracks_within_the_tolerance_only),
         CASE(any_form_goes_in_and_any_layout_comes_out),
         CASE(running_out_of_memory_at_any_step_leaks_nothing),
+        CASE(measuring_without_enough_memory_leaks_nothing),
+        CASE(every_step_polls_and_can_be_cancelled),
         CASE(wrong_input_is_refused),
     };
     return RUN_TESTS(tests);

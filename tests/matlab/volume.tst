@@ -17,7 +17,18 @@
 %!             {struct('Faces', T, 'Vertices', P)}, {corners}, {reshape(P(T, :), [], 3, 3)}}
 %!   assert(ridge.volume(mesh{1}{:}, 'Scale', 10), 6000, 1e-9);
 %! end
-%! assert(ridge.volume(fliplr(T), P), -6, 1e-12);
+
+%!test  # Bodies.
+%! [v, info] = ridge.volume([fliplr(T); T + 8], [P; 2 * P]);
+%! assert([v, info.bodies.volume, info.bodies.first_triangle], [54, 6 48, 1 13], 1e-12);
+%! assert([info.bodies.inside_out, info.bodies.overlaps], [1 0, 0 0]);
+%! assert(info.bodies(1).bounds, [10 20 30; 11 22 33]);
+%! assert(ridge.volume(fliplr(T), P, 'Signed', true), -6, 1e-12);
+%! [v, info] = ridge.volume([T; T + 8], [P; P + 0.5]);
+%! assert([v, info.bodies.overlaps], [NaN, 2 1]);
+
+%!warning <overlap>
+%! assert(ridge.volume([T; T], P), NaN);
 
 %!test  # The origin and the form of each.
 %! [~, ~, each] = ridge.volume(T, P, 'Origin', single([10.5 21 31.5]), 'EachAs', 'determinant');

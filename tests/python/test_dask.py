@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ridgeline
 
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
 spread = pytest.importorskip("ridgeline.dask")
@@ -54,6 +55,31 @@ def test_conv_of_a_batch(kernel, random):
 
 
 @pytest.mark.parametrize(
+    ("shape", "chunks", "axis"),
+    [((6, 25, 27), (2, 13, 3), 0), ((2, 3, 25, 27), (1, 2, 13, 14), 1), ((50,), 17, None)],
+)
+def test_other_axes(shape, chunks, axis, random):
+    a, b = random.integers(0, 256, (2, *shape), np.uint8)
+    pair = da.from_array(a, chunks), da.from_array(b, chunks)
+    for kernel in ("sobel-x", [1, 2, -3]):
+        expected = ridgeline.correlate(a, kernel, channel_axis=axis)
+        assert_same(spread.correlate(pair[0], kernel, channel_axis=axis), expected)
+    options = {"like": "torchmetrics", "channel_axis": None if axis else axis, "precision": "f64"}
+    expected = ridgeline.ssim(a, b, map=True, **options).map
+    assert_same(spread.ssim_map(*pair, **options), expected, atol=1e-12)
+
+
+def test_the_whole_image_decides_what_is_refused(random):
+    with pytest.raises(ValueError, match="channel_axis"):
+        spread.correlate(da.ones((6, 9, 9), chunks=3), "box:3")
+    a, b = random.integers(0, 4096, (2, 30, 30), np.uint16)
+    with pytest.raises(ValueError, match="4095"):
+        spread.ssim(da.from_array(a, 15), b).compute()
+    a[0, 0] = 4096
+    assert float(spread.ssim(da.from_array(a, 15), b)) == pytest.approx(ridgeline.ssim(a, b), 1e-5)
+
+
+@pytest.mark.parametrize(
     "options",
     [
         {},
@@ -85,15 +111,20 @@ def test_mistakes_are_found_before_anything_runs():
 
 def test_volumes(random):
     faces = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]
-    corners = random.permutation((1000 + random.random((50, 4, 3)))[:, faces].reshape(-1, 3, 3))
+    points = 1000 + random.random((50, 4, 3)) + np.arange(50)[:, None, None] * [1, 0, 0]
+    corners = random.permutation(points[:, faces].reshape(-1, 3, 3))
     lazy, frame = da.from_array(corners, (70, 2, 3)), {"scale": 2, "origin": (999, 999, 999)}
     assert_same(spread.tetra_volumes(lazy, **frame), ridgeline.tetra_volumes(corners, **frame))
-    for name in ("tetra_sums", "mesh_properties"):
-        got = getattr(spread, name)(lazy, **frame).compute()
-        expected = getattr(ridgeline, name)(corners, **frame)
-        for field in expected.__slots__:
-            assert_allclose(getattr(got, field), getattr(expected, field), atol=1e-11)
-    holed = spread.mesh_properties(lazy[1:]).compute()
+    for name, options in (("tetra_sums", frame), ("mesh_properties", frame | {"signed": True})):
+        got = getattr(spread, name)(lazy, **options).compute()
+        expected = getattr(ridgeline, name)(corners, **options)
+        for field in set(expected.__slots__) - {"bodies"}:
+            assert_allclose(getattr(got, field), getattr(expected, field), atol=1e-8)
+    solid = spread.mesh_properties(lazy, **frame).compute()
+    assert len(solid.bodies) == 50
+    assert solid.volume == pytest.approx(abs(np.linalg.det(np.diff(2 * points, axis=1))).sum() / 6)
+    assert spread.mesh_properties(lazy[1:]).compute().boundary_edges == 3
+    holed = spread.mesh_properties(lazy[1:], signed=True).compute()
     assert (holed.triangles, holed.volume, holed.closed) == (199, None, None)
 
 
@@ -114,3 +145,20 @@ def test_queries(random):
     check(spread.query(text, frame, combine=text), text)
     with pytest.raises(ValueError, match="give combine"):
         spread.query(text, frame)
+
+
+def test_object_columns():
+    dd, pandas = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    columns = {
+        "name": ["a", "b", None, None, "c", "a"],
+        "late": [None, None, 3, 4, 5, None],
+        "flag": [True, False, None, None, True, True],
+        "none": [None] * 6,
+    }
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_pandas(pandas.DataFrame(columns, dtype=object), npartitions=3)
+        got = spread.query("GET name, late + 1 AS n FROM input WHEN flag", frame).compute()
+        assert got.fillna({"n": 0}).to_dict("list") == {"name": ["a", "c", "a"], "n": [0, 6, 0]}
+        text = "GET name, sum(late) AS late FROM input GROUP BY name"
+        got = spread.query(text, frame, combine=text).compute().dropna()
+        assert got.to_dict("list") == {"name": ["c"], "late": [5]}

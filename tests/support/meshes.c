@@ -88,12 +88,22 @@ void free_mesh(ridge_context *context, test_mesh *made) {
         free_array(context, &made->arrays[i]);
 }
 
-ridge_mesh_properties measure_list(ridge_context *context, const triangle_list *list) {
+static ridge_mesh_properties measure(ridge_context *context, const triangle_list *list,
+                                     bool is_signed) {
     ridge_array corners;
     const ridge_mesh mesh = mesh_of_list(list, &corners);
     ridge_mesh_properties properties = {.size = sizeof properties};
-    assert_ok(context, ridge_mesh_measure(context, &mesh, &properties, NULL));
+    const ridge_mesh_options options = {sizeof options, .is_signed = is_signed};
+    assert_ok(context, ridge_mesh_measure(context, &mesh, &properties, &options));
     return properties;
+}
+
+ridge_mesh_properties measure_list(ridge_context *context, const triangle_list *list) {
+    return measure(context, list, false);
+}
+
+ridge_mesh_properties sum_list(ridge_context *context, const triangle_list *list) {
+    return measure(context, list, true);
 }
 
 void check_near(double got, double expected, double bound, const char *file, int line) {

@@ -31,7 +31,9 @@ void make_mesh(ridge_context *context, const triangle_list *list, ridge_type typ
                test_mesh *made);
 void free_mesh(ridge_context *context, test_mesh *made);
 
+/* The solid, and the signed sum. */
 ridge_mesh_properties measure_list(ridge_context *context, const triangle_list *list);
+ridge_mesh_properties sum_list(ridge_context *context, const triangle_list *list);
 
 #define assert_near(got, expected, bound) check_near(got, expected, bound, __FILE__, __LINE__)
 void check_near(double got, double expected, double bound, const char *file, int line);

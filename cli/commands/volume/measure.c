@@ -1,4 +1,5 @@
-/* From one file to its findings. The triangles stream through, unless something needs them all. */
+/* From one file to its findings. For a signed sum the triangles stream through, unless something
+ * else needs them all. */
 #include "commands/volume/volume.h"
 #include "io/mesh/mesh.h"
 
@@ -20,6 +21,7 @@ typedef struct measurer {
 typedef struct piece_call {
     const measurer *m;
     bool has_each;
+    ridge_mesh_properties *solid;
     ridge_mesh_sums *sums;
     ridge_tetrahedra_result *result;
     ridge_status *refusal; /* Bad data, which is reported with its place in the file. */
@@ -29,13 +31,28 @@ static ridge_mesh mesh_of(const ridge_array *corners) {
     return (ridge_mesh){.size = sizeof(ridge_mesh), .corners = corners};
 }
 
+static ridge_mesh_options mesh_options(const measurer *m) {
+    const volume_options *given = m->options;
+    return (ridge_mesh_options){
+        .size = sizeof(ridge_mesh_options),
+        .origin = {given->origin[0], given->origin[1], given->origin[2]},
+        .scale = given->scale.value,
+        .density = given->density.value,
+        .list_bodies = true,
+        .was_f32 = rio_mesh_was_f32(m->file),
+    };
+}
+
 static ridge_status call_library(ridge_context *context, const ridge_array *arrays,
                                  const void *user) {
     const piece_call *call = user;
     const volume_options *given = call->m->options;
     const ridge_mesh mesh = mesh_of(&arrays[0]);
     ridge_status status;
-    if (call->sums) {
+    if (call->solid) {
+        const ridge_mesh_options options = mesh_options(call->m);
+        status = ridge_mesh_measure(context, &mesh, call->solid, &options);
+    } else if (call->sums) {
         *call->sums = call->m->sums;
         status = ridge_mesh_add(context, &mesh, call->sums);
     } else {
@@ -84,7 +101,7 @@ static cli_status run(const measurer *m, const ridge_array *corners, piece_call 
 static cli_status add_piece(measurer *m, const ridge_array *corners) {
     const bool has_each = m->each.ndim;
     ridge_tetrahedra_result result = {.size = sizeof result};
-    if (!m->options->soup) {
+    if (m->options->is_signed && !m->options->soup) {
         ridge_mesh_sums sums;
         CLI_TRY(run(m, corners, (piece_call){.sums = &sums}));
         m->sums = sums;
@@ -93,6 +110,9 @@ static cli_status add_piece(measurer *m, const ridge_array *corners) {
         CLI_TRY(
             run(m, corners,
                 (piece_call){.has_each = has_each, .result = m->options->soup ? &result : NULL}));
+    /* Last, since the list of bodies lasts only until the next operation. */
+    if (!m->options->is_signed && !m->options->soup)
+        CLI_TRY(run(m, corners, (piece_call){.solid = &m->findings->properties}));
     m->findings->sums.signed_sum += result.signed_sum;
     m->findings->sums.absolute_sum += result.absolute_sum;
     m->findings->triangles += corners->shape[0];
@@ -148,11 +168,7 @@ static cli_status repair(measurer *m, ridge_array *corners) {
 /* `whole` is NULL if the triangles were not kept. */
 static cli_status finish(measurer *m, const ridge_array *whole) {
     ridge_mesh_properties *properties = &m->findings->properties;
-    ridge_mesh_options options = {.size = sizeof options,
-                                  .scale = m->options->scale.value,
-                                  .density = m->options->density.value};
-    memcpy(options.origin, m->options->origin, sizeof options.origin);
-    properties->size = sizeof *properties;
+    const ridge_mesh_options options = mesh_options(m);
     const ridge_mesh mesh = mesh_of(whole);
     CLI_TRY(begin_stage(m, "counting edges"));
     return check(m, ridge_mesh_finish(m->session->context, &m->sums, whole ? &mesh : NULL,
@@ -183,7 +199,7 @@ static cli_status measure_whole(measurer *m, bool repairs) {
     }
     cli_set_stage("computing");
     CLI_TRY(add_piece(m, &corners));
-    if (!m->options->soup)
+    if (m->options->is_signed && !m->options->soup)
         CLI_TRY(finish(m, &corners));
     return session->output.file ? cli_write_output(session, &m->each, false) : CLI_DONE;
 }
@@ -200,11 +216,15 @@ cli_status volume_measure(cli_session *session, const volume_options *options,
     session->read_seconds = cli_now() - started;
 
     const bool repairs = options->weld.value > 0 || options->reorient;
-    const cli_status status = repairs || session->output.file || session->common.repeat > 1
-                                  ? measure_whole(&m, repairs)
-                                  : measure_in_pieces(&m);
+    const bool is_sum = options->is_signed || options->soup;
+    findings->properties.size = sizeof findings->properties;
+    const cli_status status =
+        !is_sum || repairs || session->output.file || session->common.repeat > 1
+            ? measure_whole(&m, repairs)
+            : measure_in_pieces(&m);
     if (!status && *rio_mesh_note(m.file))
         cli_say("warning: %s: %s", volume_file_name(findings->path), rio_mesh_note(m.file));
+    findings->unit = options->scale.given ? NULL : rio_mesh_unit(m.file);
     ridge_free(session->context, &m.repaired);
     ridge_free(session->context, &m.each);
     rio_close_mesh(m.file);

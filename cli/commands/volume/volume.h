@@ -9,15 +9,16 @@ typedef struct volume_options {
     int each_as;
     double origin[3];
     cli_number density, scale, weld;
-    bool reorient, soup;
+    bool reorient, soup, is_signed;
     ridge_type raw;
 } volume_options;
 
 /* What was found in one file. */
 typedef struct volume_findings {
     const char *path;
+    const char *unit; /* Of the results, or NULL if it is not known. */
     int64_t triangles;
-    ridge_mesh_properties properties; /* Without --soup. */
+    ridge_mesh_properties properties; /* Without --soup. Its bodies are the context's. */
     ridge_tetrahedra_result sums;     /* With it. */
     ridge_repair_result repairs;
 } volume_findings;

@@ -7,17 +7,25 @@
 
 enum { PIECE_TRIANGLES = 16 * RIDGE_MESH_BLOCK };
 
+bool rio_make_room(const rio_mesh *mesh, void **items, int64_t count, int64_t *capacity,
+                   size_t size) {
+    if (count < *capacity)
+        return true;
+    const int64_t larger = count + count / 2 + 1024;
+    const size_t bytes = (size_t)larger * size;
+    void *grown = bytes <= rio_memory_limit() ? realloc(*items, bytes) : NULL;
+    if (!grown)
+        return RIO_FAIL(mesh->input.place, "out of memory after %" PRId64 " points or faces",
+                        count);
+    *items = grown;
+    *capacity = larger;
+    return true;
+}
+
 bool rio_add_point(const rio_mesh *mesh, rio_points *list, rio_point point) {
-    if (list->count == list->capacity) {
-        const int64_t capacity = list->capacity + list->capacity / 2 + 1024;
-        const size_t bytes = (size_t)capacity * sizeof point;
-        rio_point *grown = bytes <= rio_memory_limit() ? realloc(list->points, bytes) : NULL;
-        if (!grown)
-            return RIO_FAIL(mesh->input.place, "out of memory after %" PRId64 " points",
-                            list->count);
-        list->points = grown;
-        list->capacity = capacity;
-    }
+    void *points = list->points;
+    RIO_TRY(rio_make_room(mesh, &points, list->count, &list->capacity, sizeof point));
+    list->points = points;
     list->points[list->count++] = point;
     return true;
 }
@@ -68,6 +76,14 @@ bool rio_read_whole_mesh(rio_mesh *mesh, ridge_array *corners) {
     RIO_TRY(!mesh->parse || parse_into(mesh, NULL, NULL));
     *corners = mesh->parse ? gathered(mesh) : mesh->array.view;
     return true;
+}
+
+const char *rio_mesh_unit(const rio_mesh *mesh) {
+    return mesh->unit;
+}
+
+bool rio_mesh_was_f32(const rio_mesh *mesh) {
+    return mesh->was_f32;
 }
 
 const char *rio_mesh_note(const rio_mesh *mesh) {

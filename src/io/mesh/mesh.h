@@ -1,6 +1,6 @@
-/* Triangle meshes from STL, OBJ, PLY, .npy and raw records, told apart by content. A file is
- * mapped, and its triangles are handed on in pieces, so only the vertices of an indexed format
- * take memory in proportion to it. */
+/* Triangle meshes from STL, OBJ, PLY, OFF, 3MF, glTF, .npy and raw records, told apart by content.
+ * A file is mapped, and its triangles are handed on in pieces, so only the vertices of an indexed
+ * format, and the faces of a scene's objects, take memory in proportion to it. */
 #ifndef RIDGE_IO_MESH_MESH_H
 #define RIDGE_IO_MESH_MESH_H
 
@@ -24,6 +24,13 @@ bool rio_stream_mesh(rio_mesh *mesh, rio_mesh_sink *sink, void *user);
 
 /* The same in one piece, which lasts until the mesh is read again or closed. */
 bool rio_read_whole_mesh(rio_mesh *mesh, ridge_array *corners);
+
+/* Once it has been read: its unit of length, such as "millimeter", or NULL if it states none. The
+ * text outlasts the mesh. */
+const char *rio_mesh_unit(const rio_mesh *mesh);
+
+/* Whether the corners are f32 values that have been transformed. */
+bool rio_mesh_was_f32(const rio_mesh *mesh);
 
 /* What was odd about the file, for the user to see once it has been read. Usually empty. */
 const char *rio_mesh_note(const rio_mesh *mesh);

@@ -63,7 +63,7 @@ bool rio_parse_obj(rio_mesh *mesh) {
     if (!has_faces && mesh->vertices.count)
         return rio_refuse_point_cloud(mesh);
     if (!has_faces)
-        return RIO_FAIL(mesh->input.place, "it is not STL, OBJ, PLY or .npy, or holds no mesh; "
+        return RIO_FAIL(mesh->input.place, "it is not " RIO_MESH_FORMATS ", or holds no mesh; "
                                            "convert it to one of those");
     mesh->next = mesh->content.begin;
     int64_t earlier = 0;

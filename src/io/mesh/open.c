@@ -5,10 +5,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static bool is_named_stl(const char *path) {
-    return !strcasecmp(rio_extension(path), "stl");
+    return rio_has_extension(path, "stl");
 }
 
 static bool open_raw(rio_mesh *mesh, ridge_type type) {
@@ -54,12 +53,20 @@ static bool needs_decoding(rio_span file) {
             !memmem(file.begin, rio_length(file), "format binary_", strlen("format binary_")));
 }
 
+static bool begins_with_digit(const rio_mesh *mesh) {
+    return mesh->next < mesh->content.end && *mesh->next >= '0' && *mesh->next <= '9';
+}
+
 static void choose_parser(rio_mesh *mesh, const char *path) {
     rio_span word;
     mesh->next = mesh->content.begin;
     rio_any_word(mesh, &word);
     if (rio_word_is(word, "ply"))
         mesh->parse = rio_parse_ply;
+    else if (RIO_BEGINS_WITH(word, "{"))
+        mesh->parse = rio_parse_gltf;
+    else if (rio_is_off(mesh) || (rio_has_extension(path, "off") && begins_with_digit(mesh)))
+        mesh->parse = rio_parse_off;
     else if (rio_word_is(word, "solid") || rio_word_is(word, "facet") || is_named_stl(path))
         mesh->parse = rio_parse_text_stl;
     else
@@ -72,17 +79,26 @@ static bool open_content(rio_mesh *mesh, const char *path) {
         return open_npy(mesh);
     if (rio_has_stl_size(bytes, true))
         return rio_open_binary_stl(mesh);
+    /* A version follows GLB's magic, where an STL's header that begins so would have text. */
+    const bool is_glb =
+        RIO_BEGINS_WITH(mesh->content, RIO_GLB_MAGIC) && (bytes->size < 5 || bytes->data[4] < '\t');
+    if (is_glb || RIO_BEGINS_WITH(mesh->content, "PK\3\4")) {
+        mesh->parse = is_glb ? rio_parse_gltf : rio_parse_3mf;
+        return true;
+    }
     if (needs_decoding(mesh->content)) {
-        RIO_TRY(rio_decode_text(&mesh->input, &mesh->decoded));
-        mesh->content = (rio_span){mesh->decoded, strchr(mesh->decoded, '\0')};
+        char *text;
+        RIO_TRY(rio_decode_text(&mesh->input, &text));
+        mesh->content = (rio_span){mesh->decoded = text, strchr(text, '\0')};
     }
     choose_parser(mesh, path);
-    if (mesh->decoded || mesh->parse == rio_parse_ply || !is_binary(bytes))
+    if (mesh->decoded || mesh->parse == rio_parse_ply ||
+        (mesh->parse == rio_parse_off && !is_named_stl(path)) || !is_binary(bytes))
         return true;
     mesh->parse = NULL;
     if (is_named_stl(path) || !strcmp(path, "-") || rio_has_stl_size(bytes, false))
         return rio_open_binary_stl(mesh);
-    return RIO_FAIL(mesh->input.place, "it is not STL, OBJ, PLY or .npy; convert it to one of "
+    return RIO_FAIL(mesh->input.place, "it is not " RIO_MESH_FORMATS "; convert it to one of "
                                        "those, or for bare records add --raw f32 or --raw f64");
 }
 
@@ -95,6 +111,7 @@ bool rio_open_mesh(const char *path, ridge_type raw, rio_mesh **opened, rio_erro
         rio_free_buffer(&input.bytes);
         return RIO_FAIL(input.place, "out of memory");
     }
+    mesh->path = path;
     mesh->input = input;
     mesh->file_start = (const char *)input.bytes.data;
     mesh->content = rio_span_of(&input.bytes);

@@ -17,6 +17,7 @@ typedef struct rio_points {
 } rio_points;
 
 struct rio_mesh {
+    const char *path;
     rio_input input;
     rio_array array;        /* Holds the note, and a format's triangles if it has no `parse`. */
     const char *file_start; /* NULL if those triangles are a converted copy. */
@@ -24,12 +25,17 @@ struct rio_mesh {
     char *decoded;
     rio_span content;
     const char *next;
-    bool has_decimal_comma;
+    bool has_decimal_comma, was_f32;
+    const char *unit;
 
     rio_points vertices, polygon, corners;
     rio_mesh_sink *sink; /* NULL to keep every triangle. */
     void *user;
 };
+
+/* Grows a list, if it is full, of items of `size` bytes. */
+bool rio_make_room(const rio_mesh *mesh, void **items, int64_t count, int64_t *capacity,
+                   size_t size);
 
 bool rio_add_point(const rio_mesh *mesh, rio_points *list, rio_point point);
 bool rio_add_triangle(rio_mesh *mesh, const rio_point *a, const rio_point *b, const rio_point *c);
@@ -77,5 +83,14 @@ bool rio_has_stl_size(const rio_buffer *bytes, bool exactly);
 bool rio_parse_text_stl(rio_mesh *mesh);
 bool rio_parse_obj(rio_mesh *mesh);
 bool rio_parse_ply(rio_mesh *mesh);
+bool rio_parse_off(rio_mesh *mesh);
+bool rio_parse_3mf(rio_mesh *mesh);
+bool rio_parse_gltf(rio_mesh *mesh);
+
+/* Whether the content begins with OFF's keyword. Moves mesh->next. */
+bool rio_is_off(rio_mesh *mesh);
+
+#define RIO_GLB_MAGIC "glTF"
+#define RIO_MESH_FORMATS "STL, OBJ, PLY, OFF, 3MF, glTF or .npy"
 
 #endif

@@ -1,0 +1,57 @@
+#include "ops/mesh/solid.h"
+
+#include <float.h>
+
+/* Bodies that were made to touch reach into each other by the rounding of their coordinates. Most
+ * have been through f32 or seven decimal digits, whatever their type is now. */
+static void set_tolerances(rl_solid *solid, const rl_surface *surface, bool was_f32) {
+    const double largest = rl_largest_coordinate(surface);
+    const double extent = rl_extent(surface->lowest, surface->highest);
+    solid->least_tolerance = 16 * DBL_EPSILON * largest;
+    solid->tolerance = 8 * FLT_EPSILON * fmin(largest, extent) +
+                       (was_f32 ? 2 * FLT_EPSILON * largest : solid->least_tolerance);
+}
+
+/* The usual mesh needs no second pass over its coordinates. */
+static ridge_status take_as_one_shell(rl_solid *solid, const rl_surface *surface) {
+    RL_ARENA_ALLOC(&solid->arena, solid->shells, 1);
+    rl_shell *shell = solid->shells;
+    *shell = (rl_shell){.parent = RL_NONE, .overlaps = RL_NONE};
+    while (solid->shell_of[shell->seed])
+        shell->seed++;
+    for (uint32_t t = 0; t < solid->triangles; t++)
+        shell->count += !solid->shell_of[t];
+    memcpy(shell->reference, surface->reference, sizeof shell->reference);
+    shell->sums = rl_block_of(surface);
+    shell->has_volume = rl_encloses_volume(&shell->sums);
+    shell->is_inside_out = shell->has_volume && rl_is_inward(shell);
+    return RIDGE_OK;
+}
+
+ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const rl_surface *surface,
+                           bool was_f32) {
+    solid->arena.context = solid->team->context;
+    solid->source = *source;
+    solid->triangles = (uint32_t)source->rows;
+    solid->is_mostly_inward = rl_total_value(&surface->terms[RL_DETERMINANT]) < 0;
+    set_tolerances(solid, surface, was_f32);
+    solid->team->fraction = 0.5;
+    RL_TRY(rl_pair_sides(solid));
+    RL_TRY(rl_number_shells(solid));
+    if (solid->longest_ring && solid->shell_count > 1) {
+        RL_TRY(rl_pair_rings(solid));
+        RL_TRY(rl_number_shells(solid));
+    }
+    if (!solid->shell_count)
+        return RIDGE_OK;
+    if (solid->shell_count == 1 && !solid->enclosing)
+        return take_as_one_shell(solid, surface);
+    solid->team->fraction = 0.7;
+    RL_TRY(rl_measure_shells(solid));
+    solid->team->fraction = 0.9;
+    return rl_nest_shells(solid);
+}
+
+void rl_free_solid(rl_solid *solid) {
+    rl_arena_clear(&solid->arena);
+}
