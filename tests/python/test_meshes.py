@@ -157,6 +157,18 @@ def test_bodies_and_moments(device):
     assert hollow["centroid"] == pytest.approx([2 * (64 * 2 - 1.5) / 63] * 3)
 
 
+def test_bodies_that_stand_apart(random, device):
+    parts = [ball(2, 40), inward(ball(1, 20)) + 4, ball(1, 20) - 4]
+    corners = np.concatenate(parts)
+    indexed = corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3)
+    expected = ridgeline.mesh_properties(random.permutation(corners), device=device)
+    for mesh in ((corners,), (np.asfortranarray(corners),), indexed):
+        found = ridgeline.mesh_properties(*mesh, device=device)
+        signed = [body["volume"] * (-1) ** body["inside_out"] for body in found.bodies]
+        assert signed == pytest.approx([volume_of(part) for part in parts])
+        assert_allclose(found.inertia, expected.inertia, rtol=1e-11)
+
+
 def test_voxel_models(random):
     for _ in range(20):
         filled = random.random((5, 5, 5)) < random.uniform(0.3, 0.95)

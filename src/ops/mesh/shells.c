@@ -12,15 +12,24 @@ typedef struct measuring {
     rl_mesh_block *sums;
 } measuring;
 
-static ridge_status count_triangles(rl_solid *solid) {
+static void begin_shell(const rl_solid *solid, uint32_t seed, rl_shell *shell) {
+    rl_triangle t;
+    rl_load_triangle(&solid->source, seed, &t);
+    *shell = (rl_shell){seed, .parent = RL_NONE, .overlaps = RL_NONE};
+    memcpy(shell->reference, t.at[0], sizeof shell->reference);
+}
+
+ridge_status rl_list_shells(rl_solid *solid) {
     uint32_t found = 0, first = 0;
-    for (uint32_t t = 0; t < solid->triangles; t++) {
-        RL_TRY(rl_poll_at(solid->team, t));
+    RL_ARENA_ALLOC(&solid->arena, solid->shells, solid->shell_count);
+    for (uint32_t t = 0, end; t < solid->triangles; t = end) {
         const uint32_t shell = solid->shell_of[t];
+        for (end = t; end < solid->triangles && solid->shell_of[end] == shell; end++)
+            RL_TRY(rl_poll_at(solid->team, end));
         if (shell == found)
-            solid->shells[found++] = (rl_shell){t, .parent = RL_NONE, .overlaps = RL_NONE};
+            begin_shell(solid, t, &solid->shells[found++]);
         if (shell != RL_NONE)
-            solid->shells[shell].count++;
+            solid->shells[shell].count += end - t;
     }
     for (rl_shell *shell = solid->shells; shell < solid->shells + found; shell++) {
         shell->first = first;
@@ -55,9 +64,6 @@ static void cluster_shell(void *argument, uint32_t index, rl_worker *worker) {
     const measuring *m = argument;
     rl_solid *solid = m->solid;
     rl_shell *shell = &solid->shells[index];
-    rl_triangle first;
-    rl_load_triangle(&solid->source, shell->seed, &first);
-    memcpy(shell->reference, first.at[0], sizeof shell->reference);
     uint32_t *order = solid->order + shell->first;
     uint8_t *sizes = m->sizes + shell->first;
     uint32_t placed = sizes[0] = (uint8_t)grow_cluster(solid, shell->seed, order), clusters = 1;
@@ -143,10 +149,8 @@ ridge_status rl_measure_shells(rl_solid *solid) {
     const uint32_t shells = solid->shell_count;
     const uint32_t shells_at_once = (uint32_t)(1 + 4096 * (int64_t)shells / solid->triangles);
     measuring m = {solid};
-    RL_ARENA_ALLOC(arena, solid->shells, shells);
     RL_ARENA_ALLOC(arena, solid->order, solid->triangles);
     RL_ARENA_ALLOC(arena, m.sizes, solid->triangles);
-    RL_TRY(count_triangles(solid));
     RL_TRY(rl_for_each(team, cluster_shell, &m, shells, shells_at_once));
     RL_TRY(list_clusters(&m));
     const uint32_t clusters = m.cluster_count;

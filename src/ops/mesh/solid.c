@@ -13,19 +13,11 @@ static void set_tolerances(rl_solid *solid, const rl_surface *surface, bool was_
 }
 
 /* The usual mesh needs no second pass over its coordinates. */
-static ridge_status take_as_one_shell(rl_solid *solid, const rl_surface *surface) {
-    RL_ARENA_ALLOC(&solid->arena, solid->shells, 1);
-    rl_shell *shell = solid->shells;
-    *shell = (rl_shell){.parent = RL_NONE, .overlaps = RL_NONE};
-    while (solid->shell_of[shell->seed])
-        shell->seed++;
-    for (uint32_t t = 0; t < solid->triangles; t++)
-        shell->count += !solid->shell_of[t];
+static void take_as_one_shell(rl_shell *shell, const rl_surface *surface) {
     memcpy(shell->reference, surface->reference, sizeof shell->reference);
     shell->sums = rl_block_of(surface);
     shell->has_volume = rl_encloses_volume(&shell->sums);
     shell->is_inside_out = shell->has_volume && rl_is_inward(shell);
-    return RIDGE_OK;
 }
 
 ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const rl_surface *surface,
@@ -44,9 +36,16 @@ ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const 
     }
     if (!solid->shell_count)
         return RIDGE_OK;
-    if (solid->shell_count == 1 && !solid->enclosing)
-        return take_as_one_shell(solid, surface);
+    RL_TRY(rl_list_shells(solid));
+    if (solid->shell_count == 1 && !solid->enclosing) {
+        take_as_one_shell(solid->shells, surface);
+        return RIDGE_OK;
+    }
     solid->team->fraction = 0.7;
+    bool are_apart;
+    RL_TRY(rl_measure_if_apart(solid, &are_apart));
+    if (are_apart)
+        return RIDGE_OK;
     RL_TRY(rl_measure_shells(solid));
     solid->team->fraction = 0.9;
     return rl_nest_shells(solid);

@@ -1,7 +1,8 @@
 /* From triangles to the solid that they bound, on the CPU's threads:
  *   adjacency.c    pairs the triangles' sides, and numbers the connected components, or shells;
  *   nonmanifold.c  decides which sides are pairs where more than two share an edge;
- *   shells.c       measures and bounds each shell;
+ *   apart.c      settles a few shells that stand apart, and otherwise
+ *   shells.c       measures and bounds each shell, and
  *   nesting.c      finds the shell around each, and those that overlap, asking contact.c.
  * Corner 3t + i is corner i of triangle t. As a side, it runs from there to the next corner. */
 #ifndef RL_OPS_MESH_SOLID_H
@@ -102,6 +103,12 @@ ridge_status rl_number_shells(rl_solid *solid);
 
 /* Replaces the rings with pairs, and unites them. The shells must have been numbered. */
 ridge_status rl_pair_rings(rl_solid *solid);
+
+/* Fills `shells` with their triangles' counts and their reference points. */
+ridge_status rl_list_shells(rl_solid *solid);
+
+/* Completes `shells` if it finds, at little cost, that no two have bounds that overlap. */
+ridge_status rl_measure_if_apart(rl_solid *solid, bool *are_apart);
 
 /* Fills `shells` up to has_volume, and the clusters. */
 ridge_status rl_measure_shells(rl_solid *solid);
