@@ -120,6 +120,10 @@ OVERLAPS = {
     "through a cavity's wall": [box(0, 10), inward(box(2, 6)), box(5, 7)],
     "along shared edges": [grid_box([0, 0, 0], [2, 2, 2]), grid_box([1, 1, 1], [3, 3, 3])],
     "one inside out": [grid_box([0, 0, 0], [2, 2, 2]), inward(grid_box([1, 1, 1], [4, 4, 4]))],
+    "inside out, on common faces": [
+        grid_box([0, 0, 0], [2, 1, 1]),
+        inward(grid_box([1, 0, 0], [4, 1, 1])),
+    ],
     "balls": [ball(1), ball(1) + np.array([1.9, 0, 0])],
 }
 

@@ -27,7 +27,7 @@ typedef struct pairing {
     uint64_t *hashes; /* Of each triangle's edges. */
     uint32_t *parts;  /* Each triangle's closed part. */
     uint32_t *enclosing;
-    atomic_bool has_nested_wedges;
+    atomic_bool needs_check; /* Wedges nest, or faces coincide. */
     /* For each thread. */
     uint64_t *rings;
     fin *fins;
@@ -148,20 +148,25 @@ static void match_wedges(pairing *p, fin *fins, uint32_t count) {
     int64_t level = 0, lowest = 0;
     uint32_t start = 0, top = RL_NONE, flag = RL_NO_FACES_COINCIDE;
     for (uint32_t i = 0; i < count; i++) {
-        if (i && fins[i].angle == fins[i - 1].angle)
+        if (i && fins[i].angle == fins[i - 1].angle) {
             flag = 0;
+            if (fins[i].opens && !fins[i - 1].opens)
+                p->enclosing[fins[i - 1].side] = fins[i].side / 3 | RL_FACE_TO_FACE;
+        }
         level += fins[i].opens ? 1 : -1;
         if (level < lowest) {
             lowest = level;
             start = i + 1;
         }
     }
+    if (!flag && !p->needs_check)
+        p->needs_check = true;
     for (uint32_t step = 0; step < count; step++) {
         const uint32_t i = (uint32_t)(((uint64_t)start + step) % count);
         if (fins[i].opens) {
             if (top != RL_NONE) {
                 p->enclosing[fins[i].side] = fins[top].side / 3 | flag;
-                p->has_nested_wedges = true;
+                p->needs_check = true;
             }
             fins[i].below = top;
             top = i;
@@ -246,7 +251,7 @@ static ridge_status pair_all(rl_solid *solid, rl_arena *scratch) {
     RL_TRY(rl_for_each(team, hash_triangle, &p, solid->triangles, TRIANGLES_AT_ONCE));
     RL_TRY(find_closed_parts(&p, scratch));
     RL_TRY(rl_for_each(team, pair_led_rings, &p, solid->triangles, TRIANGLES_AT_ONCE));
-    solid->enclosing = p.has_nested_wedges ? p.enclosing : NULL;
+    solid->enclosing = p.needs_check ? p.enclosing : NULL;
     return RIDGE_OK;
 }
 

@@ -15,6 +15,7 @@
 
 #define RL_NONE UINT32_MAX
 #define RL_NO_FACES_COINCIDE (1U << 31)
+#define RL_FACE_TO_FACE (1U << 30)
 
 /* How one shell lies to another that encloses at least as much. */
 typedef enum rl_relation {
@@ -61,8 +62,9 @@ typedef struct rl_solid {
     uint8_t *marks;
     _Atomic uint32_t *sets; /* A union-find forest of triangles, whose parents come before them. */
     uint32_t longest_ring;  /* An upper bound, or 0 if there is none. */
-    /* NULL, or for each side RL_NONE or a triangle whose wedge at that edge holds the side's,
-     * plus RL_NO_FACES_COINCIDE if that is so at the edge. */
+    /* NULL, or for each side RL_NONE or a triangle at its edge. With RL_FACE_TO_FACE that one lies
+     * against it. Otherwise its wedge holds the side's, with RL_NO_FACES_COINCIDE if none do there.
+     */
     uint32_t *enclosing;
 
     uint32_t *shell_of; /* For each triangle; RL_NONE if two of its corners are equal. */
