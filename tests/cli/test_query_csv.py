@@ -43,6 +43,7 @@ SAVED = {
     "title over semicolons": "Preise, netto\r\n\r\n" + GERMAN,
     "details": "Exported by,Ann\nDate,2024-01-01\n\n" + CLEAN,
     "comments": "# made by a, b, c and d, at once\n# version 2\n" + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
     "sep line": "sep=;\r\n" + GERMAN,
     "spaces": CLEAN.replace(",", ", "),
     "spaces in the header": CLEAN.replace("id,name,price", " id ,name ,price "),

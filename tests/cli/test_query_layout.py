@@ -25,6 +25,7 @@ def tables(ridge):
             f"k,v\na,10\nb,20\n{label},30\n"
             for label in ["Total", '"Grand Total"', "SUM:", "Summe", "合计", "Total (2 items)"]
         ),
+        "k,year,v,price\na,2024,10,1.25\nb,2024,20,2.5\nTotal,2024,30,1.88\n",
         "v,k\n10,a\n20,b\n\n30,Total\n,\n",
         "k;v;w\na;10;1.250,10 €\nb;20;0,30 €\nGesamt;30;1.250,40 €\n",
         "k,v,w,share\na,10,0.33,33%\nb,20,0.66,66%\nTotal,30,1.00,100%\n",
@@ -58,9 +59,9 @@ def test_other_rows_are_data(tables, rows):
 
 
 def test_totals_in_doubt_are_refused(tables):
-    averaged = "k,v,price\na,1,2\nb,2,4\nc,3,9\nTotal,6,5\n"
-    assert "line 5 looks like a row of totals" in tables.refuses(averaged, SUM)
-    assert tables.column(averaged, SUM, "--totals", "skip") == [6]
+    weighted = "k,v,price\na,1,2\nb,2,4\nc,3,9\nTotal,6,7\n"
+    assert "line 5 looks like a row of totals" in tables.refuses(weighted, SUM)
+    assert tables.column(weighted, SUM, "--totals", "skip") == [6]
     assert "subtotals" in tables.refuses("k,v\na,1\nb,2\nSum,3\nc,4\nSum,4\nTotal,7\n", SUM)
 
 
@@ -111,6 +112,7 @@ def test_a_first_row_of_data_is_not_lost(tables, text):
     [
         "country,2020,2021\nDE,1500,2000\n",
         "2020,2021\n1,2\n",
+        "k,2020,2021\na,1900,2000\nb,5,6\nc,7,8\n",
         "place,1/22/20,1/23/20\nOslo,0,1\n",
         "sample,400,410\na,0.12,0.13\n",
         "0,1,2\n1.0,2.5,3.0\n",
@@ -136,6 +138,8 @@ def test_names_must_fit_the_columns(tables):
         ("place,A,,B,\n,in,out,in,out", "place,A_in,A_out,B_in,B_out"),
         ("place,A,A,B,B\n,in,out,in,out", "place,A_in,A_out,B_in,B_out"),
         ("Report\n\n,A,,B\nplace,in,out,in,net", "place,A_in,out,B_in,net"),
+        ("A,,,B\nplace,in,out,in,out", "place,A_in,A_out,B_in,B_out"),
+        ("Before,After\nplace,in,out,in,out", "place,in_2,out_3,in_4,out_5"),
         ("Details,Values,,,\nplace,a,b,c,d", "place,a,b,c,d"),
     ],
 )

@@ -177,6 +177,11 @@ def test_like_matches_the_spelling(tables):
 
 def test_a_column_of_nulls_can_be_times(tables):
     assert tables.rows("a,b\nNA,NA\n", "GET year(a), seconds(b) FROM input") == [[None, None]]
+    assert tables.rows("t\n", "GET year(t) FROM input WHEN t > '2024-01-31T10:00Z'") == []
+
+
+def test_serial_numbers_are_not_dates(tables):
+    assert "holds numbers" in tables.refuses(column_of("45322"), f"{V} WHEN v > '2024-01-01'")
 
 
 @pytest.mark.parametrize(

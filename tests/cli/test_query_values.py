@@ -50,6 +50,8 @@ def test_na_among_codes_is_one(tables):
 def test_null_among_codes_reads_back(tables):
     for query in (V, f"{V} GROUP BY v"):
         assert tables.column(tables.text(column_of("DE|NA|"), query)) == ["DE", "NA", None]
+    text = "k,v,w\n1,DE,x\n2,,\n"
+    assert tables.text(text, "GET v AS c, w FROM input GROUP BY v, w") == "c,w\nDE,x\n\\N,NA\n"
 
 
 @pytest.mark.parametrize(
@@ -60,6 +62,7 @@ def test_null_among_codes_reads_back(tables):
         (",", '"9,50 €"|"1.250,00 €"|3€', [9.5, 1250.0, 3.0]),
         (",", "(9.50)|($2)|$(3)|4.25-|\u22125|1", [-9.5, -2.0, -3.0, -4.25, -5.0, 1.0]),
         (",", "USD 5|6 USD", [5, 6]),
+        (",", " $5.00 | $-   ", [5.0, 0.0]),
         (",", "CHF 1'250.50|CHF 2\u2019000", [1250.5, 2000.0]),
         (";", "9,50 €|1.250 €|1\u00a0250,5\u00a0€", [9.5, 1250.0, 1250.5]),
         (";", "1.234.567|1.250|1 250", [1_234_567, 1250, 1250]),
@@ -124,6 +127,8 @@ def test_what_comes_late_counts_too(tables, piped):
     how, most = {"piped": piped}, "GET max(v) FROM input"
     assert f"line {EARLY + 2} has tbd" in tables.refuses(late("tbd"), most, **how)
     assert "line 2 has tbd" in tables.refuses(late("9\n2,10", early="tbd"), most, **how)
+    strays = "k,v\n" + "".join(f"0,see {i}\n" for i in range(100)) + late("10")[4:]
+    assert "line 2 has see 0" in tables.refuses(strays, most, **how)
     assert "would round" in tables.refuses(late("9007199254740993", early="0.5"), most, **how)
     assert "currencies" in tables.refuses(late("£1", early="$1"), most, **how)
     assert tables.column(late('"$1,250"'), most, **how) == [1250]

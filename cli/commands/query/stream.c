@@ -75,9 +75,18 @@ static cli_status refuse_query(const query_run *run) {
     for (int64_t i = 0; i < table->batch.column_count; i++)
         if (is_blamed(run, i) && rio_explain_text(table, i, cause, sizeof cause))
             return CLI_FAIL(CLI_FAILED, "%s: %s; %s", table->name, run->message, cause);
+    for (int64_t i = 0; i < table->batch.column_count; i++)
+        if (rio_expects_times(table, i))
+            return CLI_FAIL(
+                CLI_FAILED,
+                "%s: column '%s' holds numbers, such as a spreadsheet's day counts, but "
+                "is compared with a date; save it as dates, or if it counts seconds "
+                "since 1970, give the type timestamp[s] in --schema",
+                table->name, table->batch.columns[i].name);
     return CLI_FAIL(CLI_FAILED, "%s: %s%s", table->name, run->message,
                     table->has_joined_names && strstr(run->message, "unknown column")
-                        ? "; the header has two rows, so a repeated name has its group's before it"
+                        ? "; the header has two rows, so a repeated name has its group's before it "
+                          "or its position after it"
                         : "");
 }
 
@@ -121,7 +130,7 @@ static cli_status begin_pass(query_run *run) {
         .origin = copies ? &run->table : NULL,
         .sources = info.sources,
         .escaping = run->escaping,
-        .has_codes = rio_has_codes(&run->table),
+        .input = &run->table,
         .may_be_abandoned = rio_types_may_change(&run->table),
         .threads = run->threads,
     };

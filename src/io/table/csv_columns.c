@@ -115,6 +115,8 @@ static int64_t suppose_types(tab_csv *csv, int64_t attempt, int choices, int ind
         {RIDGE_FORM_TEXT},
         {RIDGE_FORM_BOOL},
         {RIDGE_FORM_NUMBER, RIDGE_I64, .time = {RIDGE_LOGICAL_TIMESTAMP, RIDGE_UNIT_MICROSECOND}},
+        {RIDGE_FORM_NUMBER, RIDGE_I64,
+         .time = {RIDGE_LOGICAL_TIMESTAMP, RIDGE_UNIT_MICROSECOND, .has_zone = true}},
         {RIDGE_FORM_NUMBER, RIDGE_I64, .time = {RIDGE_LOGICAL_DURATION, RIDGE_UNIT_MICROSECOND}},
     };
     int64_t place = 1, combinations = 0, count = 0;
@@ -140,7 +142,7 @@ bool rio_suppose_types(rio_table *table, int64_t attempt) {
     const int most = csv->column_count > WIDE_COLUMNS ? MAX_SUPPOSED_IF_WIDE : MAX_SUPPOSED;
     const int64_t without_times = suppose_types(csv, attempt, 3, most);
     attempt -= without_times;
-    return attempt < 0 || attempt < suppose_types(csv, attempt, 5, (most + 1) / 2);
+    return attempt < 0 || attempt < suppose_types(csv, attempt, 6, (most + 1) / 2);
 }
 
 /* ---- Batches -------------------------------------------------------------------------------- */

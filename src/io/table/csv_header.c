@@ -177,10 +177,9 @@ static bool make_names_distinct(tab_csv *csv, tab_names *names) {
     return true;
 }
 
-/* Puts the group's name before each name that is missing or not unique, as in 2023_sales. */
-static bool join_names(tab_csv *csv, const tab_sample *from) {
+static bool find_repeats(const tab_csv *csv, bool *is_repeated) {
     tab_names names = {.ignores_case = true};
-    bool is_repeated[RIDGE_MAX_COLUMNS] = {0}, done = true;
+    bool done = true;
     for (int64_t i = 0; i < csv->column_count && done; i++) {
         const int64_t twin = tab_find_name(&names, csv->views[i].name);
         if (twin >= 0)
@@ -189,27 +188,30 @@ static bool join_names(tab_csv *csv, const tab_sample *from) {
             done = tab_add_name(&names, csv->views[i].name, i);
     }
     tab_free_names(&names);
-    char *group = NULL;
-    for (int64_t i = 0; i < csv->column_count && done; i++) {
-        char *above = read_name(tab_sample_field(from, &from->lines[from->header - 1], i));
+    return done;
+}
+
+/* Puts the group's name before each name that is missing or not unique, as in 2023_sales. Where the
+ * row above does not tell the group, the position serves, so that the bare name fits no column. */
+static bool join_names(tab_csv *csv, const tab_sample *from, bool has_groups) {
+    bool is_repeated[RIDGE_MAX_COLUMNS] = {0};
+    RIO_TRY(find_repeats(csv, is_repeated));
+    rio_span group = {0};
+    for (int64_t i = 0; i < csv->column_count; i++) {
         char *name = (char *)csv->views[i].name, *joined;
-        done = above;
-        if (above && (*above || !*name || !group)) {
-            free(group);
-            group = above;
-        } else {
-            free(above);
-        }
-        if (!done || !*group || (*name && !is_repeated[i]))
+        const rio_span above = tab_sample_field(from, &from->lines[from->header - 1], i);
+        if (has_groups && (rio_length(rio_trim(above, " \"\r")) || !*name))
+            group = rio_trim(above, " \"\r");
+        if (*name ? !is_repeated[i] : !rio_length(group))
             continue;
-        if (!(done = asprintf(&joined, "%s%s%s", group, *name ? "_" : "", name) >= 0))
-            break;
+        RIO_TRY((rio_length(group) ? asprintf(&joined, "%.*s%s%s", (int)rio_length(group),
+                                              group.begin, *name ? "_" : "", name)
+                                   : asprintf(&joined, "%s_%" PRId64, name, i + 1)) >= 0);
         csv->table->has_joined_names |= *name != '\0';
         csv->views[i].name = joined;
         free(name);
     }
-    free(group);
-    return done;
+    return true;
 }
 
 static bool name_columns(tab_csv *csv, tab_sample *from, bool has_groups) {
@@ -225,7 +227,10 @@ static bool name_columns(tab_csv *csv, tab_sample *from, bool has_groups) {
         }
         RIO_TRY(csv->views[i].name = read_name(field));
     }
-    return (!has_groups || join_names(csv, from)) && make_names_distinct(csv, &from->names);
+    const bool may_have_groups = from->header && !header->follows_blank && !header[-1].is_comment &&
+                                 header[-1].extent > 1 && !csv->options.names;
+    return (!may_have_groups || join_names(csv, from, has_groups)) &&
+           make_names_distinct(csv, &from->names);
 }
 
 static rio_span text_of(const tab_sample *from, int index) {
@@ -312,12 +317,13 @@ static bool take_header(tab_csv *csv, tab_sample *from) {
     const bool has_header = has_names && !options->names;
     RIO_TRY(!finds_header || !has_header || check_layout(csv, from, has_groups));
     csv->lines_to_skip = tab_line_at(csv, &from->piece, has_header ? text.end : text.begin) - 1;
-    if (has_groups)
-        rio_add_note(
-            csv->table->note, "the header has two rows, and line %" PRId64 " gives the names%s",
-            csv->header_line,
-            csv->table->has_joined_names ? "; repeated ones got their group's, as in 2023_sales"
-                                         : "");
+    if (has_groups || csv->table->has_joined_names)
+        rio_add_note(csv->table->note,
+                     "the header has two rows, and line %" PRId64 " gives the names%s",
+                     csv->header_line,
+                     csv->table->has_joined_names
+                         ? "; repeated ones got their group's or their position, as in 2023_sales"
+                         : "");
     if (from->header > has_groups)
         rio_add_note(
             csv->table->note, "what is above line %" PRId64 " was skipped as a title",

@@ -49,6 +49,10 @@ static bool has_values(profile below) {
     return below.numbers + below.times + below.bools > below.words;
 }
 
+static bool has_years(profile below) {
+    return 2 * below.years > below.numbers;
+}
+
 static bool is_same(rio_span a, rio_span b) {
     return rio_length(a) == rio_length(b) && !memcmp(a.begin, b.begin, rio_length(a));
 }
@@ -132,7 +136,7 @@ bool tab_is_header_data(const tab_sample *from, int64_t columns) {
         }
         /* A name may be a date above numbers, or a year above anything but years. */
         RIO_TRY(!all || kin);
-        RIO_TRY(!is_year(&cell) || below.years);
+        RIO_TRY(!is_year(&cell) || has_years(below));
         if (is_number(&cell))
             add_number(&names, &cell, below);
         alike++;
@@ -148,34 +152,34 @@ bool tab_is_header_data(const tab_sample *from, int64_t columns) {
 
 /* ---- Two rows ------------------------------------------------------------------------------- */
 
-/* Whether the row holds names alone, and has one above each column of values. */
+/* Whether the row holds names alone, above several columns of values: one could be a stray. */
 static bool names_values(const tab_sample *from, int index, int64_t columns) {
     int64_t named = 0;
     for (int64_t column = 0; column < columns; column++) {
         tab_cell cell;
         const unsigned seen = cell_at(from, index, column, &cell);
         const profile below = profile_below(from, index, column);
-        const bool is_name = seen & TAB_SAW_TEXT || (is_year(&cell) && !below.years);
+        const bool is_name = seen & TAB_SAW_TEXT || (is_year(&cell) && !has_years(below));
         RIO_TRY(is_name || is_empty(&cell));
         named += is_name && has_values(below);
     }
-    return named;
+    return named > 1;
 }
 
 /* A merged cell is saved as a name followed by empty fields, or as the name repeated. */
 bool tab_is_group_row(const tab_sample *from, int index, int64_t columns) {
     RIO_TRY(index + 1 < from->count && !from->lines[index + 1].follows_blank &&
             !from->lines[index].is_comment && from->lines[index].extent > 1);
-    bool has_merge = false;
+    bool has_merge = false, has_gap = false;
     tab_cell before = {0}, cell;
     for (int64_t column = 0; column < columns; column++, before = cell) {
         cell_at(from, index, column, &cell);
+        has_gap |= is_empty(&cell) && column < from->lines[index].fields;
         has_merge |=
             column && (is_empty(&cell) || (!is_empty(&before) && is_same(cell.text, before.text)));
     }
-    /* A title with a comma in it is narrower than the table, and begins at its left. */
-    cell_at(from, index, 0, &cell);
-    RIO_TRY(from->lines[index].fields >= columns || is_empty(&cell));
+    /* A title with a comma in it is narrower than the table, and has no gap. */
+    RIO_TRY(from->lines[index].fields >= columns || has_gap);
     return has_merge && (index < from->header || names_values(from, index + 1, columns));
 }
 

@@ -5,7 +5,9 @@
 
 #include <pthread.h>
 
-enum { ENOUGH_WORDS = 32 };
+/* A piece's survey ends after a few words. A verdict takes those of many pieces, in case all the
+ * strays are at the top. */
+enum { WORDS_IN_PIECE = 32, WORDS_IN_COLUMN = WORDS_IN_PIECE * TAB_PIECES / 2 };
 
 /* A field is of a sort if it shows any of its bits. */
 static const struct {
@@ -39,9 +41,13 @@ bool tab_has_few_strays(const tab_tally *tally) {
                       (values > 1 && tally->words.low == tally->words.high));
 }
 
-bool tab_is_plain_text(const tab_tally *tally) {
-    return tally->counts[TAB_WORDS] >= ENOUGH_WORDS && tally->words.low != tally->words.high &&
+static bool has_words(const tab_tally *tally, int64_t least) {
+    return tally->counts[TAB_WORDS] >= least && tally->words.low != tally->words.high &&
            !tab_has_few_strays(tally);
+}
+
+bool tab_is_plain_text(const tab_tally *tally) {
+    return has_words(tally, WORDS_IN_COLUMN);
 }
 
 bool tab_has_codes(const tab_tally *tally) {
@@ -149,7 +155,7 @@ void tab_survey_column(tab_csv *csv, const tab_piece *piece, int64_t index) {
                 texts[sort] = cell.text;
             }
         add_cell(&tally, &cell);
-        if (cell.seen & TAB_SAW_WORD && tab_is_plain_text(&tally) && !tab_has_codes(&tally))
+        if (cell.seen & TAB_SAW_WORD && has_words(&tally, WORDS_IN_PIECE) && !tab_has_codes(&tally))
             break;
     }
     tab_csv_column *column = &csv->columns[index];

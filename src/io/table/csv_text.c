@@ -194,9 +194,8 @@ bool tab_check_text(const tab_csv *csv, int64_t index) {
                                      : "; to compare it as text, give the type text in --schema");
 }
 
-bool rio_has_codes(const rio_table *table) {
-    for (int64_t i = 0; table->csv && i < table->csv->column_count; i++)
-        if (table->csv->columns[i].need && table->csv->columns[i].reading.has_codes)
-            return true;
-    return false;
+bool rio_expects_times(const rio_table *table, int64_t index) {
+    const tab_csv_column *column = table->csv ? &table->csv->columns[index] : NULL;
+    return column && column->use & RIO_USE_ISO_DATE && !column->obstacle && !column->declared &&
+           column->tally.seen & TAB_SAW_NUMBER;
 }

@@ -139,7 +139,8 @@ static bool is_sum(sum claimed, sum found, double share) {
     return claimed.count && fabs(claimed.value - share * found.value) <= slack;
 }
 
-/* Returns how many columns' numbers are that share of their sums, not counting zeros. */
+/* Returns how many columns' numbers are that share of their sums, not counting zeros. A mean, as of
+ * prices or of a year that is the same throughout, is no mismatch. */
 static int64_t count_matches(const audit *check, double share, bool *has_mismatch) {
     int64_t matches = 0;
     *has_mismatch = false;
@@ -147,11 +148,16 @@ static int64_t count_matches(const audit *check, double share, bool *has_mismatc
         const sum *claimed = check->claimed[i].with, *found = check->found[i].with;
         /* The right mark is the one that reads more of the fields. */
         const int64_t most = TAB_MAX(found[0].count, found[1].count);
-        bool is_match = false;
-        for (size_t mark = 0; mark < RIO_COUNT(decimals); mark++)
-            is_match |= found[mark].count == most && is_sum(claimed[mark], found[mark], share);
+        bool is_match = false, is_mean = false;
+        for (size_t mark = 0; mark < RIO_COUNT(decimals); mark++) {
+            if (!most || found[mark].count < most)
+                continue;
+            const sum mean = {found[mark].value / (double)most, 0, 1, found[mark].place};
+            is_match |= is_sum(claimed[mark], found[mark], share);
+            is_mean |= is_sum(claimed[mark], mean, 1);
+        }
         matches += is_match && (found[0].magnitude || found[1].magnitude);
-        *has_mismatch |= !is_match && most && has_number(&check->claimed[i]);
+        *has_mismatch |= !is_match && !is_mean && most && has_number(&check->claimed[i]);
     }
     return matches;
 }

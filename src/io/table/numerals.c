@@ -185,6 +185,12 @@ bool tab_scan_numeral(rio_span text, tab_numeral *number) {
     const bool is_signed = take_prefix(&rest, number);
     if (!number->currency && rest.begin < rest.end && tab_is_letter(*rest.begin))
         return scan_word(rest, number);
+    if (number->currency && rest.begin == rest.end && rest.end[-1] == '-') {
+        static const char zero[] = "0"; /* Excel's accounting format writes it as $-. */
+        *number = (tab_numeral){
+            TAB_SAW_NUMBER | TAB_SAW_CURRENCY, false, {zero, zero + 1}, number->currency};
+        return true;
+    }
     /* Accounts write (12.50), ($12.50), $(12.50) or 12.50- for a negative amount. */
     const bool is_accounted =
         !is_signed && rest.begin < rest.end &&

@@ -245,6 +245,9 @@ static void find_any_rows(tab_piece *piece, const tab_dialect *dialect, int64_t 
             piece->has_empty_rows |= fields > 1;
             continue;
         }
+        /* The end of a Markdown code fence, whose start passes as a title. */
+        if (fields < columns && rio_word_is(rio_trim(row, " \r"), "```"))
+            continue;
         /* Spreadsheets end rows with separators as far as any cell was ever used. */
         if (fields < columns ||
             !is_blank((rio_span){text + ends[first + columns - 1], row.end}, dialect->separator)) {

@@ -137,8 +137,8 @@ bool rio_explain_text(const rio_table *table, int64_t column, char *text, size_t
 bool rio_has_shown_values(const rio_table *table, int64_t column);
 bool rio_is_unexpected_text(const rio_table *table, int64_t column);
 
-/* Whether a needed column holds codes, among which NA is text. */
-bool rio_has_codes(const rio_table *table);
+/* Whether a column of plain numbers is compared with a quoted date. */
+bool rio_expects_times(const rio_table *table, int64_t column);
 
 /* Writes "line N" or "record N" for a row of the file, which counts from 0. */
 void rio_locate_row(const rio_table *table, int64_t row, char *text, size_t size);
@@ -174,9 +174,9 @@ typedef struct rio_table_layout {
     const rio_table *origin;
     const int64_t *sources;
     rio_escaping escaping;
-    bool has_codes;        /* NA may be read back as one of them. */
     bool may_be_abandoned; /* Nothing may reach a pipe before the finish. */
     int threads;
+    const rio_table *input; /* NULL, or the table that the columns come from. */
 } rio_table_layout;
 
 typedef struct rio_table_writer rio_table_writer;

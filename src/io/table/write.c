@@ -51,6 +51,22 @@ static rio_time_type time_type_of(const ridge_logical_type *logical) {
     return time;
 }
 
+/* Computed text may come from any column that has them, unless its name tells. */
+static bool has_codes(const rio_table_layout *layout, int64_t column) {
+    const tab_csv *csv = layout->input ? layout->input->csv : NULL;
+    RIO_TRY(csv);
+    if (layout->sources[column] >= 0)
+        return csv->columns[layout->sources[column]].reading.has_codes;
+    RIO_TRY(layout->columns[column].form == RIDGE_FORM_TEXT);
+    bool has_any = false;
+    for (int64_t i = 0; i < csv->column_count; i++) {
+        if (!strcmp(csv->views[i].name, layout->columns[column].name))
+            return csv->columns[i].reading.has_codes;
+        has_any |= csv->columns[i].need && csv->columns[i].reading.has_codes;
+    }
+    return has_any;
+}
+
 static bool copy_columns(rio_table_writer *writer, const rio_table_layout *layout) {
     RIO_TRY(writer->columns = calloc((size_t)layout->column_count, sizeof *writer->columns));
     writer->column_count = layout->column_count;
@@ -59,6 +75,7 @@ static bool copy_columns(rio_table_writer *writer, const rio_table_layout *layou
         column->view = layout->columns[i];
         column->size = tab_element_size(&column->view);
         column->source = layout->origin ? layout->sources[i] : -1;
+        column->has_codes = has_codes(layout, i);
         if (column->view.logical)
             column->time = time_type_of(column->view.logical);
         column->view.logical = tab_describe_time(&column->time, &column->logical);
@@ -101,7 +118,6 @@ bool rio_begin_rows(rio_output *output, const rio_table_layout *layout, rio_tabl
         .format = layout->format,
         .separator = layout->format == RIO_TABLE_TSV ? '\t' : ',',
         .escaping = layout->escaping,
-        .has_codes = layout->has_codes,
         .must_hold = is_npy || (layout->may_be_abandoned && !output->temporary[0]),
         .threads = layout->threads,
         .origin = layout->origin ? layout->origin->csv : NULL,

@@ -10,6 +10,7 @@ enum { TAB_WRITE_TASKS = 32 };
 typedef struct tab_out_column {
     ridge_column view; /* Owns its name. The rest is that of the rows being written. */
     int64_t size;      /* Of an element. */
+    bool has_codes;    /* NA would be read back as one of them. */
     rio_time_type time;
     tab_logical logical; /* Of the view, if it holds times. */
     int64_t source;      /* The origin's column to copy, or -1. */
@@ -35,7 +36,7 @@ struct rio_table_writer {
     rio_table_format format;
     char separator;
     rio_escaping escaping;
-    bool has_codes, must_hold;
+    bool must_hold;
     atomic_bool may_have_formulas; /* Fields are then looked at before they are copied. */
     atomic_bool has_escaped;
     int threads;

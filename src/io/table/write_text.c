@@ -169,7 +169,7 @@ __attribute__((noinline)) static bool copy_warily(rio_table_writer *writer, cons
 static bool spell_nulls(const rio_table_writer *writer, size_t start, tab_bytes *out) {
     out->size = start;
     for (int64_t i = 0; i < writer->column_count; i++)
-        RIO_TRY(tab_append(out, writer->has_codes ? "\\N" : "NA", 2) &&
+        RIO_TRY(tab_append(out, writer->columns[i].has_codes ? "\\N" : "NA", 2) &&
                 tab_append(out, &writer->separator, 1));
     return true;
 }

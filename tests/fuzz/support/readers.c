@@ -2,6 +2,7 @@
 #include "support/fuzz.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void fuzz_matrix(const uint8_t *data, size_t size) {
     bool (*const readers[])(const char *, rio_array *,
@@ -97,6 +98,8 @@ void fuzz_table(const uint8_t *data, size_t size, const rio_table_options *optio
                          (unsigned)(size + (size_t)i) % 32 * (size % 3 == 0));
         for (int passes = 1; copy_once(&copy) && table->was_retyped; passes++)
             FUZZ_CHECK(passes < 2);
+        /* Conversion must accept all that the survey did. */
+        FUZZ_CHECK(!strstr(copy.error.message, "it changed while"));
     }
     rio_free_table_writer(copy.writer);
     rio_close_table(table);
