@@ -1,7 +1,7 @@
 # The build is CMake's; see CMakePresets.json. Pass options as CMAKE_FLAGS=-DNAME=VALUE.
 PYTHON ?= $(CURDIR)/.venv/bin/python
 
-.PHONY: all run test bench lint clean
+.PHONY: all run test test-all bench lint clean
 
 all:
 	@scripts/install-packages build
@@ -17,7 +17,10 @@ test:
 	cmake --preset test $(CMAKE_FLAGS)
 	cmake --build --preset test
 	ctest --preset test
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest -n auto
+
+test-all:
+	.ci/run --all
 
 bench:
 	@scripts/install-packages build bench python
@@ -27,7 +30,7 @@ bench:
 
 lint:
 	@scripts/install-packages build test python octave bench lint
-	scripts/lint
+	scripts/lint $(LINT_FLAGS)
 
 clean:
 	rm -rf build

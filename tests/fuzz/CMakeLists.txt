@@ -18,14 +18,7 @@ endforeach()
 
 # Instrumenting the unrolled kernels takes many minutes, and no text steers them. Expressions do
 # steer theirs, so the fuzzers run its generic version, which stays instrumented.
-file(GLOB kernels ${PROJECT_SOURCE_DIR}/src/*/*_cpu.c ${PROJECT_SOURCE_DIR}/src/ops/*/*_cpu.c)
-list(FILTER kernels EXCLUDE REGEX "/ops/expr/|/run_cpu.c")
-set(plain -O0 -fno-sanitize=all)
+file(GLOB_RECURSE kernels ${PROJECT_SOURCE_DIR}/src/*_cpu.c)
+list(FILTER kernels EXCLUDE REGEX "/expr/[^/]*$|/run_cpu.c")
 set_source_files_properties(${kernels} TARGET_DIRECTORY ridgeline_objects
-  PROPERTIES COMPILE_OPTIONS "${plain}")
-foreach(isa IN LISTS RIDGE_ISAS)
-  if(NOT isa STREQUAL generic)
-    target_compile_options(simd_${isa}_f32 PRIVATE ${plain})
-    target_compile_options(simd_${isa}_f64 PRIVATE ${plain})
-  endif()
-endforeach()
+  PROPERTIES COMPILE_OPTIONS "${RIDGE_UNINSTRUMENTED}")
