@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 /* Under contention each look at the signals can wait 5 ms for the GIL. */
-static const int64_t signal_nanoseconds = 100 * 1000 * 1000;
+static const int64_t signal_nanoseconds = 50 * 1000 * 1000;
 
 /* A thread has several sessions if it uses several cards, or if a call makes another: from a signal
  * handler, a finaliser or the producer of an Arrow stream. */

@@ -71,6 +71,20 @@ TEST(a_convolution_polls_between_blocks_of_weights) {
                  "");
 }
 
+TEST(ssim_polls_within_the_block_of_a_wide_window) {
+    const ridge_array image = zeros(context, RIDGE_F32, 64, 64);
+    const ridge_array window = zeros(context, RIDGE_F32, 64, 64);
+    ((float *)window.data)[0] = 1;
+    const ridge_ssim_options options = {.size = sizeof options, .range = 1, .window = &window};
+    ridge_ssim_result result = {.size = sizeof result};
+    int calls = 0;
+    SET(context, device, RIDGE_DEVICE_CPU);
+    SET(context, progress, stop_at_second);
+    SET(context, progress_user, &calls);
+    assert_fails(context, ridge_ssim(context, &image, &image, NULL, &result, &options),
+                 RIDGE_ERROR_CANCELLED, "");
+}
+
 TEST(a_large_copy_can_be_cancelled) {
     ridge_array source = zeros(context, RIDGE_U8, 1, 1 << 15);
     source.shape[0] = 1 << 10;
@@ -104,6 +118,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(the_references_poll_within_a_tile),
         CASE(a_convolution_polls_between_blocks_of_weights),
+        CASE(ssim_polls_within_the_block_of_a_wide_window),
         CASE(a_large_copy_can_be_cancelled),
         CASE(a_transfer_within_a_call_can_be_cancelled),
     };

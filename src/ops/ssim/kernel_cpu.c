@@ -2,6 +2,7 @@
  * in registers so that lanes are rows, and summed along the rows in the same way. Every load is
  * then aligned, and a stride skips work in both directions. */
 #include "cpu/transpose.h"
+#include "exec/cancel.h"
 #include "ops/image/lines.h"
 #include "ops/ssim/formula.h"
 
@@ -13,7 +14,7 @@ enum {
     GROUP = BAND_ROWS / RL_MOMENTS,  /* Windows that are finished together. */
     MOST_LINE_VALUES = 512,          /* Beyond this, channels are taken one at a time. */
     MOST_CHANNELS = 4,
-
+    POLLED_WINDOW = 4096, /* From this many pixels, a block takes long enough to poll within it. */
 };
 
 typedef struct moments {
@@ -42,6 +43,7 @@ typedef struct workspace {
 
 typedef struct block {
     const rl_ssim_plan *plan;
+    const rl_view *views;
     rl_ssim_images images;
     rl_ssim_span rows, columns;
     rl_strip strip, next_strip; /* The next block has the same rows; no columns if there is none. */
@@ -215,6 +217,12 @@ static void fill_strip(const workspace *w, int64_t top, int64_t lines, int64_t v
     }
 }
 
+static bool is_cancelled(const block *b) {
+    const rl_ssim_terms *terms = &b->plan->terms;
+    return terms->rows.size * terms->columns.size >= POLLED_WINDOW &&
+           rl_tile_is_cancelled(b->views, b->work.ring);
+}
+
 /* A window that is not separable is summed whole here, a column at a time. */
 static void sum_down(block *b, int64_t top, int64_t lines, int64_t values) {
     const rl_weights *weights = &b->plan->weights;
@@ -222,7 +230,7 @@ static void sum_down(block *b, int64_t top, int64_t lines, int64_t values) {
     const int64_t columns = weights->separable ? 1 : weights->columns;
     const int64_t square_size = b->strip.channels * w->turned_columns;
     vec waiting[RL_MOMENTS][BAND_ROWS];
-    for (int64_t value = 0; value < values; value += VEC_LANES)
+    for (int64_t value = 0; value < values && !is_cancelled(b); value += VEC_LANES)
         for (int64_t j = 0; j < columns; j++) {
             const taps down = {(const real *)weights->values + j, weights->rows, columns,
                                b->plan->terms.rows.stride};
@@ -315,6 +323,8 @@ static void run_band(block *b, int64_t y) {
         look_ahead(b, 0, band + terms->rows.size - 1, &b->next_strip, steps);
 
     sum_down(b, y * stride, lines, values);
+    if (is_cancelled(b))
+        return;
     for (int64_t square = 0; square * VEC_LANES < rows; square++)
         for (int64_t index = 0; index < channels; index++)
             sum_across(b, index, square, rl_min(VEC_LANES, rows - square * VEC_LANES));
@@ -341,6 +351,7 @@ static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views,
     const rl_ssim_plan *plan = job->plan;
     const int64_t channels = box->count[RL_CHANNEL];
     block b = {.plan = plan,
+               .views = views,
                .images = rl_ssim_images_in(job, box, views),
                .rows = rl_ssim_span_of(&plan->terms.rows, box->first[RL_ROW])};
     lay_out(&plan->terms, channels, scratch, &b.work);
