@@ -1,9 +1,11 @@
 /* The entry point, the session's life, and errors. */
 #include "gateway.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MESSAGE_BYTES = 1024 };
@@ -50,19 +52,26 @@ static const char *identifier_of(ridge_status status) {
                                                                         : "ridge:failed";
 }
 
-/* The library counts rows from 0, and says so. */
+/* The library counts rows and indices from 0, and says so. */
 static void count_from_one(char *message) {
     ridge_report report = {.size = sizeof report};
     if (ridge_get_report(session.context, &report))
         return;
-    char phrase[64];
-    const int length =
-        snprintf(phrase, sizeof phrase, " %" PRId64 ", counting from 0", report.failed_row);
-    char *place = strstr(message, phrase);
-    if (place)
-        snprintf(place, MESSAGE_BYTES - (place - message), " %" PRId64 ", counting from 1%s",
-                 report.failed_row + 1,
-                 ridge_message(session.context) + (place - message) + length);
+    char row[64];
+    snprintf(row, sizeof row, " %" PRId64 ", counting from 0", report.failed_row);
+    const char *original = ridge_message(session.context), *index = strstr(original, " index [");
+    const char *first = index ? index : strstr(original, row);
+    const char *end = first ? strstr(first, ", counting from 0") : NULL;
+    if (!end)
+        return;
+    size_t used = (size_t)(first - original);
+    for (char *next = (char *)first; next < end && used < MESSAGE_BYTES - 64;)
+        if (isdigit((unsigned char)*next))
+            used += (size_t)snprintf(message + used, 24, "%lld", strtoll(next, &next, 10) + 1);
+        else
+            message[used++] = *next++;
+    snprintf(message + used, MESSAGE_BYTES - used, ", counting from 1%s",
+             end + strlen(", counting from 0"));
 }
 
 void gate_check(ridge_status status) {

@@ -1,5 +1,4 @@
 /* ridge map */
-#include "core/array.h"
 #include "images.h"
 #include "io/npy.h"
 #include "io/table/table.h"
@@ -26,7 +25,7 @@ typedef struct map_call {
     ridge_argument *arguments;
     ridge_argument *placed; /* The same, wherever the job has put them. */
     ridge_argument out;
-    ridge_array elements; /* The shape that the arguments broadcast to, in the order of the work. */
+    ridge_array elements; /* The shape that the arguments broadcast to. */
     rio_array *image;     /* NULL, or a file in an image format that has that shape. */
 } map_call;
 
@@ -119,8 +118,7 @@ static bool same_shape(const ridge_array *a, const ridge_array *b) {
     return a->ndim == b->ndim && !memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape);
 }
 
-/* A reduction works in the order of the first argument that need not be broadcast, if any. */
-static ridge_array reduced_elements(const map_call *call) {
+static ridge_array broadcast_shape(const map_call *call) {
     ridge_array elements = {.type = RIDGE_U8};
     for (int i = 0; i < call->count; i++)
         if (is_used(call, i) && call->arguments[i].array.ndim > elements.ndim)
@@ -130,15 +128,6 @@ static ridge_array reduced_elements(const map_call *call) {
         int64_t *shape = elements.shape + elements.ndim - array->ndim;
         for (int64_t axis = 0; axis < array->ndim && is_used(call, i); axis++)
             shape[axis] = shape[axis] > array->shape[axis] ? shape[axis] : array->shape[axis];
-    }
-    const int64_t count = rl_element_count(&elements);
-    for (int i = 0; i < call->count; i++) {
-        const ridge_array *array = &call->arguments[i].array;
-        if (is_used(call, i) && rl_element_count(array) == count) {
-            memcpy(elements.strides + elements.ndim - array->ndim, array->strides,
-                   (size_t)array->ndim * sizeof *array->strides);
-            break;
-        }
     }
     return elements;
 }
@@ -156,27 +145,20 @@ static rio_array *find_image(const map_call *call, const ridge_array *elements) 
     return found;
 }
 
-/* The library counts elements in their order in memory, and calls each a row. */
+/* Gives the axes of an image or a matrix their names. */
 static cli_status blame_element(const void *user, const char *message, int64_t failed_row) {
+    (void)failed_row;
     const map_call *call = user;
-    const ridge_array *elements = &call->elements;
-    const char *count = strstr(message, " in row ");
-    if (!count || failed_row < 0 || elements->ndim < 2)
+    const char *index = strstr(message, "index [");
+    if (!index || !(call->image || call->elements.ndim == 2))
         return CLI_FAIL(CLI_FAILED, "%s", message);
-    int order[RIDGE_MAX_DIMS];
-    int64_t index[RIDGE_MAX_DIMS] = {0};
-    rl_memory_order(elements, order);
-    for (int64_t place = elements->ndim; place-- > 0; failed_row /= elements->shape[order[place]])
-        index[order[place]] = failed_row % elements->shape[order[place]];
-    static const char *const axis_names[] = {"page ", "row ", "column ", "channel "};
-    const bool has_names = call->image || elements->ndim == 2;
+    static const char *const axis_names[] = {"page", "row", "column", "channel"};
     const bool has_pages = call->image && call->image->metadata.page_count > 1;
-    char position[32 * RIDGE_MAX_DIMS], *end = position;
-    for (int64_t axis = 0; axis < elements->ndim; axis++)
-        end += snprintf(end, 32, "%s%s%" PRId64, axis ? ", " : "",
-                        has_names ? axis_names[axis + !has_pages] : "", index[axis]);
-    return CLI_FAIL(CLI_FAILED, "%.*s at %s%s%s, counting from 0", (int)(count - message), message,
-                    has_names ? "" : "index [", position, has_names ? "" : "]");
+    char position[32 * RIDGE_MAX_DIMS], *end = position, *next = strchr(index, '[');
+    for (int64_t axis = 0; axis < call->elements.ndim; axis++)
+        end += snprintf(end, 32, "%s%s %lld", axis ? ", " : "", axis_names[axis + !has_pages],
+                        strtoll(next + 1, &next, 10));
+    return CLI_FAIL(CLI_FAILED, "%.*s%s%s", (int)(index - message), message, position, next + 1);
 }
 
 /* To an image format, grey pages have a last axis of one channel. */
@@ -263,12 +245,9 @@ static cli_status map_files(cli_session *session, ridge_type type, map_call *cal
     settle_orientations(call);
     CLI_TRY(cli_check(session,
                       ridge_map_shape(call->expression, call->arguments, call->count, &call->out)));
-    const bool reduces = !call->out.array.ndim;
-    call->elements = reduces ? reduced_elements(call) : call->out.array;
+    call->elements = broadcast_shape(call);
     call->image = find_image(call, &call->elements);
     CLI_TRY(allocate_result(session, type, call));
-    if (!reduces) /* The format may have changed the order. */
-        call->elements = call->out.array;
 
     cli_job job = {call_map, call, job_inputs(call), 1, .blame = blame_element};
     for (int i = 0; i < job.inputs; i++)

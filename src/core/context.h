@@ -18,6 +18,7 @@ typedef struct rl_call {
     ridge_device device;
     double progress_from, progress_to; /* What the next step's own 0 and 1 stand for. */
     double progress_told;              /* The callback never hears of less than this again. */
+    const ridge_array *elements;       /* NULL, or the array whose elements a fault counts. */
     bool was_placed;
     bool has_queued_steps;
     bool must_wait; /* A queued step reads the caller's pinned memory. */

@@ -79,8 +79,7 @@ ridge_status rl_upload_for_graph(ridge_context *context, const ridge_array *arra
 
 /* ---- fault.c ---- */
 
-ridge_status rl_fault_status(ridge_context *context, const char *operation,
-                             unsigned long long code);
+ridge_status rl_fault_status(ridge_context *context, unsigned long long code);
 
 /* rl_collect_fault for a caller that has not entered the card. */
 ridge_status rl_take_fault(ridge_context *context);

@@ -2,9 +2,22 @@
 #include "exec/exec.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-ridge_status rl_fault_status(ridge_context *context, const char *operation,
-                             unsigned long long code) {
+/* The index of the element that comes `place` others after the first in memory. */
+static void write_index(char *text, size_t bytes, const ridge_array *elements, int64_t place) {
+    int order[RIDGE_MAX_DIMS];
+    int64_t index[RIDGE_MAX_DIMS] = {0};
+    rl_memory_order(elements, order);
+    for (int64_t i = elements->ndim; i-- > 0; place /= elements->shape[order[i]])
+        index[order[i]] = place % elements->shape[order[i]];
+    for (int64_t axis = 0, used = 0; axis < elements->ndim; axis++)
+        used += snprintf(text + used, bytes - (size_t)used, "%s%" PRId64, axis ? ", " : "",
+                         index[axis]);
+}
+
+static ridge_status describe(ridge_context *context, const char *operation,
+                             const ridge_array *elements, unsigned long long code) {
     static const char *const causes[RL_FAULT_KINDS] = {
         [RL_FAULT_OVERFLOW] = "integer overflow",
         [RL_FAULT_INDEX] = "an index is out of range",
@@ -14,8 +27,18 @@ ridge_status rl_fault_status(ridge_context *context, const char *operation,
     if (code == RL_NO_FAULT)
         return RIDGE_OK;
     context->report.failed_row = (int64_t)(code / RL_FAULT_KINDS);
-    return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s in row %" PRId64 ", counting from 0",
-                   operation, causes[code % RL_FAULT_KINDS], context->report.failed_row);
+    const char *cause = causes[code % RL_FAULT_KINDS];
+    if (!elements || elements->ndim < 2 || context->report.failed_row >= rl_element_count(elements))
+        return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s in row %" PRId64 ", counting from 0",
+                       operation, cause, context->report.failed_row);
+    char index[24 * RIDGE_MAX_DIMS];
+    write_index(index, sizeof index, elements, context->report.failed_row);
+    return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s at index [%s], counting from 0", operation,
+                   cause, index);
+}
+
+ridge_status rl_fault_status(ridge_context *context, unsigned long long code) {
+    return describe(context, context->report.operation, context->call.elements, code);
 }
 
 /* The pinned twin of the card's rl_fault. */
@@ -24,7 +47,9 @@ typedef struct rl_fault_mirror {
     int raised;
     bool is_armed; /* The card's copy holds no fault. */
     rl_fault *on_card;
-    const char *operation; /* The latest that could raise one. */
+    /* Of the latest call that could raise one. */
+    const char *operation;
+    ridge_array elements;
 } rl_fault_mirror;
 
 /* A few bytes, which no budget needs to count. */
@@ -59,6 +84,7 @@ ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card) {
     if (!mirror->is_armed)
         RL_TRY(clear_on_card(context));
     mirror->operation = context->report.operation;
+    mirror->elements = context->call.elements ? *context->call.elements : (ridge_array){0};
     *on_card = mirror->on_card;
     if (!context->gpu->capture)
         return RIDGE_OK;
@@ -85,7 +111,7 @@ ridge_status rl_collect_fault(ridge_context *context) {
     RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
     /* A graph's replay may raise the next one, with no call before it. */
     RL_TRY(clear_on_card(context));
-    return rl_fault_status(context, mirror->operation, mirror->fault.lowest);
+    return describe(context, mirror->operation, &mirror->elements, mirror->fault.lowest);
 }
 
 ridge_status rl_take_fault(ridge_context *context) {

@@ -240,5 +240,5 @@ ridge_status rl_rows_on_cpu(ridge_context *context, const rl_row_job *job, int64
         return RIDGE_ERROR_CANCELLED;
     if (job->partial_bytes)
         job->combine(job, run.partials, run.tiles);
-    return rl_fault_status(context, report->operation, run.fault.lowest);
+    return rl_fault_status(context, run.fault.lowest);
 }

@@ -167,5 +167,5 @@ ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid
         if (run.cancelled)
             return RIDGE_ERROR_CANCELLED;
     }
-    return rl_fault_status(context, report->operation, fault.lowest);
+    return rl_fault_status(context, fault.lowest);
 }

@@ -1,35 +1,15 @@
+#include "core/utf8.h"
 #include "io/encoding.h"
 
-static bool is_character(uint32_t code) {
-    return code < 0xd800 || (code > 0xdfff && code <= 0x10ffff);
-}
-
-static int encoded_length(uint32_t code) {
-    return 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-}
-
 int rio_decode_utf8(rio_span text, uint32_t *code) {
-    const unsigned char *bytes = (const unsigned char *)text.begin;
-    *code = bytes[0];
-    if (*code < 0x80)
-        return 1;
-    const int length = __builtin_clz(~(*code << 24));
-    if (length < 2 || length > 4 || (size_t)length > rio_length(text))
-        return 0;
-    *code &= 0x7fU >> length;
-    for (int i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    return encoded_length(*code) == length && is_character(*code) ? length : 0;
+    return rl_decode_utf8((ridge_text){text.begin, (int64_t)rio_length(text)}, code);
 }
 
 char *rio_encode_utf8(char *text, uint32_t code) {
     static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    if (!is_character(code))
+    if (!rl_is_character(code))
         code = RIO_REPLACEMENT;
-    const int length = encoded_length(code);
+    const int length = rl_utf8_length(code);
     for (int i = length - 1; i > 0; i--, code >>= 6)
         text[i] = (char)(0x80 | (code & 0x3f));
     text[0] = (char)(leads[length] | code);

@@ -68,7 +68,7 @@ cases = {
     @() ridge.evaluate('a', 'a', 1, 'a', 2), 'argument', 'twice'
     @() ridge.evaluate('sum(a)', 'a', A, 'dim', 1), 'argument', 'dim is given, but'
     @() ridge.evaluate('a', A, A), 'argument', 'name'
-    @() ridge.evaluate('a * a', 'a', int64([1 2 ^ 62])), 'data', 'overflow in row 2'
+    @() ridge.evaluate('a * a', 'a', int64([1 2 ^ 62])), 'data', 'at index [1, 2], counting from 1'
     @() ridge.configure('Device', 'tpu'), 'argument', '''gpu'''
     @() ridge.configure('Threads', -1), 'argument', 'from 0 to 1024'
     @() ridge.internal.ridgeline('conv'), 'argument', '+ridge'

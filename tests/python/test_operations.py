@@ -195,6 +195,15 @@ def test_bad_data_gives_its_row(device):
     assert pickle.loads(pickle.dumps(caught.value)).row == 2
 
 
+@pytest.mark.parametrize("expression", ["x * x", "sum(x * x)"])
+@pytest.mark.parametrize("order", "CF")
+def test_bad_data_in_an_image_gives_its_index(expression, order, device):
+    x = np.ones((4, 5, 3), np.int64, order=order)
+    x[1, 3, 2] = 2**40
+    with pytest.raises(ridgeline.DataError, match=r"overflow at index \[1, 3, 2\]"):
+        ridgeline.evaluate(expression, x=x, device=device)
+
+
 def test_the_report(random, device):
     image = random.random((40, 40))
     ridgeline.correlate(image, "box:3", device=device, threads=1, explain=True, verify=True)

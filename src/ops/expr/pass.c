@@ -189,7 +189,7 @@ ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept
     }
     if (status == RIDGE_ERROR_DATA && request->first_row)
         return rl_fault_status(
-            context, context->report.operation,
+            context,
             (unsigned long long)(request->first_row + context->report.failed_row) * RL_FAULT_KINDS +
                 RL_FAULT_OVERFLOW);
     *kept = rl_min(*kept, request->limit);

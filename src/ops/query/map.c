@@ -258,7 +258,8 @@ static ridge_status evaluate(mapping *m, const ridge_array *out) {
     if (!reduces)
         RL_TRY(check_apart(m, out, &request.in_place));
     int order[RIDGE_MAX_DIMS] = {0};
-    rl_memory_order(reduces ? &m->model : out, order);
+    m->context->call.elements = reduces ? &m->model : out;
+    rl_memory_order(m->context->call.elements, order);
     request.room = m->table.rows = rl_element_count(&m->model);
     RL_TRY(lay_out_inputs(m, order));
     if (reduces)
@@ -290,6 +291,7 @@ ridge_status ridge_map(ridge_query *expression, const ridge_argument *arguments,
     for (int64_t i = 0; i <= m.table.column_count; i++)
         m.copies[i].data = NULL;
     ridge_status status = rl_finish(m.context, evaluate(&m, out), NULL);
+    m.context->call.elements = NULL;
     /* Freeing waits for queued work, and so may be the first to hear that it failed. */
     for (int64_t i = 0; i <= m.table.column_count; i++) {
         const ridge_status freed = ridge_free(m.context, &m.copies[i]);
