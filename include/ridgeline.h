@@ -899,7 +899,9 @@ typedef struct ridge_query_options {
      * same name, and `rows` is its room: a longer result is RIDGE_ERROR_DATA. Any number goes into
      * a float, and an integer into any integer that holds it, or else it is an overflow. Text goes
      * into RIDGE_FORM_TEXT, or is passed on in its own form. A column that can be NULL needs
-     * `nulls`. Bytes between the columns, and rows past the result, are left alone. */
+     * `nulls`. A `logical` type must be the result's; decimals and categories need it, and without
+     * it a time is its ticks. Bytes between the columns, and rows past the result, are left alone.
+     */
     const ridge_table *into;
     const ridge_array *indices; /* The caller's memory for the indices: an i64 vector. */
     const ridge_array *mask;    /* And for the mask: a u8 vector with an element for each row. */
@@ -976,8 +978,9 @@ RIDGE_API ridge_status ridge_map_shape(ridge_query *expression, const ridge_argu
 
 /* ---- Arrow ----------------------------------------------------------------------------------
  * The structs of the Arrow C data and stream interfaces, in host memory. A table is a struct array.
- * Its children may be integers, floats, booleans, strings, binaries, their views, and dictionaries
- * of these; dates, times and durations count as their integers. */
+ * Integers, floats, booleans, strings, binaries, their views and dictionaries of these become plain
+ * columns. Times, decimals and ordered dictionaries get a `logical` type. A column of any other
+ * type is RIDGE_LOGICAL_OPAQUE, and holds its row numbers. */
 
 struct ArrowSchema;
 struct ArrowArray;
@@ -992,14 +995,15 @@ RIDGE_API ridge_status ridge_table_from_arrow(ridge_context *context,
 RIDGE_API void ridge_table_free(ridge_context *context, ridge_table *table);
 
 /* Copies a host table without a `valid` column. The caller releases both structs, which may outlive
- * the context. Text becomes large strings. */
+ * the context. Text becomes large strings, or large binaries if it is not UTF-8. */
 RIDGE_API ridge_status ridge_table_to_arrow(ridge_context *context, const ridge_table *table,
                                             struct ArrowSchema *schema, struct ArrowArray *array);
 
 /* Makes `output` the stream of the query's results over `input`, which is read only as `output` is.
  * On success `input` has been moved into it. Until `output` is released, the query serves it alone
- * and must stay alive; its batches may outlive both. Columns that the query does not use may have
- * any type, and dates and times that are passed on keep theirs.
+ * and must stay alive; its batches may outlive both. Columns that are passed on keep their types
+ * and metadata, except that text becomes large strings and a dictionary without an order is
+ * decoded.
  *
  * The stream's errors are ENOMEM, ENODEV (no GPU), ENOBUFS (GPU memory), ENXIO (the GPU failed),
  * ECANCELED, EBADMSG (verify), and otherwise EINVAL. */

@@ -118,6 +118,7 @@ def decimals(digits: NDArray[Any], scale: int) -> NDArray[Any]:
 def as_values(part: Any, arrow_format: str) -> NDArray[Any]:
     """One batch's column, as the extension gives it: for categories, places and values."""
     array: NDArray[Any]
+    nulls: NDArray[np.bool_]
     if isinstance(part, tuple):
         places, values = part[0], as_values(part[1], arrow_format)
         nulls = np.ma.getmaskarray(places)
