@@ -114,7 +114,7 @@ static event end_of(stream *s) {
 int cuLaunchKernelEx(const cu_launch_config *config, fake_function *function, void **arguments,
                      void **extra) {
     MAY_FAIL();
-    REQUIRE(!extra && !config->attribute_count);
+    REQUIRE(!extra && config->attribute_count <= (fake_gpu.capability >= 90));
     const fake_kernel *kernel = function->kernel;
     operation *op = enqueue(config->stream, kernel->parameter_bytes);
     op->function = function;

@@ -302,6 +302,7 @@ TEST(sorting_grouping_and_verifying_can_be_cancelled_throughout) {
                                  "GET k FROM input WHEN k < 5"};
     if (test_device() == RIDGE_DEVICE_GPU)
         skip();
+    SET(context, threads, 1); /* Only the caller polls, so its share of the tiles must be fixed. */
     for (int i = 0; i < RL_COUNT(texts); i++) {
         polling p = {0};
         ridge_query *query = parsed(context, texts[i]);
