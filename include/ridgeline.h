@@ -22,6 +22,13 @@ extern "C" {
 #define RIDGE_VERSION "0.1.0"
 #define RIDGE_API __attribute__((visibility("default")))
 
+/* C11 has anonymous structs, which C++ compilers take as an extension. */
+#ifdef __GNUC__
+#define RIDGE_ANONYMOUS __extension__
+#else
+#define RIDGE_ANONYMOUS
+#endif
+
 /* The version of the library that is loaded, in the form of RIDGE_VERSION. */
 RIDGE_API const char *ridge_version(void);
 
@@ -784,9 +791,12 @@ typedef struct ridge_column {
     int64_t stride; /* In bytes. Default: the size of one element. */
     int64_t width;  /* For RIDGE_FORM_CHARS. */
     uint8_t *nulls; /* NULL, or a byte for each row: non-zero where the value is NULL. */
-    union {
-        int64_t reserved[2];               /* The second is zero. */
-        const ridge_logical_type *logical; /* NULL, or what the column's integers stand for. */
+    RIDGE_ANONYMOUS union {
+        int64_t reserved[2]; /* Zero, unless `logical` is set. */
+        struct {
+            const ridge_logical_type *logical; /* NULL, or what the column's integers stand for. */
+            int64_t unused; /* Zero. With it, an initializer of `logical` clears the rest. */
+        };
     };
 } ridge_column;
 
