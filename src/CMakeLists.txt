@@ -8,10 +8,11 @@ target_compile_options(ridgeline_internal INTERFACE ${RIDGE_WARNINGS})
 #   *.cu     as the module rl_module_NAME; NAME is the folder's for kernel.cu, or else the file's
 #   *.c      once
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${here} core/*.c cpu/*.c gpu/*.c exec/*.c ops/*/*.c)
-file(GLOB simd_sources CONFIGURE_DEPENDS RELATIVE ${here} exec/move_cpu.c exec/roofs_cpu.c
-  ops/*/*_cpu.c)
-file(GLOB gpu_sources CONFIGURE_DEPENDS RELATIVE ${here} exec/*.cu ops/*/*.cu)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${here} */*.c ops/*/*.c)
+list(FILTER sources EXCLUDE REGEX "^io/")
+set(simd_sources ${sources})
+list(FILTER simd_sources INCLUDE REGEX "_cpu\\.c$")
+file(GLOB gpu_sources CONFIGURE_DEPENDS RELATIVE ${here} */*.cu ops/*/*.cu)
 list(REMOVE_ITEM sources ${simd_sources})
 
 find_library(RIDGE_SLEEF_LIBRARY sleef REQUIRED)
@@ -27,7 +28,7 @@ foreach(source IN LISTS gpu_sources)
 endforeach()
 
 ridge_embed_headers(sources ridgeline.h core/common.h gpu/kernel.cuh exec/fault.h
-  exec/rows_header.h exec/rows.cuh ops/expr/scalar.h ops/expr/int128.cuh ops/expr/device.cuh)
+  expr/rows_header.h expr/rows.cuh expr/scalar.h expr/int128.cuh expr/device.cuh)
 
 add_library(ridgeline_modules OBJECT ${modules})
 target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)

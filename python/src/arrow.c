@@ -1,7 +1,7 @@
 /* Queries over Arrow streams, and results that can be exported as one any number of times. */
 #include "core.h"
 
-#include "ops/arrow/arrow.h"
+#include "interop/arrow.h"
 
 #include <errno.h>
 #include <stdatomic.h>

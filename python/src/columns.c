@@ -1,6 +1,6 @@
 /* Tables as dictionaries of vectors. Text is an array of str objects or of fixed bytes, and NULL is
  * None in the first, NaT in times and a mask elsewhere. */
-#include "ops/expr/logical.h"
+#include "expr/logical.h"
 #include "times.h"
 
 enum { ROWS_PER_SIGNAL_CHECK = 1 << 16 };

@@ -9,8 +9,8 @@
 
 #include "core/array.h"
 #include "exec/fault.h"
-#include "exec/knobs.h"
 #include "gpu/gpu.h"
+#include "tuning/knobs.h"
 
 /* A kernel gets a view for each operand and, if its job can fault, one of an rl_fault. */
 enum { RL_MAX_OPERANDS = 12, RL_FAULT_VIEW = RL_MAX_OPERANDS, RL_VIEWS };

@@ -2,7 +2,7 @@
 #include "exec/rows.h"
 
 #include "exec/exec.h"
-#include "exec/place.h"
+#include "tuning/place.h"
 
 static ridge_array matrix_of(const rl_strand *strand, int64_t rows, int64_t unit) {
     static const ridge_type units[] = {

@@ -5,7 +5,7 @@
 
 #include "exec/job.h"
 #include "exec/move.h"
-#include "exec/rows_header.h"
+#include "expr/rows_header.h"
 
 typedef enum rl_strand_role {
     RL_READ,
@@ -49,7 +49,7 @@ typedef struct rl_placing {
 } rl_placing;
 
 /* Its argument is an rl_rows_header, then a pointer for each strand, then the constants. Each block
- * takes one tile, with the help of exec/rows.cuh. */
+ * takes one tile, with the help of expr/rows.cuh. */
 typedef struct rl_row_kernel {
     void *function;
     int64_t tile; /* Rows; a multiple of RL_ROW_THREADS. */

@@ -1,6 +1,6 @@
 /* Arrays that pass between the steps of one call. */
-#include "exec/place.h"
 #include "exec/ring.h"
+#include "tuning/place.h"
 
 void rl_free_gpu_temporaries(ridge_context *context) {
     rl_buffer *buffer = &context->gpu_temporaries;

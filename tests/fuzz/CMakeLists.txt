@@ -19,6 +19,6 @@ endforeach()
 # Instrumenting the unrolled kernels takes many minutes, and no text steers them. Expressions do
 # steer theirs, so the fuzzers run its generic version, which stays instrumented.
 file(GLOB_RECURSE kernels ${PROJECT_SOURCE_DIR}/src/*_cpu.c)
-list(FILTER kernels EXCLUDE REGEX "/expr/[^/]*$|/run_cpu.c")
+list(FILTER kernels EXCLUDE REGEX "/expr/[^/]*$")
 set_source_files_properties(${kernels} TARGET_DIRECTORY ridgeline_objects
   PROPERTIES COMPILE_OPTIONS "${RIDGE_UNINSTRUMENTED}")

@@ -1,6 +1,6 @@
 /* Arrow arrays and streams, built by hand from the format's specification.
  * Runs on: cpu. */
-#include "ops/arrow/arrow.h"
+#include "interop/arrow.h"
 #include "support/answers.h"
 
 #include <errno.h>

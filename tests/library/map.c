@@ -1,6 +1,6 @@
 /* Element-wise expressions over arrays of any layout.
  * Runs on: every_isa gpu fake_gpu. */
-#include "ops/expr/functions.h"
+#include "expr/functions.h"
 #include "support/tables.h"
 
 static ridge_query *expression(ridge_context *context, const char *text) {

@@ -1,7 +1,7 @@
 /* The choice of device, on profiles of other machines.
  * Runs on: fake_gpu */
-#include "exec/place.h"
 #include "support/workload.h"
+#include "tuning/place.h"
 
 #define CONSUMER TESTS_FOLDER "/profiles/consumer.json"
 #define HOPPER TESTS_FOLDER "/profiles/h200-version-1.json"

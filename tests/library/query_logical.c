@@ -1,7 +1,7 @@
 /* Times, decimals and ordered categories: answers worked out from the calendar, and random
  * expressions against the reference.
  * Runs on: every_isa gpu fake_gpu. */
-#include "ops/expr/logical.h"
+#include "expr/logical.h"
 #include "support/answers.h"
 
 #define TYPE(...) (&(const ridge_logical_type){sizeof(ridge_logical_type), __VA_ARGS__})

@@ -1,7 +1,7 @@
 /* Random queries over random tables, against the reference. It is exact but for the inexact
  * functions, so every instruction set and the GPU must give the same bits.
  * Runs on: every_isa gpu fake_gpu. */
-#include "ops/expr/column.h"
+#include "expr/column.h"
 #include "support/tables.h"
 
 /* A GPU compiles a kernel for each. */

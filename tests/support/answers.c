@@ -1,6 +1,6 @@
 #include "support/answers.h"
 
-#include "ops/expr/column.h"
+#include "expr/column.h"
 
 void write_rows(query_text *q, const ridge_table *table) {
     for (int64_t row = 0; row < table->rows; row++)

@@ -1,5 +1,5 @@
 /* The scenarios. They use nothing but the public API. */
-#include "ops/arrow/arrow.h"
+#include "interop/arrow.h"
 #include "support/arrays.h"
 #include "support/scene.h"
 

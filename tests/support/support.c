@@ -1,6 +1,6 @@
 #include "support/support.h"
 
-#include "exec/profile.h"
+#include "tuning/profile.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "support/tables.h"
 
-#include "ops/expr/column.h"
+#include "expr/column.h"
 
 #include <stdio.h>
 

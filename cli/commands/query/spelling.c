@@ -1,7 +1,7 @@
 /* Exports differ in the letter case of their headers, whereas the library takes names exactly. */
 #include "commands/query/query.h"
 
-#include "ops/expr/syntax.h"
+#include "expr/syntax.h"
 
 #include <ctype.h>
 #include <stdlib.h>

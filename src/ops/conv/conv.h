@@ -4,8 +4,8 @@
 #define RL_OPS_CONV_CONV_H
 
 #include "ops/conv/fft.h"
-#include "ops/image/layout.h"
-#include "ops/image/weights.h"
+#include "window/layout.h"
+#include "window/weights.h"
 
 enum { RL_CONV_IMAGE, RL_CONV_OUT, RL_CONV_WEIGHTS };
 

@@ -2,7 +2,7 @@
  * pixels at a time, a lane for each, and every thread then adds what they give to two runs of
  * outputs at one frequency, which it keeps in registers. */
 #include "ops/conv/tile.cuh"
-#include "ops/image/column.cuh"
+#include "window/column.cuh"
 
 constexpr int RADIX = RL_FFT_RADIX, POINTS = RL_FFT_POINTS, RUN = RL_FFT_TAP_GROUP;
 constexpr int PITCH = WARP + 1, HALVES = RL_FFT_COLUMNS / WARP;

@@ -2,7 +2,7 @@
  * cross shared memory, and each thread then sums along a run of one row. Interleaved channels stay
  * side by side throughout, so neighbouring threads touch neighbouring bytes. */
 #include "ops/conv/tile.cuh"
-#include "ops/image/column.cuh"
+#include "window/column.cuh"
 
 constexpr int THREADS = RL_SEPARABLE_THREADS, ROWS = RL_SEPARABLE_ROWS, RUN = RL_SEPARABLE_RUN;
 

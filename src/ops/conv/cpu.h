@@ -3,7 +3,7 @@
 #define RL_OPS_CONV_CPU_H
 
 #include "ops/conv/conv.h"
-#include "ops/image/filter.h"
+#include "window/filter.h"
 
 #define rl_conv_directly SIMD_NAME(rl_conv_directly)
 #define rl_conv_prepare_small SIMD_NAME(rl_conv_prepare_small)

@@ -3,7 +3,7 @@
 #define RL_OPS_CONV_LAUNCH_H
 
 #include "ops/conv/fft.h"
-#include "ops/image/image.h"
+#include "window/image.h"
 
 enum {
     /* A direct tile has a thread for each run of each row. The tensor cores finish a tile so soon

@@ -4,7 +4,7 @@
 #define RL_OPS_CONV_SUMS_CUH
 
 #include "ops/conv/launch.h"
-#include "ops/image/tile.cuh"
+#include "window/tile.cuh"
 
 /* ACROSS warps stand side by side. */
 template <typename T, int ACROSS, int RUN_BYTES = RL_CONV_RUN_BYTES> struct Sums {

@@ -6,7 +6,7 @@
 #ifndef RL_OPS_QUERY_QUERY_H
 #define RL_OPS_QUERY_QUERY_H
 
-#include "ops/expr/pass.h"
+#include "expr/pass.h"
 
 enum { RL_MAX_STAGES = 64 };
 

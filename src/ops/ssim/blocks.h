@@ -10,7 +10,7 @@
 #ifndef RL_OPS_SSIM_BLOCKS_H
 #define RL_OPS_SSIM_BLOCKS_H
 
-#include "ops/image/image.h"
+#include "window/image.h"
 
 enum { RL_MEAN_S, RL_MEAN_D, RL_SQUARE_S, RL_SQUARE_D, RL_MOMENTS };
 

@@ -1,8 +1,8 @@
 /* ffmpeg's convention on planes of bytes, which is how video is usually scored. Its 8x8 boxes at
  * stride 4 are each four cells of 4x4 pixels. A lane sums a cell, and since even a box's squares
  * stay below 2^24, every moment is exact in f32 and needs no pivot. */
-#include "ops/image/lines.h"
 #include "ops/ssim/formula.h"
+#include "window/lines.h"
 
 #if SIMD_BITS == 32
 

@@ -3,8 +3,8 @@
  * then aligned, and a stride skips work in both directions. */
 #include "cpu/transpose.h"
 #include "exec/cancel.h"
-#include "ops/image/lines.h"
 #include "ops/ssim/formula.h"
+#include "window/lines.h"
 
 #include <math.h>
 

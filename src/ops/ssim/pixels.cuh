@@ -2,8 +2,8 @@
 #ifndef RL_OPS_SSIM_PIXELS_CUH
 #define RL_OPS_SSIM_PIXELS_CUH
 
-#include "ops/image/column.cuh"
 #include "ops/ssim/launch.h"
+#include "window/column.cuh"
 
 using Parameters = rl_ssim_parameters;
 

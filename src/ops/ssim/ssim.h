@@ -2,9 +2,9 @@
 #ifndef RL_OPS_SSIM_SSIM_H
 #define RL_OPS_SSIM_SSIM_H
 
-#include "ops/image/layout.h"
-#include "ops/image/weights.h"
 #include "ops/ssim/blocks.h"
+#include "window/layout.h"
+#include "window/weights.h"
 
 /* The options, checked and with every default filled in. */
 typedef struct rl_ssim_convention {

@@ -1,0 +1,105 @@
+/* Checking tables, and reading single values from those on the host. */
+#ifndef RL_EXPR_COLUMN_H
+#define RL_EXPR_COLUMN_H
+
+#include "exec/rows.h"
+#include "expr/syntax.h"
+
+/* Holds any stored integer, and any sum of them. */
+typedef __int128 rl_wide;
+
+typedef struct rl_cell {
+    rl_kind kind;
+    bool is_null;
+    rl_wide integer; /* A truth value too. */
+    double real;
+    ridge_text text;
+} rl_cell;
+
+static inline bool rl_is_real(rl_kind kind) {
+    return kind == RL_FLOAT || kind == RL_DOUBLE;
+}
+
+static inline rl_kind rl_kind_of_type(ridge_type type) {
+    return type == RIDGE_F32 ? RL_FLOAT : type == RIDGE_F64 ? RL_DOUBLE : RL_INTEGER;
+}
+
+static inline rl_kind rl_kind_of(const ridge_column *column) {
+    if (column->form == RIDGE_FORM_NUMBER)
+        return rl_kind_of_type(column->type);
+    if (column->form == RIDGE_FORM_INT128)
+        return RL_INTEGER;
+    return column->form == RIDGE_FORM_BOOL ? RL_BOOL : RL_TEXT;
+}
+
+static inline bool rl_holds_pointers(const ridge_column *column) {
+    return column->form == RIDGE_FORM_TEXT || column->form == RIDGE_FORM_STRING;
+}
+
+int64_t rl_element_bytes(const ridge_column *column);
+
+/* In the library's own columns reserved[RL_LAYOUT] is 0, RL_REPEATS if all rows are one element, or
+ * else an rl_strand's `uneven`. */
+enum { RL_LAYOUT = 1, RL_REPEATS = 1 };
+
+static inline bool rl_repeats(const ridge_column *column) {
+    return column->reserved[RL_LAYOUT] == RL_REPEATS;
+}
+
+static inline const ridge_array *rl_uneven(const ridge_column *column) {
+    return rl_repeats(column) ? NULL : (const ridge_array *)(intptr_t)column->reserved[RL_LAYOUT];
+}
+
+static inline int64_t rl_stride(const ridge_column *column) {
+    return column->stride || rl_repeats(column) ? column->stride : rl_element_bytes(column);
+}
+
+/* Whether their elements are stored alike, whatever they stand for. */
+bool rl_same_element(const ridge_column *a, const ridge_column *b);
+
+/* A column without data for computed values of this kind. */
+ridge_column rl_column_of_kind(const char *name, rl_kind kind);
+
+/* The values of an integer type, as far as i64 has them. */
+void rl_type_range(ridge_type type, int64_t *low, int64_t *high);
+
+/* A column's values, or its NULL flags, to be read. */
+rl_strand rl_strand_of(const ridge_column *column, bool nulls, ridge_memory memory);
+
+/* Fills *table from the caller's, and checks it. With `has_data` false, all but its rows. */
+ridge_status rl_read_table(ridge_context *context, const char *name, const ridge_table *given,
+                           bool has_data, ridge_table *table);
+
+/* The first column of that name, or -1. `likely` is where to look first. */
+int64_t rl_find_column(const ridge_column *columns, int64_t count, const char *name,
+                       int64_t likely);
+
+/* An even column from row `first` on. */
+ridge_column rl_column_from(const ridge_column *column, int64_t first);
+
+/* For the loops over rows on the calling thread, which follow a step whose progress is all told:
+ * lets the callback cancel at every `interval`th index, a power of two. */
+enum { RL_ROWS_PER_POLL = 1 << 15 };
+static inline ridge_status rl_poll_at(ridge_context *context, int64_t index, int64_t interval) {
+    return (index + 1) & (interval - 1) ? RIDGE_OK : rl_poll(context, 1);
+}
+
+/* Gives up if the status is a failure. */
+static inline void rl_check_in_attempt(rl_arena *arena, ridge_status status) {
+    if (status)
+        rl_give_up(arena, status);
+}
+
+ridge_text rl_read_text(const ridge_column *column, const char *element);
+rl_cell rl_read_cell(const ridge_column *column, int64_t row);
+
+/* Of two values that are not NULL. NaN equals NaN, and comes after every number. */
+int rl_order_cells(const rl_cell *a, const rl_cell *b);
+
+/* Replaces the bytes with a terminated copy. */
+ridge_status rl_keep_text(rl_arena *arena, ridge_text *text);
+
+/* A column without data, of the model's name and type, that points only into the arena. */
+ridge_status rl_keep_type(rl_arena *arena, const ridge_column *model, ridge_column *column);
+
+#endif

@@ -1,0 +1,235 @@
+/* The CPU's evaluator. It takes a block of rows through every node before the next block, so that
+ * all values but the inputs and the outputs stay in the first-level cache. */
+#include "expr/schedule.h"
+
+#include <string.h>
+
+enum {
+    ROWS_AHEAD = 4 * RL_BLOCK,
+    LEAST_SWEPT_ROWS = 8192, /* Fewer are likely to be in the cache. */
+};
+
+typedef struct block {
+    const rl_pass *pass;
+    const rl_row_tile *tile;
+    const rl_loops *loops;
+    const rl_movers *movers;
+    char *scratch;
+    const void **lanes;  /* For each node. */
+    int64_t first, rows; /* Within the tile. */
+    int64_t kept_before, kept;
+    uint64_t chosen[RL_BLOCK / 64]; /* A bit for each row that is kept. */
+} block;
+
+static rl_cursor cursor_of(const block *b, int input) {
+    const rl_place_of_input *place = &b->pass->routine.places[input];
+    const rl_cursor *cursor = &b->tile->cursors[place->strand];
+    return (rl_cursor){cursor->data + b->first * cursor->stride + place->offset, cursor->stride};
+}
+
+/* Lanes that lie in memory as they are needed are used there. */
+static const void *load(const block *b, const rl_node *node, char *slot) {
+    const ridge_column *column = &b->pass->inputs[node->detail / 2];
+    const rl_cursor from = cursor_of(b, node->detail);
+    if (node->lane == RL_LANE_TEXT) {
+        const uint8_t *is_read = b->lanes[node->arguments[0]];
+        for (int64_t i = 0; i < b->rows; i++)
+            ((ridge_text *)slot)[i] = is_read[i] ? rl_read_text(column, from.data + i * from.stride)
+                                                 : (ridge_text){"", 0};
+        return slot;
+    }
+    const bool is_bool = node->lane == RL_LANE_BOOL;
+    rl_loop *widen = is_bool                      ? b->loops->normalise
+                     : node->lane == RL_LANE_I128 ? NULL
+                                                  : b->loops->widen[column->type];
+    const int64_t width = is_bool ? 1 : rl_element_bytes(column);
+    char *dense = from.data;
+    if (from.stride != width) {
+        dense = widen ? b->scratch + b->pass->routine.schedule->spare : slot;
+        b->movers->move(dense, width, from.data, from.stride, width, b->rows);
+    }
+    if (!widen)
+        return dense;
+    widen(slot, dense, NULL, NULL, NULL, b->rows);
+    return slot;
+}
+
+static void take_leaf(const block *b, const rl_evaluation_step *s) {
+    const rl_node *node = &b->pass->program.nodes[s->node];
+    char *slot = b->scratch + s->slot;
+    const int64_t width = rl_lane_bytes(node->lane);
+    b->lanes[s->node] = slot;
+    if (node->op == RL_OP_LOAD) {
+        b->lanes[s->node] = load(b, node, slot);
+    } else if (node->op == RL_OP_CONSTANT) {
+        b->movers->move(slot, width, (const char *)&node->constant, 0, width, b->rows);
+    } else {
+        const int64_t first = b->pass->request->first_row + b->tile->first + b->first;
+        for (int64_t i = 0; i < b->rows; i++)
+            ((int64_t *)slot)[i] = first + i;
+    }
+}
+
+static void raise_faults(const block *b, int node, rl_fault_kind kind) {
+    const uint8_t *truths = b->lanes[node];
+    const uint8_t *found = node == RL_NEVER ? NULL : memchr(truths, 1, (size_t)b->rows);
+    if (found)
+        rl_raise(b->tile->fault, kind, b->tile->first + b->first + (found - truths));
+}
+
+/* A step's slot, or the output itself where the lanes would only be copied there. */
+static char *place_for(const block *b, const rl_evaluation_step *s) {
+    if (s->store >= 0 && !b->tile->streams) {
+        const int strand = b->pass->routine.stores[s->store].strand;
+        const rl_strand *output = &b->pass->routine.strands[strand];
+        const rl_cursor *to = &b->tile->cursors[strand];
+        if (output->role == RL_WRITTEN && output->width == s->width && to->stride == s->width)
+            return to->data + b->first * s->width;
+    }
+    return b->scratch + s->slot;
+}
+
+static void store(const block *b, const rl_store *s) {
+    const rl_strand *strand = &b->pass->routine.strands[s->strand];
+    const rl_cursor to = b->tile->cursors[s->strand];
+    const rl_cursor from = s->node < 0
+                               ? cursor_of(b, s->input)
+                               : (rl_cursor){(char *)b->lanes[s->node],
+                                             rl_lane_bytes(b->pass->program.nodes[s->node].lane)};
+    const int64_t width = strand->width;
+    if (strand->role == RL_COMPACTED)
+        b->movers->compress(to.data + b->kept_before * width, from.data, from.stride, width,
+                            b->chosen, b->rows, b->kept);
+    else if (b->tile->streams && from.stride == width && to.stride == width)
+        b->movers->stream(to.data + b->first * width, from.data, b->rows * width);
+    else if (from.data != to.data + b->first * to.stride)
+        b->movers->move(to.data + b->first * to.stride, to.stride, from.data, from.stride, width,
+                        b->rows);
+}
+
+/* Asks for the inputs of a later block, a few lines before each step. Memory then works all the
+ * time, and not only during the steps that read it. */
+typedef struct lookahead {
+    const rl_cursor *cursors;
+    int strand_count, strand;
+    int64_t lines_per_step, row;
+    uintptr_t next;
+    int64_t left;
+} lookahead;
+
+static bool is_swept(const rl_cursor *cursor) {
+    return cursor->stride > 0 && cursor->stride <= RL_CACHE_LINE;
+}
+
+static lookahead plan_lookahead(const rl_row_job *job, const rl_row_tile *tile, int steps) {
+    lookahead ahead = {tile->cursors};
+    int64_t bytes = 0;
+    for (; ahead.strand_count < job->strand_count; ahead.strand_count++) {
+        if (job->strands[ahead.strand_count].role != RL_READ)
+            break;
+        const rl_cursor *cursor = &tile->cursors[ahead.strand_count];
+        bytes += is_swept(cursor) ? cursor->stride * RL_BLOCK : 0;
+    }
+    if (job->rows >= LEAST_SWEPT_ROWS)
+        ahead.lines_per_step = rl_ceil_div(bytes / RL_CACHE_LINE, rl_max(steps, 1));
+    return ahead;
+}
+
+static inline void look_ahead(lookahead *ahead) {
+    for (int64_t bytes = ahead->lines_per_step * RL_CACHE_LINE; bytes > 0;) {
+        if (!ahead->left) {
+            if (ahead->strand == ahead->strand_count)
+                return;
+            const rl_cursor *cursor = &ahead->cursors[ahead->strand++];
+            ahead->next = (uintptr_t)cursor->data + (uintptr_t)(ahead->row * cursor->stride);
+            ahead->left = is_swept(cursor) ? RL_BLOCK * cursor->stride : 0;
+        }
+        const int64_t now = rl_min(bytes, ahead->left);
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < now; at += RL_CACHE_LINE)
+            __builtin_prefetch((const void *)(ahead->next + at), 0, RL_TO_SECOND_LEVEL);
+        ahead->next += now;
+        ahead->left -= now;
+        bytes -= now;
+    }
+}
+
+/* Streaming is fast only in whole cache lines, and so are vectors in the cache. So the first block
+ * ends where a line of a streamed output does, or of a filter's input. Folds, whose order that
+ * would change, come with neither. */
+static int64_t first_block_rows(const rl_row_job *job, const rl_row_tile *tile) {
+    const bool is_worth = job->filters ? tile->rows >= LEAST_SWEPT_ROWS : tile->streams;
+    for (int i = 0; i < job->strand_count && is_worth; i++) {
+        const int64_t stride = tile->cursors[i].stride;
+        const int64_t past = (int64_t)((uintptr_t)tile->cursors[i].data % RL_CACHE_LINE);
+        if (job->strands[i].role == (job->filters ? RL_READ : RL_WRITTEN) && stride > 0 &&
+            past % stride == 0)
+            return RL_BLOCK - past / stride;
+    }
+    return RL_BLOCK;
+}
+
+static void choose_rows(block *b) {
+    const rl_schedule *plan = b->pass->routine.schedule;
+    for (int i = 0; i < plan->truth_count; i++) {
+        const void *truths = b->lanes[plan->truths[i]];
+        b->loops->sift_truths(b->chosen, truths, truths, NULL, NULL, b->rows);
+    }
+    b->kept = b->movers->count(b->chosen, b->rows);
+}
+
+int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *scratch) {
+    const rl_pass *pass = job->plan;
+    const rl_routine *routine = &pass->routine;
+    const rl_schedule *plan = routine->schedule;
+    const rl_node *nodes = pass->program.nodes;
+    const void **lanes = scratch;
+    block b = {pass,    tile,  rl_loops_of(pass->context),          rl_movers_of(pass->context),
+               scratch, lanes, .rows = rl_min(RL_BLOCK, tile->rows)};
+    for (int i = 0; i < plan->resident; i++)
+        take_leaf(&b, &plan->steps[i]);
+    int64_t *partial = tile->partial;
+    for (int i = 0; i < routine->fold_count; i++) {
+        const rl_fold *fold = &routine->folds[i];
+        partial[i] = rl_fold_identity(fold->op, nodes[fold->node].lane == RL_LANE_F64).integer;
+    }
+    lookahead ahead = plan_lookahead(job, tile, plan->computing + 1);
+    b.rows = first_block_rows(job, tile);
+    for (; b.first < tile->rows; b.first += b.rows, b.rows = RL_BLOCK) {
+        b.rows = rl_min(b.rows, tile->rows - b.first);
+        ahead.row = b.first + ROWS_AHEAD;
+        ahead.strand = 0;
+        ahead.left = 0;
+        memset(b.chosen, 0xff, sizeof b.chosen);
+        for (const rl_evaluation_step *s = plan->steps + plan->resident;
+             s < plan->steps + plan->count; s++) {
+            if (!s->loop) {
+                const rl_cursor from = s->input < 0 ? (rl_cursor){0} : cursor_of(&b, s->input);
+                lanes[s->node] = from.data;
+                if (from.stride != s->width)
+                    take_leaf(&b, s);
+                continue;
+            }
+            look_ahead(&ahead);
+            void *result = s->sifts ? (void *)b.chosen : place_for(&b, s);
+            s->loop(result, lanes[s->arguments[0]], lanes[s->arguments[1]], lanes[s->arguments[2]],
+                    lanes[s->arguments[3]], b.rows);
+            lanes[s->node] = result;
+        }
+        look_ahead(&ahead);
+        raise_faults(&b, routine->overflow, RL_FAULT_OVERFLOW);
+        raise_faults(&b, pass->zero_divisor, RL_FAULT_ZERO_DIVISOR);
+        if (job->filters)
+            choose_rows(&b);
+        for (int i = 0; i < routine->store_count; i++)
+            if (routine->stores[i].strand >= 0)
+                store(&b, &routine->stores[i]);
+        for (int i = 0; i < routine->fold_count; i++) {
+            const rl_fold *fold = &routine->folds[i];
+            b.loops->fold[fold->op][nodes[fold->node].lane](&partial[i], lanes[fold->node], NULL,
+                                                            NULL, NULL, b.rows);
+        }
+        b.kept_before += b.kept;
+    }
+    return b.kept_before;
+}

@@ -1,0 +1,492 @@
+/* Writing a pass as one GPU kernel. The source depends on the program's shape and on how the
+ * strands lie in memory. Constants travel as arguments, and nothing of the user's text enters it.
+ */
+#include "core/hash.h"
+#include "expr/pass.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    MOST_SHARED_BYTES = 48 * 1024,
+    SHARED_LINE_BYTES = 128,
+    MOST_ITEMS = 16,
+    MOST_LIGHT_FLOPS = 32,
+    MOST_NODES = 4096,
+    /* Tiles that look back hide each other's waits, so registers must not keep any out. */
+    LIGHT_FILTER_BLOCKS = 6,
+};
+
+typedef struct rl_generated {
+    uint64_t layout; /* A hash of what it was written for. */
+    rl_source source;
+    int items, shared_bytes;
+    int *words; /* For each node, where its constants begin. */
+    int word_count;
+    uint64_t *constants;
+} rl_generated;
+
+typedef struct writer {
+    rl_pass *pass;
+    const rl_row_job *job;
+    const rl_placing *placings;
+    rl_generated *made;
+    int64_t *staged; /* For each strand, its place in shared memory, or 0. */
+    int64_t list;    /* The place of the kept rows' lists. */
+    char *text;
+    int64_t length, room;
+} writer;
+
+static const char *const lane_types[RL_LANES] = {"bool",   "int32_t", "int64_t", "float",
+                                                 "double", "Int128",  "Text"};
+
+static const struct {
+    const char *name;
+    int arguments;
+} operations[RL_OP_FUNCTION] = {
+    [RL_OP_ADD] = {"add", 2},
+    [RL_OP_SUBTRACT] = {"subtract", 2},
+    [RL_OP_MULTIPLY] = {"multiply", 2},
+    [RL_OP_DIVIDE] = {"divide", 2},
+    [RL_OP_REMAINDER] = {"modulo", 2},
+    [RL_OP_QUOTIENT] = {"quotient", 3},
+    [RL_OP_LOW_BITS] = {"low_bits", 2},
+    [RL_OP_HIGH_HALF] = {"high_half", 1},
+    [RL_OP_NEGATE] = {"negative", 1},
+    [RL_OP_ABS] = {"magnitude", 1},
+    [RL_OP_MIN] = {"lesser", 2},
+    [RL_OP_MAX] = {"greater", 2},
+    [RL_OP_SELECT] = {"choose", 3},
+    [RL_OP_AND] = {"both", 2},
+    [RL_OP_OR] = {"either", 2},
+    [RL_OP_NOT] = {"opposite", 1},
+    [RL_OP_EQUAL] = {"equal", 2},
+    [RL_OP_UNEQUAL] = {"unequal", 2},
+    [RL_OP_LESS] = {"less", 2},
+    [RL_OP_AT_MOST] = {"at_most", 2},
+    [RL_OP_LIKE] = {"like", 2},
+    [RL_OP_ADD_OVERFLOWS] = {"rl_add_overflows", 2},
+    [RL_OP_SUBTRACT_OVERFLOWS] = {"rl_subtract_overflows", 2},
+    [RL_OP_MULTIPLY_OVERFLOWS] = {"rl_multiply_overflows", 2},
+};
+
+/* At most a few lines at a time. */
+__attribute__((format(printf, 2, 3))) static void put(writer *w, const char *format, ...) {
+    enum { MOST_BYTES = 1024 };
+    if (w->room - w->length < MOST_BYTES) {
+        w->room = 2 * w->room + 4 * MOST_BYTES;
+        char *larger = rl_take(&w->pass->generating, w->room);
+        w->text = w->length ? memcpy(larger, w->text, (size_t)w->length) : larger;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    w->length += vsnprintf(w->text + w->length, MOST_BYTES, format, arguments);
+    va_end(arguments);
+}
+
+/* The widest access that `width` bytes at this offset of every row allow. */
+static int unit_of(const writer *w, int strand, int64_t offset, int64_t width) {
+    const rl_placing *placing = &w->placings[strand];
+    const int64_t bits = (placing->shift + offset) | placing->stride | width | 16;
+    return (int)(bits & -bits);
+}
+
+static void put_address(writer *w, rl_place_of_input place) {
+    put(w, "in%d + row * %" PRId64 "%s + %" PRId64, place.strand, w->placings[place.strand].stride,
+        w->staged[place.strand] ? "" : "LL", place.offset);
+}
+
+static void put_load(writer *w, int index) {
+    static const char *const stored_types[] = {
+        [RIDGE_U8] = "uint8_t",  [RIDGE_I8] = "int8_t",    [RIDGE_U16] = "uint16_t",
+        [RIDGE_I16] = "int16_t", [RIDGE_U32] = "uint32_t", [RIDGE_I32] = "int32_t",
+        [RIDGE_U64] = "int64_t", [RIDGE_I64] = "int64_t",  [RIDGE_F32] = "float",
+        [RIDGE_F64] = "double"};
+    const rl_node *node = &w->pass->program.nodes[index];
+    const ridge_column *column = &w->pass->inputs[node->detail / 2];
+    rl_place_of_input place = w->pass->routine.places[node->detail];
+    if (node->lane == RL_LANE_I128) {
+        put(w, "load<Int128, %d>(", unit_of(w, place.strand, place.offset, 16));
+        put_address(w, place);
+    } else if (node->lane != RL_LANE_TEXT) {
+        const ridge_type type = node->lane == RL_LANE_BOOL ? RIDGE_U8 : column->type;
+        put(w, "load<%s, %d>(", stored_types[type],
+            unit_of(w, place.strand, place.offset, ridge_type_size(type)));
+        put_address(w, place);
+    } else if (rl_holds_pointers(column)) {
+        put(w, "load<Text, 8>(");
+        put_address(w, w->pass->routine.packed[node->detail]);
+    } else {
+        put(w, "load_chars(");
+        put_address(w, place);
+        put(w, ", %" PRId64 ", p.constants + %d, first + row", column->width,
+            w->made->words[index]);
+    }
+    put(w, ")");
+}
+
+static void put_operation(writer *w, const rl_node *node) {
+    int count = 1;
+    if (node->op >= RL_OP_FUNCTION) {
+        const rl_function function = node->op - RL_OP_FUNCTION;
+        put(w, "%s%s", rl_function_names[function], node->lane == RL_LANE_F32 ? "f" : "");
+        count += function >= RL_FN_pow;
+    } else if (node->op != RL_OP_CONVERT) {
+        put(w, "%s", operations[node->op].name);
+        count = operations[node->op].arguments;
+    } else if (node->lane == RL_LANE_I64 &&
+               w->pass->program.nodes[node->arguments[0]].lane == RL_LANE_F64) {
+        put(w, "rl_truncate");
+    } else {
+        put(w, "static_cast<%s>", lane_types[node->lane]);
+    }
+    for (int i = 0; i < count; i++)
+        put(w, "%sn%d", i ? ", " : "(", node->arguments[i]);
+    put(w, ")");
+}
+
+/* Every node for `row`. The compiler drops those that a loop does not use. */
+static void put_nodes(writer *w) {
+    const rl_routine *routine = &w->pass->routine;
+    for (int i = 0; i < routine->node_count; i++) {
+        const int index = routine->nodes[i], word = w->made->words[index];
+        const rl_node *node = &w->pass->program.nodes[index];
+        put(w, "const %s n%d = ", lane_types[node->lane], index);
+        if (index <= RL_ALWAYS)
+            put(w, "%d", index);
+        else if (node->op == RL_OP_CONSTANT && node->lane == RL_LANE_TEXT)
+            put(w, "constant_text(p.constants + %d)", word);
+        else if (node->op == RL_OP_CONSTANT)
+            put(w, "constant<%s>(p.constants + %d)", lane_types[node->lane], word);
+        else if (node->op == RL_OP_ROW)
+            put(w, "p.constants[%d] + first + row", word);
+        else if (node->op == RL_OP_LOAD)
+            put_load(w, index);
+        else
+            put_operation(w, node);
+        put(w, ";\n");
+    }
+}
+
+static int raw_unit(const writer *w, const rl_store *store) {
+    const rl_place_of_input *from = &w->pass->routine.places[store->input];
+    const int64_t width = w->job->strands[store->strand].width;
+    return (int)rl_min(unit_of(w, store->strand, 0, width),
+                       unit_of(w, from->strand, from->offset, width));
+}
+
+static bool has_role(const writer *w, const rl_store *store, rl_strand_role role) {
+    return store->strand >= 0 && w->job->strands[store->strand].role == role;
+}
+
+/* Lanes that each moved a whole row of such a store would write far apart. */
+static bool is_moved_by_units(const writer *w, const rl_store *store) {
+    return has_role(w, store, RL_COMPACTED) && store->node < 0 &&
+           raw_unit(w, store) < w->job->strands[store->strand].width;
+}
+
+/* The stores of a role for `row`, but for those that are moved by units. In place, all is read
+ * before anything is written. */
+static void put_stores(writer *w, rl_strand_role role) {
+    const rl_routine *routine = &w->pass->routine;
+    const bool holds_raw = w->job->in_place;
+    for (int i = 0; i < routine->store_count && holds_raw; i++) {
+        const rl_store *store = &routine->stores[i];
+        if (!has_role(w, store, role) || store->node >= 0)
+            continue;
+        const int unit = raw_unit(w, store);
+        put(w, "const auto raw%d = load<Units<%" PRId64 ", %d>, %d>(", i,
+            w->job->strands[store->strand].width, unit, unit);
+        put_address(w, routine->places[store->input]);
+        put(w, ");\n");
+    }
+    for (int i = 0; i < routine->store_count; i++) {
+        const rl_store *store = &routine->stores[i];
+        const bool is_raw = store->node < 0;
+        if (!has_role(w, store, role) || is_moved_by_units(w, store))
+            continue;
+        const int64_t width = w->job->strands[store->strand].width;
+        put(w, "%s<%" PRId64 ", %d>(p.strands[%d] + (%s) * %" PRId64 ", ",
+            is_raw && !holds_raw ? "move_bytes" : "store", width,
+            is_raw ? raw_unit(w, store) : unit_of(w, store->strand, 0, width), store->strand,
+            role == RL_COMPACTED ? "kept.place + i" : "tile + row",
+            w->placings[store->strand].stride);
+        if (is_raw && !holds_raw)
+            put_address(w, routine->places[store->input]);
+        else
+            put(w, "%s%d", is_raw ? "raw" : "n", is_raw ? i : store->node);
+        put(w, ");\n");
+    }
+}
+
+static void put_inputs(writer *w) {
+    for (int i = 0; i < w->job->strand_count; i++) {
+        const rl_strand *strand = &w->job->strands[i];
+        const int64_t stride = w->placings[i].stride;
+        if (strand->role != RL_READ)
+            continue;
+        if (!w->staged[i]) {
+            put(w, "const char *in%d = p.strands[%d] + tile * %" PRId64 ";\n", i, i, stride);
+            continue;
+        }
+        put(w, "char *in%d = shared_memory<char>() + %" PRId64 ";\n", i, w->staged[i]);
+        put(w,
+            "stage_bytes<%" PRId64 ", ITEMS * RL_ROW_THREADS * %" PRId64
+            ">(in%d, p.strands[%d] + tile * %" PRId64 ", (rows - 1) * %" PRId64 " + %" PRId64
+            ");\n",
+            w->placings[i].shift, stride, i, i, stride, stride, strand->width);
+    }
+    put(w, "sync_copies();\n");
+}
+
+static const char *fold_type(const writer *w, const rl_fold *fold) {
+    return w->pass->program.nodes[fold->node].lane == RL_LANE_F64 ? "double" : "int64_t";
+}
+
+/* Items past the end are computed too, so that no branch parts their loads. Whatever lies in shared
+ * memory will do for that, unless it is a pointer. */
+static bool can_pass_end(const writer *w) {
+    for (int i = 0; i < w->job->strand_count; i++)
+        if (w->job->strands[i].role == RL_READ && !w->staged[i])
+            return false;
+    return !w->pass->routine.reads_pointers;
+}
+
+static bool is_light(const writer *w) {
+    return w->pass->routine.flops <= MOST_LIGHT_FLOPS;
+}
+
+static void put_row_loop(writer *w) {
+    const rl_pass *pass = w->pass;
+    const rl_routine *routine = &pass->routine;
+    for (int i = 0; i < routine->fold_count; i++) {
+        const rl_fold *fold = &routine->folds[i];
+        const bool is_real = pass->program.nodes[fold->node].lane == RL_LANE_F64;
+        put(w, "const uint64_t start%d = %#" PRIx64 "ULL;\n", i,
+            (uint64_t)rl_fold_identity(fold->op, is_real).integer);
+        put(w, "auto fold%d = constant<%s>(&start%d);\n", i, fold_type(w, fold), i);
+    }
+    const int unrolled = w->job->filters ? w->made->items : 4;
+    put(w, "unsigned kept_items = 0;\n#pragma unroll %d\n", is_light(w) ? unrolled : 1);
+    put(w,
+        "for (int item = 0; item < ITEMS; item++) {\n"
+        "const bool is_inside = row_of_item<ITEMS>(item) < rows;\n"
+        "const int row = row_of_item<ITEMS>(item) * %s;\n",
+        can_pass_end(w) ? "1" : "is_inside");
+    put_nodes(w);
+    put(w, "kept_items |= (unsigned)(is_inside & n%d) << item;\nif (is_inside) {\n", pass->keep);
+    if (routine->overflow != RL_NEVER)
+        put(w, "if (n%d) rl_raise(p.header.fault, RL_FAULT_OVERFLOW, first + row);\n",
+            routine->overflow);
+    if (pass->zero_divisor != RL_NEVER)
+        put(w, "if (n%d) rl_raise(p.header.fault, RL_FAULT_ZERO_DIVISOR, first + row);\n",
+            pass->zero_divisor);
+    put_stores(w, RL_WRITTEN);
+    for (int i = 0; i < routine->fold_count; i++) {
+        const rl_fold *fold = &routine->folds[i];
+        put(w, "fold%d = %s<%s>(fold%d, n%d);\n", i, operations[fold->op].name, fold_type(w, fold),
+            i, fold->node);
+    }
+    put(w, "}\n}\n");
+    for (int i = 0; i < routine->fold_count; i++) {
+        const char *type = fold_type(w, &routine->folds[i]);
+        put(w,
+            "fold_block(p.header.partials + 8 * (blockIdx.x * %dLL + %d), fold%d, "
+            "[](%s a, %s b) { return %s(a, b); });\n",
+            routine->fold_count, i, i, type, type, operations[routine->folds[i].op].name);
+    }
+}
+
+static void put_compaction(writer *w) {
+    const rl_routine *routine = &w->pass->routine;
+    put(w,
+        "const Kept kept = place_rows<ITEMS>(p.header, kept_items, shared_memory<uint16_t>() + "
+        "%" PRId64 ");\n",
+        w->list / 2);
+    bool stores_by_rows = false;
+    for (int i = 0; i < routine->store_count; i++) {
+        const rl_store *store = &routine->stores[i];
+        if (!is_moved_by_units(w, store)) {
+            stores_by_rows |= has_role(w, store, RL_COMPACTED);
+            continue;
+        }
+        const rl_place_of_input *from = &routine->places[store->input];
+        const int64_t stride = w->placings[store->strand].stride;
+        put(w,
+            "move_listed<%" PRId64 ", %d>(p.strands[%d] + kept.place * %" PRId64 ", %" PRId64
+            ", in%d + %" PRId64 ", %" PRId64 ", kept.list, kept.count);\n",
+            w->job->strands[store->strand].width, raw_unit(w, store), store->strand, stride, stride,
+            from->strand, from->offset, w->placings[from->strand].stride);
+    }
+    if (!stores_by_rows)
+        return;
+    put(w, "#pragma unroll 1\nfor (int i = threadIdx.x %% WARP; i < kept.count; i += WARP) {\n"
+           "const int row = kept.list[i];\n");
+    put_nodes(w);
+    put_stores(w, RL_COMPACTED);
+    put(w, "}\n");
+}
+
+/* A tile's share of shared memory. Tiles that look back are few and large, so that they wait less;
+ * the others are small, so that the last ones end together. */
+static int64_t wanted_tile_bytes(const rl_row_job *job) {
+    const rl_pass *pass = job->plan;
+    return 1024 *
+           rl_knobs(pass->context)[job->filters ? RL_KNOB_FILTER_TILE_KIB : RL_KNOB_MAP_TILE_KIB];
+}
+
+/* Keeps the next strand on a whole line of shared memory, which is filled fastest. */
+static int64_t padding_of(const writer *w, int strand) {
+    return w->placings[strand].shift ? SHARED_LINE_BYTES : 0;
+}
+
+/* Stages the strands that have few gaps, for as long as a tile of one row a thread has room. A
+ * tile with partial results has a fixed size, so that its sums do not depend on the layout. */
+static void plan_tile(writer *w) {
+    const rl_row_job *job = w->job;
+    const int64_t least_items = job->partial_bytes ? MOST_ITEMS / 2 : 1;
+    int64_t row_bytes = job->filters ? sizeof(uint16_t) : 0, bytes = RL_ROW_SHARED_BYTES;
+    for (int i = 0; i < job->strand_count; i++) {
+        const int64_t stride = w->placings[i].stride, width = job->strands[i].width;
+        w->staged[i] =
+            job->strands[i].role == RL_READ && stride >= width && stride <= rl_max(2 * width, 32) &&
+            bytes + padding_of(w, i) + (row_bytes + stride) * RL_ROW_THREADS * least_items <=
+                MOST_SHARED_BYTES;
+        row_bytes += w->staged[i] * stride;
+        bytes += w->staged[i] * padding_of(w, i);
+    }
+    const int64_t wanted = wanted_tile_bytes(job);
+    const int64_t fitting = rl_clamp(wanted / RL_ROW_THREADS / rl_max(row_bytes, 1), 1, MOST_ITEMS);
+    w->made->items = (int)(job->partial_bytes ? least_items : fitting);
+    const int64_t rows = (int64_t)w->made->items * RL_ROW_THREADS;
+    bytes = RL_ROW_SHARED_BYTES;
+    for (int i = 0; i < job->strand_count; i++)
+        if (w->staged[i]) {
+            w->staged[i] = bytes + w->placings[i].shift;
+            bytes += rows * w->placings[i].stride + padding_of(w, i);
+        }
+    w->list = bytes;
+    w->made->shared_bytes = (int)(bytes + (job->filters ? rows * sizeof(uint16_t) : 0));
+}
+
+static int words_of(const rl_node *node) {
+    if (node->op == RL_OP_CONSTANT && node->lane == RL_LANE_TEXT)
+        return 2 + (int)rl_min(rl_ceil_div(node->constant.text.length, 8), RL_ROW_PARAMETER_BYTES);
+    if (node->op == RL_OP_LOAD)
+        return node->lane == RL_LANE_TEXT ? 2 : 0;
+    return node->op <= RL_OP_ROW && node->lane != RL_LANE_BOOL ? 1 + (node->lane == RL_LANE_I128)
+                                                               : 0;
+}
+
+static void plan_constants(writer *w) {
+    rl_arena *arena = &w->pass->generating;
+    const rl_routine *routine = &w->pass->routine;
+    rl_generated *made = w->made;
+    made->words = RL_TAKE(arena, int, w->pass->program.count);
+    made->word_count = 1;
+    for (int i = 0; i < routine->node_count; i++) {
+        made->words[routine->nodes[i]] = made->word_count;
+        made->word_count += words_of(&w->pass->program.nodes[routine->nodes[i]]);
+    }
+    const int64_t bytes = sizeof(rl_rows_header) + 8 * (w->job->strand_count + made->word_count);
+    if (bytes > RL_ROW_PARAMETER_BYTES || routine->node_count > MOST_NODES)
+        rl_give_up(arena, RL_FAIL(arena->context, RIDGE_ERROR_NO_GPU,
+                                  "no usable GPU: a kernel has room for about 500 columns and "
+                                  "constants, and %d operations",
+                                  MOST_NODES));
+    made->constants = RL_TAKE(arena, uint64_t, made->word_count);
+}
+
+static void write_kernel(void *argument) {
+    writer *w = argument;
+    const rl_row_job *job = w->job;
+    w->made = RL_TAKE(&w->pass->generating, rl_generated, 1);
+    w->staged = RL_TAKE(&w->pass->generating, int64_t, job->strand_count);
+    plan_constants(w);
+    plan_tile(w);
+    put(w, "#include \"expr/device.cuh\"\n"
+           "struct Parameters {\nrl_rows_header header;\n");
+    if (job->strand_count)
+        put(w, "char *strands[%d];\n", job->strand_count);
+    put(w,
+        "uint64_t constants[%d];\n};\n"
+        "KERNEL(generated, Parameters, RL_ROW_THREADS, %d) {\n"
+        "constexpr int ITEMS = %d;\n"
+        "const int64_t tile = (int64_t)blockIdx.x * ITEMS * RL_ROW_THREADS;\n"
+        "const int64_t first = p.header.first + tile;\n"
+        "const int rows = rl_min(p.header.rows - tile, ITEMS * RL_ROW_THREADS);\n"
+        "admit_later_work();\n"
+        "await_earlier_work();\n",
+        w->made->word_count, job->filters && is_light(w) ? LIGHT_FILTER_BLOCKS : 1, w->made->items);
+    put_inputs(w);
+    put_row_loop(w);
+    if (job->filters)
+        put_compaction(w);
+    put(w, "}\n");
+    w->made->source = rl_source_of(w->text);
+}
+
+static uint64_t layout_of(const rl_row_job *job, const rl_placing *placings) {
+    const rl_routine *routine = &((const rl_pass *)job->plan)->routine;
+    uint64_t hash = rl_hash_bytes(wanted_tile_bytes(job) + job->in_place, placings,
+                                  job->strand_count * sizeof *placings);
+    for (int i = 0; i < job->strand_count; i++)
+        hash = rl_hash_word(rl_hash_word(hash, job->strands[i].width), job->strands[i].role);
+    for (int i = 0; i < routine->input_count; i++) {
+        const rl_place_of_input *place = &routine->places[routine->inputs[i]];
+        hash = rl_hash_word(rl_hash_word(hash, place->strand), place->offset);
+    }
+    for (int i = 0; i < routine->store_count; i++)
+        hash = rl_hash_word(hash, routine->stores[i].strand);
+    return hash;
+}
+
+static void fill_constants(const rl_pass *pass) {
+    const rl_routine *routine = &pass->routine;
+    for (int i = 0; i < routine->node_count; i++) {
+        const rl_node *node = &pass->program.nodes[routine->nodes[i]];
+        uint64_t *words = pass->generated->constants + pass->generated->words[routine->nodes[i]];
+        if (!words_of(node))
+            continue;
+        if (node->op == RL_OP_ROW) {
+            words[0] = (uint64_t)pass->request->first_row;
+        } else if (node->op == RL_OP_LOAD) {
+            const ridge_column *column = &pass->request->table->columns[node->detail / 2];
+            words[0] = (uintptr_t)column->data;
+            words[1] = (uint64_t)rl_stride(column);
+        } else {
+            memcpy(words, &node->constant, (size_t)rl_lane_bytes(node->lane));
+            if (node->lane == RL_LANE_TEXT && node->constant.text.length)
+                memcpy(words + 2, node->constant.text.bytes, (size_t)node->constant.text.length);
+        }
+    }
+}
+
+ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
+                             const rl_source **source) {
+    rl_pass *pass = job->plan;
+    const uint64_t layout = layout_of(job, placings);
+    if (!pass->generated || pass->generated->layout != layout) {
+        pass->generated = NULL;
+        rl_arena_clear(&pass->generating);
+        writer w = {pass, job, placings};
+        RL_TRY(rl_attempt(&pass->generating, write_kernel, &w));
+        pass->generated = w.made;
+        w.made->layout = layout;
+    }
+    *source = &pass->generated->source;
+    return RIDGE_OK;
+}
+
+ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
+                             rl_row_kernel *kernel) {
+    const rl_pass *pass = job->plan;
+    const rl_source *source;
+    RL_TRY(rl_write_kernel(job, placings, &source));
+    const rl_generated *made = pass->generated;
+    fill_constants(pass);
+    *kernel = (rl_row_kernel){NULL, (int64_t)made->items * RL_ROW_THREADS, made->shared_bytes,
+                              made->constants, made->word_count * (int64_t)sizeof(uint64_t)};
+    return rl_gpu_compile(pass->context, source, &kernel->function);
+}

@@ -1,0 +1,201 @@
+/* Running a pass as a job over rows. */
+#include "expr/pass.h"
+
+#include "exec/exec.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+void rl_init_pass(rl_pass *pass, ridge_context *context) {
+    *pass = (rl_pass){.context = context,
+                      .typing.context = context,
+                      .routing.context = context,
+                      .generating.context = context};
+}
+
+void rl_forget_pass(rl_pass *pass) {
+    rl_arena_clear(&pass->typing);
+    rl_arena_clear(&pass->routing);
+    rl_arena_clear(&pass->generating);
+    ridge_free(pass->context, &pass->packed_text);
+    pass->is_typed = pass->is_routed = false;
+}
+
+ridge_status rl_reserve_array(ridge_context *context, ridge_array *array, ridge_memory memory,
+                              int64_t bytes) {
+    if (array->data && array->memory == memory && array->shape[0] >= bytes)
+        return RIDGE_OK;
+    RL_TRY(ridge_free(context, array));
+    *array = (ridge_array){.type = RIDGE_U8, .memory = memory, .ndim = 1, .shape = {bytes}};
+    return ridge_alloc(context, array);
+}
+
+static void combine_reals(rl_op op, const double *parts, int64_t count, int step, bool is_first,
+                          rl_total *total) {
+    long double sum = is_first ? 0 : total->real;
+    double best = is_first ? rl_fold_identity(op, true).real : (double)total->real;
+    for (int64_t i = 0; i < count; i++) {
+        const double part = parts[i * step];
+        if (op == RL_OP_ADD)
+            sum += part;
+        else if (isnan(part) || (op == RL_OP_MIN ? part < best : part > best))
+            best = part;
+    }
+    total->real = op == RL_OP_ADD ? sum : best;
+}
+
+static rl_wide combine_integers(rl_op op, const int64_t *parts, int64_t count, int step) {
+    rl_wide sum = 0;
+    int64_t best = rl_fold_identity(op, false).integer;
+    for (int64_t i = 0; i < count; i++) {
+        sum += parts[i * step];
+        best = op == RL_OP_MIN ? rl_min(best, parts[i * step]) : rl_max(best, parts[i * step]);
+    }
+    return op == RL_OP_ADD ? sum : best;
+}
+
+void rl_combine_folds(const rl_row_job *job, const void *partials, int64_t count) {
+    const rl_pass *pass = job->plan;
+    const int folds = pass->routine.fold_count;
+    /* Backwards, so that an output's count is still the old one when its value is combined. */
+    for (int i = folds; i-- > 0;) {
+        const rl_fold *fold = &pass->routine.folds[i];
+        rl_total *total = &pass->request->totals[fold->output];
+        if (pass->program.nodes[fold->node].lane == RL_LANE_F64) {
+            combine_reals(fold->op, (const double *)partials + i, count, folds, !total->count,
+                          total);
+            continue;
+        }
+        const rl_wide part =
+            combine_integers(fold->op, (const int64_t *)partials + i, count, folds);
+        if (fold->is_count)
+            total->count += (int64_t)part;
+        else if (fold->op == RL_OP_ADD)
+            rl_add_to_total(total, part, fold->shift);
+        else if (!total->count || (fold->op == RL_OP_MIN) == (part < total->integer))
+            total->integer = part;
+    }
+}
+
+static ridge_status refuse_host_text(const rl_pass *pass) {
+    const rl_routine *routine = &pass->routine;
+    bool needs_host = routine->reads_pointers;
+    for (int i = 0; i < routine->store_count; i++) {
+        const int node = routine->stores[i].node;
+        needs_host |= node >= 0 && pass->program.nodes[node].lane == RL_LANE_TEXT;
+    }
+    if (!needs_host)
+        return RIDGE_OK;
+    return RL_REFUSE(pass->context, "in a table on the GPU, only char[N] text can be compared, "
+                                    "and any text can only be passed on");
+}
+
+rl_row_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
+    const rl_request *request = pass->request;
+    const rl_routine *routine = &pass->routine;
+    rl_bind_pass(pass);
+    return (rl_row_job){
+        .plan = pass,
+        .rows = rows,
+        .strand_count = routine->strand_count,
+        .strands = routine->strands,
+        .flops = routine->flops * (double)rows,
+        .is_f64 = routine->is_f64,
+        .can_fault = routine->overflow != RL_NEVER || pass->zero_divisor != RL_NEVER,
+        .filters = rl_filters(pass),
+        .in_place = request->in_place,
+        .room = rl_min(request->room, request->limit),
+        .enough = request->limit,
+        .transfer = request->transfer,
+        .partial_bytes = routine->fold_count * (int64_t)sizeof(int64_t),
+        .combine = rl_combine_folds,
+        .cpu = {"vectorised evaluator", rl_evaluate_tile, rl_evaluation_bytes(pass)},
+        .gpu = {"fused kernel",
+                routine->reads_pointers ? "gathering text for a GPU costs more than comparing it"
+                                        : NULL,
+                rl_compile_pass, routine->key},
+    };
+}
+
+static ridge_status step(rl_pass *pass, int64_t rows, int64_t *kept) {
+    ridge_context *context = pass->context;
+    const rl_request *request = pass->request;
+    *kept = 0;
+    if (!rows)
+        return RIDGE_OK;
+    rl_row_job job = rl_job_of_pass(pass, rows);
+    if (pass->routine.reads_pointers && context->settings.device == RIDGE_DEVICE_GPU) {
+        RL_TRY(rl_pack_text(pass, rows));
+        job.strand_count = pass->routine.strand_count;
+    }
+    RL_TRY(rl_step_rows(context, &job, kept));
+    return request->limit < INT64_MAX || context->settings.verify ? rl_wait(context) : RIDGE_OK;
+}
+
+/* A fault counts only if the rows before it do not reach the limit. */
+static ridge_status step_to_limit(rl_pass *pass, int64_t rows, int64_t *kept) {
+    ridge_context *context = pass->context;
+    const ridge_status status = step(pass, rows, kept);
+    const int64_t failed_row = context->report.failed_row;
+    if (status != RIDGE_ERROR_DATA || failed_row < pass->request->limit)
+        return status;
+    RL_TRY(step(pass, failed_row, kept));
+    if (*kept < pass->request->limit)
+        return status;
+    context->report.failed_row = -1;
+    return RIDGE_OK;
+}
+
+static ridge_status step_and_check(rl_pass *pass, int64_t rows, int64_t *kept, rl_arena *arena) {
+    const rl_request *request = pass->request;
+    ridge_report *report = &pass->context->report, measured = *report;
+    ridge_table table;
+    void *before = NULL;
+    RL_TRY(rl_snapshot(request, arena, &table));
+    if (request->totals) {
+        const int64_t bytes = pass->output_count * (int64_t)sizeof(rl_total);
+        RL_TRY(rl_arena_alloc(arena, bytes, &before));
+        memcpy(before, request->totals, (size_t)bytes);
+    }
+    /* The report describes the work itself, not the copies that checking it needs. */
+    *report = measured;
+    ridge_status status = step_to_limit(pass, rows, kept);
+    if ((status && status != RIDGE_ERROR_DATA) || rl_min(*kept, request->limit) > request->room)
+        return status;
+    measured = *report;
+    status = rl_check_pass(pass, &table, before, status, rl_min(*kept, request->limit), arena);
+    measured.largest_difference = report->largest_difference;
+    measured.share_of_bound = report->share_of_bound;
+    *report = measured;
+    return status;
+}
+
+ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept) {
+    ridge_context *context = pass->context;
+    pass->request = request;
+    RL_TRY(rl_route_pass(pass));
+    if (request->table->memory == RIDGE_MEMORY_GPU)
+        RL_TRY(refuse_host_text(pass));
+    const bool keeps_all = pass->keep == RL_ALWAYS || !request->limit;
+    const int64_t rows = rl_min(request->table->rows, keeps_all ? request->limit : INT64_MAX);
+    ridge_status status = RIDGE_OK;
+    *kept = rows;
+    if (!keeps_all || rows <= request->room) {
+        rl_arena arena = {.context = context};
+        status = context->settings.verify ? step_and_check(pass, rows, kept, &arena)
+                                          : step_to_limit(pass, rows, kept);
+        rl_arena_clear(&arena);
+    }
+    if (status == RIDGE_ERROR_DATA && request->first_row)
+        return rl_fault_status(
+            context,
+            (unsigned long long)(request->first_row + context->report.failed_row) * RL_FAULT_KINDS +
+                RL_FAULT_OVERFLOW);
+    *kept = rl_min(*kept, request->limit);
+    if (!status && *kept > request->room)
+        return RL_FAIL(context, RIDGE_ERROR_DATA,
+                       "the result has %" PRId64 " rows, but its memory has room for %" PRId64,
+                       *kept, request->room);
+    return status;
+}

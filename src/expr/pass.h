@@ -1,0 +1,214 @@
+/* One pass over a table: stages of filters and projections, fused. It is worked out in three steps,
+ * each kept until what it depends on changes:
+ *   typing   from the input's columns, the program (typing.c);
+ *   routing  from the targets' types, what to store and fold (routing.c), and the CPU's steps;
+ *   binding  from the addresses, the executor's strands (binding.c), on every call. */
+#ifndef RL_EXPR_PASS_H
+#define RL_EXPR_PASS_H
+
+#include "expr/value.h"
+#include "gpu/compile.h"
+
+/* What a target takes, other than one of the pass's outputs. */
+enum { RL_TAKES_INDEX = -1, RL_TAKES_FLAG = -2 };
+
+typedef struct rl_target {
+    ridge_column column;
+    ridge_memory memory;
+    int64_t takes;
+} rl_target;
+
+/* A reduction so far. */
+typedef struct rl_total {
+    int64_t count; /* Of the values that were not NULL. */
+    int64_t carry; /* A sum of integers is `integer` plus this many times 2^128. */
+    union {
+        rl_wide integer;
+        ridge_text text;
+    };
+    /* Not in the union, which GCC 12 would then move through the x87 stack, losing six bytes. */
+    long double real;
+} rl_total;
+
+/* Adds value * 2^shift, for a shift below 128. */
+static inline void rl_add_to_total(rl_total *total, rl_wide value, int shift) {
+    const rl_wide low = (rl_wide)((unsigned __int128)value << shift);
+    total->carry += shift ? (int64_t)(value >> (128 - shift)) + (low < 0) : 0;
+    rl_wide sum;
+    if (__builtin_add_overflow(total->integer, low, &sum))
+        total->carry += low < 0 ? -1 : 1;
+    total->integer = sum;
+}
+
+typedef struct rl_request {
+    const ridge_table *table;
+    int64_t first_row; /* Of the table within its stream. */
+    const rl_target *targets;
+    int target_count;
+    int64_t room;  /* Of the targets, flags aside. */
+    int64_t limit; /* Rows past it are not wanted. */
+    bool keeps_places;
+    bool in_place; /* A target shares its rows' memory with the input. */
+    ridge_transfer transfer;
+    /* Instead of targets: a reduction of each output, each of which rl_can_fold, added to `totals`.
+     */
+    const rl_reduction *reductions;
+    rl_total *totals;
+} rl_request;
+
+/* Some bytes of each row of a target: the low ones of a node, or an input's as they are. */
+typedef struct rl_store {
+    int target;
+    bool is_nulls;
+    int node;  /* -1 if it is raw. */
+    int input; /* If it is raw. */
+    /* From binding. Raw stores that are neighbours on both sides become one, and the others have
+     * no strand, which is -1. */
+    int strand;
+} rl_store;
+
+/* A node combined over all rows into 8 bytes of each tile's partial result. */
+typedef struct rl_fold {
+    rl_op op;
+    int node;
+    int output;
+    bool is_count;
+    int shift; /* A sum of wide integers is one fold for each 32 bits, which begin at this one. */
+} rl_fold;
+
+typedef struct rl_place_of_input {
+    int strand;
+    int64_t offset;
+} rl_place_of_input;
+
+typedef struct rl_routine {
+    rl_target *targets; /* Those that it was made for. */
+    int target_count;
+    bool reduces;
+    rl_store *stores;
+    int store_count;
+    rl_fold *folds;
+    int fold_count;
+    int overflow;
+    int *nodes, node_count;   /* Those that are needed, in order. */
+    int *inputs, input_count; /* Likewise. */
+    double flops;             /* For each row. */
+    uint64_t key;             /* A hash of its operations, without their constants. */
+    bool is_f64, reads_pointers;
+
+    struct rl_schedule *schedule; /* schedule.h */
+
+    rl_strand *strands;
+    int strand_count;
+    rl_place_of_input *places; /* For each input. */
+    rl_place_of_input *packed; /* Likewise, of its rl_packed_text if the GPU reads that. */
+} rl_routine;
+
+typedef struct rl_pass {
+    ridge_context *context;
+    /* Only their conditions and outputs count. */
+    const rl_stage *stages;
+    int stage_count;
+    const rl_parameter *parameters;
+    int parameter_count;
+    bool forbids_null;   /* As in ridge_map. */
+    bool follows_groups; /* For the message about an unknown name. */
+
+    rl_arena typing;
+    bool is_typed;
+    ridge_column *inputs;
+    int64_t input_count;
+    const char *valid;
+    rl_program program;
+    int keep, overflow, zero_divisor;
+    int64_t output_count;
+    rl_value *outputs;
+    ridge_column *columns; /* Of the outputs, as in ridge_query_info. */
+    int64_t *sources;
+
+    rl_arena routing;
+    bool is_routed;
+    rl_routine routine;
+
+    rl_arena generating;
+    struct rl_generated *generated; /* generate.c */
+    ridge_array packed_text;
+
+    const rl_request *request; /* While it runs. */
+} rl_pass;
+
+/* Whether a routed pass counts the rows that it keeps. */
+static inline bool rl_filters(const rl_pass *pass) {
+    return pass->keep != RL_ALWAYS && !pass->routine.reduces;
+}
+
+/* ---- pass.c ---- */
+
+/* Set the stages and what follows them afterwards. */
+void rl_init_pass(rl_pass *pass, ridge_context *context);
+
+/* Frees all that it has worked out. Call it too when its stages or parameters change. */
+void rl_forget_pass(rl_pass *pass);
+
+/* Runs a pass that is typed for request->table, as a step of a call. *kept is at most the limit,
+ * and more than the room is an error. With `verify`, compares the result with the reference. */
+ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept);
+
+/* For the first rows of pass->request, once the pass is routed. */
+rl_row_job rl_job_of_pass(rl_pass *pass, int64_t rows);
+
+/* Makes a u8 vector from ridge_alloc hold at least `bytes` of `memory`, discarding its contents. */
+ridge_status rl_reserve_array(ridge_context *context, ridge_array *array, ridge_memory memory,
+                              int64_t bytes);
+
+/* ---- typing.c, routing.c, binding.c ---- */
+
+ridge_status rl_type_pass(rl_pass *pass, const ridge_table *table);
+
+/* These work for pass->request. */
+ridge_status rl_route_pass(rl_pass *pass);
+void rl_bind_pass(rl_pass *pass);
+
+/* Whether a reduction of the value has partial results of 8 bytes. */
+bool rl_can_fold(const rl_value *value, rl_reduction reduction);
+
+/* Adds tiles' partial results to the request's totals. */
+void rl_combine_folds(const rl_row_job *job, const void *partials, int64_t count);
+
+/* Where a fold starts. */
+rl_scalar rl_fold_identity(rl_op op, bool is_real);
+
+/* Text behind a pointer, as the GPU gets it. */
+typedef struct rl_packed_text {
+    ridge_text original;
+    const char *pinned;
+} rl_packed_text;
+
+/* Adds a strand of rl_packed_text for each input whose pointers a node follows. */
+ridge_status rl_pack_text(rl_pass *pass, int64_t rows);
+
+/* ---- schedule.c, evaluate.c: the CPU ---- */
+
+/* Within an attempt on pass->routing. */
+void rl_schedule_pass(rl_pass *pass);
+int64_t rl_evaluation_bytes(const rl_pass *pass);
+int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *scratch);
+
+/* ---- generate.c: the GPU ---- */
+
+ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
+                             const rl_source **source);
+ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
+                             rl_row_kernel *kernel);
+
+/* ---- check.c ---- */
+
+/* A host copy of the request's table, in `arena`, if the pass could not read it again. */
+ridge_status rl_snapshot(const rl_request *request, rl_arena *arena, ridge_table *table);
+
+/* Compares with the reference a pass that ended with `status`, which is RIDGE_OK or
+ * RIDGE_ERROR_DATA, and returns that if they agree. `before` has the totals as they were. */
+ridge_status rl_check_pass(const rl_pass *pass, const ridge_table *table, const rl_total *before,
+                           ridge_status status, int64_t kept, rl_arena *arena);
+
+#endif

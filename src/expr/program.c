@@ -1,0 +1,109 @@
+/* Building a program, with constants folded and common subexpressions shared. */
+#include "expr/program.h"
+
+#include "core/hash.h"
+#include "cpu/detect.h"
+
+RL_VARIANTS_F64(rl_loops, rl_expr_loops);
+
+const rl_loops *rl_loops_of(const ridge_context *context) {
+    return rl_expr_loops[context->isa];
+}
+
+rl_loop *rl_loop_for(const rl_program *program, const rl_node *node) {
+    const rl_loops *loops = rl_loops_of(program->arena->context);
+    const rl_lane lane = program->nodes[node->arguments[node->op == RL_OP_SELECT]].lane;
+    return node->op == RL_OP_CONVERT ? loops->convert[lane][node->lane]
+                                     : loops->apply[node->op][lane];
+}
+
+static int *place_of(const rl_program *program, const rl_node *node) {
+    for (uint64_t place = rl_hash_bytes(0, node, sizeof *node);; place++) {
+        int *entry = &program->known[place & (uint64_t)(program->known_size - 1)];
+        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): constants are equal by bits. */
+        if (*entry < 0 || !memcmp(&program->nodes[*entry], node, sizeof *node))
+            return entry;
+    }
+}
+
+int rl_add_node(rl_program *program, rl_node node) {
+    if (2 * program->count >= program->known_size) {
+        const int size = (int)rl_max(4 * program->known_size, 64);
+        program->known = memset(RL_TAKE(program->arena, int, size), -1, size * sizeof(int));
+        program->known_size = size;
+        for (int i = 0; i < program->count; i++)
+            *place_of(program, &program->nodes[i]) = i;
+    }
+    const int64_t used = node.op == RL_OP_CONSTANT ? rl_lane_bytes(node.lane) : 0;
+    memset((char *)&node.constant + used, 0, sizeof node.constant - (size_t)used);
+    int *entry = place_of(program, &node);
+    if (*entry < 0) {
+        RL_APPEND(program->arena, program->nodes, program->count, node);
+        *entry = program->count - 1;
+    }
+    return *entry;
+}
+
+void rl_start_program(rl_program *program, rl_arena *arena) {
+    *program = (rl_program){.arena = arena};
+    rl_add_node(program, (rl_node){.constant.truth = false});
+    rl_add_node(program, (rl_node){.constant.truth = true});
+}
+
+/* Constants go through the very loop that would have computed them. */
+static int fold_or_add(rl_program *program, rl_node node) {
+    const rl_node *nodes = program->nodes;
+    const int *given = node.arguments;
+    for (int i = 0; i < RL_COUNT(node.arguments); i++)
+        if (nodes[given[i]].op != RL_OP_CONSTANT)
+            return rl_add_node(program, node);
+    rl_node folded = {.op = RL_OP_CONSTANT, .lane = node.lane};
+    rl_loop_for(program, &node)(&folded.constant, &nodes[given[0]].constant,
+                                &nodes[given[1]].constant, &nodes[given[2]].constant, NULL, 1);
+    return rl_add_node(program, folded);
+}
+
+int rl_emit(rl_program *program, rl_op op, int a, int b, int c) {
+    const bool commutes = op == RL_OP_ADD || op == RL_OP_MULTIPLY || op == RL_OP_AND ||
+                          op == RL_OP_OR || op == RL_OP_EQUAL || op == RL_OP_UNEQUAL;
+    if (commutes && a > b)
+        return rl_emit(program, op, b, a, c);
+    if ((op == RL_OP_AND || op == RL_OP_OR) && (a <= RL_ALWAYS || a == b))
+        return (a == RL_ALWAYS) == (op == RL_OP_AND) ? b : a;
+    if (op == RL_OP_NOT && program->nodes[a].op == RL_OP_NOT)
+        return program->nodes[a].arguments[0];
+    if (op == RL_OP_SELECT && (a <= RL_ALWAYS || b == c))
+        return a == RL_ALWAYS ? b : c;
+    const bool tests = op >= RL_OP_EQUAL && op < RL_OP_FUNCTION;
+    const rl_lane lane = tests ? RL_LANE_BOOL : program->nodes[op == RL_OP_SELECT ? b : a].lane;
+    return fold_or_add(program, (rl_node){op, lane, {a, b, c}});
+}
+
+int rl_convert(rl_program *program, int node, rl_lane lane) {
+    const rl_lane from = program->nodes[node].lane;
+    if (from == lane)
+        return node;
+    if (from == RL_LANE_BOOL && lane != RL_LANE_I32)
+        return rl_convert(program, rl_convert(program, node, RL_LANE_I32), lane);
+    if ((from == RL_LANE_F32 || lane == RL_LANE_F32) && from != RL_LANE_F64 && lane != RL_LANE_F64)
+        return rl_convert(program, rl_convert(program, node, RL_LANE_F64), lane);
+    if ((from == RL_LANE_F64 && lane == RL_LANE_I32) ||
+        (from == RL_LANE_I32 && lane == RL_LANE_I128))
+        return rl_convert(program, rl_convert(program, node, RL_LANE_I64), lane);
+    return fold_or_add(program, (rl_node){RL_OP_CONVERT, lane, {node}});
+}
+
+int rl_integer_node(rl_program *program, rl_lane lane, int64_t value) {
+    const rl_node node = {RL_OP_CONSTANT, RL_LANE_I64, .constant.integer = value};
+    return rl_convert(program, rl_add_node(program, node), lane);
+}
+
+int rl_wide_node(rl_program *program, __int128 value) {
+    const rl_scalar constant = {.halves = {(uint64_t)value, (uint64_t)(value >> 64)}};
+    return rl_add_node(program, (rl_node){RL_OP_CONSTANT, RL_LANE_I128, .constant = constant});
+}
+
+int rl_real_node(rl_program *program, rl_lane lane, double value) {
+    const rl_node node = {RL_OP_CONSTANT, RL_LANE_F64, .constant.real = value};
+    return rl_convert(program, rl_add_node(program, node), lane);
+}

@@ -1,0 +1,350 @@
+#include "expr/reference.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* Beyond this relative error in an argument, its extremes no longer bound a function's. */
+static const double most_relative_error = 1e-3;
+
+static rl_truth of_literal(const rl_literal *literal) {
+    rl_truth truth = {.cell.kind = literal->kind, .is_literal = true};
+    if (literal->kind == RL_TEXT)
+        truth.cell.text = literal->value.text;
+    else if (literal->kind == RL_DOUBLE)
+        truth.cell.real = literal->value.real;
+    else
+        truth.cell.integer = literal->value.integer;
+    return truth;
+}
+
+const rl_truth *rl_passed_column(const rl_term *term, const rl_row *row) {
+    for (int64_t i = 0; i < row->count && term->verb == RL_IS_NAME; i++)
+        if (!strcmp(row->columns[i].name, term->name))
+            return &row->columns[i].truth;
+    return NULL;
+}
+
+static rl_truth of_name(const rl_term *term, const rl_row *row) {
+    const rl_truth *column = rl_passed_column(term, row);
+    if (column) {
+        rl_truth truth = *column;
+        truth.overflows = !truth.cell.is_null && !truth.type.kind && truth.cell.integer > INT64_MAX;
+        return truth;
+    }
+    for (int i = 0; i < row->parameter_count; i++)
+        if (!strcmp(row->parameters[i].name, term->name))
+            return of_literal(&row->parameters[i].literal);
+    return of_literal(rl_named_constant(term->name));
+}
+
+static rl_truth from(rl_kind kind, const rl_truth *a, const rl_truth *b) {
+    return (rl_truth){.cell = {kind, a->cell.is_null || b->cell.is_null},
+                      .is_doubtful = a->is_doubtful || b->is_doubtful,
+                      .overflows = a->overflows || b->overflows,
+                      .is_literal = a->is_literal && b->is_literal};
+}
+
+static bool are_integers(const rl_truth *a, const rl_truth *b) {
+    return a->cell.kind <= RL_INTEGER && b->cell.kind <= RL_INTEGER;
+}
+
+static rl_kind real_kind(const rl_truth *a, const rl_truth *b) {
+    if (a->cell.kind == RL_FLOAT && (b->cell.kind == RL_FLOAT || b->is_literal || b->is_untyped))
+        return RL_FLOAT;
+    return b->cell.kind == RL_FLOAT && (a->is_literal || a->is_untyped) ? RL_FLOAT : RL_DOUBLE;
+}
+
+static double rounded(double value, rl_kind kind) {
+    return kind == RL_FLOAT ? (float)value : value;
+}
+
+static double ulp(double value, rl_kind kind) {
+    return kind == RL_FLOAT ? fabs(value) * FLT_EPSILON + FLT_TRUE_MIN
+                            : fabs(value) * DBL_EPSILON + DBL_TRUE_MIN;
+}
+
+static rl_truth as_real(const rl_truth *a, rl_kind kind) {
+    rl_truth result = from(kind, a, a);
+    result.cell.real =
+        rounded(rl_is_real(a->cell.kind) ? a->cell.real : (double)a->cell.integer, kind);
+    result.error = a->error > 0 ? a->error + ulp(result.cell.real, kind) : 0;
+    result.is_doubtful |= !isfinite(result.error);
+    return result;
+}
+
+static rl_truth with_integer(rl_truth result, rl_wide value) {
+    const bool fits = value >= INT64_MIN && value <= INT64_MAX;
+    result.overflows |= !fits && !result.cell.is_null;
+    result.cell.integer = fits ? value : 0;
+    return result;
+}
+
+static rl_truth of_integers(const rl_term *term, const rl_truth *a, const rl_truth *b) {
+    rl_truth result = from(RL_INTEGER, a, b);
+    const rl_wide x = (int64_t)a->cell.integer, y = (int64_t)b->cell.integer;
+    switch (term->verb) {
+    case RL_DO_ADD:
+        return with_integer(result, x + y);
+    case RL_DO_SUBTRACT:
+        return with_integer(result, x - y);
+    case RL_DO_MULTIPLY:
+        return with_integer(result, x * y);
+    case RL_DO_REMAINDER:
+        result.cell.is_null |= !y;
+        return with_integer(result, y ? x % y : 0);
+    case RL_DO_NEGATE:
+        return with_integer(result, -x);
+    case RL_DO_ABS:
+        return with_integer(result, x < 0 ? -x : x);
+    case RL_DO_MIN:
+        return with_integer(result, x < y ? x : y);
+    case RL_DO_MAX:
+        return with_integer(result, x > y ? x : y);
+    case RL_DO_POWER:
+        result.cell.integer = 1;
+        for (int i = 0; i < y; i++)
+            result = with_integer(result, result.cell.integer * x);
+        return result;
+    default:
+        return with_integer(result, x);
+    }
+}
+
+static double function_of(rl_function function, double x, double y) {
+    switch (function) {
+#define UNARY(name)                                                                                \
+    case RL_FN_##name:                                                                             \
+        return name(x);
+#define BINARY(name)                                                                               \
+    case RL_FN_##name:                                                                             \
+        return name(x, y);
+        RL_EXACT_FUNCTIONS(UNARY)
+        RL_UNARY_FUNCTIONS(UNARY)
+        RL_WIDE_FUNCTIONS(UNARY)
+        RL_BINARY_FUNCTIONS(BINARY)
+    default:
+        return NAN;
+    }
+}
+
+static double of_two_reals(const rl_term *term, double x, double y) {
+    switch (term->verb) {
+    case RL_DO_ADD:
+        return x + y;
+    case RL_DO_SUBTRACT:
+        return x - y;
+    case RL_DO_MULTIPLY:
+        return x * y;
+    case RL_DO_DIVIDE:
+        return x / y;
+    case RL_DO_REMAINDER:
+        return fmod(x, y);
+    case RL_DO_NEGATE:
+        return -x;
+    case RL_DO_ABS:
+        return fabs(x);
+    case RL_DO_MIN:
+        return x < y || isnan(x) ? x : y;
+    case RL_DO_MAX:
+        return x > y || isnan(x) ? x : y;
+    case RL_DO_POWER:
+        return pow(x, y);
+    case RL_DO_EQUAL:
+        return x == y;
+    case RL_DO_UNEQUAL:
+        return x != y;
+    case RL_DO_LESS:
+        return x < y;
+    case RL_DO_AT_MOST:
+        return x <= y;
+    default:
+        return function_of(term->detail, x, y);
+    }
+}
+
+static bool is_too_vague(const rl_term *term, const rl_truth *a) {
+    const bool is_periodic =
+        term->verb == RL_DO_FUNCTION && term->detail >= RL_FN_sin && term->detail <= RL_FN_tan;
+    const double scale = is_periodic ? fmin(fabs(a->cell.real), 1) : fabs(a->cell.real);
+    return a->error > most_relative_error * scale;
+}
+
+/* Rounding twice, to f64 and then to f32, is harmless for the exact operations. */
+static rl_truth of_reals(const rl_term *term, const rl_truth *given_a, const rl_truth *given_b) {
+    const rl_kind kind = real_kind(given_a, given_b);
+    const rl_truth a = as_real(given_a, kind), b = as_real(given_b, kind);
+    rl_truth result = from(kind, &a, &b);
+    const double value = rounded(of_two_reals(term, a.cell.real, b.cell.real), kind);
+    result.cell.real = value;
+    if (term->verb == RL_DO_POWER || (term->verb == RL_DO_FUNCTION && term->detail > RL_FN_sqrt))
+        result.error = isfinite(value) ? (RL_FUNCTION_ULPS + 1) * ulp(value, kind) : 0;
+    if (a.error == 0 && b.error == 0)
+        return result;
+    result.is_doubtful |= is_too_vague(term, &a) || is_too_vague(term, &b);
+    if (term->verb == RL_DO_REMAINDER)
+        result.is_doubtful |= a.error + b.error * fabs(a.cell.real / b.cell.real) >
+                              most_relative_error * fabs(b.cell.real);
+    double spread = 0;
+    for (int corner = 0; corner < 4; corner++) {
+        const double other =
+            rounded(of_two_reals(term, a.cell.real + (corner & 1 ? a.error : -a.error),
+                                 b.cell.real + (corner & 2 ? b.error : -b.error)),
+                    kind);
+        if (isfinite(other) && isfinite(value))
+            spread = fmax(spread, fabs(other - value));
+        else
+            result.is_doubtful |= other != value && !(isnan(other) && isnan(value));
+    }
+    result.error += isfinite(value) ? 2 * spread + ulp(value, kind) : 0;
+    return result;
+}
+
+static int64_t character_bytes(ridge_text text) {
+    int64_t bytes = 1;
+    while (bytes < text.length && (text.bytes[bytes] & 0xc0) == 0x80)
+        bytes++;
+    return bytes;
+}
+
+static ridge_text after(ridge_text text, int64_t bytes) {
+    return (ridge_text){text.bytes + bytes, text.length - bytes};
+}
+
+static bool is_like(ridge_text text, ridge_text pattern) {
+    for (; pattern.length && pattern.bytes[0] != '%'; pattern = after(pattern, 1)) {
+        if (!text.length || (pattern.bytes[0] != '_' && pattern.bytes[0] != text.bytes[0]))
+            return false;
+        text = after(text, pattern.bytes[0] == '_' ? character_bytes(text) : 1);
+    }
+    if (!pattern.length)
+        return !text.length;
+    for (; !is_like(text, after(pattern, 1)); text = after(text, character_bytes(text)))
+        if (!text.length)
+            return false;
+    return true;
+}
+
+static rl_truth compared(const rl_term *term, const rl_truth *a, const rl_truth *b) {
+    rl_truth result = from(RL_BOOL, a, b);
+    const rl_cell *x = &a->cell, *y = &b->cell;
+    if (result.cell.is_null)
+        return result;
+    if (term->verb == RL_DO_LIKE) {
+        result.cell.integer = is_like(x->text, y->text);
+    } else if (x->kind == RL_TEXT) {
+        const int64_t shared = rl_min(x->text.length, y->text.length);
+        const int order = shared ? memcmp(x->text.bytes, y->text.bytes, (size_t)shared) : 0;
+        result.cell.integer =
+            of_two_reals(term, order ? order : (double)(x->text.length - y->text.length), 0) != 0;
+    } else if (are_integers(a, b)) {
+        result.cell.integer = of_two_reals(term, (double)(x->integer - y->integer), 0) != 0;
+    } else {
+        const rl_truth p = as_real(a, real_kind(a, b)), q = as_real(b, real_kind(a, b));
+        const double error = p.error + q.error;
+        result.cell.integer = of_two_reals(term, p.cell.real, q.cell.real) != 0;
+        result.is_doubtful = p.is_doubtful || q.is_doubtful ||
+                             (error > 0 && fabs(p.cell.real - q.cell.real) <= error);
+    }
+    return result;
+}
+
+static rl_truth of_logic(bool decider, const rl_truth *a, const rl_truth *b) {
+    rl_truth result = from(RL_BOOL, a, b);
+    const bool a_decides = !a->cell.is_null && a->cell.integer == decider;
+    const bool is_decided = a_decides || (!b->cell.is_null && b->cell.integer == decider);
+    result.cell.integer = is_decided == decider;
+    result.cell.is_null &= !is_decided;
+    result.overflows = a->overflows || (b->overflows && !a_decides);
+    return result;
+}
+
+static rl_truth chosen(const rl_truth *test, const rl_truth *yes, const rl_truth *no) {
+    rl_truth result = test->cell.integer && !test->cell.is_null ? *yes : *no;
+    if (rl_is_real(yes->cell.kind) || rl_is_real(no->cell.kind))
+        result = as_real(&result, real_kind(yes, no));
+    else if (yes->is_untyped || no->is_untyped)
+        result.cell.kind = yes->is_untyped ? no->cell.kind : yes->cell.kind;
+    else if (yes->cell.kind != no->cell.kind)
+        result.cell.kind = RL_INTEGER;
+    result.is_literal = test->is_literal && yes->is_literal && no->is_literal;
+    result.is_untyped = false;
+    result.is_doubtful |= test->is_doubtful;
+    result.overflows |= test->overflows;
+    return result;
+}
+
+rl_truth rl_reference_cast(rl_truth value, ridge_type type) {
+    value.is_literal = false;
+    value.overflows |= !value.cell.is_null && value.cell.integer > INT64_MAX;
+    if (rl_is_real(rl_kind_of_type(type)))
+        return as_real(&value, rl_kind_of_type(type));
+    rl_truth result = from(RL_INTEGER, &value, &value);
+    const double real = value.cell.real;
+    rl_wide integer = value.cell.integer;
+    if (rl_is_real(value.cell.kind)) {
+        integer = fabs(real) < 0x1p64 ? (rl_wide)real : (rl_wide)1 << 64;
+        result.is_doubtful |=
+            value.error > 0 && trunc(real - value.error) != trunc(real + value.error);
+    }
+    int64_t low, high;
+    rl_type_range(type, &low, &high);
+    return with_integer(result, integer < low || integer > high ? (rl_wide)1 << 64 : integer);
+}
+
+static bool stays_integer(const rl_term *term, const rl_truth *a, const rl_truth *b) {
+    if (term->verb == RL_DO_POWER &&
+        !(b->is_literal && b->cell.integer >= 0 && b->cell.integer <= RL_MOST_INTEGER_POWER))
+        return false;
+    return are_integers(a, b) && term->verb != RL_DO_DIVIDE &&
+           (term->verb != RL_DO_FUNCTION || term->detail < RL_FN_sqrt);
+}
+
+static rl_truth applied(const rl_term *term, const rl_truth *given) {
+    const rl_truth *a = given, *b = &given[term->count - 1];
+    rl_truth result = from(RL_BOOL, a, a);
+    switch (term->verb) {
+    case RL_DO_OR:
+    case RL_DO_AND:
+        return of_logic(term->verb == RL_DO_OR, a, b);
+    case RL_DO_NOT:
+        result.cell.integer = !a->cell.integer;
+        return result;
+    case RL_DO_IS_NULL:
+        result.cell = (rl_cell){RL_BOOL, .integer = a->cell.is_null};
+        result.is_literal = false;
+        return result;
+    case RL_DO_WHERE:
+        return chosen(a, &given[1], b);
+    case RL_DO_CAST:
+        return rl_reference_cast(*a, term->detail);
+    case RL_DO_SUMMAND:
+        return are_integers(a, a) ? of_integers(term, a, a) : *a;
+    default:
+        if (term->verb <= RL_DO_LIKE)
+            return compared(term, a, b);
+        return stays_integer(term, a, b) ? of_integers(term, a, b) : of_reals(term, a, b);
+    }
+}
+
+rl_truth rl_reference_apply(const rl_term *term, rl_truth *given) {
+    bool is_logical = term->verb == RL_DO_TIME;
+    for (int i = 0; i < term->count && term->verb != RL_DO_IS_NULL; i++)
+        is_logical |= given[i].type.kind != 0;
+    return is_logical ? rl_reference_of_logical(term, given) : applied(term, given);
+}
+
+rl_truth rl_reference(const rl_term *term, const rl_row *row) {
+    if (term->verb == RL_IS_LITERAL)
+        return of_literal(&term->literal);
+    if (term->verb == RL_IS_NAME)
+        return of_name(term, row);
+    if (term->verb == RL_IS_NULL_LITERAL)
+        return (rl_truth){.cell = {RL_INTEGER, true}, .is_untyped = true};
+    rl_truth arguments[RL_COUNT(term->arguments)] = {0};
+    for (int i = 0; i < term->count; i++)
+        arguments[i] = rl_reference(term->arguments[i], row);
+    rl_truth result = rl_reference_apply(term, arguments);
+    result.is_literal &= !result.cell.is_null && !result.overflows;
+    return result;
+}

@@ -1,0 +1,409 @@
+/* The reference for times, decimals and categories. The calendar is the C library's. */
+#include "core/calendar.h"
+#include "expr/literal.h"
+#include "expr/reference.h"
+
+#include <time.h>
+
+/* Beyond this the C library's years overflow. */
+static const int64_t most_seconds = (int64_t)1 << 55;
+
+static rl_truth typed(rl_truth value, ridge_logical_type type) {
+    value.type = type;
+    value.is_untyped = false;
+    return value;
+}
+
+static rl_truth plain(rl_truth value) {
+    return typed(value, (ridge_logical_type){0});
+}
+
+static rl_truth applied(rl_verb verb, rl_truth a, rl_truth b) {
+    return rl_reference_apply(&(rl_term){verb, .count = 2}, (rl_truth[]){a, b});
+}
+
+static rl_truth holding(rl_truth value, rl_wide integer, bool fits) {
+    value.overflows |= !fits && !value.cell.is_null;
+    value.cell.kind = RL_INTEGER;
+    value.cell.integer = fits ? integer : 0;
+    return value;
+}
+
+static rl_truth with_ticks(rl_truth value, rl_wide ticks) {
+    return holding(value, ticks, ticks == (int64_t)ticks);
+}
+
+/* Compares a * factor with b, where the product may pass any width but b does not. */
+static rl_truth compared(rl_verb verb, const rl_truth *pair, int scaled, rl_wide factor,
+                         rl_wide again) {
+    rl_wide values[] = {pair[0].cell.integer, pair[1].cell.integer}, product;
+    if (__builtin_mul_overflow(values[scaled], factor, &product) ||
+        __builtin_mul_overflow(product, again, &product))
+        values[!scaled] = 0;
+    else
+        values[scaled] = product;
+    return applied(verb, plain(holding(pair[0], values[0] > values[1], true)),
+                   plain(holding(pair[1], values[1] > values[0], true)));
+}
+
+/* ---- Times ---- */
+
+static rl_wide floor_of(rl_wide value, rl_wide divisor) {
+    return value / divisor - (value % divisor < 0);
+}
+
+static rl_truth in_unit(rl_truth time, ridge_time_unit unit) {
+    const rl_wide from = rl_tick_length(time.type.unit), to = rl_tick_length(unit);
+    rl_wide ticks = from < to ? floor_of(time.cell.integer, to / from) : 0;
+    const bool wraps = from >= to && __builtin_mul_overflow(time.cell.integer, from / to, &ticks);
+    time.type.unit = unit;
+    return wraps ? holding(time, 0, false) : with_ticks(time, ticks);
+}
+
+static rl_truth at_least(rl_truth time, ridge_time_unit unit) {
+    return in_unit(time, rl_finer_unit(time.type.unit, unit));
+}
+
+static rl_truth as_time(rl_truth value, bool prefers_duration) {
+    ridge_logical_type *type = &value.type;
+    rl_time time = {.unit = RIDGE_UNIT_DAY};
+    if (value.is_untyped || value.cell.kind == RL_TEXT) {
+        const bool is_instant =
+            value.is_untyped ? !prefers_duration : rl_parse_instant(value.cell.text, &time);
+        if (!is_instant && !value.is_untyped)
+            rl_parse_duration(value.cell.text, &time);
+        value.offset = time.offset;
+        return typed(with_ticks(value, time.ticks),
+                     (ridge_logical_type){.kind = is_instant ? RIDGE_LOGICAL_TIMESTAMP
+                                                             : RIDGE_LOGICAL_DURATION,
+                                          time.unit,
+                                          time.has_offset ? "UTC" : NULL});
+    }
+    if (type->unit <= RIDGE_UNIT_MONTH) {
+        const rl_wide months = value.cell.integer * (type->unit == RIDGE_UNIT_YEAR ? 12 : 1);
+        const bool is_near = months == (int32_t)months;
+        struct tm first = {.tm_year = 70, .tm_mon = is_near ? (int)months : 0, .tm_mday = 1};
+        value.is_doubtful |= !is_near;
+        value.cell.integer = timegm(&first) / RL_DAY_SECONDS;
+        type->unit = RIDGE_UNIT_DAY;
+    }
+    return at_least(value, type->zone ? RIDGE_UNIT_SECOND : RIDGE_UNIT_DAY);
+}
+
+static rl_truth in_zone(rl_truth time, int offset) {
+    time = at_least(time, RIDGE_UNIT_SECOND);
+    const rl_wide shift =
+        offset * (rl_tick_length(RIDGE_UNIT_SECOND) / rl_tick_length(time.type.unit));
+    if (!time.type.zone)
+        time = with_ticks(with_ticks(time, shift), time.cell.integer - shift);
+    time.type.zone = "UTC";
+    time.offset = offset;
+    return time;
+}
+
+static void clear_below(rl_period period, struct tm *clock) {
+    if (period.months) {
+        clock->tm_mon -= clock->tm_mon % period.months;
+        clock->tm_mday = 1;
+    }
+    clock->tm_mday -= period.unit == RIDGE_UNIT_WEEK ? (clock->tm_wday + 6) % 7 : 0;
+    clock->tm_hour *= period.unit >= RIDGE_UNIT_HOUR;
+    clock->tm_min *= period.unit >= RIDGE_UNIT_MINUTE;
+    clock->tm_sec = 0;
+}
+
+static rl_truth of_calendar(rl_time_function function, rl_period period, rl_truth time) {
+    rl_truth seconds = in_unit(time, RIDGE_UNIT_SECOND);
+    const bool is_near = !seconds.overflows && seconds.cell.integer < most_seconds &&
+                         seconds.cell.integer > -most_seconds;
+    const time_t local = is_near ? (time_t)seconds.cell.integer + time.offset : 0;
+    struct tm clock;
+    gmtime_r(&local, &clock);
+    seconds.is_doubtful |= !is_near;
+    seconds.overflows = time.overflows;
+    seconds.offset = function == RL_TIME_TRUNCATE ? time.offset : 0;
+    if (function == RL_TIME_DATE)
+        return typed(with_ticks(seconds, floor_of(local, RL_DAY_SECONDS)),
+                     (ridge_logical_type){.kind = RIDGE_LOGICAL_DATE, RIDGE_UNIT_DAY});
+    if (function == RL_TIME_TRUNCATE) {
+        clear_below(period, &clock);
+        return in_unit(with_ticks(seconds, timegm(&clock) - time.offset), time.type.unit);
+    }
+    const int parts[] = {[RL_TIME_YEAR] = clock.tm_year + 1900,
+                         [RL_TIME_MONTH] = clock.tm_mon + 1,
+                         [RL_TIME_DAY] = clock.tm_mday,
+                         [RL_TIME_HOUR] = clock.tm_hour,
+                         [RL_TIME_MINUTE] = clock.tm_min,
+                         [RL_TIME_SECOND] = clock.tm_sec,
+                         [RL_TIME_WEEKDAY] = clock.tm_wday ? clock.tm_wday : 7};
+    return plain(with_ticks(seconds, parts[function]));
+}
+
+static rl_truth of_time_function(rl_time_function function, const rl_truth *given) {
+    const bool takes_duration = function == RL_TIME_SECONDS || function == RL_TIME_INTERVAL;
+    rl_truth time = as_time(given[function == RL_TIME_TRUNCATE], takes_duration);
+    const rl_wide tick = rl_tick_length(time.type.unit), second = rl_tick_length(RIDGE_UNIT_SECOND);
+    const rl_wide ratio = tick > second ? tick / second : second / tick;
+    rl_period period = {0};
+    int offset;
+    switch (function) {
+    case RL_TIME_INTERVAL:
+        return time;
+    case RL_TIME_TIMESTAMP:
+        return at_least(time, RIDGE_UNIT_SECOND);
+    case RL_TIME_AT_ZONE:
+        rl_parse_zone(given[1].cell.text, &offset);
+        return in_zone(time, offset);
+    case RL_TIME_SECONDS:
+        return applied(tick > second ? RL_DO_MULTIPLY : RL_DO_DIVIDE,
+                       rl_reference_cast(plain(time), RIDGE_F64),
+                       (rl_truth){.cell = {RL_INTEGER, .integer = ratio}});
+    case RL_TIME_TRUNCATE:
+        rl_parse_period(given[0].cell.text, &period);
+        if (period.unit >= time.type.unit)
+            return time;
+        if (period.unit >= RIDGE_UNIT_SECOND)
+            return in_unit(in_unit(time, period.unit), time.type.unit);
+        return of_calendar(function, period, time);
+    default:
+        return of_calendar(function, period, time);
+    }
+}
+
+static rl_truth of_two_times(const rl_term *term, rl_truth *given, rl_truth *pair) {
+    const int time = !rl_is_time(&pair[0].type);
+    const bool is_instant = rl_is_instant(&pair[time].type);
+    const bool null_is_duration =
+        !is_instant || term->verb == RL_DO_ADD || (term->verb == RL_DO_SUBTRACT && !time);
+    for (int i = 0; i < 2; i++)
+        pair[i] = as_time(pair[i], null_is_duration);
+    const bool are_instants[] = {rl_is_instant(&pair[0].type), rl_is_instant(&pair[1].type)};
+    for (int i = 0; i < 2 && are_instants[0] && are_instants[1]; i++)
+        if (pair[!i].type.zone && !pair[i].type.zone)
+            pair[i] = in_zone(pair[i], pair[!i].offset);
+    const int coarse = pair[1].type.unit < pair[0].type.unit;
+    const ridge_time_unit unit = pair[!coarse].type.unit;
+    if (rl_compares(term->verb))
+        return compared(term->verb, pair, coarse,
+                        rl_tick_length(pair[coarse].type.unit) / rl_tick_length(unit), 1);
+    rl_truth model =
+        pair[are_instants[0] != are_instants[1] ? are_instants[1]
+                                                : pair[0].is_literal && !pair[1].is_literal];
+    if (term->verb == RL_DO_SUBTRACT && are_instants[1])
+        model = (rl_truth){.type.kind = RIDGE_LOGICAL_DURATION};
+    for (int i = 0; i < 2; i++)
+        pair[i] = plain(in_unit(pair[i], unit));
+    rl_truth result = rl_reference_apply(term, given);
+    model.type.unit = unit;
+    result.offset = model.offset;
+    return term->verb == RL_DO_DIVIDE ? result : typed(result, model.type);
+}
+
+static rl_truth of_times(const rl_term *term, rl_truth *given) {
+    const int time = !rl_is_time(&given[0].type);
+    switch (term->verb) {
+    case RL_DO_TIME:
+        return of_time_function(term->detail, given);
+    case RL_DO_CAST:
+        return rl_reference_cast(plain(given[0]), term->detail);
+    case RL_DO_SUMMAND:
+        return at_least(as_time(given[0], true),
+                        term->detail == RL_REDUCE_MEAN ? RIDGE_UNIT_MICROSECOND : RIDGE_UNIT_DAY);
+    case RL_DO_NEGATE:
+    case RL_DO_ABS:
+    case RL_DO_MULTIPLY: {
+        const rl_truth length = as_time(given[time], true);
+        given[time] = plain(length);
+        return typed(rl_reference_apply(term, given), length.type);
+    }
+    default:
+        return of_two_times(term, given, given + (term->verb == RL_DO_WHERE));
+    }
+}
+
+/* ---- Decimals ---- */
+
+static rl_truth decimal(rl_truth value, rl_wide digits, bool wraps, int64_t scale) {
+    return typed(holding(value, digits, !wraps && rl_fits_decimal(digits)),
+                 (ridge_logical_type){.kind = RIDGE_LOGICAL_DECIMAL, .scale = scale});
+}
+
+static rl_truth at_scale(rl_truth value, int64_t scale) {
+    while (value.type.scale < scale) {
+        rl_wide digits;
+        const bool wraps = __builtin_mul_overflow(value.cell.integer, 10, &digits);
+        value = decimal(value, digits, wraps, value.type.scale + 1);
+    }
+    return value;
+}
+
+static rl_truth whole(rl_function function, rl_truth value) {
+    value = at_scale(value, 0);
+    rl_wide digits = value.cell.integer;
+    const int sign = digits < 0 ? -1 : 1;
+    bool has_rest = false, reaches_half = false;
+    for (int64_t i = 0; i < value.type.scale; i++, digits /= 10) {
+        has_rest |= digits % 10 != 0;
+        reaches_half = digits % 10 * sign >= 5;
+    }
+    const bool goes_away = function == RL_FN_round
+                               ? reaches_half
+                               : has_rest && function == (sign < 0 ? RL_FN_floor : RL_FN_ceil);
+    return decimal(value, digits + (goes_away ? sign : 0), false, 0);
+}
+
+static rl_truth in_f64(const rl_term *term, rl_truth *given) {
+    for (int i = 0; i < term->count; i++) {
+        rl_cell *cell = &given[i].cell;
+        const int64_t scale = given[i].type.scale;
+        if (!rl_is_decimal(&given[i].type))
+            continue;
+        const double digits = (double)cell->integer, power = rl_real_power_of_ten(rl_abs(scale));
+        *cell = (rl_cell){RL_DOUBLE, cell->is_null,
+                          .real = scale < 0 ? digits * power : digits / power};
+        given[i] = plain(given[i]);
+    }
+    return rl_reference_apply(term, given);
+}
+
+static bool make_exact(const rl_term *term, rl_truth *value) {
+    rl_decimal exact = {value->cell.integer, (int)value->type.scale};
+    const bool is_exact =
+        value->cell.kind <= RL_INTEGER ||
+        (value->is_literal &&
+         (value->cell.kind == RL_TEXT ? rl_parse_decimal(value->cell.text, &exact)
+                                      : rl_decimal_of_constant(term, value->cell.real, &exact)));
+    if (is_exact)
+        *value = decimal(*value, exact.digits, false, exact.scale);
+    return is_exact;
+}
+
+static rl_truth of_two_decimals(const rl_term *term, rl_truth *given, rl_truth *pair) {
+    const int coarse = pair[1].type.scale < pair[0].type.scale;
+    const int64_t gap = pair[!coarse].type.scale - pair[coarse].type.scale;
+    const int64_t step = rl_min(gap, RL_DECIMAL_DIGITS);
+    if (rl_compares(term->verb))
+        return compared(term->verb, pair, coarse, rl_power_of_ten(step),
+                        rl_power_of_ten(rl_min(gap - step, RL_DECIMAL_DIGITS)));
+    int64_t scale = pair[!coarse].type.scale;
+    if (term->verb == RL_DO_MULTIPLY)
+        scale += pair[coarse].type.scale;
+    else
+        pair[coarse] = at_scale(pair[coarse], scale);
+    if (term->verb == RL_DO_MULTIPLY && rl_abs(scale) > RL_DECIMAL_DIGITS)
+        return in_f64(term, given);
+    const rl_wide x = pair[0].cell.integer, y = pair[1].cell.integer;
+    const ridge_logical_type type = pair[0].type;
+    if (term->verb == RL_DO_WHERE) {
+        for (int i = 0; i < 2; i++)
+            pair[i] = plain(pair[i]);
+        return typed(rl_reference_apply(term, given), type);
+    }
+    rl_truth result =
+        applied(RL_DO_ADD, plain(holding(pair[0], 0, true)), plain(holding(pair[1], 0, true)));
+    rl_wide z = (term->verb == RL_DO_MIN) == (x < y) ? x : y;
+    if (term->verb == RL_DO_REMAINDER) {
+        result.cell.is_null |= !y;
+        z = y ? x % y : 0;
+    }
+    const bool wraps = (term->verb == RL_DO_ADD && __builtin_add_overflow(x, y, &z)) ||
+                       (term->verb == RL_DO_SUBTRACT && __builtin_sub_overflow(x, y, &z)) ||
+                       (term->verb == RL_DO_MULTIPLY && __builtin_mul_overflow(x, y, &z));
+    return decimal(result, z, wraps, scale);
+}
+
+static rl_truth of_decimals(const rl_term *term, rl_truth *given) {
+    const int first = term->verb == RL_DO_WHERE;
+    const rl_wide digits = given[0].cell.integer;
+    switch (term->verb) {
+    case RL_DO_SUMMAND:
+        return given[0];
+    case RL_DO_NEGATE:
+    case RL_DO_ABS:
+        return holding(given[0], term->verb == RL_DO_NEGATE || digits < 0 ? -digits : digits, true);
+    case RL_DO_CAST:
+        if (rl_is_real(rl_kind_of_type(term->detail)))
+            return in_f64(term, given);
+        return rl_reference_cast(plain(whole(RL_FN_trunc, given[0])), term->detail);
+    case RL_DO_FUNCTION:
+        return term->detail < RL_FN_sqrt ? whole(term->detail, given[0]) : in_f64(term, given);
+    case RL_DO_DIVIDE:
+    case RL_DO_POWER:
+        return in_f64(term, given);
+    default:
+        for (int i = first; i < term->count; i++)
+            if (!make_exact(term->arguments[i], &given[i]))
+                return in_f64(term, given);
+        return of_two_decimals(term, given, given + first);
+    }
+}
+
+/* ---- Categories ---- */
+
+static rl_truth category(rl_truth code) {
+    const ridge_column *values = code.type.categories;
+    rl_truth value = {.cell = {rl_kind_of(values), true},
+                      .type = values->logical ? *values->logical : (ridge_logical_type){0}};
+    if (!code.cell.is_null && code.cell.integer >= 0 &&
+        code.cell.integer < code.type.category_count)
+        value = rl_truth_of_cell(values, (int64_t)code.cell.integer);
+    value.is_doubtful = code.is_doubtful;
+    value.overflows = code.overflows || (!value.type.kind && value.cell.integer > INT64_MAX);
+    return value;
+}
+
+/* Makes the constant at `place` of the pair a code like the other's: -1 if it is no category. */
+static void encode(const rl_term *term, rl_truth *pair, int place) {
+    rl_term equality = *term;
+    equality.verb = RL_DO_EQUAL;
+    rl_truth code = {.cell = {RL_INTEGER}, .type = pair[!place].type};
+    for (code.cell.integer = code.type.category_count - 1; code.cell.integer >= 0;
+         code.cell.integer--) {
+        rl_truth both[2];
+        both[place] = pair[place];
+        both[!place] = category(code);
+        if (rl_reference_apply(&equality, both).cell.integer)
+            break;
+    }
+    pair[place] = code;
+}
+
+static rl_truth of_categories(const rl_term *term, rl_truth *given) {
+    const rl_verb verb = term->verb;
+    const int first = verb == RL_DO_WHERE, place = !rl_is_category(&given[first].type);
+    rl_truth *pair = given + first;
+    const ridge_logical_type type = pair[place].type;
+    if (rl_compares(verb) || verb == RL_DO_MIN || verb == RL_DO_MAX || first) {
+        if (pair[!place].is_literal && !first)
+            encode(term, pair, !place);
+        if (pair[!place].is_untyped || rl_same_meaning(&type, &pair[!place].type)) {
+            for (int i = 0; i < 2; i++)
+                pair[i] = plain(pair[i]);
+            const rl_truth result = rl_reference_apply(term, given);
+            return rl_compares(verb) ? result : typed(result, type);
+        }
+    }
+    for (int i = first; i < term->count; i++)
+        if (rl_is_category(&given[i].type))
+            given[i] = category(given[i]);
+    return rl_reference_apply(term, given);
+}
+
+rl_truth rl_truth_of_cell(const ridge_column *column, int64_t row) {
+    rl_truth truth = {.cell = rl_read_cell(column, row)};
+    if (column->logical)
+        truth.type = *column->logical;
+    if (truth.type.zone)
+        rl_fixed_offset(&truth.type, &truth.offset);
+    return truth;
+}
+
+rl_truth rl_reference_of_logical(const rl_term *term, rl_truth *given) {
+    bool has_times = term->verb == RL_DO_TIME;
+    for (int i = 0; i < term->count; i++) {
+        if (rl_is_category(&given[i].type))
+            return of_categories(term, given);
+        has_times |= rl_is_time(&given[i].type);
+    }
+    return has_times ? of_times(term, given) : of_decimals(term, given);
+}

@@ -1,0 +1,165 @@
+/* A query as it was written: no names are resolved, and nothing has a type yet. */
+#ifndef RL_EXPR_SYNTAX_H
+#define RL_EXPR_SYNTAX_H
+
+#include "core/arena.h"
+#include "expr/functions.h"
+
+typedef enum rl_kind { RL_BOOL, RL_INTEGER, RL_FLOAT, RL_DOUBLE, RL_TEXT } rl_kind;
+
+typedef union rl_scalar {
+    bool truth;
+    int32_t i32;
+    int64_t integer;
+    float f32;
+    double real;
+    uint64_t halves[2]; /* Of 128 bits, the low one first. */
+    ridge_text text;
+} rl_scalar;
+
+typedef struct rl_literal {
+    rl_kind kind; /* Never RL_FLOAT. */
+    rl_scalar value;
+} rl_literal;
+
+typedef enum rl_verb {
+    RL_IS_LITERAL,
+    RL_IS_NULL_LITERAL,
+    RL_IS_NAME,
+    RL_DO_OR,
+    RL_DO_AND,
+    RL_DO_NOT,
+    RL_DO_EQUAL,
+    RL_DO_UNEQUAL,
+    RL_DO_LESS,
+    RL_DO_AT_MOST,
+    RL_DO_LIKE,
+    RL_DO_IS_NULL,
+    RL_DO_ADD,
+    RL_DO_SUBTRACT,
+    RL_DO_MULTIPLY,
+    RL_DO_DIVIDE,
+    RL_DO_REMAINDER,
+    RL_DO_NEGATE,
+    RL_DO_POWER,
+    RL_DO_ABS,
+    RL_DO_MIN,
+    RL_DO_MAX,
+    RL_DO_WHERE,
+    RL_DO_CAST,     /* `detail` is the ridge_type. */
+    RL_DO_FUNCTION, /* `detail` is the rl_function. */
+    RL_DO_TIME,     /* `detail` is the rl_time_function. */
+    RL_DO_REDUCE,   /* `detail` is the rl_reduction. */
+    RL_DO_SUMMAND,  /* The argument of the sum or the mean that `detail` is, ready to be added. */
+} rl_verb;
+
+static inline bool rl_compares(rl_verb verb) {
+    return verb >= RL_DO_EQUAL && verb <= RL_DO_AT_MOST;
+}
+
+typedef enum rl_time_function {
+    RL_TIME_YEAR,
+    RL_TIME_MONTH,
+    RL_TIME_DAY,
+    RL_TIME_HOUR,
+    RL_TIME_MINUTE,
+    RL_TIME_SECOND,
+    RL_TIME_WEEKDAY,
+    RL_TIME_DATE,
+    RL_TIME_TIMESTAMP,
+    RL_TIME_INTERVAL,
+    RL_TIME_SECONDS,
+    RL_TIME_TRUNCATE, /* From here on, of two arguments. */
+    RL_TIME_AT_ZONE,
+} rl_time_function;
+
+typedef enum rl_reduction {
+    RL_REDUCE_COUNT,
+    RL_REDUCE_SUM,
+    RL_REDUCE_MEAN,
+    RL_REDUCE_MIN,
+    RL_REDUCE_MAX,
+} rl_reduction;
+
+/* A stretch of a query's text. */
+typedef struct rl_span {
+    const char *source;
+    int first, end;
+} rl_span;
+
+typedef struct rl_term {
+    rl_verb verb;
+    int detail;
+    int count;
+    const struct rl_term *arguments[3];
+    const char *name;
+    rl_literal literal;
+    rl_span span;
+    int depth, weight; /* Of the tree, with shared terms counted each time. */
+    bool reduces;      /* It is a reduction, or holds one. */
+} rl_term;
+
+typedef struct rl_item {
+    const char *name;
+    const rl_term *term; /* NULL for ALL. */
+    bool descends;       /* In ORDER BY. */
+} rl_item;
+
+typedef struct rl_items {
+    rl_item *at;
+    int count;
+} rl_items;
+
+typedef struct rl_stage {
+    rl_items outputs, groups, order;
+    const rl_term *condition; /* May be NULL. */
+    int64_t limit;            /* -1 for none. */
+} rl_stage;
+
+typedef struct rl_parameter {
+    const char *name;
+    rl_literal literal;
+} rl_parameter;
+
+/* ---- parse.c: these give up on a mistake ---- */
+
+rl_stage rl_parse_query(rl_arena *arena, const char *text);
+rl_stage rl_parse_expression(rl_arena *arena, const char *text);
+
+/* ---- terms.c ---- */
+
+/* Gives up with the message, and the column at which `span` begins. */
+_Noreturn void rl_reject(rl_arena *arena, rl_span span, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* For "%.*s": as much of a span as a message has room for. */
+#define RL_QUOTE(span) (int)rl_min((span).end - (span).first, 60), (span).source + (span).first
+
+/* The arguments after the last are NULL. */
+rl_term *rl_new_term(rl_arena *arena, rl_span span, rl_verb verb, const rl_term *a,
+                     const rl_term *b, const rl_term *c);
+const char *rl_spelling(rl_arena *arena, rl_span span);
+bool rl_same_term(const rl_term *a, const rl_term *b);
+bool rl_mentions(const rl_term *term, const char *name);
+
+/* Whether the term's value can be the named one as it stands, and whether the term depends on the
+ * order of such a value. */
+bool rl_passes_on(const rl_term *term, const char *name);
+bool rl_orders(const rl_term *term, const char *name);
+
+/* Finds the candidate that a misspelt name most likely meant. Zero but for `name` at first. */
+typedef struct rl_guess {
+    const char *name, *best;
+    int64_t distance;
+} rl_guess;
+
+void rl_consider(rl_guess *guess, const char *candidate);
+
+/* Rejects an unknown `thing`, such as a column, and offers the guess if it is any good. */
+_Noreturn void rl_reject_name(rl_arena *arena, rl_span span, const char *thing,
+                              const rl_guess *guess);
+
+/* The value of pi, inf or nan, which any column or parameter of that name hides; or NULL. */
+const rl_literal *rl_named_constant(const char *name);
+
+#endif

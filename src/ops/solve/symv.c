@@ -1,0 +1,59 @@
+/* The product with a matrix that equals its transpose, from the half above the diagonal. A square
+ * there gives a partial sum for each of its rows and, as its own mirror image, for each column. */
+#include "ops/solve/solve.h"
+
+extern const rl_module rl_module_symv;
+
+enum { MATRIX, STATE, PARTIALS };
+
+/* A smaller one has too few squares to fill a card. */
+enum { LEAST_ORDER = 16 * RL_HALF_SIDE, MOST_ORDER = 1 << 30 };
+
+bool rl_suits_half(const ridge_array *a) {
+    return !rl_is_integer(a->type) && a->shape[0] >= LEAST_ORDER && a->shape[0] <= MOST_ORDER;
+}
+
+ridge_array rl_half_partials(int64_t order) {
+    return ridge_matrix(NULL, RIDGE_F64, rl_ceil_div(order, RL_HALF_SIDE), order);
+}
+
+static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
+                            rl_launch *launch) {
+    const rl_view *matrix = &views[MATRIX];
+    rl_half_parameters *p = launch->parameters;
+    *p = (rl_half_parameters){.data = matrix->data,
+                              .order = (int32_t)job->operands[MATRIX].array.shape[0],
+                              .state = (rl_solver_state *)views[STATE].data,
+                              .partials = (double *)views[PARTIALS].data};
+    for (int axis = 0; axis < 2; axis++) {
+        p->first[axis] = (int32_t)box->first[axis];
+        p->strides[axis] = matrix->strides[axis];
+        p->data += (box->first[axis] * RL_HALF_SIDE - matrix->first[axis]) * matrix->strides[axis];
+        launch->grid[!axis] = box->count[axis];
+    }
+    launch->grid[2] = 1;
+    launch->threads = RL_HALF_SIDE;
+    launch->shared_bytes = RL_HALF_SHARED_BYTES;
+}
+
+void rl_make_half_job(const ridge_array *a, const ridge_array *state, const ridge_array *partials,
+                      rl_job *job) {
+    const int64_t order = a->shape[0], squares = partials->shape[0];
+    const rl_reach square = {RL_HALF_SIDE, 0, RL_HALF_SIDE};
+    *job = (rl_job){
+        .axes = 2,
+        .extent = {squares, squares},
+        .operand_count = 3,
+        .operands = {{"a", RL_INPUT, .array = *a, .reach = {square, square}},
+                     {"the solver's state", RL_WHOLE, .array = *state},
+                     {"partial sums", RL_OUTPUT, .array = *partials,
+                      .reach = {{0, 0, squares}, {0, 0, order}}}},
+        .flops = 2 * (double)order * (double)order,
+        .gpu = {"symmetric half",
+                &rl_module_symv,
+                a->type == RIDGE_F32 ? "solve_half_f32" : "solve_half_f64",
+                describe_launch,
+                {65535, 65535},
+                {1, 1}},
+    };
+}

@@ -1,0 +1,34 @@
+/* From the caller's image descriptors to the operands of an image job. */
+#ifndef RL_WINDOW_LAYOUT_H
+#define RL_WINDOW_LAYOUT_H
+
+#include "exec/job.h"
+#include "window/image.h"
+
+/* Checks the type and the number of axes of an array that has passed rl_check_shape. */
+ridge_status rl_check_image(ridge_context *context, const char *name, const ridge_array *image);
+
+/* Where the rows are among the caller's axes. The columns follow them. */
+static inline int rl_row_axis(const ridge_array *image) {
+    return image->ndim == 4;
+}
+
+/* Whether kernels should treat the image as its transpose, to run along its memory. */
+bool rl_is_column_major(const ridge_array *image);
+
+/* The same pixels with the axes of an image job. */
+ridge_array rl_job_image(const ridge_array *image, bool transposed);
+
+/* How many channels of a job image the CPU takes at a time: several if they are interleaved. */
+int64_t rl_channels_together(const ridge_array *image);
+
+/* The operand as a kernel sees it while computing `box`. */
+rl_image rl_image_in(const rl_operand *operand, const rl_view *view, const rl_box *box,
+                     double fill);
+
+/* Whether f32 would round pixels of this type. */
+static inline bool rl_needs_f64(ridge_type type) {
+    return type == RIDGE_F64 || type == RIDGE_I32;
+}
+
+#endif
