@@ -28,7 +28,7 @@ foreach(source IN LISTS gpu_sources)
 endforeach()
 
 ridge_embed_headers(sources ridgeline.h core/common.h gpu/kernel.cuh exec/fault.h
-  expr/rows_header.h expr/rows.cuh expr/scalar.h expr/int128.cuh expr/device.cuh)
+  exec/scan.h exec/scan.cuh expr/launch.h expr/rows.cuh expr/scalar.h expr/int128.cuh expr/device.cuh)
 
 add_library(ridgeline_modules OBJECT ${modules})
 target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)

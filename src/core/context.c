@@ -51,7 +51,7 @@ ridge_status rl_begin(ridge_context *context, const char *operation) {
                                      .reason = "",
                                      .advice = "",
                                      .failed_row = -1};
-    context->call = (rl_call){.progress_to = 1};
+    context->call = (rl_call){.progress_share = 1, .progress_to = 1};
     context->call_started = rl_phase_start(context);
     return RIDGE_OK;
 }

@@ -1,4 +1,4 @@
-/* Arrays that the caller allocates from a context. */
+/* Arrays that the caller allocates from a context, and those that last for one call. */
 #include "exec/ring.h"
 
 typedef struct rl_allocation {
@@ -6,6 +6,7 @@ typedef struct rl_allocation {
     void *data;
     int64_t bytes;
     ridge_memory memory;
+    bool is_for_call;
 } rl_allocation;
 
 ridge_status rl_alloc_on_card(ridge_context *context, ridge_memory memory, int64_t bytes,
@@ -80,6 +81,46 @@ ridge_status ridge_free(ridge_context *context, ridge_array *array) {
     if (on_card)
         rl_gpu_leave();
     array->data = NULL;
+    return status;
+}
+
+ridge_status rl_alloc_for_call(ridge_context *context, ridge_array *array) {
+    const double started = rl_phase_start(context);
+    const ridge_status status = ridge_alloc(context, array);
+    rl_phase_end(context, started, &context->report.allocation_seconds);
+    if (!status)
+        context->call.owns_arrays = context->allocations->is_for_call = true;
+    return status;
+}
+
+ridge_status rl_make_resident(ridge_context *context, const char *name, ridge_array *array) {
+    const bool on_gpu = context->call.device == RIDGE_DEVICE_GPU;
+    if (on_gpu == (array->memory == RIDGE_MEMORY_GPU))
+        return RIDGE_OK;
+    ridge_array copy = *array;
+    copy.memory = on_gpu ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
+    ridge_status status = rl_alloc_for_call(context, &copy);
+    if (!status)
+        status = rl_transfer(context, name, array, &copy);
+    if (!status) {
+        *array = copy;
+        return RIDGE_OK;
+    }
+    ridge_free(context, &copy);
+    const bool may_stream = context->settings.device == RIDGE_DEVICE_GPU;
+    return status == RIDGE_ERROR_GPU_MEMORY && may_stream ? RIDGE_OK : status;
+}
+
+ridge_status rl_free_call_arrays(ridge_context *context) {
+    ridge_status status = RIDGE_OK;
+    for (rl_allocation *record = context->allocations, *next; record && context->call.owns_arrays; record = next) {
+        next = record->next;
+        if (record->is_for_call) {
+            const ridge_status freed = ridge_free(context, &(ridge_array){record->data});
+            status = status ? status : freed;
+        }
+    }
+    context->call.owns_arrays = false;
     return status;
 }
 

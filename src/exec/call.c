@@ -1,4 +1,4 @@
-/* The life of a job: place it, run it, finish on the CPU if the GPU gives out, verify it. */
+/* The life of a call: place it, run its steps, resume on the CPU if the GPU gives out, verify. */
 #include "exec/exec.h"
 #include "tuning/place.h"
 
@@ -8,41 +8,13 @@
 ridge_status rl_poll(ridge_context *context, double fraction) {
     const ridge_settings *settings = &context->settings;
     rl_call *call = &context->call;
-    fraction = call->progress_from + fraction * (call->progress_to - call->progress_from);
+    fraction = call->progress_share *
+               (call->progress_from + fraction * (call->progress_to - call->progress_from));
     if (fraction > call->progress_told)
         call->progress_told = fraction;
     if (settings->progress && settings->progress(settings->progress_user, call->progress_told))
         return RL_FAIL(context, RIDGE_ERROR_CANCELLED, "cancelled by the progress callback");
     return RIDGE_OK;
-}
-
-static ridge_status allocate_mirror(ridge_context *context, const ridge_array *array,
-                                    ridge_array *host) {
-    *host = *array;
-    if (array->memory != RIDGE_MEMORY_GPU)
-        return RIDGE_OK;
-    host->data = NULL;
-    host->memory = RIDGE_MEMORY_HOST;
-    rl_make_dense(host);
-    return rl_host_alloc(context, rl_dense_bytes(host), &host->data);
-}
-
-void rl_release_mirror(ridge_context *context, const ridge_array *array, ridge_array *host) {
-    if (array->memory == RIDGE_MEMORY_GPU) {
-        rl_host_free(context, host->data);
-        host->data = NULL;
-    }
-}
-
-ridge_status rl_mirror(ridge_context *context, const char *name, const ridge_array *array,
-                       ridge_array *host) {
-    RL_TRY(allocate_mirror(context, array, host));
-    if (array->memory != RIDGE_MEMORY_GPU)
-        return RIDGE_OK;
-    const ridge_status status = rl_transfer(context, name, array, host);
-    if (status)
-        rl_release_mirror(context, array, host);
-    return status;
 }
 
 ridge_status rl_await_stream(ridge_context *context) {
@@ -58,39 +30,75 @@ ridge_status rl_await_stream(ridge_context *context) {
     return status;
 }
 
-static bool has_operand_in(const rl_job *job, ridge_memory memory) {
-    for (int i = 0; i < job->operand_count; i++)
-        if (job->operands[i].array.memory == memory)
+static ridge_device wanted_device(const ridge_context *context) {
+    return context->call.bound_device ? context->call.bound_device : context->settings.device;
+}
+
+bool rl_needs_gpu(const ridge_context *context) {
+    return wanted_device(context) == RIDGE_DEVICE_GPU;
+}
+
+ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) {
+    ridge_report *report = &context->report;
+    rl_work work = {job->flops, job->cpu.flops ? job->cpu.flops : job->flops,
+                    .passes = passes, .other_launches = job->gpu.other_launches,
+                    .is_f64 = job->is_f64, .kernel_key = job->gpu.key};
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++) {
+        const rl_role role = operand->role;
+        const ridge_memory memory = operand->array.memory;
+        double bytes = (double)rl_operand_bytes(operand);
+        /* Nothing says yet how many rows a filter will keep. */
+        if (role == RL_COMPACT)
+            bytes = (double)(operand->record_bytes * rl_stored_rows(job, operand)) / 2;
+        (rl_is_written(role) ? work.written : work.read)[memory] += bytes;
+        work.whole_bytes += role == RL_WHOLE && memory != RIDGE_MEMORY_GPU ? bytes : 0;
+        report->bytes += role < RL_REDUCE ? bytes : 0;
+    }
+    report->flops += job->flops;
+    context->call.device = rl_place(context, &work, wanted_device(context), job->gpu.drawback);
+    return rl_bytes_in(&work, RIDGE_MEMORY_PINNED) > 0 ? rl_await_stream(context) : RIDGE_OK;
+}
+
+/* Whether a job that the GPU ended with `status` goes to the CPU. If so, the report says that the
+ * CPU `took` or `finished` it, and why. */
+static bool cpu_takes_over(ridge_context *context, ridge_status status, bool finishes) {
+    const bool is_broken = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU;
+    const bool is_full = status == RIDGE_ERROR_GPU_MEMORY || status == RIDGE_ERROR_MEMORY;
+    if (!(is_broken || is_full) || rl_needs_gpu(context))
+        return false;
+    snprintf(context->reason, sizeof context->reason, "the CPU %s the job: %s",
+             finishes ? "finished" : "took", context->message);
+    context->report.reason = context->reason;
+    if (is_broken && (!context->gpu || context->gpu->lacks_code || context->fatal_gpu_error))
+        memcpy(context->placement->no_gpu, context->message, sizeof context->message);
+    context->call.device = RIDGE_DEVICE_CPU;
+    return true;
+}
+
+/* Pageable memory is written only once its chunk is complete. */
+static bool may_have_lost_input(const rl_job *job) {
+    for (int i = 0; i < job->operand_count && job->in_place; i++)
+        if (rl_is_written(job->operands[i].role) &&
+            job->operands[i].array.memory != RIDGE_MEMORY_HOST)
             return true;
     return false;
 }
 
-/* Computes the pieces of `grid` from `first` on, or with `grid` NULL verifies the outputs.
- * Operands on the GPU are worked on as host copies. */
-static ridge_status run_on_mirrors(ridge_context *context, const rl_job *job, const rl_grid *grid,
-                                   int64_t first) {
-    const bool reads_outputs = !grid || first > 0;
-    rl_job hosted = *job;
-    ridge_status status = RIDGE_OK;
-    int ready = 0;
-    for (; ready < job->operand_count && !status; ready += !status) {
-        const rl_operand *operand = &job->operands[ready];
-        ridge_array *host = &hosted.operands[ready].array;
-        status = operand->role != RL_OUTPUT || reads_outputs
-                     ? rl_mirror(context, operand->name, &operand->array, host)
-                     : allocate_mirror(context, &operand->array, host);
+static ridge_status run_chunks(ridge_context *context, const rl_job *job) {
+    rl_grid chunks;
+    int64_t done = 0;
+    if (context->call.device == RIDGE_DEVICE_GPU) {
+        const int64_t launches = context->report.chunks;
+        const ridge_status status = rl_run_gpu(context, job, &chunks, &done);
+        const bool is_unsure = status && context->report.chunks > launches + done;
+        if ((is_unsure && may_have_lost_input(job)) || !cpu_takes_over(context, status, done)) {
+            rl_note_compiled(context->placement, job->gpu.key);
+            return status;
+        }
+        RL_TRY(rl_take_fault(context));
     }
-    if (!status)
-        status = grid ? rl_run_cpu(context, &hosted, grid, first) : rl_verify(context, &hosted);
-    for (int i = 0; i < ready; i++) {
-        const rl_operand *operand = &job->operands[i];
-        ridge_array *host = &hosted.operands[i].array;
-        if (!status && grid && operand->role == RL_OUTPUT &&
-            operand->array.memory == RIDGE_MEMORY_GPU)
-            status = rl_transfer(context, operand->name, host, &operand->array);
-        rl_release_mirror(context, &operand->array, host);
-    }
-    return status;
+    return rl_run_on_host(context, job, done ? &chunks : NULL, done);
 }
 
 static bool is_empty(const rl_job *job) {
@@ -100,59 +108,41 @@ static bool is_empty(const rl_job *job) {
     return false;
 }
 
-ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) {
-    context->report.flops = job->flops;
-    context->report.bytes = rl_job_bytes(job);
-    const rl_work work = rl_work_of(job, passes);
-    context->call.device = rl_place(context, &work);
-    return has_operand_in(job, RIDGE_MEMORY_PINNED) ? rl_await_stream(context) : RIDGE_OK;
+static ridge_status run_filter(ridge_context *context, const rl_job *job) {
+    rl_filter *filter = job->filter;
+    filter->kept = 0;
+    const ridge_status status = run_chunks(context, job);
+    for (int i = 0; i < job->operand_count; i++)
+        if (job->operands[i].role == RL_COMPACT)
+            context->report.bytes +=
+                (double)(job->operands[i].record_bytes * rl_min(filter->kept, filter->capacity));
+    return status;
 }
 
-bool rl_cpu_takes_over(ridge_context *context, ridge_status status, const char *verb) {
-    const bool is_broken = status == RIDGE_ERROR_NO_GPU || status == RIDGE_ERROR_GPU;
-    const bool is_full = status == RIDGE_ERROR_GPU_MEMORY || status == RIDGE_ERROR_MEMORY;
-    if (!(is_broken || is_full) || context->settings.device == RIDGE_DEVICE_GPU)
-        return false;
-    snprintf(context->reason, sizeof context->reason, "the CPU %s the job: %s", verb,
-             context->message);
-    context->report.reason = context->reason;
-    if (is_broken && (!context->gpu || context->gpu->lacks_code || context->fatal_gpu_error))
-        memcpy(context->placement->no_gpu, context->message, sizeof context->message);
-    context->call.device = RIDGE_DEVICE_CPU;
-    return true;
-}
-
-/* Pageable memory is written only once its piece is complete. */
-static bool updates_in_place(const rl_job *job) {
-    const rl_operand *end = job->operands + job->operand_count;
-    for (const rl_operand *output = job->operands; output < end; output++)
-        for (const rl_operand *input = job->operands; input < end; input++)
-            if (output->role == RL_OUTPUT && input->role != RL_OUTPUT &&
-                output->array.data == input->array.data &&
-                output->array.memory != RIDGE_MEMORY_HOST)
-                return true;
-    return false;
+static ridge_status run_reduction(ridge_context *context, const rl_job *job) {
+    const rl_operand *reduced = job->operands;
+    while (reduced->role != RL_REDUCE)
+        reduced++;
+    ridge_array *partials = &job->operands[reduced - job->operands].array;
+    const rl_job *merge = job->merge.job;
+    if (!partials->data)
+        RL_TRY((merge ? rl_temporaries : rl_host_temporaries)(context, partials, 1));
+    RL_TRY(run_chunks(context, job));
+    if (!merge) {
+        job->merge.on_host(job, partials);
+        return RIDGE_OK;
+    }
+    merge->operands[0].array = *partials;
+    context->call.progress_from = context->call.progress_to;
+    return rl_step(context, merge);
 }
 
 ridge_status rl_step(ridge_context *context, const rl_job *job) {
     if (is_empty(job))
         return RIDGE_OK;
-    rl_grid grid = rl_whole_grid(job);
-    int64_t done = 0;
-    if (context->call.device == RIDGE_DEVICE_GPU) {
-        const int64_t launches = context->report.chunks;
-        const ridge_status status = rl_run_gpu(context, job, &grid, &done);
-        /* A piece that was launched but not seen to finish may have replaced its own input. */
-        if (status && context->report.chunks > launches + done && updates_in_place(job))
-            return status;
-        if (!rl_cpu_takes_over(context, status, done ? "finished" : "took"))
-            return status;
-        RL_TRY(rl_take_fault(context));
-        if (!done)
-            grid = rl_whole_grid(job);
-    }
-    return has_operand_in(job, RIDGE_MEMORY_GPU) ? run_on_mirrors(context, job, &grid, done)
-                                                 : rl_run_cpu(context, job, &grid, done);
+    if (job->merge.job || job->merge.on_host)
+        return run_reduction(context, job);
+    return (job->filter ? run_filter : run_chunks)(context, job);
 }
 
 /* The caller may free its arrays as soon as it hears of a failure, and a fault that the failed
@@ -166,40 +156,73 @@ static void abandon(ridge_context *context) {
         rl_take_fault(context);
     }
     context->call.has_queued_steps = false;
+    rl_free_call_arrays(context);
     context->report = report;
     memcpy(context->message, message, sizeof message);
+}
+
+ridge_status rl_run_stateful(ridge_context *context, rl_steps *steps, void *argument) {
+    rl_call *call = &context->call;
+    call->bound_device = call->device;
+    const ridge_status status = steps(argument);
+    call->bound_device = RIDGE_DEVICE_AUTO;
+    if (call->device != RIDGE_DEVICE_GPU || !cpu_takes_over(context, status, false))
+        return status;
+    abandon(context);
+    return steps(argument);
+}
+
+ridge_status rl_run_aside(ridge_context *context, rl_steps *steps, void *argument) {
+    rl_call *call = &context->call;
+    const ridge_device bound = call->bound_device;
+    ridge_report report = context->report;
+    call->bound_device = RIDGE_DEVICE_CPU;
+    call->progress_from = call->progress_to = 1;
+    const ridge_status status = steps(argument);
+    call->bound_device = bound;
+    if (report.device == RIDGE_DEVICE_AUTO) {
+        report.device = RIDGE_DEVICE_CPU;
+        report.threads = 1;
+        report.processor = context->report.processor;
+    }
+    context->report = report;
+    return status;
 }
 
 static ridge_status verify(ridge_context *context, const rl_job *job) {
     /* The report describes the work itself, not the copies that checking it needs. */
     ridge_report *report = &context->report, measured = *report;
-    const ridge_status status = run_on_mirrors(context, job, NULL, 0);
+    const ridge_status status = rl_verify_on_host(context, job);
     measured.largest_difference = report->largest_difference;
     measured.share_of_bound = report->share_of_bound;
     *report = measured;
     return status;
 }
 
-ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked) {
+static ridge_status complete(ridge_context *context, const rl_job *checked) {
     const ridge_settings *settings = &context->settings;
-    const bool waits =
-        !settings->stream || settings->timing || settings->verify || context->call.must_wait;
-    if (!status && waits)
-        status = rl_wait(context);
-    if (status) {
-        abandon(context);
-        return status;
-    }
-    if (context->call.has_queued_steps)
+    rl_call *call = &context->call;
+    if (!settings->stream || settings->timing || settings->verify || call->must_wait)
+        RL_TRY(rl_wait(context));
+    if (call->has_queued_steps)
         context->gpu->has_queued_work = true;
     else
         rl_note_finished(context);
     rl_phase_end(context, context->call_started, &context->report.total_seconds);
-    context->call.progress_from = context->call.progress_to = 1;
+    call->progress_from = call->progress_to = 1;
     RL_TRY(rl_poll(context, 1));
-    if (!settings->verify || !checked || !checked->check || is_empty(checked))
-        return RIDGE_OK;
-    return verify(context, checked);
+    if (settings->verify && checked && checked->check && !is_empty(checked))
+        RL_TRY(verify(context, checked));
+    /* Freeing waits for queued work, and so may be the first to hear that it failed. */
+    return call->owns_arrays ? rl_free_call_arrays(context) : RIDGE_OK;
+}
+
+ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked) {
+    if (!status)
+        status = complete(context, checked);
+    if (status)
+        abandon(context);
+    return status;
 }
 
 ridge_status rl_run(ridge_context *context, const rl_job *job) {

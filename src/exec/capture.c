@@ -15,14 +15,6 @@ ridge_status rl_refuse_captured_wait(ridge_context *context) {
                  "convolution's weights on the host");
 }
 
-bool rl_is_captured(ridge_context *context) {
-    if (rl_gpu_stream(context) == RIDGE_STREAM_LEGACY || rl_gpu_enter(context))
-        return false;
-    const bool is_captured = rl_gpu_check_capture(context) || context->gpu->capture;
-    rl_gpu_leave();
-    return is_captured;
-}
-
 ridge_status rl_keep_kernel(ridge_context *context, void *function) {
     void *module;
     RL_TRY(RL_CUDA(context, cuFuncGetModule, &module, function));

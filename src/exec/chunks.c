@@ -1,60 +1,88 @@
-/* Cutting a job into GPU launches. */
+/* Cutting a job into GPU launches, and choosing each operand's way to the kernel. */
 #include "exec/ring.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-/* Keeps a launch under a desktop's watchdog even on a slow card, and lets a cancel through. */
+/* Keeps a launch under a desktop's watchdog even on a slow GPU, and lets a cancel through. */
 static const double most_launch_flops = 2e11;
 
-/* The first chunk's upload and the last one's download overlap nothing, which favours small chunks.
- * Each adds about a quarter of the least chunk's time, which favours large ones. The sum of the two
- * is least at the geometric mean. */
-int64_t rl_wanted_slot_bytes(ridge_context *context, int64_t staged_bytes) {
-    const int64_t least = rl_knobs(context)[RL_KNOB_LEAST_CHUNK_KIB] * 1024;
-    return rl_clamp((int64_t)sqrt((double)staged_bytes * (double)least / 4), least,
-                    rl_knobs(context)[RL_KNOB_CHUNK_MIB] * RL_MIB);
-}
+/* Mapping saves a chunk's fixed costs, but the copy engine gets more out of the link. */
+static const int64_t most_mapped_input_bytes = 8 * RL_MIB;
 
-/* Spare slots even out short rounds, but a ring that outgrows the shared cache is slower. */
-int rl_wanted_slots(int64_t slot_bytes) {
-    return (int)rl_clamp(64 * RL_MIB / slot_bytes, RL_RING_SLOTS, RL_MOST_SLOTS);
-}
-
-static int64_t staged_bytes(const rl_job *job, const int64_t *piece, bool whole) {
+bool rl_maps_pinned(const rl_job *job) {
+    if (job->transfer != RIDGE_TRANSFER_AUTO)
+        return job->transfer == RIDGE_TRANSFER_MAPPED;
     int64_t bytes = 0;
-    for (int i = 0; i < job->operand_count; i++) {
-        const rl_operand *operand = &job->operands[i];
-        if (operand->array.memory != RIDGE_MEMORY_GPU && (operand->role == RL_WHOLE) == whole)
-            bytes += rl_round_up(rl_window_bytes(job, operand, piece), RL_STAGING_ALIGNMENT);
-    }
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+        if (operand->role == RL_INPUT && operand->array.memory == RIDGE_MEMORY_PINNED)
+            bytes += operand->record_bytes * operand->array.shape[0];
+    return bytes && bytes <= most_mapped_input_bytes;
+}
+
+int64_t rl_staged_bytes(const rl_operand *operand, const int64_t *count) {
+    if (operand->record_bytes)
+        return count[0] ? (count[0] - 1) * rl_staged_stride(operand) + operand->record_bytes : 0;
+    int64_t bytes = ridge_type_size(operand->array.type);
+    for (int axis = 0; axis < operand->array.ndim; axis++)
+        bytes *= count[axis];
     return bytes;
 }
 
-static bool fits(const rl_job *job, const rl_grid *grid, int64_t slot_bytes) {
-    return staged_bytes(job, grid->piece, false) <= slot_bytes &&
-           job->flops * rl_share(job, grid->piece) <= most_launch_flops;
+/* Of the whole operands, or else of the others for a box of that size. */
+static int64_t staged_bytes(const rl_job *job, const rl_chunking *plan, const int64_t *piece,
+                            bool whole) {
+    int64_t bytes = 0, count[RIDGE_MAX_DIMS];
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+        if (rl_is_staged(operand, plan->maps_pinned) && (operand->role == RL_WHOLE) == whole) {
+            rl_largest_window(job, operand, piece, count);
+            bytes += rl_round_up(rl_staged_bytes(operand, count), RL_STAGING_ALIGNMENT);
+        }
+    return bytes;
+}
+
+static int64_t scan_bytes(const rl_job *job, const rl_chunking *plan, const int64_t *piece) {
+    if (!job->filter)
+        return 0;
+    const int64_t states = rl_ceil_div(piece[0], plan->grain) * (int64_t)sizeof(rl_scan_state);
+    return RL_STAGING_ALIGNMENT + rl_round_up(states, RL_STAGING_ALIGNMENT);
+}
+
+/* What a slot should stage, and the most that it may hold. */
+typedef struct slot_size {
+    int64_t wanted, most;
+} slot_size;
+
+static bool fits(const rl_job *job, const rl_chunking *plan, const int64_t *piece, slot_size size) {
+    const int64_t bytes = staged_bytes(job, plan, piece, false);
+    return bytes <= size.wanted && bytes + scan_bytes(job, plan, piece) <= size.most &&
+           job->flops * rl_share(job, piece) <= most_launch_flops;
+}
+
+static int64_t grain_of(const rl_job *job, const rl_chunking *plan, int axis) {
+    return axis ? job->gpu.grain[axis] : plan->grain;
 }
 
 /* Shrinks the pieces until they fit, down to the job's grain or to single indices. The axis that
  * is outermost in memory goes first, so that transfers are long runs. */
-static void shrink(const rl_job *job, rl_grid *grid, int64_t slot_bytes, bool keep_grain) {
-    if (fits(job, grid, slot_bytes))
+static void shrink(const rl_job *job, rl_chunking *plan, slot_size size, bool keep_grain) {
+    rl_grid *grid = &plan->grid;
+    if (fits(job, plan, grid->piece, size))
         return;
     int order[RIDGE_MAX_DIMS] = {0};
-    const ridge_array *layout = &job->operands[0].array;
-    rl_memory_order(layout, order);
-    for (int place = 0; place < layout->ndim && !fits(job, grid, slot_bytes); place++) {
+    const int64_t places = job->axes > 1 ? job->operands[0].array.ndim : 1;
+    if (job->axes > 1)
+        rl_memory_order(&job->operands[0].array, order);
+    for (int place = 0; place < places && !fits(job, plan, grid->piece, size); place++) {
         const int axis = order[place];
         if (axis >= job->axes)
             continue;
-        const int64_t grain = keep_grain ? job->gpu.grain[axis] : 1;
+        const int64_t grain = keep_grain ? grain_of(job, plan, axis) : 1;
         int64_t low = 1, high = rl_ceil_div(grid->piece[axis], grain);
         while (low < high) {
             rl_grid trial = *grid;
             const int64_t middle = (low + high + 1) / 2;
             trial.piece[axis] = rl_min(middle * grain, grid->piece[axis]);
-            if (fits(job, &trial, slot_bytes))
+            if (fits(job, plan, trial.piece, size))
                 low = middle;
             else
                 high = middle - 1;
@@ -63,13 +91,13 @@ static void shrink(const rl_job *job, rl_grid *grid, int64_t slot_bytes, bool ke
     }
 }
 
-ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t room,
+ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t available,
                             rl_chunking *plan) {
     rl_grid largest = rl_whole_grid(job);
     for (int axis = 0; axis < job->axes; axis++)
-        rl_grid_limit(&largest, axis, job->gpu.most[axis], job->gpu.grain[axis]);
-    const int64_t wanted = rl_wanted_slot_bytes(context, staged_bytes(job, job->extent, false));
-    plan->whole_bytes = staged_bytes(job, job->extent, true);
+        rl_grid_limit(&largest, axis, job->gpu.most[axis], grain_of(job, plan, axis));
+    const int64_t wanted = rl_wanted_slot_bytes(context, staged_bytes(job, plan, job->extent, false));
+    plan->whole_bytes = staged_bytes(job, plan, job->extent, true);
 
     /* As memory gets short, give up the overlap first and full blocks last. */
     const struct {
@@ -77,17 +105,18 @@ ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t r
         bool keep_grain;
     } attempts[] = {{rl_wanted_slots(wanted), true}, {2, true}, {1, true}, {1, false}};
     for (int i = 0; i < RL_COUNT(attempts); i++) {
-        const int64_t share = (room - plan->whole_bytes) / attempts[i].slots;
+        const slot_size size = {wanted, (available - plan->whole_bytes) / attempts[i].slots};
         plan->grid = largest;
-        shrink(job, &plan->grid, rl_min(wanted, share), attempts[i].keep_grain);
-        plan->slot_bytes = staged_bytes(job, plan->grid.piece, false);
+        shrink(job, plan, size, attempts[i].keep_grain);
+        plan->scan_bytes = scan_bytes(job, plan, plan->grid.piece);
+        plan->slot_bytes = plan->scan_bytes + staged_bytes(job, plan, plan->grid.piece, false);
         plan->slots =
             plan->slot_bytes ? (int)rl_min(attempts[i].slots, rl_grid_count(&plan->grid)) : 0;
-        if (plan->whole_bytes + plan->slots * plan->slot_bytes <= room)
+        if (plan->whole_bytes + plan->slots * plan->slot_bytes <= available)
             return RIDGE_OK;
     }
     return RL_FAIL(context, RIDGE_ERROR_GPU_MEMORY,
                    "out of GPU memory: even in its smallest pieces the job needs %" PRId64
                    " bytes, and %" PRId64 " are available",
-                   plan->whole_bytes + plan->slot_bytes, room);
+                   plan->whole_bytes + plan->slot_bytes, available);
 }

@@ -28,9 +28,8 @@ static bool has_wide_units(const ridge_array *array) {
     return array->strides[inner] == size && bits % WIDE_UNIT == 0;
 }
 
-static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
-    ridge_array source = box_of(job, 0, box, &views[0]), target = box_of(job, 1, box, &views[1]);
+static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    ridge_array source = box_of(job, 0, tile->box, &tile->views[0]), target = box_of(job, 1, tile->box, &tile->views[1]);
     rl_simplify_pair(&source, &target);
     int64_t unit = ridge_type_size(target.type);
     if (has_wide_units(&source) && has_wide_units(&target)) {
@@ -123,10 +122,11 @@ static ridge_status copy_arrays(ridge_context *context, const char *source_name,
         context->report.device = RIDGE_DEVICE_CPU;
         return status;
     }
+    rl_operand operands[] = {{source_name, RL_INPUT, .array = *source},
+                             {target_name, RL_OUTPUT, .array = *target}};
     rl_job job = {
-        .operand_count = 2,
-        .operands = {{.name = source_name, .role = RL_INPUT, .array = *source},
-                     {.name = target_name, .role = RL_OUTPUT, .array = *target}},
+        .operand_count = RL_COUNT(operands),
+        .operands = operands,
         .gpu = {"strided copy", &rl_module_copy, "copy_strided", describe_launch, {0}, {0}},
     };
     rl_simplify_pair(&job.operands[0].array, &job.operands[1].array);
@@ -134,7 +134,7 @@ static ridge_status copy_arrays(ridge_context *context, const char *source_name,
     for (int axis = 0; axis < job.axes; axis++) {
         job.extent[axis] = job.gpu.most[axis] = job.operands[1].array.shape[axis];
         job.gpu.grain[axis] = axis == job.axes - 1 ? WIDE_UNIT : 1;
-        job.operands[0].reach[axis] = job.operands[1].reach[axis] = (rl_reach){1, 0, 1};
+        job.operands[0].halo[axis] = job.operands[1].halo[axis] = (rl_halo){1, 0, 1};
     }
     rl_grid grid;
     int64_t done = 0;

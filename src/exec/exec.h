@@ -3,8 +3,11 @@
 #define RL_EXEC_EXEC_H
 
 #include "exec/job.h"
+#include "tuning/sizes.h"
 
-/* ---- grid.c: boxes, and what they reach ---- */
+#include <string.h>
+
+/* ---- grid.c: boxes, and their windows in the operands ---- */
 
 /* A box cut into pieces of one size, numbered with the last axis running fastest. */
 typedef struct rl_grid {
@@ -13,13 +16,30 @@ typedef struct rl_grid {
     int axes;
 } rl_grid;
 
-/* The job's whole box in one piece. */
+static inline rl_box rl_whole_box(const rl_job *job) {
+    rl_box box = {0};
+    memcpy(box.count, job->extent, sizeof box.count);
+    return box;
+}
+
+/* That box in one piece. */
 rl_grid rl_whole_grid(const rl_job *job);
 int64_t rl_grid_count(const rl_grid *grid);
 rl_box rl_grid_box(const rl_grid *grid, int64_t index);
 
 /* Cuts `axis` into pieces of at most `most`: even ones, in multiples of `grain` if that fits. */
 void rl_grid_limit(rl_grid *grid, int axis, int64_t most, int64_t grain);
+
+static inline int64_t rl_operand_bytes(const rl_operand *operand) {
+    return operand->record_bytes ? operand->record_bytes * operand->array.shape[0]
+                                 : rl_dense_bytes(&operand->array);
+}
+
+/* The records that an operand's memory holds. */
+static inline int64_t rl_stored_rows(const rl_job *job, const rl_operand *operand) {
+    return rl_min(operand->array.shape[0],
+                  operand->role == RL_COMPACT ? job->filter->capacity : INT64_MAX);
+}
 
 /* Every operand, once. */
 double rl_job_bytes(const rl_job *job);
@@ -30,8 +50,9 @@ double rl_share(const rl_job *job, const int64_t *count);
 /* The operand's elements that `box` needs. first + count may pass the end of a wrapped axis. */
 rl_box rl_window(const rl_job *job, const rl_operand *operand, const rl_box *box);
 
-/* The most bytes that the window of any box of this size can have. */
-int64_t rl_window_bytes(const rl_job *job, const rl_operand *operand, const int64_t *count);
+/* The shape of the largest window that any box of this size can have. */
+void rl_largest_window(const rl_job *job, const rl_operand *operand, const int64_t *box_count,
+                       int64_t count[RIDGE_MAX_DIMS]);
 
 /* The part of `array` in a box that does not wrap. */
 ridge_array rl_slice(const ridge_array *array, const rl_box *box);
@@ -39,26 +60,25 @@ ridge_array rl_slice(const ridge_array *array, const rl_box *box);
 /* Makes `view` one of all of `array`. */
 void rl_set_view(rl_view *view, const ridge_array *array);
 
-/* ---- run.c, run_cpu.c, run_gpu.c ---- */
+/* ---- cpu.c, mirror.c, gpu.c ---- */
 
-/* How many threads are worth waking for this much work. */
-int rl_threads_worth(ridge_context *context, double flops, double bytes);
+/* Cuts `box` into the job's CPU tiles, and says how many threads are worth waking for them. `bytes`
+ * is rl_job_bytes. */
+rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, double bytes,
+                     int *threads);
 
-/* Cuts `box` into the job's CPU tiles, and says how many threads are worth waking for them. */
-rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, int *threads);
-
-/* Computes the pieces of `grid` from number `first` on. Every operand must be on the host. */
-ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid *grid,
+/* These compute the chunks from number `first` on, or with NULL the whole job. A filter goes on
+ * from the rows that it has kept. For the first, every operand must be on the host. */
+ridge_status rl_run_cpu(ridge_context *context, const rl_job *job, const rl_grid *chunks,
                         int64_t first);
+ridge_status rl_run_on_host(ridge_context *context, const rl_job *job, const rl_grid *chunks,
+                            int64_t first);
 
-/* A resident job is only queued. On failure, the first *done pieces of *grid are complete, and
+/* A resident job is only queued. On failure, the first *done of the *chunks are complete, and
  * nothing is left in flight. */
-ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *grid, int64_t *done);
+ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *chunks, int64_t *done);
 
-/* ---- capture.c: all but rl_is_captured need rl_gpu_enter ---- */
-
-/* Whether the caller's stream is being captured into a CUDA graph. */
-bool rl_is_captured(ridge_context *context);
+/* ---- capture.c: these need rl_gpu_enter ---- */
 
 /* Opens a step with rl_gpu_check_capture, and refuses the settings that a graph cannot honour. */
 ridge_status rl_check_stream(ridge_context *context);
@@ -79,8 +99,6 @@ ridge_status rl_upload_for_graph(ridge_context *context, const ridge_array *arra
 
 /* ---- fault.c ---- */
 
-ridge_status rl_fault_status(ridge_context *context, unsigned long long code);
-
 /* rl_collect_fault for a caller that has not entered the card. */
 ridge_status rl_take_fault(ridge_context *context);
 
@@ -89,27 +107,23 @@ ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card);
 ridge_status rl_collect_fault(ridge_context *context);
 void rl_free_fault(ridge_context *context);
 
-/* ---- roofs.c ---- */
-
-/* Passes over memory on the pool. Sizes are powers of two, from 2 MiB and from 16 KiB. */
-void rl_fill_on_cpu(ridge_context *context, char *data, int64_t bytes);
-void rl_read_on_cpu(ridge_context *context, char *data, int64_t bytes);
-
 /* ---- verify.c ---- */
 
-/* Runs the job's check over all its outputs. Every operand must be on the host. */
+/* Run the job's check over all its outputs. For the first, every operand must be on the host. */
 ridge_status rl_verify(ridge_context *context, const rl_job *job);
-
-/* ---- copy.c, pack.c ---- */
-
-/* Copies between host arrays of one shape and type, on as many threads as pay. */
-void rl_copy_host(ridge_context *context, const ridge_array *source, const ridge_array *target);
+ridge_status rl_verify_on_host(ridge_context *context, const rl_job *job);
 
 /* ---- alloc.c, temporaries.c ---- */
 
 /* rl_gpu_alloc, which gives up the ring if that makes room. */
 ridge_status rl_alloc_on_card(ridge_context *context, ridge_memory memory, int64_t bytes,
                               void **block);
+
+/* rl_temporaries, on the host whatever the call's device. */
+ridge_status rl_host_temporaries(ridge_context *context, ridge_array *arrays, int count);
+
+/* Frees what rl_alloc_for_call gave. */
+ridge_status rl_free_call_arrays(ridge_context *context);
 
 void rl_free_gpu_temporaries(ridge_context *context);
 

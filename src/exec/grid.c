@@ -6,8 +6,7 @@
 rl_grid rl_whole_grid(const rl_job *job) {
     rl_grid grid;
     grid.axes = job->axes;
-    memset(grid.whole.first, 0, sizeof grid.whole.first);
-    memcpy(grid.whole.count, job->extent, sizeof job->extent);
+    grid.whole = rl_whole_box(job);
     memcpy(grid.piece, job->extent, sizeof job->extent);
     return grid;
 }
@@ -50,7 +49,7 @@ void rl_grid_limit(rl_grid *grid, int axis, int64_t most, int64_t grain) {
 double rl_job_bytes(const rl_job *job) {
     double bytes = 0;
     for (int i = 0; i < job->operand_count; i++)
-        bytes += (double)rl_dense_bytes(&job->operands[i].array);
+        bytes += (double)rl_operand_bytes(&job->operands[i]);
     return bytes;
 }
 
@@ -61,8 +60,8 @@ double rl_share(const rl_job *job, const int64_t *count) {
     return share;
 }
 
-static int64_t reach_length(const rl_reach *reach, int64_t count) {
-    return (count - 1) * reach->step + reach->span;
+static int64_t window_length(const rl_halo *halo, int64_t count) {
+    return (count - 1) * halo->step + halo->span;
 }
 
 /* Shrinks or moves first..first+count-1 to the real indices that stand there. Every border maps
@@ -92,21 +91,20 @@ rl_box rl_window(const rl_job *job, const rl_operand *operand, const rl_box *box
     rl_box window = {0};
     memcpy(window.count, operand->array.shape, sizeof window.count);
     for (int axis = 0; axis < job->axes && operand->role != RL_WHOLE; axis++) {
-        const rl_reach *reach = &operand->reach[axis];
-        window.first[axis] = box->first[axis] * reach->step + reach->offset;
-        window.count[axis] = reach_length(reach, box->count[axis]);
+        const rl_halo *halo = &operand->halo[axis];
+        window.first[axis] = box->first[axis] * halo->step + halo->offset;
+        window.count[axis] = window_length(halo, box->count[axis]);
         resolve_border(operand->border, operand->array.shape[axis], &window.first[axis],
                        &window.count[axis]);
     }
     return window;
 }
 
-int64_t rl_window_bytes(const rl_job *job, const rl_operand *operand, const int64_t *count) {
-    ridge_array largest = operand->array;
+void rl_largest_window(const rl_job *job, const rl_operand *operand, const int64_t *box_count,
+                       int64_t count[RIDGE_MAX_DIMS]) {
+    memcpy(count, operand->array.shape, sizeof operand->array.shape);
     for (int axis = 0; axis < job->axes && operand->role != RL_WHOLE; axis++)
-        largest.shape[axis] =
-            rl_min(largest.shape[axis], reach_length(&operand->reach[axis], count[axis]));
-    return rl_dense_bytes(&largest);
+        count[axis] = rl_min(count[axis], window_length(&operand->halo[axis], box_count[axis]));
 }
 
 ridge_array rl_slice(const ridge_array *array, const rl_box *box) {

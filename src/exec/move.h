@@ -14,11 +14,11 @@ enum { RL_TO_SECOND_LEVEL = 2 };
 enum { RL_STREAMING_BYTES = 32 << 20 };
 
 /* Where a copy leaves its target. */
-typedef enum rl_destiny {
+typedef enum rl_cache_hint {
     RL_STAYS_CACHED,
     RL_LEAVES_CORE,    /* In the shared cache, from which the link reads fastest. */
     RL_GOES_TO_MEMORY, /* Other threads see it only after `fence`. */
-} rl_destiny;
+} rl_cache_hint;
 
 typedef struct rl_movers {
     void (*move)(char *target, int64_t target_stride, const char *source, int64_t source_stride,
@@ -26,7 +26,7 @@ typedef struct rl_movers {
     /* A copy out of the cache that bypasses it. Other threads see it only after `fence`. */
     void (*stream)(char *target, const char *source, int64_t bytes);
     /* A long copy whose source is far away. */
-    void (*relay)(char *target, const char *source, int64_t bytes, rl_destiny destiny);
+    void (*relay)(char *target, const char *source, int64_t bytes, rl_cache_hint cache_hint);
     void (*fence)(void);
     /* `chosen` has a bit for each row, and zeros after the last. */
     int64_t (*count)(const uint64_t *chosen, int64_t rows);

@@ -78,14 +78,14 @@ SIMD_INLINE void demote(const char *line) {
 
 /* Copies whole lines of the target, and asks for what lies `ahead` bytes further on. */
 SIMD_INLINE void copy_lines(char *target, const char *source, int64_t bytes, int64_t ahead,
-                            rl_destiny destiny) {
+                            rl_cache_hint cache_hint) {
     enum { SETTLED_BYTES = 1024 }; /* Stores this far back are complete. */
     const int64_t head = rl_min((int64_t)(-(uintptr_t)target % RL_CACHE_LINE), bytes);
     if (head)
         memcpy(target, source, (size_t)head);
     int64_t at = head - ahead;
     for (; at + RL_CACHE_LINE <= bytes; at += RL_CACHE_LINE) {
-        if (ahead && at + ahead < bytes && destiny == RL_GOES_TO_MEMORY) {
+        if (ahead && at + ahead < bytes && cache_hint == RL_GOES_TO_MEMORY) {
             __builtin_prefetch(source + (at + ahead));
         } else if (ahead && at + ahead < bytes) {
             __builtin_prefetch(source + (at + ahead), 0, RL_TO_SECOND_LEVEL);
@@ -95,11 +95,11 @@ SIMD_INLINE void copy_lines(char *target, const char *source, int64_t bytes, int
             continue;
         SIMD_UNROLL
         for (int i = 0; i < RL_CACHE_LINE; i += VEC_BYTES)
-            if (destiny == RL_GOES_TO_MEMORY)
+            if (cache_hint == RL_GOES_TO_MEMORY)
                 vec_stream(target + at + i, vec_load(source + at + i));
             else
                 vec_store(target + at + i, vec_load(source + at + i));
-        if (destiny == RL_LEAVES_CORE && at >= SETTLED_BYTES)
+        if (cache_hint == RL_LEAVES_CORE && at >= SETTLED_BYTES)
             demote(target + (at - SETTLED_BYTES));
     }
     if (at < bytes)
@@ -110,11 +110,11 @@ static void stream(char *target, const char *source, int64_t bytes) {
     copy_lines(target, source, bytes, 0, RL_GOES_TO_MEMORY);
 }
 
-static void relay(char *target, const char *source, int64_t bytes, rl_destiny destiny) {
+static void relay(char *target, const char *source, int64_t bytes, rl_cache_hint cache_hint) {
     enum { AHEAD = 2048 };
-    if (destiny == RL_STAYS_CACHED)
+    if (cache_hint == RL_STAYS_CACHED)
         copy_lines(target, source, bytes, AHEAD, RL_STAYS_CACHED);
-    else if (destiny == RL_LEAVES_CORE)
+    else if (cache_hint == RL_LEAVES_CORE)
         copy_lines(target, source, bytes, AHEAD, RL_LEAVES_CORE);
     else
         copy_lines(target, source, bytes, AHEAD, RL_GOES_TO_MEMORY);

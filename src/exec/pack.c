@@ -2,7 +2,6 @@
 
 #include "cpu/detect.h"
 #include "cpu/pool.h"
-#include "exec/exec.h"
 
 #include <string.h>
 
@@ -21,7 +20,7 @@ const rl_movers *rl_movers_of(const ridge_context *context) {
 
 void rl_start_copies(ridge_context *context, rl_copies *copies) {
     copies->context = context;
-    copies->destiny = RL_STAYS_CACHED;
+    copies->cache_hint = RL_STAYS_CACHED;
     copies->seconds = NULL;
     copies->count = 0;
 }
@@ -62,27 +61,27 @@ static void copy_elements(const rl_movers *movers, const rl_host_copy *copy, int
             copy_short_lines(movers, copy, copy->target + to, source, lines);
             count *= lines;
         } else if (relays) {
-            movers->relay(copy->target + to, source, count * width, copy->destiny);
+            movers->relay(copy->target + to, source, count * width, copy->cache_hint);
         } else {
             movers->move(copy->target + to, target_stride, source, source_stride, width, count);
         }
         element += count;
     }
-    if (copy->destiny == RL_GOES_TO_MEMORY)
+    if (copy->cache_hint == RL_GOES_TO_MEMORY)
         movers->fence();
 }
 
 typedef struct copy_run {
     rl_copies *copies;
-    void (*errand)(void *);
+    void (*host_work)(void *);
     void *argument;
 } copy_run;
 
 static void run_task(void *argument, int64_t task, int seat) {
     (void)seat;
     const copy_run *run = argument;
-    if (run->errand && task-- == 0) {
-        run->errand(run->argument);
+    if (run->host_work && task-- == 0) {
+        run->host_work(run->argument);
         return;
     }
     rl_host_copy *copy = run->copies->list;
@@ -96,12 +95,12 @@ static void run_task(void *argument, int64_t task, int seat) {
         copy->nanoseconds += (int64_t)(1e9 * (rl_now() - started));
 }
 
-void rl_run_copies(rl_copies *copies, void (*errand)(void *), void *argument) {
+void rl_run_copies(rl_copies *copies, void (*host_work)(void *), void *argument) {
     int64_t tasks = 0;
     for (int i = 0; i < copies->count; i++)
         tasks += copies->list[i].tasks;
     const int threads = tasks < LEAST_SHARED_TASKS ? 1 : rl_thread_limit(copies->context);
-    rl_parallel(run_task, &(copy_run){copies, errand, argument}, tasks + (errand != NULL), threads);
+    rl_parallel(run_task, &(copy_run){copies, host_work, argument}, tasks + (host_work != NULL), threads);
     for (const rl_host_copy *copy = copies->list; copy < copies->list + copies->count; copy++)
         if (copy->seconds)
             *copy->seconds += 1e-9 * (double)copy->nanoseconds / (double)rl_min(threads, tasks);
@@ -118,7 +117,7 @@ static rl_host_copy *list(rl_copies *copies, int64_t elements, int64_t width) {
                            .elements = elements,
                            .elements_per_task = per_task,
                            .tasks = rl_ceil_div(elements, per_task),
-                           .destiny = copies->destiny,
+                           .cache_hint = copies->cache_hint,
                            .seconds = copies->context->settings.timing ? copies->seconds : NULL};
     return copy;
 }
@@ -139,7 +138,7 @@ static rl_host_copy *list_arrays(rl_copies *copies, const ridge_array *source,
     return copy;
 }
 
-void rl_list_copy(rl_copies *copies, const ridge_array *source, const ridge_array *target) {
+static void list_copy(rl_copies *copies, const ridge_array *source, const ridge_array *target) {
     ridge_array from = *source, to = *target;
     rl_simplify_pair(&from, &to);
     list_arrays(copies, &from, &to);
@@ -155,8 +154,47 @@ static void list_pointed_rows(rl_copies *copies, const rl_operand *operand, cons
     copy->source_offset = window->first[1] * copy->width;
 }
 
+static void set_flattened(rl_host_copy *copy, const rl_operand *records, int64_t first, char *dense) {
+    const ridge_array *own = records->flattened;
+    const ridge_array flat = ridge_dense(dense, own->type, own->ndim, own->shape);
+    const bool is_written = rl_is_written(records->role);
+    set_arrays(copy, is_written ? &flat : own, is_written ? own : &flat);
+    *(is_written ? &copy->source_offset : &copy->target_offset) = -first * records->record_bytes;
+    copy->first = first;
+}
+
+void rl_copy_records(const ridge_context *context, const rl_operand *records, int64_t first,
+                     int64_t rows, char *dense) {
+    rl_host_copy copy = {.width = records->record_bytes, .cache_hint = RL_STAYS_CACHED};
+    set_flattened(&copy, records, first, dense);
+    copy_elements(rl_movers_of(context), &copy, first, first + rows);
+}
+
+static void list_records(rl_copies *copies, const rl_operand *records, const rl_box *window,
+                         const ridge_array *staged) {
+    const int64_t rows = window->count[0];
+    int64_t width = records->record_bytes;
+    if (records->flattened) {
+        set_flattened(list(copies, rows, width), records, window->first[0], staged->data);
+        return;
+    }
+    ridge_array own = rl_slice(&records->array, window), other = *staged;
+    /* Records that keep their gaps are one run of bytes. */
+    if (own.strides[0] == other.strides[0]) {
+        own.shape[0] = other.shape[0] = (rows - 1) * own.strides[0] + width;
+        own.strides[0] = other.strides[0] = width = 1;
+    }
+    const bool is_written = rl_is_written(records->role);
+    set_arrays(list(copies, own.shape[0], width), is_written ? &other : &own, is_written ? &own : &other);
+}
+
 void rl_list_window(rl_copies *copies, const rl_operand *operand, const rl_box *window,
                     const ridge_array *staged) {
+    if (operand->record_bytes) {
+        if (window->count[0])
+            list_records(copies, operand, window, staged);
+        return;
+    }
     if (operand->rows) {
         list_pointed_rows(copies, operand, window, staged);
         return;
@@ -177,55 +215,18 @@ void rl_list_window(rl_copies *copies, const rl_operand *operand, const rl_box *
         rl_list_window(copies, operand, &part, &rest);
         return;
     }
-    const ridge_array source = rl_slice(array, window);
-    ridge_array target = *staged;
-    memcpy(target.shape, source.shape, sizeof target.shape);
-    rl_list_copy(copies, &source, &target);
-}
-
-void rl_list_strand(rl_copies *copies, rl_cursor source, rl_cursor target, int64_t width,
-                    int64_t rows) {
-    rl_host_copy *copy = list(copies, rows, width);
-    copy->source = source.data;
-    copy->target = target.data;
-    copy->axes = 1;
-    copy->shape[0] = rows;
-    copy->source_strides[0] = source.stride;
-    copy->target_strides[0] = target.stride;
-}
-
-static void set_uneven(rl_host_copy *copy, const rl_strand *strand, int64_t first, char *dense) {
-    const ridge_array *uneven = strand->uneven;
-    const ridge_array even = ridge_dense(dense, uneven->type, uneven->ndim, uneven->shape);
-    const bool is_read = strand->role == RL_READ;
-    set_arrays(copy, is_read ? uneven : &even, is_read ? &even : uneven);
-    *(is_read ? &copy->target_offset : &copy->source_offset) = -first * strand->width;
-    copy->first = first;
-}
-
-void rl_list_uneven(rl_copies *copies, const rl_strand *strand, int64_t first, int64_t rows,
-                    char *dense) {
-    set_uneven(list(copies, rows, strand->width), strand, first, dense);
-}
-
-void rl_move_uneven(const ridge_context *context, const rl_strand *strand, int64_t first,
-                    int64_t rows, char *dense) {
-    rl_host_copy copy = {.width = strand->width, .destiny = RL_STAYS_CACHED};
-    set_uneven(&copy, strand, first, dense);
-    copy_elements(rl_movers_of(context), &copy, first, first + rows);
+    const ridge_array own = rl_slice(array, window);
+    ridge_array other = *staged;
+    memcpy(other.shape, own.shape, sizeof other.shape);
+    if (rl_is_written(operand->role))
+        list_copy(copies, &other, &own);
+    else
+        list_copy(copies, &own, &other);
 }
 
 void rl_copy_host(ridge_context *context, const ridge_array *source, const ridge_array *target) {
     rl_copies copies;
     rl_start_copies(context, &copies);
-    rl_list_copy(&copies, source, target);
-    rl_run_copies(&copies, NULL, NULL);
-}
-
-void rl_move_strand(ridge_context *context, rl_cursor source, rl_cursor target, int64_t width,
-                    int64_t rows) {
-    rl_copies copies;
-    rl_start_copies(context, &copies);
-    rl_list_strand(&copies, source, target, width, rows);
+    list_copy(&copies, source, target);
     rl_run_copies(&copies, NULL, NULL);
 }

@@ -3,7 +3,8 @@
 #ifndef RL_EXEC_PACK_H
 #define RL_EXEC_PACK_H
 
-#include "exec/rows.h"
+#include "exec/exec.h"
+#include "exec/move.h"
 
 #include <stdatomic.h>
 
@@ -16,7 +17,7 @@ typedef struct rl_host_copy {
     int64_t width, axes;
     int64_t shape[RIDGE_MAX_DIMS], source_strides[RIDGE_MAX_DIMS], target_strides[RIDGE_MAX_DIMS];
     int64_t first, elements, elements_per_task, tasks;
-    rl_destiny destiny;
+    rl_cache_hint cache_hint;
     double *seconds;
     _Atomic int64_t nanoseconds; /* Of all its tasks. */
 } rl_host_copy;
@@ -25,7 +26,7 @@ typedef struct rl_copies {
     ridge_context *context;
     /* For the copies that are listed next: where their targets are left, and to which of
      * the report's times they add, if any. */
-    rl_destiny destiny;
+    rl_cache_hint cache_hint;
     double *seconds;
     int count;
     rl_host_copy list[16]; /* A full list is run to make room. */
@@ -33,25 +34,17 @@ typedef struct rl_copies {
 
 void rl_start_copies(ridge_context *context, rl_copies *copies);
 
-/* Between arrays of one shape and type. */
-void rl_list_copy(rl_copies *copies, const ridge_array *source, const ridge_array *target);
-
-/* From a window of an operand, wrapped or not, to `staged`, which has the window's shape. */
+/* Between a window of an operand, wrapped or not, and `staged`, which has the window's shape: to the
+ * operand if it is written, and otherwise from it. */
 void rl_list_window(rl_copies *copies, const rl_operand *operand, const rl_box *window,
                     const ridge_array *staged);
 
-void rl_list_strand(rl_copies *copies, rl_cursor source, rl_cursor target, int64_t width,
-                    int64_t rows);
+/* Likewise between flattened records and dense memory, at once and on this thread. */
+void rl_copy_records(const ridge_context *context, const rl_operand *records, int64_t first,
+                     int64_t rows, char *dense);
 
-/* Some rows of an uneven strand: to `dense` if the strand is read, and otherwise from it. The
- * second form copies at once, on this thread. */
-void rl_list_uneven(rl_copies *copies, const rl_strand *strand, int64_t first, int64_t rows,
-                    char *dense);
-void rl_move_uneven(const ridge_context *context, const rl_strand *strand, int64_t first,
-                    int64_t rows, char *dense);
-
-/* Makes the listed copies, and empties the list. The calling thread first runs `errand`, unless it
+/* Makes the listed copies, and empties the list. The calling thread first runs `host_work`, unless it
  * is NULL, while the others copy. */
-void rl_run_copies(rl_copies *copies, void (*errand)(void *), void *argument);
+void rl_run_copies(rl_copies *copies, void (*host_work)(void *), void *argument);
 
 #endif

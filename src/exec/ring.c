@@ -33,21 +33,21 @@ ridge_status rl_ring_reserve(ridge_context *context, int64_t bytes) {
         ring->in_use = false;
     }
     const int64_t budget = context->settings.gpu_memory;
-    if (ring->bytes < bytes || (budget && context->gpu->held_bytes > budget))
+    if (context->gpu->ring_bytes < bytes || (budget && context->gpu->held_bytes > budget))
         rl_ring_trim(context);
-    if (ring->bytes >= bytes)
+    if (context->gpu->ring_bytes >= bytes)
         return RIDGE_OK;
     RL_TRY(rl_gpu_alloc(context, RIDGE_MEMORY_GPU, bytes, &ring->device));
-    ring->bytes = bytes;
+    context->gpu->ring_bytes = bytes;
     const ridge_status status = rl_gpu_alloc(context, RIDGE_MEMORY_PINNED, bytes, &ring->pinned);
     if (status)
         rl_ring_trim(context);
     return status;
 }
 
-int64_t rl_ring_room(const ridge_context *context) {
+int64_t rl_ring_budget(const ridge_context *context) {
     const int64_t budget = context->settings.gpu_memory;
-    const int64_t others = context->gpu->held_bytes - (context->ring ? context->ring->bytes : 0);
+    const int64_t others = context->gpu->held_bytes - context->gpu->ring_bytes;
     return budget ? rl_max(budget - others, 0) : INT64_MAX;
 }
 
@@ -57,10 +57,10 @@ void rl_ring_trim(ridge_context *context) {
         return;
     if (ring->in_use)
         rl_cuda.cuEventSynchronize(ring->fence);
-    rl_gpu_free(context, RIDGE_MEMORY_GPU, ring->bytes, ring->device);
-    rl_gpu_free(context, RIDGE_MEMORY_PINNED, ring->bytes, ring->pinned);
+    rl_gpu_free(context, RIDGE_MEMORY_GPU, context->gpu->ring_bytes, ring->device);
+    rl_gpu_free(context, RIDGE_MEMORY_PINNED, context->gpu->ring_bytes, ring->pinned);
     ring->device = ring->pinned = NULL;
-    ring->bytes = 0;
+    context->gpu->ring_bytes = 0;
     ring->in_use = false;
 }
 

@@ -7,8 +7,7 @@
 #include "exec/exec.h"
 #include "exec/pack.h"
 
-/* A ring has the first many slots where its chunks are large, and up to the second. */
-enum { RL_RING_SLOTS = 4, RL_MOST_SLOTS = 6, RL_STAGING_ALIGNMENT = 256 };
+enum { RL_STAGING_ALIGNMENT = 256 };
 
 /* Events around a chunk's upload, kernel and download, for `timing`. */
 enum { RL_MARK_START, RL_MARK_UPLOADED, RL_MARK_COMPUTED, RL_MARK_DOWNLOADED, RL_MARKS };
@@ -19,9 +18,9 @@ typedef struct rl_slot {
 } rl_slot;
 
 typedef struct rl_ring {
-    /* Twins: an offset into one stands for the same offset into the other. */
+    /* Twins: an offset into one stands for the same offset into the other. Each has
+     * gpu->ring_bytes. */
     void *pinned, *device;
-    int64_t bytes;
     /* Recorded on the context's stream, for the slots to wait on. After a call that returned
      * without waiting, it marks when the memory is free again. */
     void *fence;
@@ -45,44 +44,67 @@ void rl_ring_destroy(ridge_context *context);
 ridge_status rl_mark(ridge_context *context, int slot, int which, void *stream);
 ridge_status rl_add_elapsed(ridge_context *context, int slot, int which, double *seconds);
 
-/* How large a slot should be, for a job that stages this much in all. */
-int64_t rl_wanted_slot_bytes(ridge_context *context, int64_t staged_bytes);
-
-/* How many slots of that size. */
-int rl_wanted_slots(int64_t slot_bytes);
-
 /* How large the ring may be within the budget. */
-int64_t rl_ring_room(const ridge_context *context);
+int64_t rl_ring_budget(const ridge_context *context);
 
 /* A job's chunks on their way through the ring. Chunk i has slot i % slots. Each stage takes the
  * chunks in order, on the calling thread. */
-typedef struct rl_flow {
+typedef struct rl_pipeline {
     void *run;
     int slots;
     int64_t slot_bytes;
-    int64_t chunks; /* `land` may lower it to just past its chunk; later ones may be in flight. */
+    int64_t chunks; /* `await` may lower it to just past its chunk; later ones may be in flight. */
     void (*pack)(void *run, int64_t chunk, rl_copies *copies);
     ridge_status (*queue)(void *run, int64_t chunk); /* The upload, the kernel and the download. */
-    ridge_status (*land)(void *run, int64_t chunk);  /* Waits for those. */
+    ridge_status (*await)(void *run, int64_t chunk);  /* Waits for those. */
     void (*unpack)(void *run, int64_t chunk, rl_copies *copies);
     int64_t done; /* The chunks that are complete, after a failure too. */
-} rl_flow;
+} rl_pipeline;
 
-ridge_status rl_run_flow(ridge_context *context, rl_flow *flow);
+ridge_status rl_run_pipeline(ridge_context *context, rl_pipeline *pipeline);
 
 /* Waits for a slot's chunk on `stream`, and adds its times to the report. */
 ridge_status rl_await_slot(ridge_context *context, int slot, void *stream);
 
+/* ---- chunks.c ---- */
+
+/* Whether records travel with their gaps. Reading small ones costs less than packing around them. */
+static inline bool rl_keeps_gaps(const rl_operand *records) {
+    const int64_t stride = records->array.strides[0], width = records->record_bytes;
+    return width && !records->flattened && stride >= width &&
+           stride <= (records->role == RL_INPUT ? 2 * width : width);
+}
+
+static inline int64_t rl_staged_stride(const rl_operand *records) {
+    return rl_keeps_gaps(records) ? records->array.strides[0] : records->record_bytes;
+}
+
+/* Whether kernels use the job's pinned records in place, over the link. */
+bool rl_maps_pinned(const rl_job *job);
+
+/* Whether an operand is copied to or from the GPU, rather than used in place. */
+static inline bool rl_is_staged(const rl_operand *operand, bool maps_pinned) {
+    const ridge_memory memory = operand->array.memory;
+    return memory != RIDGE_MEMORY_GPU &&
+           !(maps_pinned && memory == RIDGE_MEMORY_PINNED && rl_keeps_gaps(operand));
+}
+
+/* Of a window of that shape. */
+int64_t rl_staged_bytes(const rl_operand *operand, const int64_t *count);
+
 /* How a job is cut for the GPU, and where its pieces lie in the ring. */
 typedef struct rl_chunking {
+    bool maps_pinned;
+    int64_t grain; /* Along the first axis. The caller sets it, and the above. */
     rl_grid grid;
-    int slots;           /* 0 if every operand that is cut is resident. */
+    int slots;           /* 0 if nothing that is cut is staged, and the job is no filter. */
     int64_t whole_bytes; /* The RL_WHOLE host operands, at the ring's start. */
     int64_t slot_bytes;  /* The slots follow them. */
+    int64_t scan_bytes;  /* A filter's own, at the start of each. */
 } rl_chunking;
 
-/* Chooses chunks that overlap well and need at most `room` bytes of ring. */
-ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t room,
+/* Chooses chunks that overlap well and need no more of the ring than is available. */
+ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t available,
                             rl_chunking *plan);
 
 #endif

@@ -36,33 +36,43 @@ static ridge_status reserve_on_gpu(ridge_context *context, int64_t bytes, void *
     return status;
 }
 
-ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int count) {
-    int64_t bytes = RL_STAGING_ALIGNMENT, unpadded = 0;
+/* With `block` NULL, only measures them. */
+static int64_t lay_out(ridge_array *arrays, int count, char *block, ridge_memory memory) {
+    int64_t used = 0;
     for (int i = 0; i < count; i++) {
-        unpadded += rl_dense_bytes(&arrays[i]);
-        bytes += rl_round_up(rl_dense_bytes(&arrays[i]), RL_STAGING_ALIGNMENT);
+        if (block) {
+            arrays[i].data = block + used;
+            arrays[i].memory = memory;
+            rl_make_dense(&arrays[i]);
+        }
+        used += rl_round_up(rl_dense_bytes(&arrays[i]), RL_STAGING_ALIGNMENT);
     }
+    return used + RL_STAGING_ALIGNMENT;
+}
+
+ridge_status rl_host_temporaries(ridge_context *context, ridge_array *arrays, int count) {
+    RL_TRY(rl_reserve(context, &context->host_temporaries, lay_out(arrays, count, NULL, 0)));
+    lay_out(arrays, count, context->host_temporaries.data, RIDGE_MEMORY_HOST);
+    return RIDGE_OK;
+}
+
+ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int count) {
+    int64_t bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += rl_dense_bytes(&arrays[i]);
     /* Under a budget, most of it is left to the ring. */
     const int64_t budget = context->settings.gpu_memory;
-    const bool must_use_gpu = context->settings.device == RIDGE_DEVICE_GPU;
-    bool on_gpu = context->call.device == RIDGE_DEVICE_GPU && (!budget || unpadded <= budget / 4) &&
-                  (must_use_gpu || rl_bytes_in(&context->placement->work, RIDGE_MEMORY_GPU) > 0);
-    void *block = NULL;
-    if (on_gpu) {
-        const ridge_status status = reserve_on_gpu(context, bytes, &block);
-        if (status == RIDGE_ERROR_ARGUMENT ||
-            (must_use_gpu && (status == RIDGE_ERROR_GPU || status == RIDGE_ERROR_MEMORY)))
-            return status;
-        on_gpu = !status;
-    }
-    if (!on_gpu)
-        RL_TRY(rl_reserve(context, &context->host_temporaries, bytes));
-    char *next = on_gpu ? block : context->host_temporaries.data;
-    for (int i = 0; i < count; i++) {
-        arrays[i].data = next;
-        arrays[i].memory = on_gpu ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
-        rl_make_dense(&arrays[i]);
-        next += rl_round_up(rl_dense_bytes(&arrays[i]), RL_STAGING_ALIGNMENT);
-    }
+    const bool needs_gpu = rl_needs_gpu(context);
+    if (context->call.device != RIDGE_DEVICE_GPU || (budget && bytes > budget / 4) ||
+        (!needs_gpu && rl_bytes_in(&context->placement->work, RIDGE_MEMORY_GPU) == 0))
+        return rl_host_temporaries(context, arrays, count);
+    void *block;
+    const ridge_status status = reserve_on_gpu(context, lay_out(arrays, count, NULL, 0), &block);
+    if (status == RIDGE_ERROR_ARGUMENT ||
+        (needs_gpu && (status == RIDGE_ERROR_GPU || status == RIDGE_ERROR_MEMORY)))
+        return status;
+    if (status)
+        return rl_host_temporaries(context, arrays, count);
+    lay_out(arrays, count, block, RIDGE_MEMORY_GPU);
     return RIDGE_OK;
 }

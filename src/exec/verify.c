@@ -14,7 +14,7 @@ typedef struct check_run {
     ridge_context *context;
     const rl_job *job;
     rl_grid tiles;
-    rl_view views[RL_MAX_OPERANDS];
+    rl_view *views;
     rl_difference *worst;            /* One for each seat. */
     _Atomic int64_t taken, finished; /* Tiles. */
     atomic_bool cancelled;
@@ -75,13 +75,15 @@ static void check_tiles(void *argument, int64_t task, int seat) {
 
 ridge_status rl_verify(ridge_context *context, const rl_job *job) {
     check_run run = {.context = context, .job = job};
-    const rl_box whole = rl_whole_grid(job).whole;
+    const rl_box whole = rl_whole_box(job);
     int threads;
-    run.tiles = rl_cpu_tiles(context, job, &whole, &threads);
+    run.tiles = rl_cpu_tiles(context, job, &whole, rl_job_bytes(job), &threads);
+    RL_TRY(rl_reserve(context, &context->thread_scratch,
+                      threads * (int64_t)sizeof *run.worst + job->operand_count * (int64_t)sizeof *run.views));
+    run.worst = context->thread_scratch.data;
+    run.views = (rl_view *)(run.worst + threads);
     for (int i = 0; i < job->operand_count; i++)
         rl_set_view(&run.views[i], &job->operands[i].array);
-    RL_TRY(rl_reserve(context, &context->thread_scratch, threads * (int64_t)sizeof *run.worst));
-    run.worst = context->thread_scratch.data;
     for (int seat = 0; seat < threads; seat++)
         run.worst[seat] = (rl_difference){0};
 

@@ -1,4 +1,5 @@
-/* From a request's addresses to the executor's strands. */
+/* From a request's addresses to the executor's operands. */
+#include "expr/launch.h"
 #include "expr/pass.h"
 
 #include <string.h>
@@ -6,83 +7,105 @@
 /* Fields are read together, gaps and all, only in structs that are smaller than any page. */
 enum { MOST_RECORD_BYTES = 1024 };
 
-static bool is_field(const rl_strand *strand) {
-    return strand->width < strand->stride && strand->stride <= MOST_RECORD_BYTES;
+static bool is_field(const rl_strided *buffer) {
+    return buffer->width < buffer->stride && buffer->stride <= MOST_RECORD_BYTES;
 }
 
 /* Widens `record` to hold `field`, if both lie within one struct. */
-static bool absorb(rl_strand *record, const rl_strand *field) {
-    const int64_t offset = (int64_t)((uintptr_t)field->data - (uintptr_t)record->data);
-    const int64_t low = rl_min(offset, 0), high = rl_max(offset + field->width, record->width);
-    if (record->uneven || record->stride != field->stride || high - low > record->stride)
+static bool absorb(rl_operand *record, const rl_strided *field) {
+    const int64_t offset = (int64_t)((uintptr_t)field->data - (uintptr_t)record->array.data);
+    const int64_t low = rl_min(offset, 0);
+    const int64_t high = rl_max(offset + field->width, record->record_bytes);
+    if (record->flattened || record->array.strides[0] != field->stride || high - low > field->stride)
         return false;
-    record->data += low;
-    record->width = high - low;
+    record->array.data = (char *)record->array.data + low;
+    record->record_bytes = high - low;
     return true;
 }
 
-static rl_strand strand_of_input(const ridge_table *table, int input) {
-    return rl_strand_of(&table->columns[input / 2], input % 2, table->memory);
+rl_strided rl_strided_input(const rl_request *request, int input) {
+    return rl_strided_in(&request->table->columns[input / 2],
+                         request->layouts ? &request->layouts[input / 2] : NULL, input % 2,
+                         request->table->memory);
 }
 
-static void bind_inputs(rl_routine *routine, const ridge_table *table) {
+static int add_operand(rl_routine *routine, const rl_strided *buffer, rl_role role) {
+    rl_set_records(&routine->operands[routine->operand_count], buffer, role, routine->rows,
+                   routine->block);
+    return routine->operand_count++;
+}
+
+static void bind_inputs(rl_routine *routine, const rl_request *request) {
     bool has_fields = false;
     for (int i = 0; i < routine->input_count; i++) {
-        const rl_strand field = strand_of_input(table, routine->inputs[i]);
-        int strand = is_field(&field) ? 0 : routine->strand_count;
-        while (strand < routine->strand_count && !absorb(&routine->strands[strand], &field))
-            strand++;
-        if (strand == routine->strand_count)
-            routine->strands[routine->strand_count++] = field;
+        const rl_strided field = rl_strided_input(request, routine->inputs[i]);
+        int operand = is_field(&field) ? 0 : routine->operand_count;
+        while (operand < routine->operand_count && !absorb(&routine->operands[operand], &field))
+            operand++;
+        if (operand == routine->operand_count)
+            add_operand(routine, &field, RL_INPUT);
         else
             has_fields = true;
-        routine->places[routine->inputs[i]] = (rl_place_of_input){strand, 0};
+        routine->places[routine->inputs[i]] = (rl_place_of_input){operand, 0};
     }
     for (int i = 0; i < routine->input_count && has_fields; i++) {
         rl_place_of_input *place = &routine->places[routine->inputs[i]];
-        place->offset =
-            strand_of_input(table, routine->inputs[i]).data - routine->strands[place->strand].data;
+        place->offset = rl_strided_input(request, routine->inputs[i]).data -
+                        (char *)routine->operands[place->operand].array.data;
     }
 }
 
-/* Whether a raw store begins, on both sides, where the latest strand's store ends. */
+/* Whether a raw store begins, on both sides, where the latest operand's store ends. */
 static bool continues(const rl_routine *routine, const rl_store *latest, const rl_store *store,
-                      const rl_strand *next) {
+                      const rl_strided *next) {
     if (!latest || latest->node >= 0 || store->node >= 0)
         return false;
-    const rl_strand *strand = &routine->strands[latest->strand];
+    const ridge_array *array = &routine->operands[latest->operand].array;
+    const int64_t width = routine->operands[latest->operand].record_bytes;
     const rl_place_of_input *from = &routine->places[latest->input];
     const rl_place_of_input *place = &routine->places[store->input];
-    return place->strand == from->strand && place->offset == from->offset + strand->width &&
-           next->data == strand->data + strand->width && next->stride == strand->stride &&
-           strand->width + next->width <= strand->stride;
+    return place->operand == from->operand && place->offset == from->offset + width &&
+           next->data == (char *)array->data + width && next->stride == array->strides[0] &&
+           width + next->width <= next->stride;
 }
 
-void rl_bind_pass(rl_pass *pass) {
+static void bind_stores(rl_pass *pass) {
     const rl_request *request = pass->request;
     rl_routine *routine = &pass->routine;
-    routine->strand_count = 0;
-    bind_inputs(routine, request->table);
     const rl_store *latest = NULL;
     for (int i = 0; i < routine->store_count; i++) {
         rl_store *store = &routine->stores[i];
         const rl_target *target = &request->targets[store->target];
-        rl_strand strand = rl_strand_of(&target->column, store->is_nulls, target->memory);
+        const rl_strided buffer =
+            rl_strided_in(&target->column, target->layout, store->is_nulls, target->memory);
         const bool stays =
             request->keeps_places || pass->keep == RL_ALWAYS || target->takes == RL_TAKES_FLAG;
-        strand.role = stays ? RL_WRITTEN : RL_COMPACTED;
-        store->strand = -1;
+        store->operand = -1;
         if (store->node < 0 && request->in_place &&
-            strand_of_input(request->table, store->input).data == strand.data)
+            rl_strided_input(request, store->input).data == buffer.data)
             continue;
-        if (strand.data && continues(routine, latest, store, &strand)) {
-            routine->strands[latest->strand].width += strand.width;
+        if (buffer.data && continues(routine, latest, store, &buffer)) {
+            routine->operands[latest->operand].record_bytes += buffer.width;
             continue;
         }
-        store->strand = routine->strand_count;
-        routine->strands[routine->strand_count++] = strand;
+        store->operand = add_operand(routine, &buffer, stays ? RL_OUTPUT : RL_COMPACT);
         latest = store;
     }
+}
+
+void rl_bind_pass(rl_pass *pass, int64_t rows) {
+    rl_routine *routine = &pass->routine;
+    routine->operand_count = 0;
+    routine->rows = rows;
+    routine->block = routine->reduces ? RL_FOLDED_ROWS : RL_ROW_THREADS;
+    bind_inputs(routine, pass->request);
+    bind_stores(pass);
+    if (!routine->reduces)
+        return;
+    routine->partials = routine->operand_count++;
+    routine->operands[routine->partials] = (rl_operand){
+        "partial results", RL_REDUCE, .halo = {{1, 0, 1}},
+        .array = ridge_matrix(NULL, RIDGE_I64, rl_ceil_div(rows, routine->block), routine->fold_count)};
 }
 
 /* Fills `records` and `bytes`, unless they are NULL. Returns how many bytes the text has. */
@@ -104,10 +127,10 @@ static int64_t pack_column(const ridge_table *table, const ridge_column *column,
 }
 
 /* Lays the columns out from `block` on, or only measures them if it is NULL. */
-static int64_t pack_columns(rl_pass *pass, int64_t rows, char *block) {
+static int64_t pack_columns(rl_pass *pass, char *block) {
     rl_routine *routine = &pass->routine;
     const ridge_table *table = pass->request->table;
-    const int64_t width = sizeof(rl_packed_text);
+    const int64_t width = sizeof(rl_packed_text), rows = routine->rows;
     int64_t used = 0;
     for (int i = 0; i < routine->node_count; i++) {
         const rl_node *node = &pass->program.nodes[routine->nodes[i]];
@@ -117,11 +140,9 @@ static int64_t pack_columns(rl_pass *pass, int64_t rows, char *block) {
         if (!rl_holds_pointers(column))
             continue;
         char *records = block ? block + used : NULL;
-        if (block) {
-            routine->packed[node->detail].strand = routine->strand_count;
-            routine->strands[routine->strand_count++] =
-                (rl_strand){records, width, width, RL_READ, RIDGE_MEMORY_PINNED, column->name};
-        }
+        const rl_strided buffer = {records, width, width, RIDGE_MEMORY_PINNED, column->name};
+        if (block)
+            routine->packed[node->detail].operand = add_operand(routine, &buffer, RL_INPUT);
         const int64_t bytes = pack_column(table, column, rows, (rl_packed_text *)records,
                                           block ? records + rows * width : NULL);
         used += rl_round_up(rows * width + bytes, RL_CACHE_LINE);
@@ -129,9 +150,9 @@ static int64_t pack_columns(rl_pass *pass, int64_t rows, char *block) {
     return used;
 }
 
-ridge_status rl_pack_text(rl_pass *pass, int64_t rows) {
+ridge_status rl_pack_text(rl_pass *pass) {
     RL_TRY(rl_reserve_array(pass->context, &pass->packed_text, RIDGE_MEMORY_PINNED,
-                            pack_columns(pass, rows, NULL)));
-    pack_columns(pass, rows, pass->packed_text.data);
+                            pack_columns(pass, NULL)));
+    pack_columns(pass, pass->packed_text.data);
     return RIDGE_OK;
 }

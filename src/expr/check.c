@@ -1,5 +1,4 @@
 /* Comparing what a pass gave with the reference, row by row. */
-#include "exec/pack.h"
 #include "expr/pass.h"
 #include "expr/reference.h"
 
@@ -11,7 +10,7 @@
 /* A reduction by the reference. */
 typedef struct tally {
     rl_total total;
-    long double magnitude, error;
+    double magnitude, error;
     bool is_doubtful;
 } tally;
 
@@ -23,6 +22,7 @@ typedef struct checking {
     ridge_status status;
     int64_t kept, failed_row;
     const rl_total *before;
+    const ridge_array *layouts; /* Of `table`. */
     ridge_column *targets;
     rl_named_truth *scopes[2];
     tally *tallies;
@@ -33,25 +33,33 @@ enum { CHECKED_ROWS_PER_POLL = 1024 };
 
 typedef enum fate { DROPPED, KEPT, FAILS, UNKNOWN } fate;
 
-static void copy_to_host(rl_arena *arena, ridge_column *column, ridge_memory memory, int64_t rows) {
+static void copy_to_host(rl_arena *arena, ridge_column *column, const ridge_array *layout,
+                         ridge_memory memory, int64_t rows) {
     for (int nulls = 0; nulls <= (column->nulls != NULL); nulls++) {
-        const rl_strand from = rl_strand_of(column, nulls, memory);
-        const rl_strand to = {rl_take(arena, rows * from.width), from.width, from.width};
-        ridge_status status = RIDGE_OK;
-        if (from.uneven)
-            rl_move_uneven(arena->context, &from, 0, rows, to.data);
-        else
-            status = rl_copy_strand(arena->context, &from, &to, rows);
-        if (status)
-            rl_give_up(arena, status);
+        const rl_strided from = rl_strided_in(column, layout, nulls, memory);
+        rl_operand records = {0};
+        rl_set_records(&records, &from, RL_INPUT, rows, 1);
+        void *dense = rl_take(arena, rows * from.width);
+        rl_check_in_attempt(arena, rl_fetch_records(arena->context, &records, rows, dense));
         if (nulls) {
-            column->nulls = (uint8_t *)to.data;
+            column->nulls = dense;
         } else {
-            column->data = to.data;
-            column->stride = to.stride;
-            column->reserved[RL_LAYOUT] = 0;
+            column->data = dense;
+            column->stride = 0;
         }
     }
+}
+
+/* The column from a row on, as far as that one row goes. */
+static ridge_column at_row(const ridge_column *column, const ridge_array *layout, int64_t row) {
+    ridge_column rest = rl_column_from(column, layout ? 0 : row);
+    for (int64_t axis = layout ? layout->ndim : 0; axis-- > 0; row /= layout->shape[axis])
+        rest.data = (char *)rest.data + row % layout->shape[axis] * layout->strides[axis];
+    return rest;
+}
+
+static bool needs_snapshot(const rl_request *request) {
+    return request->table->memory == RIDGE_MEMORY_GPU || request->in_place;
 }
 
 static void take_snapshot(void *argument) {
@@ -60,16 +68,16 @@ static void take_snapshot(void *argument) {
     ridge_column *columns = RL_TAKE(c->arena, ridge_column, table->column_count);
     for (int64_t i = 0; i < table->column_count; i++) {
         columns[i] = table->columns[i];
-        copy_to_host(c->arena, &columns[i], table->memory, table->rows);
+        copy_to_host(c->arena, &columns[i], c->layouts ? &c->layouts[i] : NULL, table->memory, table->rows);
     }
     table->columns = columns;
 }
 
 ridge_status rl_snapshot(const rl_request *request, rl_arena *arena, ridge_table *table) {
     *table = *request->table;
-    if (table->memory != RIDGE_MEMORY_GPU && !request->in_place)
+    if (!needs_snapshot(request))
         return RIDGE_OK;
-    return rl_attempt(arena, take_snapshot, &(checking){.table = table, .arena = arena});
+    return rl_attempt(arena, take_snapshot, &(checking){.table = table, .arena = arena, .layouts = request->layouts});
 }
 
 static _Noreturn void disagree(const checking *c, int64_t row, const char *what) {
@@ -116,9 +124,10 @@ static fate follow_row(const checking *c, int64_t index, rl_row *row) {
         if (!rl_read_cell(&table->columns[valid], index).integer)
             return DROPPED;
     }
-    for (int64_t i = 0; i < table->column_count; i++)
-        c->scopes[0][i] =
-            (rl_named_truth){table->columns[i].name, rl_truth_of_cell(&table->columns[i], index)};
+    for (int64_t i = 0; i < table->column_count; i++) {
+        const ridge_column column = at_row(&table->columns[i], c->layouts ? &c->layouts[i] : NULL, index);
+        c->scopes[0][i] = (rl_named_truth){column.name, rl_truth_of_cell(&column, 0)};
+    }
     *row =
         (rl_row){c->scopes[0], table->column_count, c->pass->parameters, c->pass->parameter_count};
     fate result = KEPT;
@@ -172,8 +181,10 @@ static void check_targets(checking *c, int64_t index, int64_t place, const rl_ro
         rl_truth truth = {.cell.integer = is_flag ? row != NULL : c->request->first_row + index};
         if (target->takes >= 0)
             truth = as_stored(c, target, row);
-        const rl_cell got =
-            rl_read_cell(&c->targets[i], is_flag || c->request->keeps_places ? index : place);
+        const ridge_column column =
+            at_row(&c->targets[i], target->memory == RIDGE_MEMORY_GPU ? NULL : target->layout,
+                   is_flag || c->request->keeps_places ? index : place);
+        const rl_cell got = rl_read_cell(&column, 0);
         if (!agrees(c, &got, &truth))
             disagree(c, index, target->column.name);
     }
@@ -193,20 +204,20 @@ static void add_to_tally(tally *t, rl_reduction reduction, const rl_truth *truth
         else if (is_first || wants_less == (cell->integer < total->integer))
             total->integer = cell->integer;
     } else if (sums) {
-        total->real = is_first ? cell->real : total->real + cell->real;
+        rl_add_real_to_total(total, cell->real);
         t->magnitude += fabs(cell->real);
         t->error += truth->error;
     } else {
         if (is_first || isnan(cell->real) ||
             (wants_less ? cell->real < total->real : cell->real > total->real))
             total->real = cell->real;
-        t->error = fmaxl(t->error, truth->error);
+        t->error = fmax(t->error, truth->error);
     }
 }
 
 static void check_totals(checking *c) {
-    /* The longest chain of additions within a tile, on either device. */
-    const long double chain = 128 + (long double)c->table->rows * LDBL_EPSILON / DBL_EPSILON;
+    /* The longest chain of additions within a block, on either device. */
+    const double chain = 128;
     for (int64_t i = 0; i < c->pass->output_count; i++) {
         const tally *t = &c->tallies[i];
         const rl_total *got = &c->request->totals[i];
@@ -215,9 +226,11 @@ static void check_totals(checking *c) {
         if (has_value && !rl_is_real(c->pass->outputs[i].kind)) {
             is_right &= got->integer == t->total.integer && got->carry == t->total.carry;
         } else if (has_value && !(t->magnitude > DBL_MAX)) {
-            const long double size = t->magnitude + (t->magnitude > 0 ? fabsl(got->real) : 0);
-            rl_compare(&c->worst, (double)got->real, (double)t->total.real,
-                       (double)(t->error + chain * DBL_EPSILON * size));
+            const bool sums = c->request->reductions[i] < RL_REDUCE_MIN;
+            const double value = sums ? rl_real_total_over(got, 1) : got->real;
+            const double size = t->magnitude + (t->magnitude > 0 ? fabs(value) : 0);
+            rl_compare(&c->worst, value, sums ? rl_real_total_over(&t->total, 1) : t->total.real,
+                       t->error + chain * DBL_EPSILON * size);
             is_right &= c->worst.share_of_bound <= 1;
         }
         if (!is_right && !t->is_doubtful)
@@ -246,7 +259,7 @@ static void prepare(checking *c) {
         const bool stays = request->keeps_places || target->takes == RL_TAKES_FLAG;
         c->targets[i] = target->column;
         if (target->memory == RIDGE_MEMORY_GPU)
-            copy_to_host(c->arena, &c->targets[i], target->memory,
+            copy_to_host(c->arena, &c->targets[i], target->layout, target->memory,
                          stays ? c->table->rows : c->kept);
     }
 }
@@ -292,7 +305,8 @@ static void check_rows(void *argument) {
 ridge_status rl_check_pass(const rl_pass *pass, const ridge_table *table, const rl_total *before,
                            ridge_status status, int64_t kept, rl_arena *arena) {
     ridge_report *report = &pass->context->report;
-    checking c = {pass, pass->request, table, arena, status, kept, report->failed_row, before};
+    checking c = {pass, pass->request, table, arena, status, kept, report->failed_row, before,
+                  needs_snapshot(pass->request) ? NULL : pass->request->layouts};
     const ridge_status outcome = rl_attempt(arena, check_rows, &c);
     report->largest_difference = fmax(report->largest_difference, c.worst.largest);
     report->share_of_bound = fmax(report->share_of_bound, c.worst.share_of_bound);

@@ -53,11 +53,36 @@ void rl_type_range(ridge_type type, int64_t *low, int64_t *high) {
     *low = is_signed(type) ? -*high - 1 : 0;
 }
 
-rl_strand rl_strand_of(const ridge_column *column, bool nulls, ridge_memory memory) {
+rl_strided rl_strided_of(const ridge_column *column, bool nulls, ridge_memory memory) {
     if (nulls)
-        return (rl_strand){(char *)column->nulls, 1, 1, RL_READ, memory, column->name};
-    return (rl_strand){column->data, rl_stride(column), rl_element_bytes(column), RL_READ,
-                       memory,       column->name,      rl_uneven(column)};
+        return (rl_strided){(char *)column->nulls, 1, 1, memory, column->name};
+    return (rl_strided){column->data, rl_stride(column), rl_element_bytes(column), memory,
+                        column->name};
+}
+
+rl_strided rl_strided_in(const ridge_column *column, const ridge_array *layout, bool nulls,
+                         ridge_memory memory) {
+    rl_strided buffer = rl_strided_of(column, nulls, memory);
+    if (layout && layout->ndim > 1)
+        buffer.flattened = layout;
+    else if (layout)
+        buffer.stride = layout->strides[0];
+    return buffer;
+}
+
+void rl_set_records(rl_operand *operand, const rl_strided *buffer, rl_role role, int64_t rows,
+                    int64_t block) {
+    operand->name = buffer->name;
+    operand->role = role;
+    operand->array.data = buffer->data;
+    operand->array.type = RIDGE_U8;
+    operand->array.memory = buffer->memory;
+    operand->array.ndim = 1;
+    operand->array.shape[0] = rows;
+    operand->array.strides[0] = buffer->stride;
+    operand->halo[0] = (rl_halo){block, 0, block};
+    operand->record_bytes = buffer->width;
+    operand->flattened = buffer->flattened;
 }
 
 static const char *flaw_of(const ridge_column *column, int64_t rows) {
@@ -69,7 +94,7 @@ static const char *flaw_of(const ridge_column *column, int64_t rows) {
         return "needs a width from 1 to 1048576";
     if (!bytes)
         return "has no valid form and type";
-    if (column->reserved[RL_LAYOUT])
+    if (column->reserved[1])
         return "sets a reserved field";
     if (rows && !column->data)
         return "has NULL data";
@@ -152,19 +177,9 @@ ridge_text rl_read_text(const ridge_column *column, const char *element) {
         break;                                                                                     \
     }
 
-static const char *element_of(const ridge_column *column, int64_t row) {
-    const ridge_array *uneven = rl_uneven(column);
-    if (!uneven)
-        return (const char *)column->data + row * rl_stride(column);
-    int64_t offset = 0;
-    for (int64_t axis = uneven->ndim - 1; axis >= 0; row /= uneven->shape[axis--])
-        offset += row % uneven->shape[axis] * uneven->strides[axis];
-    return (const char *)uneven->data + offset;
-}
-
 rl_cell rl_read_cell(const ridge_column *column, int64_t row) {
     rl_cell cell = {.kind = rl_kind_of(column), .is_null = column->nulls && column->nulls[row]};
-    const char *element = element_of(column, row);
+    const char *element = (const char *)column->data + row * rl_stride(column);
     if (cell.is_null)
         return cell;
     if (cell.kind == RL_TEXT)

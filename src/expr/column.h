@@ -2,7 +2,7 @@
 #ifndef RL_EXPR_COLUMN_H
 #define RL_EXPR_COLUMN_H
 
-#include "exec/rows.h"
+#include "exec/job.h"
 #include "expr/syntax.h"
 
 /* Holds any stored integer, and any sum of them. */
@@ -38,20 +38,8 @@ static inline bool rl_holds_pointers(const ridge_column *column) {
 
 int64_t rl_element_bytes(const ridge_column *column);
 
-/* In the library's own columns reserved[RL_LAYOUT] is 0, RL_REPEATS if all rows are one element, or
- * else an rl_strand's `uneven`. */
-enum { RL_LAYOUT = 1, RL_REPEATS = 1 };
-
-static inline bool rl_repeats(const ridge_column *column) {
-    return column->reserved[RL_LAYOUT] == RL_REPEATS;
-}
-
-static inline const ridge_array *rl_uneven(const ridge_column *column) {
-    return rl_repeats(column) ? NULL : (const ridge_array *)(intptr_t)column->reserved[RL_LAYOUT];
-}
-
 static inline int64_t rl_stride(const ridge_column *column) {
-    return column->stride || rl_repeats(column) ? column->stride : rl_element_bytes(column);
+    return column->stride ? column->stride : rl_element_bytes(column);
 }
 
 /* Whether their elements are stored alike, whatever they stand for. */
@@ -63,8 +51,27 @@ ridge_column rl_column_of_kind(const char *name, rl_kind kind);
 /* The values of an integer type, as far as i64 has them. */
 void rl_type_range(ridge_type type, int64_t *low, int64_t *high);
 
-/* A column's values, or its NULL flags, to be read. */
-rl_strand rl_strand_of(const ridge_column *column, bool nulls, ridge_memory memory);
+/* A strided buffer: the same few bytes of every row, such as a column or some fields of a struct. */
+typedef struct rl_strided {
+    char *data;
+    int64_t stride, width;
+    ridge_memory memory;
+    const char *name;             /* For messages. */
+    const ridge_array *flattened; /* As in rl_operand. `stride` is then `width`. */
+} rl_strided;
+
+/* A column's values, or its NULL flags. */
+rl_strided rl_strided_of(const ridge_column *column, bool nulls, ridge_memory memory);
+
+/* The same for a column whose values may be laid out as an array's elements instead: see
+ * rl_request.layouts. `layout` may be NULL. */
+rl_strided rl_strided_in(const ridge_column *column, const ridge_array *layout, bool nulls,
+                         ridge_memory memory);
+
+/* Makes a zeroed operand, or one that has been set before, stand for the buffer's first rows, of
+ * which a job's index takes `block`. */
+void rl_set_records(rl_operand *operand, const rl_strided *buffer, rl_role role, int64_t rows,
+                    int64_t block);
 
 /* Fills *table from the caller's, and checks it. With `has_data` false, all but its rows. */
 ridge_status rl_read_table(ridge_context *context, const char *name, const ridge_table *given,
@@ -74,7 +81,7 @@ ridge_status rl_read_table(ridge_context *context, const char *name, const ridge
 int64_t rl_find_column(const ridge_column *columns, int64_t count, const char *name,
                        int64_t likely);
 
-/* An even column from row `first` on. */
+/* The column from row `first` on. */
 ridge_column rl_column_from(const ridge_column *column, int64_t first);
 
 /* For the loops over rows on the calling thread, which follow a step whose progress is all told:

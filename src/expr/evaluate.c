@@ -1,5 +1,7 @@
 /* The CPU's evaluator. It takes a block of rows through every node before the next block, so that
  * all values but the inputs and the outputs stay in the first-level cache. */
+#include "exec/move.h"
+#include "expr/launch.h"
 #include "expr/schedule.h"
 
 #include <string.h>
@@ -11,26 +13,32 @@ enum {
 
 typedef struct block {
     const rl_pass *pass;
-    const rl_row_tile *tile;
+    const rl_tile *tile;
     const rl_loops *loops;
     const rl_movers *movers;
     char *scratch;
     const void **lanes;  /* For each node. */
-    int64_t first, rows; /* Within the tile. */
+    int64_t first, rows;
     int64_t kept_before, kept;
     uint64_t chosen[RL_BLOCK / 64]; /* A bit for each row that is kept. */
 } block;
 
-static rl_cursor cursor_of(const block *b, int input) {
+/* Where a block's rows are. */
+typedef struct cursor {
+    char *data;
+    int64_t stride;
+} cursor;
+
+static cursor cursor_of(const block *b, int input) {
     const rl_place_of_input *place = &b->pass->routine.places[input];
-    const rl_cursor *cursor = &b->tile->cursors[place->strand];
-    return (rl_cursor){cursor->data + b->first * cursor->stride + place->offset, cursor->stride};
+    const rl_view *view = &b->tile->views[place->operand];
+    return (cursor){rl_row_of(view, b->first) + place->offset, view->strides[0]};
 }
 
 /* Lanes that lie in memory as they are needed are used there. */
 static const void *load(const block *b, const rl_node *node, char *slot) {
     const ridge_column *column = &b->pass->inputs[node->detail / 2];
-    const rl_cursor from = cursor_of(b, node->detail);
+    const cursor from = cursor_of(b, node->detail);
     if (node->lane == RL_LANE_TEXT) {
         const uint8_t *is_read = b->lanes[node->arguments[0]];
         for (int64_t i = 0; i < b->rows; i++)
@@ -64,7 +72,7 @@ static void take_leaf(const block *b, const rl_evaluation_step *s) {
     } else if (node->op == RL_OP_CONSTANT) {
         b->movers->move(slot, width, (const char *)&node->constant, 0, width, b->rows);
     } else {
-        const int64_t first = b->pass->request->first_row + b->tile->first + b->first;
+        const int64_t first = b->pass->request->first_row + b->first;
         for (int64_t i = 0; i < b->rows; i++)
             ((int64_t *)slot)[i] = first + i;
     }
@@ -74,63 +82,63 @@ static void raise_faults(const block *b, int node, rl_fault_kind kind) {
     const uint8_t *truths = b->lanes[node];
     const uint8_t *found = node == RL_NEVER ? NULL : memchr(truths, 1, (size_t)b->rows);
     if (found)
-        rl_raise(b->tile->fault, kind, b->tile->first + b->first + (found - truths));
+        rl_raise(b->tile->fault, kind, b->first + (found - truths));
 }
 
 /* A step's slot, or the output itself where the lanes would only be copied there. */
 static char *place_for(const block *b, const rl_evaluation_step *s) {
     if (s->store >= 0 && !b->tile->streams) {
-        const int strand = b->pass->routine.stores[s->store].strand;
-        const rl_strand *output = &b->pass->routine.strands[strand];
-        const rl_cursor *to = &b->tile->cursors[strand];
-        if (output->role == RL_WRITTEN && output->width == s->width && to->stride == s->width)
-            return to->data + b->first * s->width;
+        const int operand = b->pass->routine.stores[s->store].operand;
+        const rl_operand *output = &b->pass->routine.operands[operand];
+        const rl_view *to = &b->tile->views[operand];
+        if (output->role == RL_OUTPUT && output->record_bytes == s->width && to->strides[0] == s->width)
+            return rl_row_of(to, b->first);
     }
     return b->scratch + s->slot;
 }
 
 static void store(const block *b, const rl_store *s) {
-    const rl_strand *strand = &b->pass->routine.strands[s->strand];
-    const rl_cursor to = b->tile->cursors[s->strand];
-    const rl_cursor from = s->node < 0
+    const rl_operand *operand = &b->pass->routine.operands[s->operand];
+    const rl_view *view = &b->tile->views[s->operand];
+    const cursor to = {rl_row_of(view, b->first), view->strides[0]};
+    const cursor from = s->node < 0
                                ? cursor_of(b, s->input)
-                               : (rl_cursor){(char *)b->lanes[s->node],
+                               : (cursor){(char *)b->lanes[s->node],
                                              rl_lane_bytes(b->pass->program.nodes[s->node].lane)};
-    const int64_t width = strand->width;
-    if (strand->role == RL_COMPACTED)
-        b->movers->compress(to.data + b->kept_before * width, from.data, from.stride, width,
+    const int64_t width = operand->record_bytes;
+    if (operand->role == RL_COMPACT)
+        b->movers->compress(view->data + b->kept_before * width, from.data, from.stride, width,
                             b->chosen, b->rows, b->kept);
     else if (b->tile->streams && from.stride == width && to.stride == width)
-        b->movers->stream(to.data + b->first * width, from.data, b->rows * width);
-    else if (from.data != to.data + b->first * to.stride)
-        b->movers->move(to.data + b->first * to.stride, to.stride, from.data, from.stride, width,
-                        b->rows);
+        b->movers->stream(to.data, from.data, b->rows * width);
+    else if (from.data != to.data)
+        b->movers->move(to.data, to.stride, from.data, from.stride, width, b->rows);
 }
 
 /* Asks for the inputs of a later block, a few lines before each step. Memory then works all the
  * time, and not only during the steps that read it. */
 typedef struct lookahead {
-    const rl_cursor *cursors;
-    int strand_count, strand;
+    const rl_view *views;
+    int input_count, input;
     int64_t lines_per_step, row;
     uintptr_t next;
     int64_t left;
 } lookahead;
 
-static bool is_swept(const rl_cursor *cursor) {
-    return cursor->stride > 0 && cursor->stride <= RL_CACHE_LINE;
+static bool is_swept(const rl_view *view) {
+    return view->strides[0] > 0 && view->strides[0] <= RL_CACHE_LINE;
 }
 
-static lookahead plan_lookahead(const rl_row_job *job, const rl_row_tile *tile, int steps) {
-    lookahead ahead = {tile->cursors};
+static lookahead plan_lookahead(const rl_routine *routine, const rl_tile *tile, int steps) {
+    lookahead ahead = {tile->views};
     int64_t bytes = 0;
-    for (; ahead.strand_count < job->strand_count; ahead.strand_count++) {
-        if (job->strands[ahead.strand_count].role != RL_READ)
+    for (; ahead.input_count < routine->operand_count; ahead.input_count++) {
+        if (routine->operands[ahead.input_count].role != RL_INPUT)
             break;
-        const rl_cursor *cursor = &tile->cursors[ahead.strand_count];
-        bytes += is_swept(cursor) ? cursor->stride * RL_BLOCK : 0;
+        const rl_view *view = &tile->views[ahead.input_count];
+        bytes += is_swept(view) ? view->strides[0] * RL_BLOCK : 0;
     }
-    if (job->rows >= LEAST_SWEPT_ROWS)
+    if (routine->rows >= LEAST_SWEPT_ROWS)
         ahead.lines_per_step = rl_ceil_div(bytes / RL_CACHE_LINE, rl_max(steps, 1));
     return ahead;
 }
@@ -138,11 +146,11 @@ static lookahead plan_lookahead(const rl_row_job *job, const rl_row_tile *tile, 
 static inline void look_ahead(lookahead *ahead) {
     for (int64_t bytes = ahead->lines_per_step * RL_CACHE_LINE; bytes > 0;) {
         if (!ahead->left) {
-            if (ahead->strand == ahead->strand_count)
+            if (ahead->input == ahead->input_count)
                 return;
-            const rl_cursor *cursor = &ahead->cursors[ahead->strand++];
-            ahead->next = (uintptr_t)cursor->data + (uintptr_t)(ahead->row * cursor->stride);
-            ahead->left = is_swept(cursor) ? RL_BLOCK * cursor->stride : 0;
+            const rl_view *view = &ahead->views[ahead->input++];
+            ahead->next = (uintptr_t)view->data + (uintptr_t)((ahead->row - view->first[0]) * view->strides[0]);
+            ahead->left = is_swept(view) ? RL_BLOCK * view->strides[0] : 0;
         }
         const int64_t now = rl_min(bytes, ahead->left);
 #pragma GCC unroll 4
@@ -157,13 +165,14 @@ static inline void look_ahead(lookahead *ahead) {
 /* Streaming is fast only in whole cache lines, and so are vectors in the cache. So the first block
  * ends where a line of a streamed output does, or of a filter's input. Folds, whose order that
  * would change, come with neither. */
-static int64_t first_block_rows(const rl_row_job *job, const rl_row_tile *tile) {
-    const bool is_worth = job->filters ? tile->rows >= LEAST_SWEPT_ROWS : tile->streams;
-    for (int i = 0; i < job->strand_count && is_worth; i++) {
-        const int64_t stride = tile->cursors[i].stride;
-        const int64_t past = (int64_t)((uintptr_t)tile->cursors[i].data % RL_CACHE_LINE);
-        if (job->strands[i].role == (job->filters ? RL_READ : RL_WRITTEN) && stride > 0 &&
-            past % stride == 0)
+static int64_t first_block_rows(const rl_job *job, const rl_tile *tile, int64_t first, int64_t rows) {
+    const bool is_worth = job->filter ? rows >= LEAST_SWEPT_ROWS : tile->streams;
+    for (int i = 0; i < job->operand_count && is_worth; i++) {
+        const int64_t stride = tile->views[i].strides[0];
+        if (job->operands[i].role != (job->filter ? RL_INPUT : RL_OUTPUT) || stride <= 0)
+            continue;
+        const int64_t past = (int64_t)((uintptr_t)rl_row_of(&tile->views[i], first) % RL_CACHE_LINE);
+        if (past % stride == 0)
             return RL_BLOCK - past / stride;
     }
     return RL_BLOCK;
@@ -178,33 +187,39 @@ static void choose_rows(block *b) {
     b->kept = b->movers->count(b->chosen, b->rows);
 }
 
-int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *scratch) {
+static void fold_rows(const block *b) {
+    const rl_routine *routine = &b->pass->routine;
+    int64_t *partial = (int64_t *)rl_row_of(&b->tile->views[routine->partials], b->first / RL_FOLDED_ROWS);
+    for (int i = 0; i < routine->fold_count; i++) {
+        const rl_fold *fold = &routine->folds[i];
+        const rl_lane lane = b->pass->program.nodes[fold->node].lane;
+        if (b->first % RL_FOLDED_ROWS == 0)
+            partial[i] = rl_fold_identity(fold->op, lane == RL_LANE_F64).integer;
+        b->loops->fold[fold->op][lane](&partial[i], b->lanes[fold->node], NULL, NULL, NULL, b->rows);
+    }
+}
+
+void rl_evaluate_tile(const rl_job *job, const rl_tile *tile) {
     const rl_pass *pass = job->plan;
     const rl_routine *routine = &pass->routine;
     const rl_schedule *plan = routine->schedule;
-    const rl_node *nodes = pass->program.nodes;
-    const void **lanes = scratch;
-    block b = {pass,    tile,  rl_loops_of(pass->context),          rl_movers_of(pass->context),
-               scratch, lanes, .rows = rl_min(RL_BLOCK, tile->rows)};
+    const int64_t first = rl_first_row(routine, tile->box), rows = rl_rows_in(routine, tile->box);
+    const void **lanes = tile->scratch;
+    block b = {pass, tile, rl_loops_of(pass->context), rl_movers_of(pass->context), tile->scratch, lanes, first, rl_min(RL_BLOCK, rows)};
     for (int i = 0; i < plan->resident; i++)
         take_leaf(&b, &plan->steps[i]);
-    int64_t *partial = tile->partial;
-    for (int i = 0; i < routine->fold_count; i++) {
-        const rl_fold *fold = &routine->folds[i];
-        partial[i] = rl_fold_identity(fold->op, nodes[fold->node].lane == RL_LANE_F64).integer;
-    }
-    lookahead ahead = plan_lookahead(job, tile, plan->computing + 1);
-    b.rows = first_block_rows(job, tile);
-    for (; b.first < tile->rows; b.first += b.rows, b.rows = RL_BLOCK) {
-        b.rows = rl_min(b.rows, tile->rows - b.first);
+    lookahead ahead = plan_lookahead(routine, tile, plan->computing + 1);
+    b.rows = first_block_rows(job, tile, first, rows);
+    for (; b.first < first + rows; b.first += b.rows, b.rows = RL_BLOCK) {
+        b.rows = rl_min(b.rows, first + rows - b.first);
         ahead.row = b.first + ROWS_AHEAD;
-        ahead.strand = 0;
+        ahead.input = 0;
         ahead.left = 0;
         memset(b.chosen, 0xff, sizeof b.chosen);
         for (const rl_evaluation_step *s = plan->steps + plan->resident;
              s < plan->steps + plan->count; s++) {
             if (!s->loop) {
-                const rl_cursor from = s->input < 0 ? (rl_cursor){0} : cursor_of(&b, s->input);
+                const cursor from = s->input < 0 ? (cursor){0} : cursor_of(&b, s->input);
                 lanes[s->node] = from.data;
                 if (from.stride != s->width)
                     take_leaf(&b, s);
@@ -219,17 +234,15 @@ int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *s
         look_ahead(&ahead);
         raise_faults(&b, routine->overflow, RL_FAULT_OVERFLOW);
         raise_faults(&b, pass->zero_divisor, RL_FAULT_ZERO_DIVISOR);
-        if (job->filters)
+        if (job->filter)
             choose_rows(&b);
         for (int i = 0; i < routine->store_count; i++)
-            if (routine->stores[i].strand >= 0)
+            if (routine->stores[i].operand >= 0)
                 store(&b, &routine->stores[i]);
-        for (int i = 0; i < routine->fold_count; i++) {
-            const rl_fold *fold = &routine->folds[i];
-            b.loops->fold[fold->op][nodes[fold->node].lane](&partial[i], lanes[fold->node], NULL,
-                                                            NULL, NULL, b.rows);
-        }
+        if (routine->reduces)
+            fold_rows(&b);
         b.kept_before += b.kept;
     }
-    return b.kept_before;
+    if (job->filter)
+        *tile->kept = b.kept_before;
 }

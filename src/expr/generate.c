@@ -1,7 +1,8 @@
 /* Writing a pass as one GPU kernel. The source depends on the program's shape and on how the
- * strands lie in memory. Constants travel as arguments, and nothing of the user's text enters it.
+ * operands lie in memory. Constants travel as arguments, and nothing of the user's text enters it.
  */
 #include "core/hash.h"
+#include "expr/launch.h"
 #include "expr/pass.h"
 
 #include <inttypes.h>
@@ -24,15 +25,14 @@ typedef struct rl_generated {
     int items, shared_bytes;
     int *words; /* For each node, where its constants begin. */
     int word_count;
-    uint64_t *constants;
 } rl_generated;
 
 typedef struct writer {
     rl_pass *pass;
-    const rl_row_job *job;
-    const rl_placing *placings;
+    const rl_job *job;
+    const rl_view *views;
     rl_generated *made;
-    int64_t *staged; /* For each strand, its place in shared memory, or 0. */
+    int64_t *staged; /* For each operand, its place in shared memory, or 0. */
     int64_t list;    /* The place of the kept rows' lists. */
     char *text;
     int64_t length, room;
@@ -85,16 +85,20 @@ __attribute__((format(printf, 2, 3))) static void put(writer *w, const char *for
     va_end(arguments);
 }
 
+static int64_t shift_of(const rl_view *view) {
+    return (int64_t)((uintptr_t)view->data % 16);
+}
+
 /* The widest access that `width` bytes at this offset of every row allow. */
-static int unit_of(const writer *w, int strand, int64_t offset, int64_t width) {
-    const rl_placing *placing = &w->placings[strand];
-    const int64_t bits = (placing->shift + offset) | placing->stride | width | 16;
+static int unit_of(const writer *w, int operand, int64_t offset, int64_t width) {
+    const rl_view *view = &w->views[operand];
+    const int64_t bits = (shift_of(view) + offset) | view->strides[0] | width | 16;
     return (int)(bits & -bits);
 }
 
 static void put_address(writer *w, rl_place_of_input place) {
-    put(w, "in%d + row * %" PRId64 "%s + %" PRId64, place.strand, w->placings[place.strand].stride,
-        w->staged[place.strand] ? "" : "LL", place.offset);
+    put(w, "in%d + row * %" PRId64 "%s + %" PRId64, place.operand, w->views[place.operand].strides[0],
+        w->staged[place.operand] ? "" : "LL", place.offset);
 }
 
 static void put_load(writer *w, int index) {
@@ -107,12 +111,12 @@ static void put_load(writer *w, int index) {
     const ridge_column *column = &w->pass->inputs[node->detail / 2];
     rl_place_of_input place = w->pass->routine.places[node->detail];
     if (node->lane == RL_LANE_I128) {
-        put(w, "load<Int128, %d>(", unit_of(w, place.strand, place.offset, 16));
+        put(w, "load<Int128, %d>(", unit_of(w, place.operand, place.offset, 16));
         put_address(w, place);
     } else if (node->lane != RL_LANE_TEXT) {
         const ridge_type type = node->lane == RL_LANE_BOOL ? RIDGE_U8 : column->type;
         put(w, "load<%s, %d>(", stored_types[type],
-            unit_of(w, place.strand, place.offset, ridge_type_size(type)));
+            unit_of(w, place.operand, place.offset, ridge_type_size(type)));
         put_address(w, place);
     } else if (rl_holds_pointers(column)) {
         put(w, "load<Text, 8>(");
@@ -171,24 +175,24 @@ static void put_nodes(writer *w) {
 
 static int raw_unit(const writer *w, const rl_store *store) {
     const rl_place_of_input *from = &w->pass->routine.places[store->input];
-    const int64_t width = w->job->strands[store->strand].width;
-    return (int)rl_min(unit_of(w, store->strand, 0, width),
-                       unit_of(w, from->strand, from->offset, width));
+    const int64_t width = w->job->operands[store->operand].record_bytes;
+    return (int)rl_min(unit_of(w, store->operand, 0, width),
+                       unit_of(w, from->operand, from->offset, width));
 }
 
-static bool has_role(const writer *w, const rl_store *store, rl_strand_role role) {
-    return store->strand >= 0 && w->job->strands[store->strand].role == role;
+static bool has_role(const writer *w, const rl_store *store, rl_role role) {
+    return store->operand >= 0 && w->job->operands[store->operand].role == role;
 }
 
 /* Lanes that each moved a whole row of such a store would write far apart. */
 static bool is_moved_by_units(const writer *w, const rl_store *store) {
-    return has_role(w, store, RL_COMPACTED) && store->node < 0 &&
-           raw_unit(w, store) < w->job->strands[store->strand].width;
+    return has_role(w, store, RL_COMPACT) && store->node < 0 &&
+           raw_unit(w, store) < w->job->operands[store->operand].record_bytes;
 }
 
 /* The stores of a role for `row`, but for those that are moved by units. In place, all is read
  * before anything is written. */
-static void put_stores(writer *w, rl_strand_role role) {
+static void put_stores(writer *w, rl_role role) {
     const rl_routine *routine = &w->pass->routine;
     const bool holds_raw = w->job->in_place;
     for (int i = 0; i < routine->store_count && holds_raw; i++) {
@@ -197,7 +201,7 @@ static void put_stores(writer *w, rl_strand_role role) {
             continue;
         const int unit = raw_unit(w, store);
         put(w, "const auto raw%d = load<Units<%" PRId64 ", %d>, %d>(", i,
-            w->job->strands[store->strand].width, unit, unit);
+            w->job->operands[store->operand].record_bytes, unit, unit);
         put_address(w, routine->places[store->input]);
         put(w, ");\n");
     }
@@ -206,12 +210,12 @@ static void put_stores(writer *w, rl_strand_role role) {
         const bool is_raw = store->node < 0;
         if (!has_role(w, store, role) || is_moved_by_units(w, store))
             continue;
-        const int64_t width = w->job->strands[store->strand].width;
-        put(w, "%s<%" PRId64 ", %d>(p.strands[%d] + (%s) * %" PRId64 ", ",
+        const int64_t width = w->job->operands[store->operand].record_bytes;
+        put(w, "%s<%" PRId64 ", %d>(p.operands[%d] + (%s) * %" PRId64 ", ",
             is_raw && !holds_raw ? "move_bytes" : "store", width,
-            is_raw ? raw_unit(w, store) : unit_of(w, store->strand, 0, width), store->strand,
-            role == RL_COMPACTED ? "kept.place + i" : "tile + row",
-            w->placings[store->strand].stride);
+            is_raw ? raw_unit(w, store) : unit_of(w, store->operand, 0, width), store->operand,
+            role == RL_COMPACT ? "kept.place + i" : "tile + row",
+            w->views[store->operand].strides[0]);
         if (is_raw && !holds_raw)
             put_address(w, routine->places[store->input]);
         else
@@ -221,21 +225,21 @@ static void put_stores(writer *w, rl_strand_role role) {
 }
 
 static void put_inputs(writer *w) {
-    for (int i = 0; i < w->job->strand_count; i++) {
-        const rl_strand *strand = &w->job->strands[i];
-        const int64_t stride = w->placings[i].stride;
-        if (strand->role != RL_READ)
+    for (int i = 0; i < w->job->operand_count; i++) {
+        const rl_operand *operand = &w->job->operands[i];
+        const int64_t stride = w->views[i].strides[0];
+        if (operand->role != RL_INPUT)
             continue;
         if (!w->staged[i]) {
-            put(w, "const char *in%d = p.strands[%d] + tile * %" PRId64 ";\n", i, i, stride);
+            put(w, "const char *in%d = p.operands[%d] + tile * %" PRId64 ";\n", i, i, stride);
             continue;
         }
         put(w, "char *in%d = shared_memory<char>() + %" PRId64 ";\n", i, w->staged[i]);
         put(w,
             "stage_bytes<%" PRId64 ", ITEMS * RL_ROW_THREADS * %" PRId64
-            ">(in%d, p.strands[%d] + tile * %" PRId64 ", (rows - 1) * %" PRId64 " + %" PRId64
+            ">(in%d, p.operands[%d] + tile * %" PRId64 ", (rows - 1) * %" PRId64 " + %" PRId64
             ");\n",
-            w->placings[i].shift, stride, i, i, stride, stride, strand->width);
+            shift_of(&w->views[i]), stride, i, i, stride, stride, operand->record_bytes);
     }
     put(w, "sync_copies();\n");
 }
@@ -247,8 +251,8 @@ static const char *fold_type(const writer *w, const rl_fold *fold) {
 /* Items past the end are computed too, so that no branch parts their loads. Whatever lies in shared
  * memory will do for that, unless it is a pointer. */
 static bool can_pass_end(const writer *w) {
-    for (int i = 0; i < w->job->strand_count; i++)
-        if (w->job->strands[i].role == RL_READ && !w->staged[i])
+    for (int i = 0; i < w->job->operand_count; i++)
+        if (w->job->operands[i].role == RL_INPUT && !w->staged[i])
             return false;
     return !w->pass->routine.reads_pointers;
 }
@@ -267,7 +271,7 @@ static void put_row_loop(writer *w) {
             (uint64_t)rl_fold_identity(fold->op, is_real).integer);
         put(w, "auto fold%d = constant<%s>(&start%d);\n", i, fold_type(w, fold), i);
     }
-    const int unrolled = w->job->filters ? w->made->items : 4;
+    const int unrolled = w->job->filter ? w->made->items : 4;
     put(w, "unsigned kept_items = 0;\n#pragma unroll %d\n", is_light(w) ? unrolled : 1);
     put(w,
         "for (int item = 0; item < ITEMS; item++) {\n"
@@ -282,7 +286,7 @@ static void put_row_loop(writer *w) {
     if (pass->zero_divisor != RL_NEVER)
         put(w, "if (n%d) rl_raise(p.header.fault, RL_FAULT_ZERO_DIVISOR, first + row);\n",
             pass->zero_divisor);
-    put_stores(w, RL_WRITTEN);
+    put_stores(w, RL_OUTPUT);
     for (int i = 0; i < routine->fold_count; i++) {
         const rl_fold *fold = &routine->folds[i];
         put(w, "fold%d = %s<%s>(fold%d, n%d);\n", i, operations[fold->op].name, fold_type(w, fold),
@@ -292,9 +296,9 @@ static void put_row_loop(writer *w) {
     for (int i = 0; i < routine->fold_count; i++) {
         const char *type = fold_type(w, &routine->folds[i]);
         put(w,
-            "fold_block(p.header.partials + 8 * (blockIdx.x * %dLL + %d), fold%d, "
+            "fold_block(p.operands[%d] + 8 * (blockIdx.x * %dLL + %d), fold%d, "
             "[](%s a, %s b) { return %s(a, b); });\n",
-            routine->fold_count, i, i, type, type, operations[routine->folds[i].op].name);
+            routine->partials, routine->fold_count, i, i, type, type, operations[routine->folds[i].op].name);
     }
 }
 
@@ -308,49 +312,49 @@ static void put_compaction(writer *w) {
     for (int i = 0; i < routine->store_count; i++) {
         const rl_store *store = &routine->stores[i];
         if (!is_moved_by_units(w, store)) {
-            stores_by_rows |= has_role(w, store, RL_COMPACTED);
+            stores_by_rows |= has_role(w, store, RL_COMPACT);
             continue;
         }
         const rl_place_of_input *from = &routine->places[store->input];
-        const int64_t stride = w->placings[store->strand].stride;
+        const int64_t stride = w->views[store->operand].strides[0];
         put(w,
-            "move_listed<%" PRId64 ", %d>(p.strands[%d] + kept.place * %" PRId64 ", %" PRId64
+            "move_listed<%" PRId64 ", %d>(p.operands[%d] + kept.place * %" PRId64 ", %" PRId64
             ", in%d + %" PRId64 ", %" PRId64 ", kept.list, kept.count);\n",
-            w->job->strands[store->strand].width, raw_unit(w, store), store->strand, stride, stride,
-            from->strand, from->offset, w->placings[from->strand].stride);
+            w->job->operands[store->operand].record_bytes, raw_unit(w, store), store->operand, stride, stride,
+            from->operand, from->offset, w->views[from->operand].strides[0]);
     }
     if (!stores_by_rows)
         return;
     put(w, "#pragma unroll 1\nfor (int i = threadIdx.x %% WARP; i < kept.count; i += WARP) {\n"
            "const int row = kept.list[i];\n");
     put_nodes(w);
-    put_stores(w, RL_COMPACTED);
+    put_stores(w, RL_COMPACT);
     put(w, "}\n");
 }
 
 /* A tile's share of shared memory. Tiles that look back are few and large, so that they wait less;
  * the others are small, so that the last ones end together. */
-static int64_t wanted_tile_bytes(const rl_row_job *job) {
+static int64_t wanted_tile_bytes(const rl_job *job) {
     const rl_pass *pass = job->plan;
     return 1024 *
-           rl_knobs(pass->context)[job->filters ? RL_KNOB_FILTER_TILE_KIB : RL_KNOB_MAP_TILE_KIB];
+           rl_knobs(pass->context)[job->filter ? RL_KNOB_FILTER_TILE_KIB : RL_KNOB_MAP_TILE_KIB];
 }
 
-/* Keeps the next strand on a whole line of shared memory, which is filled fastest. */
-static int64_t padding_of(const writer *w, int strand) {
-    return w->placings[strand].shift ? SHARED_LINE_BYTES : 0;
+/* Keeps the next operand on a whole line of shared memory, which is filled fastest. */
+static int64_t padding_of(const writer *w, int operand) {
+    return shift_of(&w->views[operand]) ? SHARED_LINE_BYTES : 0;
 }
 
-/* Stages the strands that have few gaps, for as long as a tile of one row a thread has room. A
+/* Stages the operands that have few gaps, for as long as a tile of one row a thread has room. A
  * tile with partial results has a fixed size, so that its sums do not depend on the layout. */
 static void plan_tile(writer *w) {
-    const rl_row_job *job = w->job;
-    const int64_t least_items = job->partial_bytes ? MOST_ITEMS / 2 : 1;
-    int64_t row_bytes = job->filters ? sizeof(uint16_t) : 0, bytes = RL_ROW_SHARED_BYTES;
-    for (int i = 0; i < job->strand_count; i++) {
-        const int64_t stride = w->placings[i].stride, width = job->strands[i].width;
+    const rl_job *job = w->job;
+    const int64_t least_items = job->merge.on_host ? RL_FOLDED_ROWS / RL_ROW_THREADS : 1;
+    int64_t row_bytes = job->filter ? sizeof(uint16_t) : 0, bytes = RL_ROW_SHARED_BYTES;
+    for (int i = 0; i < job->operand_count; i++) {
+        const int64_t stride = w->views[i].strides[0], width = job->operands[i].record_bytes;
         w->staged[i] =
-            job->strands[i].role == RL_READ && stride >= width && stride <= rl_max(2 * width, 32) &&
+            job->operands[i].role == RL_INPUT && stride >= width && stride <= rl_max(2 * width, 32) &&
             bytes + padding_of(w, i) + (row_bytes + stride) * RL_ROW_THREADS * least_items <=
                 MOST_SHARED_BYTES;
         row_bytes += w->staged[i] * stride;
@@ -358,21 +362,21 @@ static void plan_tile(writer *w) {
     }
     const int64_t wanted = wanted_tile_bytes(job);
     const int64_t fitting = rl_clamp(wanted / RL_ROW_THREADS / rl_max(row_bytes, 1), 1, MOST_ITEMS);
-    w->made->items = (int)(job->partial_bytes ? least_items : fitting);
+    w->made->items = (int)(job->merge.on_host ? least_items : fitting);
     const int64_t rows = (int64_t)w->made->items * RL_ROW_THREADS;
     bytes = RL_ROW_SHARED_BYTES;
-    for (int i = 0; i < job->strand_count; i++)
+    for (int i = 0; i < job->operand_count; i++)
         if (w->staged[i]) {
-            w->staged[i] = bytes + w->placings[i].shift;
-            bytes += rows * w->placings[i].stride + padding_of(w, i);
+            w->staged[i] = bytes + shift_of(&w->views[i]);
+            bytes += rows * w->views[i].strides[0] + padding_of(w, i);
         }
     w->list = bytes;
-    w->made->shared_bytes = (int)(bytes + (job->filters ? rows * sizeof(uint16_t) : 0));
+    w->made->shared_bytes = (int)(bytes + (job->filter ? rows * sizeof(uint16_t) : 0));
 }
 
 static int words_of(const rl_node *node) {
     if (node->op == RL_OP_CONSTANT && node->lane == RL_LANE_TEXT)
-        return 2 + (int)rl_min(rl_ceil_div(node->constant.text.length, 8), RL_ROW_PARAMETER_BYTES);
+        return 2 + (int)rl_min(rl_ceil_div(node->constant.text.length, 8), RL_PARAMETER_BYTES);
     if (node->op == RL_OP_LOAD)
         return node->lane == RL_LANE_TEXT ? 2 : 0;
     return node->op <= RL_OP_ROW && node->lane != RL_LANE_BOOL ? 1 + (node->lane == RL_LANE_I128)
@@ -389,26 +393,25 @@ static void plan_constants(writer *w) {
         made->words[routine->nodes[i]] = made->word_count;
         made->word_count += words_of(&w->pass->program.nodes[routine->nodes[i]]);
     }
-    const int64_t bytes = sizeof(rl_rows_header) + 8 * (w->job->strand_count + made->word_count);
-    if (bytes > RL_ROW_PARAMETER_BYTES || routine->node_count > MOST_NODES)
+    const int64_t bytes = sizeof(rl_rows_header) + 8 * (w->job->operand_count + made->word_count);
+    if (bytes > RL_PARAMETER_BYTES || routine->node_count > MOST_NODES)
         rl_give_up(arena, RL_FAIL(arena->context, RIDGE_ERROR_NO_GPU,
                                   "no usable GPU: a kernel has room for about 500 columns and "
                                   "constants, and %d operations",
                                   MOST_NODES));
-    made->constants = RL_TAKE(arena, uint64_t, made->word_count);
 }
 
 static void write_kernel(void *argument) {
     writer *w = argument;
-    const rl_row_job *job = w->job;
+    const rl_job *job = w->job;
     w->made = RL_TAKE(&w->pass->generating, rl_generated, 1);
-    w->staged = RL_TAKE(&w->pass->generating, int64_t, job->strand_count);
+    w->staged = RL_TAKE(&w->pass->generating, int64_t, job->operand_count);
     plan_constants(w);
     plan_tile(w);
     put(w, "#include \"expr/device.cuh\"\n"
            "struct Parameters {\nrl_rows_header header;\n");
-    if (job->strand_count)
-        put(w, "char *strands[%d];\n", job->strand_count);
+    if (job->operand_count)
+        put(w, "char *operands[%d];\n", job->operand_count);
     put(w,
         "uint64_t constants[%d];\n};\n"
         "KERNEL(generated, Parameters, RL_ROW_THREADS, %d) {\n"
@@ -418,35 +421,37 @@ static void write_kernel(void *argument) {
         "const int rows = rl_min(p.header.rows - tile, ITEMS * RL_ROW_THREADS);\n"
         "admit_later_work();\n"
         "await_earlier_work();\n",
-        w->made->word_count, job->filters && is_light(w) ? LIGHT_FILTER_BLOCKS : 1, w->made->items);
+        w->made->word_count, job->filter && is_light(w) ? LIGHT_FILTER_BLOCKS : 1, w->made->items);
     put_inputs(w);
     put_row_loop(w);
-    if (job->filters)
+    if (job->filter)
         put_compaction(w);
     put(w, "}\n");
     w->made->source = rl_source_of(w->text);
 }
 
-static uint64_t layout_of(const rl_row_job *job, const rl_placing *placings) {
+static uint64_t layout_of(const rl_job *job, const rl_view *views) {
     const rl_routine *routine = &((const rl_pass *)job->plan)->routine;
-    uint64_t hash = rl_hash_bytes(wanted_tile_bytes(job) + job->in_place, placings,
-                                  job->strand_count * sizeof *placings);
-    for (int i = 0; i < job->strand_count; i++)
-        hash = rl_hash_word(rl_hash_word(hash, job->strands[i].width), job->strands[i].role);
+    uint64_t hash = wanted_tile_bytes(job) + job->in_place;
+    for (int i = 0; i < job->operand_count; i++) {
+        const rl_operand *operand = &job->operands[i];
+        hash = rl_hash_word(rl_hash_word(hash, views[i].strides[0]), shift_of(&views[i]));
+        hash = rl_hash_word(rl_hash_word(hash, operand->record_bytes), operand->role);
+    }
     for (int i = 0; i < routine->input_count; i++) {
         const rl_place_of_input *place = &routine->places[routine->inputs[i]];
-        hash = rl_hash_word(rl_hash_word(hash, place->strand), place->offset);
+        hash = rl_hash_word(rl_hash_word(hash, place->operand), place->offset);
     }
     for (int i = 0; i < routine->store_count; i++)
-        hash = rl_hash_word(hash, routine->stores[i].strand);
+        hash = rl_hash_word(hash, routine->stores[i].operand);
     return hash;
 }
 
-static void fill_constants(const rl_pass *pass) {
+static void fill_constants(const rl_pass *pass, uint64_t *constants) {
     const rl_routine *routine = &pass->routine;
     for (int i = 0; i < routine->node_count; i++) {
         const rl_node *node = &pass->program.nodes[routine->nodes[i]];
-        uint64_t *words = pass->generated->constants + pass->generated->words[routine->nodes[i]];
+        uint64_t *words = constants + pass->generated->words[routine->nodes[i]];
         if (!words_of(node))
             continue;
         if (node->op == RL_OP_ROW) {
@@ -463,14 +468,14 @@ static void fill_constants(const rl_pass *pass) {
     }
 }
 
-ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
+ridge_status rl_write_kernel(const rl_job *job, const rl_view *views,
                              const rl_source **source) {
     rl_pass *pass = job->plan;
-    const uint64_t layout = layout_of(job, placings);
+    const uint64_t layout = layout_of(job, views);
     if (!pass->generated || pass->generated->layout != layout) {
         pass->generated = NULL;
         rl_arena_clear(&pass->generating);
-        writer w = {pass, job, placings};
+        writer w = {pass, job, views};
         RL_TRY(rl_attempt(&pass->generating, write_kernel, &w));
         pass->generated = w.made;
         w.made->layout = layout;
@@ -479,14 +484,30 @@ ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
     return RIDGE_OK;
 }
 
-ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
-                             rl_row_kernel *kernel) {
+ridge_status rl_compile_pass(const rl_job *job, const rl_view *views, rl_kernel *kernel) {
     const rl_pass *pass = job->plan;
     const rl_source *source;
-    RL_TRY(rl_write_kernel(job, placings, &source));
-    const rl_generated *made = pass->generated;
-    fill_constants(pass);
-    *kernel = (rl_row_kernel){NULL, (int64_t)made->items * RL_ROW_THREADS, made->shared_bytes,
-                              made->constants, made->word_count * (int64_t)sizeof(uint64_t)};
+    RL_TRY(rl_write_kernel(job, views, &source));
+    kernel->grain = (int64_t)pass->generated->items * RL_ROW_THREADS / pass->routine.block;
     return rl_gpu_compile(pass->context, source, &kernel->function);
+}
+
+void rl_describe_pass(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_pass *pass = job->plan;
+    const int64_t first = rl_first_row(&pass->routine, tile->box);
+    const int64_t rows = rl_rows_in(&pass->routine, tile->box);
+    rl_rows_header *header = launch->parameters;
+    *header = (rl_rows_header){rows, first, tile->capacity, tile->scan_states, tile->kept, tile->fault};
+    char **operands = (char **)(header + 1);
+    for (int i = 0; i < job->operand_count; i++) {
+        const rl_role role = job->operands[i].role;
+        operands[i] = role == RL_COMPACT
+                          ? tile->views[i].data
+                          : rl_row_of(&tile->views[i], role == RL_REDUCE ? tile->box->first[0] : first);
+    }
+    fill_constants(pass, (uint64_t *)(operands + job->operand_count));
+    launch->grid[0] = rl_ceil_div(rows, (int64_t)pass->generated->items * RL_ROW_THREADS);
+    launch->grid[1] = launch->grid[2] = 1;
+    launch->threads = RL_ROW_THREADS;
+    launch->shared_bytes = pass->generated->shared_bytes;
 }

@@ -24,7 +24,7 @@ static const char *flaw_of_categories(const ridge_logical_type *type) {
         return "needs a category_count from 0 to 2147483647";
     if (!values)
         return NULL;
-    if (values->nulls || values->reserved[RL_LAYOUT] || (type->category_count && !values->data) ||
+    if (values->nulls || values->reserved[1] || (type->category_count && !values->data) ||
         rl_element_bytes(values) < 1 || rl_is_category(values->logical) ||
         rl_is_opaque(values->logical) || rl_logical_flaw(values))
         return "needs categories that are numbers, times or text, without NULL";

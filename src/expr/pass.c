@@ -1,11 +1,14 @@
-/* Running a pass as a job over rows. */
+/* Running a pass as a job. */
 #include "expr/pass.h"
-
-#include "exec/exec.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+enum { LEAST_TILE_ROWS = 512, MOST_TILE_ROWS = 32768 };
+
+/* A launch is no longer than a LIMIT, within these, so that the later ones can be left out. */
+enum { LEAST_LAUNCH_ROWS = 1 << 24, MOST_LAUNCH_ROWS = 1 << 30 };
 
 void rl_init_pass(rl_pass *pass, ridge_context *context) {
     *pass = (rl_pass){.context = context,
@@ -33,16 +36,17 @@ ridge_status rl_reserve_array(ridge_context *context, ridge_array *array, ridge_
 
 static void combine_reals(rl_op op, const double *parts, int64_t count, int step, bool is_first,
                           rl_total *total) {
-    long double sum = is_first ? 0 : total->real;
-    double best = is_first ? rl_fold_identity(op, true).real : (double)total->real;
+    rl_total own = *total;
+    if (is_first && op != RL_OP_ADD)
+        own.real = rl_fold_identity(op, true).real;
     for (int64_t i = 0; i < count; i++) {
         const double part = parts[i * step];
         if (op == RL_OP_ADD)
-            sum += part;
-        else if (isnan(part) || (op == RL_OP_MIN ? part < best : part > best))
-            best = part;
+            rl_add_real_to_total(&own, part);
+        else if (isnan(part) || (op == RL_OP_MIN ? part < own.real : part > own.real))
+            own.real = part;
     }
-    total->real = op == RL_OP_ADD ? sum : best;
+    *total = own;
 }
 
 static rl_wide combine_integers(rl_op op, const int64_t *parts, int64_t count, int step) {
@@ -55,8 +59,11 @@ static rl_wide combine_integers(rl_op op, const int64_t *parts, int64_t count, i
     return op == RL_OP_ADD ? sum : best;
 }
 
-void rl_combine_folds(const rl_row_job *job, const void *partials, int64_t count) {
+/* Adds the blocks' partial results to the request's totals. */
+static void merge_folds(const rl_job *job, const ridge_array *blocks) {
     const rl_pass *pass = job->plan;
+    const void *partials = blocks->data;
+    const int64_t count = blocks->shape[0];
     const int folds = pass->routine.fold_count;
     /* Backwards, so that an output's count is still the old one when its value is combined. */
     for (int i = folds; i-- > 0;) {
@@ -91,30 +98,35 @@ static ridge_status refuse_host_text(const rl_pass *pass) {
                                     "and any text can only be passed on");
 }
 
-rl_row_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
+rl_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
     const rl_request *request = pass->request;
-    const rl_routine *routine = &pass->routine;
-    rl_bind_pass(pass);
-    return (rl_row_job){
+    rl_routine *routine = &pass->routine;
+    rl_bind_pass(pass, rows);
+    routine->filter = (rl_filter){rl_min(request->room, request->limit), request->limit};
+    const int64_t block = routine->block;
+    const int64_t launch_rows = rl_clamp(request->limit, LEAST_LAUNCH_ROWS, MOST_LAUNCH_ROWS);
+    return (rl_job){
         .plan = pass,
-        .rows = rows,
-        .strand_count = routine->strand_count,
-        .strands = routine->strands,
+        .axes = 1,
+        .extent = {rl_ceil_div(rows, block)},
+        .operand_count = routine->operand_count,
+        .operands = routine->operands,
         .flops = routine->flops * (double)rows,
         .is_f64 = routine->is_f64,
         .can_fault = routine->overflow != RL_NEVER || pass->zero_divisor != RL_NEVER,
-        .filters = rl_filters(pass),
         .in_place = request->in_place,
-        .room = rl_min(request->room, request->limit),
-        .enough = request->limit,
+        .filter = rl_filters(pass) ? &routine->filter : NULL,
         .transfer = request->transfer,
-        .partial_bytes = routine->fold_count * (int64_t)sizeof(int64_t),
-        .combine = rl_combine_folds,
-        .cpu = {"vectorised evaluator", rl_evaluate_tile, rl_evaluation_bytes(pass)},
-        .gpu = {"fused kernel",
-                routine->reads_pointers ? "gathering text for a GPU costs more than comparing it"
-                                        : NULL,
-                rl_compile_pass, routine->key},
+        /* The evaluator loads and stores around each operation, which takes as long as an FMA. */
+        .cpu = {"vectorised evaluator", rl_evaluate_tile, rl_evaluation_bytes(pass),
+                {MOST_TILE_ROWS / block}, {rl_ceil_div(LEAST_TILE_ROWS, block)},
+                2 * routine->flops * (double)rows},
+        .gpu = {"fused kernel", .describe = rl_describe_pass, .most = {launch_rows / block},
+                .compile = rl_compile_pass, .key = routine->key,
+                .drawback = routine->reads_pointers
+                                ? "gathering text for a GPU costs more than comparing it"
+                                : NULL},
+        .merge.on_host = routine->reduces ? merge_folds : NULL,
     };
 }
 
@@ -124,12 +136,15 @@ static ridge_status step(rl_pass *pass, int64_t rows, int64_t *kept) {
     *kept = 0;
     if (!rows)
         return RIDGE_OK;
-    rl_row_job job = rl_job_of_pass(pass, rows);
-    if (pass->routine.reads_pointers && context->settings.device == RIDGE_DEVICE_GPU) {
-        RL_TRY(rl_pack_text(pass, rows));
-        job.strand_count = pass->routine.strand_count;
+    rl_job job = rl_job_of_pass(pass, rows);
+    if (pass->routine.reads_pointers && rl_needs_gpu(context)) {
+        RL_TRY(rl_pack_text(pass));
+        job.operand_count = pass->routine.operand_count;
     }
-    RL_TRY(rl_step_rows(context, &job, kept));
+    RL_TRY(rl_start(context, &job, 1));
+    const ridge_status status = rl_step(context, &job);
+    *kept = job.filter ? job.filter->kept : rows;
+    RL_TRY(status);
     return request->limit < INT64_MAX || context->settings.verify ? rl_wait(context) : RIDGE_OK;
 }
 

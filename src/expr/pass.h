@@ -2,10 +2,11 @@
  * each kept until what it depends on changes:
  *   typing   from the input's columns, the program (typing.c);
  *   routing  from the targets' types, what to store and fold (routing.c), and the CPU's steps;
- *   binding  from the addresses, the executor's strands (binding.c), on every call. */
+ *   binding  from the addresses, the executor's operands (binding.c), on every call. */
 #ifndef RL_EXPR_PASS_H
 #define RL_EXPR_PASS_H
 
+#include "core/double_double.h"
 #include "expr/value.h"
 #include "gpu/compile.h"
 
@@ -16,19 +17,40 @@ typedef struct rl_target {
     ridge_column column;
     ridge_memory memory;
     int64_t takes;
+    const ridge_array *layout; /* NULL, or as in rl_request.layouts. */
 } rl_target;
 
 /* A reduction so far. */
 typedef struct rl_total {
     int64_t count; /* Of the values that were not NULL. */
-    int64_t carry; /* A sum of integers is `integer` plus this many times 2^128. */
+    union {
+        int64_t carry; /* A sum of integers is `integer` plus this many times 2^128. */
+        double huge;   /* A sum of floats is `sum` plus this times RL_HUGE_UNIT. */
+    };
     union {
         rl_wide integer;
         ridge_text text;
+        rl_dd sum;
+        double real; /* The least or the greatest. */
     };
-    /* Not in the union, which GCC 12 would then move through the x87 stack, losing six bytes. */
-    long double real;
 } rl_total;
+
+/* Values near the largest double are summed apart and scaled down, so that only a result can
+ * overflow. So are infinities and NaN, which compensation would turn into NaN. */
+#define RL_HUGE_UNIT 0x1p100
+
+static inline void rl_add_real_to_total(rl_total *total, double value) {
+    if (fabs(value) < 0x1p900)
+        rl_accumulate(&total->sum, value);
+    else
+        total->huge += value / RL_HUGE_UNIT;
+}
+
+/* A sum of floats over a count. */
+static inline double rl_real_total_over(const rl_total *total, int64_t count) {
+    const rl_dd part = rl_dd_divide(total->sum, (rl_dd){(double)count});
+    return rl_dd_value(part) + total->huge / (double)count * RL_HUGE_UNIT;
+}
 
 /* Adds value * 2^shift, for a shift below 128. */
 static inline void rl_add_to_total(rl_total *total, rl_wide value, int shift) {
@@ -42,6 +64,9 @@ static inline void rl_add_to_total(rl_total *total, rl_wide value, int shift) {
 
 typedef struct rl_request {
     const ridge_table *table;
+    /* NULL, or for each column an array whose elements are its rows, with the last axis fastest. It
+     * begins at the column's data, whose stride is 0. With several axes it must be on the host. */
+    const ridge_array *layouts;
     int64_t first_row; /* Of the table within its stream. */
     const rl_target *targets;
     int target_count;
@@ -63,11 +88,11 @@ typedef struct rl_store {
     int node;  /* -1 if it is raw. */
     int input; /* If it is raw. */
     /* From binding. Raw stores that are neighbours on both sides become one, and the others have
-     * no strand, which is -1. */
-    int strand;
+     * no operand, which is -1. */
+    int operand;
 } rl_store;
 
-/* A node combined over all rows into 8 bytes of each tile's partial result. */
+/* A node combined over all rows into 8 bytes of each block's partial result. */
 typedef struct rl_fold {
     rl_op op;
     int node;
@@ -77,7 +102,7 @@ typedef struct rl_fold {
 } rl_fold;
 
 typedef struct rl_place_of_input {
-    int strand;
+    int operand;
     int64_t offset;
 } rl_place_of_input;
 
@@ -98,8 +123,11 @@ typedef struct rl_routine {
 
     struct rl_schedule *schedule; /* schedule.h */
 
-    rl_strand *strands;
-    int strand_count;
+    /* From binding. The inputs come first, and a reduction's partial results after the stores. */
+    rl_operand *operands;
+    int operand_count, partials;
+    int64_t rows, block; /* An index of the job is a block of rows. */
+    rl_filter filter;
     rl_place_of_input *places; /* For each input. */
     rl_place_of_input *packed; /* Likewise, of its rl_packed_text if the GPU reads that. */
 } rl_routine;
@@ -155,7 +183,7 @@ void rl_forget_pass(rl_pass *pass);
 ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept);
 
 /* For the first rows of pass->request, once the pass is routed. */
-rl_row_job rl_job_of_pass(rl_pass *pass, int64_t rows);
+rl_job rl_job_of_pass(rl_pass *pass, int64_t rows);
 
 /* Makes a u8 vector from ridge_alloc hold at least `bytes` of `memory`, discarding its contents. */
 ridge_status rl_reserve_array(ridge_context *context, ridge_array *array, ridge_memory memory,
@@ -167,13 +195,22 @@ ridge_status rl_type_pass(rl_pass *pass, const ridge_table *table);
 
 /* These work for pass->request. */
 ridge_status rl_route_pass(rl_pass *pass);
-void rl_bind_pass(rl_pass *pass);
+void rl_bind_pass(rl_pass *pass, int64_t rows);
+
+/* An input, as rl_input numbers them. */
+rl_strided rl_strided_input(const rl_request *request, int input);
+
+/* The rows of a box. */
+static inline int64_t rl_first_row(const rl_routine *routine, const rl_box *box) {
+    return box->first[0] * routine->block;
+}
+
+static inline int64_t rl_rows_in(const rl_routine *routine, const rl_box *box) {
+    return rl_min(box->count[0] * routine->block, routine->rows - rl_first_row(routine, box));
+}
 
 /* Whether a reduction of the value has partial results of 8 bytes. */
 bool rl_can_fold(const rl_value *value, rl_reduction reduction);
-
-/* Adds tiles' partial results to the request's totals. */
-void rl_combine_folds(const rl_row_job *job, const void *partials, int64_t count);
 
 /* Where a fold starts. */
 rl_scalar rl_fold_identity(rl_op op, bool is_real);
@@ -184,26 +221,25 @@ typedef struct rl_packed_text {
     const char *pinned;
 } rl_packed_text;
 
-/* Adds a strand of rl_packed_text for each input whose pointers a node follows. */
-ridge_status rl_pack_text(rl_pass *pass, int64_t rows);
+/* Adds an operand of rl_packed_text for each input whose pointers a node follows. */
+ridge_status rl_pack_text(rl_pass *pass);
 
 /* ---- schedule.c, evaluate.c: the CPU ---- */
 
 /* Within an attempt on pass->routing. */
 void rl_schedule_pass(rl_pass *pass);
 int64_t rl_evaluation_bytes(const rl_pass *pass);
-int64_t rl_evaluate_tile(const rl_row_job *job, const rl_row_tile *tile, void *scratch);
+void rl_evaluate_tile(const rl_job *job, const rl_tile *tile);
 
 /* ---- generate.c: the GPU ---- */
 
-ridge_status rl_write_kernel(const rl_row_job *job, const rl_placing *placings,
-                             const rl_source **source);
-ridge_status rl_compile_pass(const rl_row_job *job, const rl_placing *placings,
-                             rl_row_kernel *kernel);
+ridge_status rl_write_kernel(const rl_job *job, const rl_view *views, const rl_source **source);
+ridge_status rl_compile_pass(const rl_job *job, const rl_view *views, rl_kernel *kernel);
+void rl_describe_pass(const rl_job *job, const rl_tile *tile, rl_launch *launch);
 
 /* ---- check.c ---- */
 
-/* A host copy of the request's table, in `arena`, if the pass could not read it again. */
+/* The request's table: a dense host copy, in `arena`, if the pass could not read it again. */
 ridge_status rl_snapshot(const rl_request *request, rl_arena *arena, ridge_table *table);
 
 /* Compares with the reference a pass that ended with `status`, which is RIDGE_OK or

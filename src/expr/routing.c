@@ -198,7 +198,7 @@ static void list_needs(void *argument) {
     routine->targets = RL_TAKE(arena, rl_target, routine->target_count);
     for (int i = 0; i < routine->target_count; i++)
         routine->targets[i] = pass->request->targets[i];
-    routine->strands = RL_TAKE(arena, rl_strand, 2 * routine->input_count + routine->store_count);
+    routine->operands = RL_TAKE(arena, rl_operand, 2 * routine->input_count + routine->store_count + 1);
     routine->places = RL_TAKE(arena, rl_place_of_input, 2 * pass->input_count);
     routine->packed = RL_TAKE(arena, rl_place_of_input, 2 * pass->input_count);
     rl_schedule_pass(pass);

@@ -6,8 +6,8 @@
 #ifndef RL_EXPR_ROWS_CUH
 #define RL_EXPR_ROWS_CUH
 
-#include "expr/rows_header.h"
-#include "gpu/kernel.cuh"
+#include "exec/scan.cuh"
+#include "expr/launch.h"
 
 constexpr int WARPS = RL_ROW_THREADS / WARP;
 
@@ -63,35 +63,6 @@ template <int ITEMS> DEVICE int row_of_item(int item) {
     return (threadIdx.x / WARP * ITEMS + item) * WARP + threadIdx.x % WARP;
 }
 
-DEVICE void pause_for(unsigned nanoseconds) {
-#if __CUDA_ARCH__ >= 700
-    __nanosleep(nanoseconds);
-#endif
-}
-
-/* A tile's state is 0, or else a count of kept rows: its own, or with all the earlier tiles'. */
-constexpr unsigned long long OWN_COUNT = 1ULL << 62, RUNNING_COUNT = 1ULL << 63;
-
-/* For one warp: how many rows the earlier tiles kept. Those blocks have started, so the waits end.
- * Reading the states too early, or more of them at once, only delays the stores that it waits for.
- */
-DEVICE int64_t look_back(const volatile rl_tile_state *states) {
-    constexpr unsigned FIRST_PAUSE_NS = 700, LATER_PAUSE_NS = 200;
-    const int lane = threadIdx.x % WARP;
-    int64_t sum = 0;
-    pause_for(FIRST_PAUSE_NS);
-    for (int tile = (int)blockIdx.x - 1 - lane;; tile -= WARP) {
-        unsigned long long seen = tile < 0 ? RUNNING_COUNT : states[tile].value;
-        for (; !seen; seen = states[tile].value)
-            pause_for(LATER_PAUSE_NS);
-        const unsigned running = __ballot_sync(~0U, seen >= RUNNING_COUNT);
-        if (!(running & ((1U << lane) - 1)))
-            sum += seen % OWN_COUNT;
-        if (running)
-            return warp_sum(sum);
-    }
-}
-
 /* A warp's kept rows: their numbers within the tile, and where the first goes. */
 struct Kept {
     const uint16_t *list;
@@ -115,7 +86,7 @@ DEVICE Kept place_rows(const rl_rows_header &header, unsigned items, uint16_t *l
         earlier += i < warp ? counts[i] : 0;
         total += counts[i];
     }
-    volatile unsigned long long *state = &header.tile_states[blockIdx.x].value;
+    volatile unsigned long long *state = &header.scan_states[blockIdx.x].value;
     if (threadIdx.x == 0)
         *state = OWN_COUNT | total;
     __syncwarp();
@@ -131,7 +102,7 @@ DEVICE Kept place_rows(const rl_rows_header &header, unsigned items, uint16_t *l
         length += __popc(lanes);
     }
     if (warp == 0) {
-        const int64_t sum = look_back(header.tile_states);
+        const int64_t sum = look_back(header.scan_states);
         if (lane == 0) {
             *state = RUNNING_COUNT | (sum + total);
             *before = sum;
@@ -141,7 +112,7 @@ DEVICE Kept place_rows(const rl_rows_header &header, unsigned items, uint16_t *l
     }
     __syncthreads();
     const int64_t place = *before + earlier;
-    return {list, (int)rl_clamp(header.room - place, 0, count), place};
+    return {list, (int)rl_clamp(header.capacity - place, 0, count), place};
 }
 
 /* Moves BYTES of each listed row, with the lanes on neighbouring units of the target. */

@@ -28,6 +28,7 @@ typedef struct rl_gpu {
     int multiprocessors;
     int64_t free_at_start;
     int64_t held_bytes; /* What counts against the budget. */
+    int64_t ring_bytes; /* The part of that which the executor's staging ring would give back. */
     bool has_queued_work;
     bool has_cache_preference; /* Some kernel has been given one. */
     bool lacks_code;           /* The driver cannot load this build's kernels. */
@@ -100,6 +101,9 @@ ridge_status rl_gpu_launch(ridge_context *context, void *function, const rl_laun
 /* ---- graph.c: stream capture ---- */
 
 typedef enum rl_resource { RL_GPU_BLOCK, RL_PINNED_BLOCK, RL_MODULE } rl_resource;
+
+/* Whether the caller's stream is being captured into a CUDA graph. It enters by itself. */
+bool rl_gpu_is_captured(ridge_context *context);
 
 /* Sets gpu->capture. Only an operation may ask, since between them the stream may be destroyed. */
 ridge_status rl_gpu_check_capture(ridge_context *context);

@@ -127,3 +127,11 @@ ridge_status rl_gpu_keep_for_graph(ridge_context *context, rl_resource kind, voi
     rl_cuda.cuUserObjectRelease(object, 1);
     return status;
 }
+
+bool rl_gpu_is_captured(ridge_context *context) {
+    if (rl_gpu_stream(context) == RIDGE_STREAM_LEGACY || rl_gpu_enter(context))
+        return false;
+    const bool is_captured = rl_gpu_check_capture(context) || context->gpu->capture;
+    rl_gpu_leave();
+    return is_captured;
+}

@@ -102,7 +102,7 @@ ridge_status rl_export_schema(ridge_context *context, const ridge_table *table,
 /* ---- Arrays ---- */
 
 /* Sets a bit where the byte's truth is `wanted`, and returns how many stay clear. */
-static int64_t pack_bits(char *bits, rl_strand bytes, int64_t rows, bool wanted) {
+static int64_t pack_bits(char *bits, rl_strided bytes, int64_t rows, bool wanted) {
     int64_t clear = 0;
     memset(bits, 0, (size_t)rl_ceil_div(rows, 8));
     for (int64_t row = 0; row < rows; row++) {
@@ -171,10 +171,18 @@ static void convert_values(exporting *e, const ridge_column *column, int64_t row
     }
 }
 
+static void copy_values(ridge_context *context, const rl_strided *from, int64_t rows, char *target) {
+    ridge_array source = ridge_matrix(from->data, RIDGE_U8, rows, from->width);
+    const ridge_array dense = ridge_matrix(target, RIDGE_U8, rows, from->width);
+    source.strides[0] = from->stride;
+    if (rows)
+        rl_copy_host(context, &source, &dense);
+}
+
 static void export_values(exporting *e, const ridge_column *column, int64_t rows,
                           const struct ArrowSchema *field, struct ArrowArray *array) {
     const rl_arrow_type type = rl_parse_arrow_format(field->format);
-    const rl_strand from = rl_strand_of(column, false, RIDGE_MEMORY_HOST);
+    const rl_strided from = rl_strided_of(column, false, RIDGE_MEMORY_HOST);
     const bool has_offsets = type.layout == RL_ARROW_BINARY;
     const int64_t bitmap = rl_ceil_div(rows, 8);
     const int64_t sizes[] = {bitmap,
@@ -189,7 +197,7 @@ static void export_values(exporting *e, const ridge_column *column, int64_t rows
     char **buffers = (char **)array->buffers;
     if (column->nulls)
         array->null_count =
-            pack_bits(buffers[0], rl_strand_of(column, true, from.memory), rows, false);
+            pack_bits(buffers[0], rl_strided_of(column, true, from.memory), rows, false);
     if (!array->null_count)
         buffers[0] = NULL;
     if (has_offsets)
@@ -200,8 +208,7 @@ static void export_values(exporting *e, const ridge_column *column, int64_t rows
              (rl_is_time(column->logical) && column->logical->unit != type.logical.unit))
         convert_values(e, column, rows, &type, buffers[1]);
     else
-        rl_move_strand(e->arena.context, (rl_cursor){from.data, from.stride},
-                       (rl_cursor){buffers[1], from.width}, from.width, rows);
+        copy_values(e->arena.context, &from, rows, buffers[1]);
 }
 
 static rl_arrow_run run_of_row(const rl_arrow_origin *origin, int64_t child, int64_t row) {

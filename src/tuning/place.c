@@ -1,23 +1,7 @@
 /* Choosing the device. */
 #include "tuning/place.h"
 
-#include "exec/exec.h"
-
-rl_work rl_work_of(const rl_job *job, double passes) {
-    rl_work work = {.flops = job->flops,
-                    .cpu_flops = job->cpu.flops ? job->cpu.flops : job->flops,
-                    .passes = passes,
-                    .other_launches = job->gpu.other_launches,
-                    .is_f64 = job->is_f64};
-    for (int i = 0; i < job->operand_count; i++) {
-        const rl_operand *operand = &job->operands[i];
-        const double bytes = (double)rl_dense_bytes(&operand->array);
-        (operand->role == RL_OUTPUT ? work.written : work.read)[operand->array.memory] += bytes;
-        if (operand->role == RL_WHOLE && operand->array.memory != RIDGE_MEMORY_GPU)
-            work.whole_bytes += bytes;
-    }
-    return work;
-}
+#include "gpu/gpu.h"
 
 bool rl_needs_compiling(const rl_placement *placement, uint64_t kernel_key) {
     for (int i = 0; i < RL_COUNT(placement->compiled) && kernel_key; i++)
@@ -113,16 +97,16 @@ void rl_note_finished(ridge_context *context) {
         rl_add_time(placement->watched.times, rl_now() - placement->watched.started);
 }
 
-ridge_device rl_place(ridge_context *context, const rl_work *work) {
+ridge_device rl_place(ridge_context *context, const rl_work *work, ridge_device wanted, const char *drawback) {
     ridge_report *report = &context->report;
     context->placement->work = *work;
     context->placement->watched.times = NULL;
     context->call.was_placed = true;
-    if (context->settings.device != RIDGE_DEVICE_AUTO) {
-        report->reason = "it was asked for";
-        return context->settings.device;
+    if (wanted != RIDGE_DEVICE_AUTO || drawback) {
+        report->reason = wanted ? "it was asked for" : drawback;
+        return wanted ? wanted : RIDGE_DEVICE_CPU;
     }
-    if (rl_is_captured(context)) {
+    if (rl_gpu_is_captured(context)) {
         report->reason = "the stream is being captured into a CUDA graph";
         return RIDGE_DEVICE_GPU;
     }

@@ -2,7 +2,7 @@
 #ifndef RL_TUNING_PLACE_H
 #define RL_TUNING_PLACE_H
 
-#include "exec/job.h"
+#include "gpu/gpu.h"
 #include "tuning/history.h"
 #include "tuning/profile.h"
 
@@ -79,15 +79,15 @@ double rl_curve_seconds(const rl_curve *curve, double bytes);
 /* Why no GPU can be expected to work, or NULL. */
 const char *rl_gpu_absence(ridge_context *context);
 
-/* Chooses the device, and puts the reason in the report. */
-ridge_device rl_place(ridge_context *context, const rl_work *work);
+/* Chooses the device unless one is wanted, and puts the reason in the report. `drawback` is NULL, or
+ * why the choice must not be the GPU. */
+ridge_device rl_place(ridge_context *context, const rl_work *work, ridge_device wanted,
+                      const char *drawback);
 
 /* Notes the time of a call that has succeeded and left nothing queued. */
 void rl_note_finished(ridge_context *context);
 
 bool rl_needs_compiling(const rl_placement *placement, uint64_t kernel_key);
 void rl_note_compiled(rl_placement *placement, uint64_t kernel_key);
-
-rl_work rl_work_of(const rl_job *job, double passes);
 
 #endif

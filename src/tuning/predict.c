@@ -1,7 +1,7 @@
 /* The model behind placement. docs/machine.md describes it. */
 #include "cpu/detect.h"
-#include "exec/ring.h"
 #include "tuning/place.h"
+#include "tuning/sizes.h"
 
 #include <math.h>
 
@@ -88,7 +88,7 @@ static double room_on_card(const ridge_context *context) {
     const rl_gpu *gpu = context->gpu;
     const int64_t budget = context->settings.gpu_memory;
     const int64_t card = gpu ? gpu->free_at_start : context->profile->machine.gpu_memory_bytes;
-    const int64_t held = gpu ? gpu->held_bytes - (context->ring ? context->ring->bytes : 0) : 0;
+    const int64_t held = gpu ? gpu->held_bytes - gpu->ring_bytes : 0;
     return (double)(rl_min(budget ? budget : INT64_MAX, card ? card : INT64_MAX) - held);
 }
 
@@ -119,7 +119,7 @@ rl_prediction rl_predict(ridge_context *context, const rl_work *work) {
         p.compiling = compile_seconds;
     const double ring =
         fmin(on_host, (double)(RL_RING_SLOTS * rl_wanted_slot_bytes(context, (int64_t)on_host)));
-    if (ring > 1.25 * (double)(context->ring ? context->ring->bytes : 0))
+    if (ring > 1.25 * (double)(context->gpu ? context->gpu->ring_bytes : 0))
         p.pinning = ring / machine->pinning;
     return p;
 }

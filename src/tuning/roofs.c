@@ -3,7 +3,9 @@
 
 #include "cpu/detect.h"
 #include "cpu/pool.h"
-#include "exec/ring.h"
+#include "gpu/gpu.h"
+#include "tuning/measure.h"
+#include "tuning/sizes.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,8 +13,7 @@
 RL_VARIANTS(rl_roof_kernels, rl_roofs);
 extern const rl_module rl_module_roofs;
 
-/* Every pass covers two such buffers, since a Xeon may have 300 MiB of cache. */
-static const int64_t buffer_bytes = 512 * RL_MIB, task_bytes = 2 * RL_MIB;
+static const int64_t buffer_bytes = RL_ROOF_BUFFER_BYTES / 2, task_bytes = 2 * RL_MIB;
 enum { RUNS = 5, FMA_ROUNDS = 50000, FMA_TASKS_PER_THREAD = 64, LAUNCHES_PER_RUN = 4 };
 
 typedef struct cpu_probe {
@@ -73,7 +74,7 @@ void rl_read_on_cpu(ridge_context *context, char *data, int64_t bytes) {
                 rl_threads_worth(context, 0, (double)bytes));
 }
 
-static ridge_status measure_cpu(ridge_context *context, char *buffers, ridge_roofs *roofs) {
+ridge_status rl_measure_cpu_roofs(ridge_context *context, char *buffers, ridge_roofs *roofs) {
     RL_TRY(rl_detect_isa(context));
     const int threads = rl_thread_limit(context);
     const int64_t tasks = buffer_bytes / task_bytes;
@@ -88,10 +89,16 @@ static ridge_status measure_cpu(ridge_context *context, char *buffers, ridge_roo
     return RIDGE_OK;
 }
 
+typedef struct gpu_probe {
+    ridge_context *context;
+    void *stream;
+    void *const *events;
+} gpu_probe;
+
 /* The rate of a kernel each of whose blocks does `work`. */
-static ridge_status gpu_rate(ridge_context *context, const char *name, rl_roof_parameters p,
+static ridge_status gpu_rate(const gpu_probe *probe, const char *name, rl_roof_parameters p,
                              int64_t blocks, double work, double *rate) {
-    const rl_slot *slot = &context->ring->slots[0];
+    ridge_context *context = probe->context;
     const rl_launch launch = {{blocks, 1, 1}, RL_ROOF_THREADS, 0, &p};
     void *function;
     RL_TRY(rl_gpu_function(context, &rl_module_roofs, name, &function));
@@ -99,21 +106,22 @@ static ridge_status gpu_rate(ridge_context *context, const char *name, rl_roof_p
     for (int run = 0; run < RUNS; run++) {
         /* One launch ahead, so that the first event does not wait for the host. */
         for (int i = 0; i <= LAUNCHES_PER_RUN; i++) {
-            RL_TRY(rl_gpu_launch(context, function, &launch, slot->stream));
+            RL_TRY(rl_gpu_launch(context, function, &launch, probe->stream));
             if (i == 0)
-                RL_TRY(RL_CUDA(context, cuEventRecord, slot->marks[0], slot->stream));
+                RL_TRY(RL_CUDA(context, cuEventRecord, probe->events[0], probe->stream));
         }
         float milliseconds = 0;
-        RL_TRY(RL_CUDA(context, cuEventRecord, slot->marks[1], slot->stream));
-        RL_TRY(RL_CUDA(context, cuStreamSynchronize, slot->stream));
-        RL_TRY(RL_CUDA(context, cuEventElapsedTime, &milliseconds, slot->marks[0], slot->marks[1]));
+        RL_TRY(RL_CUDA(context, cuEventRecord, probe->events[1], probe->stream));
+        RL_TRY(RL_CUDA(context, cuStreamSynchronize, probe->stream));
+        RL_TRY(RL_CUDA(context, cuEventElapsedTime, &milliseconds, probe->events[0], probe->events[1]));
         *rate = fmax(*rate, LAUNCHES_PER_RUN * (double)blocks * work / (1e-3 * milliseconds));
     }
     return RIDGE_OK;
 }
 
-static ridge_status measure_entered(ridge_context *context, char *buffers, ridge_roofs *roofs) {
-    RL_TRY(rl_ring_reserve(context, 0));
+ridge_status rl_measure_gpu_roofs(ridge_context *context, char *buffers, void *stream,
+                                  void *const events[2], ridge_roofs *roofs) {
+    const gpu_probe probe = {context, stream, events};
     const rl_roof_parameters fill = {.target = buffers};
     const rl_roof_parameters p = {buffers, buffers + buffer_bytes, 0.999, 0.1};
     const double bytes = RL_ROOF_BYTES_PER_BLOCK;
@@ -121,34 +129,9 @@ static ridge_status measure_entered(ridge_context *context, char *buffers, ridge
     const int64_t blocks = buffer_bytes / RL_ROOF_BYTES_PER_BLOCK;
     const int64_t fma_blocks = 32 * (int64_t)context->gpu->multiprocessors;
     double write_rate;
-    RL_TRY(gpu_rate(context, "roof_fill", fill, 2 * blocks, bytes, &write_rate));
-    RL_TRY(gpu_rate(context, "roof_read", p, 2 * blocks, bytes, &roofs->read_bytes_per_second));
-    RL_TRY(gpu_rate(context, "roof_copy", p, blocks, 2 * bytes, &roofs->copy_bytes_per_second));
-    RL_TRY(gpu_rate(context, "roof_f32", p, fma_blocks, flops, &roofs->f32_flops_per_second));
-    return gpu_rate(context, "roof_f64", p, fma_blocks, flops, &roofs->f64_flops_per_second);
-}
-
-static ridge_status measure_gpu(ridge_context *context, char *buffers, ridge_roofs *roofs) {
-    RL_TRY(rl_gpu_enter(context));
-    const ridge_status status = measure_entered(context, buffers, roofs);
-    rl_gpu_leave();
-    return status;
-}
-
-ridge_status ridge_measure_roofs(ridge_context *context, ridge_device device, ridge_roofs *roofs) {
-    if (!context)
-        return RIDGE_ERROR_ARGUMENT;
-    if (device != RIDGE_DEVICE_CPU && device != RIDGE_DEVICE_GPU)
-        return RL_REFUSE(context, "device must be RIDGE_DEVICE_CPU or RIDGE_DEVICE_GPU");
-    ridge_roofs measured = {0};
-    RL_TRY(rl_write_sized(context, "roofs", &measured, sizeof measured, roofs));
-    const bool on_gpu = device == RIDGE_DEVICE_GPU;
-    ridge_array buffers = ridge_matrix(NULL, RIDGE_U8, 2, buffer_bytes);
-    buffers.memory = on_gpu ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
-    RL_TRY(ridge_alloc(context, &buffers));
-    const ridge_status status =
-        (on_gpu ? measure_gpu : measure_cpu)(context, buffers.data, &measured);
-    ridge_free(context, &buffers);
-    RL_TRY(status);
-    return rl_write_sized(context, "roofs", &measured, sizeof measured, roofs);
+    RL_TRY(gpu_rate(&probe, "roof_fill", fill, 2 * blocks, bytes, &write_rate));
+    RL_TRY(gpu_rate(&probe, "roof_read", p, 2 * blocks, bytes, &roofs->read_bytes_per_second));
+    RL_TRY(gpu_rate(&probe, "roof_copy", p, blocks, 2 * bytes, &roofs->copy_bytes_per_second));
+    RL_TRY(gpu_rate(&probe, "roof_f32", p, fma_blocks, flops, &roofs->f32_flops_per_second));
+    return gpu_rate(&probe, "roof_f64", p, fma_blocks, flops, &roofs->f64_flops_per_second);
 }

@@ -36,12 +36,13 @@ static const rl_source *source_for(ridge_query *query, const ridge_table *table)
                                           RIDGE_MEMORY_HOST, &request));
     pass->request = &request;
     assert_ok(context, rl_route_pass(pass));
-    const rl_row_job job = rl_job_of_pass(pass, table->rows);
-    rl_placing placings[RL_MAX_GPU_STRANDS];
-    for (int i = 0; i < job.strand_count; i++)
-        placings[i] = (rl_placing){job.strands[i].stride, (uintptr_t)job.strands[i].data % 16};
+    const rl_job job = rl_job_of_pass(pass, table->rows);
+    rl_view views[100];
+    assert_true(job.operand_count <= RL_COUNT(views));
+    for (int i = 0; i < job.operand_count; i++)
+        views[i] = (rl_view){job.operands[i].array.data, .strides = {job.operands[i].array.strides[0]}};
     const rl_source *source;
-    assert_ok(context, rl_write_kernel(&job, placings, &source));
+    assert_ok(context, rl_write_kernel(&job, views, &source));
     pass->request = NULL;
     return source;
 }

@@ -114,10 +114,10 @@ TEST(half_of_a_symmetric_matrix_gives_the_whole_product) {
         place_array(context, &state, RIDGE_MEMORY_GPU);
         place_array(context, &partials, RIDGE_MEMORY_GPU);
         SET(context, gpu_memory, p.a.given.memory == RIDGE_MEMORY_GPU ? 0 : 700000);
-        rl_job job;
+        rl_product_job job;
         rl_make_half_job(&p.a.given, &state.given, &partials.given, &job);
         assert_ok(context, rl_begin(context, "solve"));
-        assert_ok(context, rl_run(context, &job));
+        assert_ok(context, rl_run(context, &job.job));
         SET(context, gpu_memory, 0);
         fetch_array(context, &partials);
         for (int64_t i = 0; i < order; i++) {

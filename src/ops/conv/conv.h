@@ -7,7 +7,7 @@
 #include "window/layout.h"
 #include "window/weights.h"
 
-enum { RL_CONV_IMAGE, RL_CONV_OUT, RL_CONV_WEIGHTS };
+enum { RL_CONV_IMAGE, RL_CONV_OUT, RL_CONV_WEIGHTS, RL_CONV_OPERANDS = 4 };
 
 /* out[y][x] is the sum of matrix[i][j] * image[y + i - above][x + j - left]. */
 typedef struct rl_conv_plan {
@@ -35,8 +35,8 @@ static inline rl_box rl_conv_outputs(const rl_job *job, const rl_box *box) {
     const rl_operand *out = &job->operands[RL_CONV_OUT];
     rl_box outputs = *box;
     for (int axis = RL_ROW; axis <= RL_COLUMN; axis++) {
-        outputs.first[axis] *= out->reach[axis].step;
-        outputs.count[axis] = rl_min(box->count[axis] * out->reach[axis].step,
+        outputs.first[axis] *= out->halo[axis].step;
+        outputs.count[axis] = rl_min(box->count[axis] * out->halo[axis].step,
                                      out->array.shape[axis] - outputs.first[axis]);
     }
     return outputs;

@@ -10,8 +10,7 @@
 #define rl_conv_prepare_fft SIMD_NAME(rl_conv_prepare_fft)
 
 /* Computes a box of outputs of any width, but no higher than a direct tile. */
-void rl_conv_directly(const rl_job *job, const rl_box *outputs, const rl_view *views,
-                      void *scratch);
+void rl_conv_directly(const rl_job *job, const rl_tile *tile, const rl_box *outputs);
 
 /* Turns a job->cpu that is ready for the direct kernel into one for the FFT. */
 void rl_conv_prepare_fft(rl_job *job);

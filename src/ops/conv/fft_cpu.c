@@ -25,7 +25,7 @@ typedef struct scratch_memory {
 } scratch_memory;
 
 /* The outputs of one transform. */
-typedef struct tile {
+typedef struct tile_state {
     const rl_conv_plan *plan;
     rl_image image, out;
     int64_t first_row, rows;
@@ -33,7 +33,7 @@ typedef struct tile {
     scratch_memory *memory;
     rl_lookahead ahead;
     bool has_signs; /* Without a negative pixel or weight, a second pass would find the same. */
-} tile;
+} tile_state;
 
 SIMD_INLINE real magnitude(real value) {
     return SIMD_PICK(fabsf, fabs)(value);
@@ -47,7 +47,7 @@ static bool has_negative(const real *values, int64_t count) {
 }
 
 /* Rows beyond those that the outputs need are zero. */
-static void load_block(tile *t, int64_t top, int64_t rows, const rl_strip *strip, bool absolute) {
+static void load_block(tile_state *t, int64_t top, int64_t rows, const rl_strip *strip, bool absolute) {
     const int64_t width = rl_round_up(strip->columns * strip->channels, VEC_LANES);
     real *restrict squares = t->memory->squares;
     memset(squares, 0, (size_t)width * sizeof(real));
@@ -72,7 +72,7 @@ static void load_block(tile *t, int64_t top, int64_t rows, const rl_strip *strip
         transform_columns(t->memory->pixels + x, PITCH, t->plan->kernel.spare, false);
 }
 
-static void note_largest_squares(const tile *t, int64_t taps) {
+static void note_largest_squares(const tile_state *t, int64_t taps) {
     const int64_t channels = t->strip.channels, width = t->strip.columns * channels;
     real *restrict largest = t->memory->errors;
     for (int64_t j = 0; j < taps; j++) {
@@ -126,7 +126,7 @@ SIMD_INLINE void filter_run(real *out, const real *in, const rl_taps *taps, bool
 }
 
 /* Applies `count` lines of the spectrum along each frequency, for whole cells. */
-static void filter_block(tile *t, real *sums, const real *spectrum, int64_t count,
+static void filter_block(tile_state *t, real *sums, const real *spectrum, int64_t count,
                          bool accumulate) {
     _Static_assert(RUN_TAPS == 4, "a case for each");
     const int64_t channels = t->strip.channels, whole = (count - 1) / RL_FFT_TAP_STRIDE;
@@ -154,7 +154,7 @@ static void filter_block(tile *t, real *sums, const real *spectrum, int64_t coun
 }
 
 /* Returns the first line of results, and leaves their errors in the scratch memory. */
-static const real *convolve(tile *t, bool absolute) {
+static const real *convolve(tile_state *t, bool absolute) {
     const rl_conv_plan *plan = t->plan;
     const rl_weights *kernel = &plan->kernel;
     const int64_t width = t->strip.columns * t->strip.channels, block_rows = plan->fft.block_rows;
@@ -200,7 +200,7 @@ SIMD_INLINE bool all_pass(const real *values, const real *errors, int64_t rows, 
 
 /* Clears the bit of each cell that passes, where the tile's strip starts at the bit `first`.
  * Returns the bits that any band has left. */
-static unsigned test_cells(const tile *t, const real *values, bool may_round, int first,
+static unsigned test_cells(const tile_state *t, const real *values, bool may_round, int first,
                            unsigned *doubts) {
     const int64_t width = t->strip.columns * t->strip.channels;
     const int64_t cell = RL_FFT_COLUMNS * t->strip.channels;
@@ -228,7 +228,7 @@ static rl_strip cells_of(rl_strip strip, int64_t first, int64_t count) {
 
 /* Stores every output, and leaves in `doubts` a bit for each cell of each band that must be done
  * again. */
-static void attempt(tile t, unsigned *doubts) {
+static void attempt(tile_state t, unsigned *doubts) {
     const real *values = convolve(&t, false);
     for (int64_t y = 0; y < t.rows; y++)
         rl_store_line(&t.out, t.first_row + y, &t.strip, values + y * PITCH, t.plan->rounding,
@@ -243,16 +243,16 @@ static void attempt(tile t, unsigned *doubts) {
     test_cells(&t, convolve(&t, true), false, first, doubts);
 }
 
-static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+static void run_tile(const rl_job *job, const rl_tile *tile) {
     const rl_conv_plan *plan = job->plan;
-    const rl_box outputs = rl_conv_outputs(job, box);
+    const rl_box outputs = rl_conv_outputs(job, tile->box);
     const int64_t end = outputs.first[RL_ROW] + outputs.count[RL_ROW], step = plan->unit_rows;
-    tile t = {
+    tile_state t = {
         .plan = plan,
-        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &views[RL_CONV_IMAGE], box, plan->fill),
-        .out = rl_image_in(&job->operands[RL_CONV_OUT], &views[RL_CONV_OUT], box, 0),
+        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], tile->box, plan->fill),
+        .out = rl_image_in(&job->operands[RL_CONV_OUT], &tile->views[RL_CONV_OUT], tile->box, 0),
         .strip = {outputs.first[RL_COLUMN], outputs.count[RL_COLUMN], outputs.count[RL_CHANNEL]},
-        .memory = scratch,
+        .memory = tile->scratch,
         .has_signs = plan->fft.absolute_line > 1,
     };
     const rl_strip under = {t.strip.first_column - plan->left,
@@ -274,7 +274,7 @@ static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views,
                 cells.count[RL_ROW] = rl_min(RL_BAND_ROWS, t.rows - y);
                 cells.first[RL_COLUMN] = run.first_column;
                 cells.count[RL_COLUMN] = run.columns;
-                rl_conv_directly(job, &cells, views, scratch);
+                rl_conv_directly(job, tile, &cells);
             }
     }
     if (plan->streams_output)

@@ -1,6 +1,5 @@
 /* A tile is computed a band of rows at a time, from a buffer of lines that slides down the image.
  * The buffer holds pixels; for a separable kernel it holds their horizontal sums. */
-#include "exec/cancel.h"
 #include "ops/conv/cpu.h"
 
 enum {
@@ -10,7 +9,7 @@ enum {
     LINE_VALUES = RL_PITCH - VEC_LANES, /* rl_load_line writes one vector more. */
 };
 
-typedef struct tile {
+typedef struct tile_state {
     const rl_conv_plan *plan;
     rl_image image, out;
     int64_t first_row, rows;
@@ -19,7 +18,7 @@ typedef struct tile {
     real *lines;
     real *pixels; /* A band on its way into the horizontal sums. */
     real *sums;
-} tile;
+} tile_state;
 
 /* A block of the kernel, by its first row and column. */
 typedef struct block {
@@ -37,18 +36,18 @@ static int64_t line_count(const rl_conv_plan *plan) {
 }
 
 /* The pixels under `columns` weights from the kernel's column `first` on. */
-static rl_strip input_strip(const tile *t, int64_t first, int64_t columns) {
+static rl_strip input_strip(const tile_state *t, int64_t first, int64_t columns) {
     return (rl_strip){t->strip.first_column - t->plan->left + first, t->strip.columns + columns - 1,
                       t->strip.channels};
 }
 
-static void load_pixels(const tile *t, real *lines, int64_t row, int64_t rows,
+static void load_pixels(const tile_state *t, real *lines, int64_t row, int64_t rows,
                         const rl_strip *strip) {
     for (int64_t y = 0; y < rows; y++)
         rl_load_line(lines + y * RL_PITCH, &t->image, row + y, strip);
 }
 
-static void load_horizontal_sums(const tile *t, real *lines, int64_t row, int64_t rows,
+static void load_horizontal_sums(const tile_state *t, real *lines, int64_t row, int64_t rows,
                                  rl_lookahead *ahead) {
     const rl_conv_plan *plan = t->plan;
     for (int64_t y = 0; y < rows; y += RL_BAND_ROWS) {
@@ -64,7 +63,7 @@ static void load_horizontal_sums(const tile *t, real *lines, int64_t row, int64_
     }
 }
 
-static void apply_block(const tile *t, const block *b, bool is_first, bool is_last) {
+static void apply_block(const tile_state *t, const block *b, bool is_first, bool is_last) {
     const rl_conv_plan *plan = t->plan;
     const int64_t overlap = b->taps.rows - 1, top = t->first_row - plan->above + b->row;
     const rl_strip strip =
@@ -97,17 +96,18 @@ static void apply_block(const tile *t, const block *b, bool is_first, bool is_la
     }
 }
 
-static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+static void run_tile(const rl_job *job, const rl_tile *tile) {
+    const rl_box *box = tile->box;
     const rl_conv_plan *plan = job->plan;
-    tile t = {
+    tile_state t = {
         .plan = plan,
-        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &views[RL_CONV_IMAGE], box, plan->fill),
-        .out = rl_image_in(&job->operands[RL_CONV_OUT], &views[RL_CONV_OUT], box, 0),
+        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], box, plan->fill),
+        .out = rl_image_in(&job->operands[RL_CONV_OUT], &tile->views[RL_CONV_OUT], box, 0),
         .first_row = box->first[RL_ROW],
         .rows = box->count[RL_ROW],
         .strip = {box->first[RL_COLUMN], box->count[RL_COLUMN], box->count[RL_CHANNEL]},
         .width = box->count[RL_COLUMN] * box->count[RL_CHANNEL],
-        .lines = scratch,
+        .lines = tile->scratch,
     };
     t.pixels = t.lines + line_count(plan) * RL_PITCH;
     t.sums = is_blocked(plan) ? t.pixels + RL_BAND_ROWS * RL_PITCH : t.pixels;
@@ -116,7 +116,7 @@ static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views,
     const int64_t columns = plan->kernel.separable ? 1 : plan->kernel.columns;
     for (int64_t i = 0; i < plan->kernel.rows; i += plan->cpu_block_rows)
         for (int64_t j = 0; j < columns; j += plan->cpu_block_columns) {
-            if ((i || j) && rl_tile_is_cancelled(views, scratch))
+            if ((i || j) && rl_tile_is_cancelled(tile))
                 return;
             const rl_taps taps = {(const real *)plan->kernel.values + i * columns + j,
                                   rl_min(plan->cpu_block_rows, plan->kernel.rows - i),
@@ -134,14 +134,15 @@ static int64_t most_columns(const rl_job *job) {
     return LINE_VALUES / job->cpu.tile[RL_CHANNEL] - (plan->cpu_block_columns - 1);
 }
 
-void rl_conv_directly(const rl_job *job, const rl_box *outputs, const rl_view *views,
-                      void *scratch) {
+void rl_conv_directly(const rl_job *job, const rl_tile *tile, const rl_box *outputs) {
     const int64_t columns = outputs->count[RL_COLUMN];
     const int64_t piece = rl_even_piece(columns, most_columns(job));
     rl_box part = *outputs;
+    rl_tile narrowed = *tile;
+    narrowed.box = &part;
     for (int64_t x = 0; x < columns; x += piece, part.first[RL_COLUMN] += piece) {
         part.count[RL_COLUMN] = rl_min(piece, columns - x);
-        run_tile(job, &part, views, scratch);
+        run_tile(job, &narrowed);
     }
 }
 

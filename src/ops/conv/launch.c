@@ -100,8 +100,9 @@ static rl_weights gpu_weights(const rl_conv_plan *plan) {
     return weights;
 }
 
-static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
+static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_box *box = tile->box;
+    const rl_view *views = tile->views;
     const rl_conv_plan *plan = job->plan;
     const geometry g = geometry_of(job);
     const rl_box outputs = rl_conv_outputs(job, box);

@@ -121,8 +121,22 @@ static ridge_status run_checked(ridge_context *context, const ridge_array *image
     if (rl_element_count(out))
         rl_conv_plan_fft(&plan, context->isa, outputs.shape[RL_ROW], is_f64);
 
-    const rl_reach same = {1, 0, 1};
+    const rl_halo same = {1, 0, 1};
     const int64_t rows = plan.unit_rows, columns = plan.unit_columns;
+    rl_operand operands[RL_CONV_OPERANDS];
+        operands[RL_CONV_IMAGE] = (rl_operand){"image",
+                                    RL_INPUT,
+                                    options->border,
+                                    rl_job_image(image, transposed),
+                                    {same,
+                                     same,
+                                     {rows, -plan.above, rows + plan.kernel.rows - 1},
+                                     {columns, -plan.left, columns + plan.kernel.columns - 1}}};
+        operands[RL_CONV_OUT] = (rl_operand){"out",
+                                  RL_OUTPUT,
+                                  RIDGE_BORDER_DEFAULT,
+                                  outputs,
+                                  {same, same, {rows, 0, rows}, {columns, 0, columns}}};
     rl_job job = {
         .plan = &plan,
         .axes = RL_IMAGE_AXES,
@@ -130,19 +144,7 @@ static ridge_status run_checked(ridge_context *context, const ridge_array *image
                    rl_ceil_div(outputs.shape[RL_ROW], rows),
                    rl_ceil_div(outputs.shape[RL_COLUMN], columns)},
         .operand_count = 2,
-        .operands[RL_CONV_IMAGE] = {"image",
-                                    RL_INPUT,
-                                    options->border,
-                                    rl_job_image(image, transposed),
-                                    {same,
-                                     same,
-                                     {rows, -plan.above, rows + plan.kernel.rows - 1},
-                                     {columns, -plan.left, columns + plan.kernel.columns - 1}}},
-        .operands[RL_CONV_OUT] = {"out",
-                                  RL_OUTPUT,
-                                  RIDGE_BORDER_DEFAULT,
-                                  outputs,
-                                  {same, same, {rows, 0, rows}, {columns, 0, columns}}},
+        .operands = operands,
         .flops = 2 * (double)plan.kernel.count * (double)rl_element_count(out),
         .is_f64 = is_f64,
         .knobs = rl_knobs(context),

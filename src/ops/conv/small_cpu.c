@@ -56,21 +56,23 @@ static bool is_dense(const ridge_array *array, const int64_t *strides, int64_t c
            (channels == 1 || strides[RL_CHANNEL] == sizeof(real));
 }
 
-static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+static void run_tile(const rl_job *job, const rl_tile *tile) {
+    const rl_box *box = tile->box;
+    const rl_view *views = tile->views;
     const ridge_array *image = &job->operands[RL_CONV_IMAGE].array;
     const int64_t channels = box->count[RL_CHANNEL];
     rl_box inside = *box;
     for (int axis = RL_ROW; axis <= RL_COLUMN; axis++) {
-        const rl_reach *reach = &job->operands[RL_CONV_IMAGE].reach[axis];
-        inside.first[axis] = rl_max(box->first[axis], -reach->offset);
+        const rl_halo *halo = &job->operands[RL_CONV_IMAGE].halo[axis];
+        inside.first[axis] = rl_max(box->first[axis], -halo->offset);
         inside.count[axis] = rl_min(box->first[axis] + box->count[axis],
-                                    image->shape[axis] - reach->offset - reach->span + 1) -
+                                    image->shape[axis] - halo->offset - halo->span + 1) -
                              inside.first[axis];
     }
     if (inside.count[RL_ROW] < 1 || inside.count[RL_COLUMN] * channels < VEC_LANES ||
         !is_dense(image, views[RL_CONV_IMAGE].strides, channels) ||
         !is_dense(&job->operands[RL_CONV_OUT].array, views[RL_CONV_OUT].strides, channels)) {
-        rl_conv_directly(job, box, views, scratch);
+        rl_conv_directly(job, tile, box);
         return;
     }
     filter_inside(job, &inside, views);
@@ -81,9 +83,9 @@ static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views,
         after.first[axis] = inside.first[axis] + inside.count[axis];
         after.count[axis] = box->count[axis] - before.count[axis] - inside.count[axis];
         if (before.count[axis])
-            rl_conv_directly(job, &before, views, scratch);
+            rl_conv_directly(job, tile, &before);
         if (after.count[axis])
-            rl_conv_directly(job, &after, views, scratch);
+            rl_conv_directly(job, tile, &after);
         rest.first[axis] = inside.first[axis];
         rest.count[axis] = inside.count[axis];
     }

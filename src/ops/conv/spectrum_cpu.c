@@ -1,4 +1,5 @@
 /* The spectrum of a kernel, as fft.h lays it out. It is computed in f64 for either precision. */
+#include "core/double_double.h"
 #include "ops/conv/butterflies.h"
 #include "ops/conv/conv.h"
 
@@ -9,14 +10,19 @@
 
 static double twiddles[RL_FFT_POINTS][2];
 
-/* A wider type makes them the nearest doubles, which the error bound counts on. */
+/* Each angle is half its parent's, with a quarter turn more for an odd node. The half-angle formulas
+ * in double-double give the nearest doubles, which the error bound counts on. */
 static void compute_twiddles(void) {
-    long double half_turns[RL_FFT_POINTS] = {[1] = 0.25L};
+    const rl_dd half = {0.5};
+    rl_dd cosines[RL_FFT_POINTS] = {0};
     for (int node = 1; node < RL_FFT_POINTS; node++) {
-        if (node > 1)
-            half_turns[node] = (half_turns[node / 2] + node % 2) / 2;
-        twiddles[node][0] = (double)cosl(half_turns[node] * acosl(-1));
-        twiddles[node][1] = (double)sinl(half_turns[node] * acosl(-1));
+        const rl_dd parent = rl_dd_multiply(cosines[node / 2], half);
+        const rl_dd cosine = rl_dd_sqrt(rl_dd_add(half, parent));
+        const rl_dd sine = rl_dd_sqrt(rl_dd_add(half, rl_dd_negate(parent)));
+        const bool is_turned = node > 1 && node % 2;
+        cosines[node] = is_turned ? rl_dd_negate(sine) : cosine;
+        twiddles[node][0] = rl_dd_value(cosines[node]);
+        twiddles[node][1] = rl_dd_value(is_turned ? cosine : sine);
     }
 }
 

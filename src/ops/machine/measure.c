@@ -2,7 +2,8 @@
  * since that is what a call will usually get. */
 #include "core/median.h"
 #include "cpu/detect.h"
-#include "exec/ring.h"
+#include "gpu/gpu.h"
+#include "tuning/measure.h"
 #include "tuning/profile.h"
 #include "tuning/roofs.h"
 

@@ -1,5 +1,4 @@
 /* An expression over arrays is a query over a table with a row for each element. */
-#include "exec/exec.h"
 #include "ops/query/query.h"
 
 #include <string.h>
@@ -9,9 +8,7 @@ typedef struct mapping {
     ridge_context *context;
     const ridge_argument **used;
     ridge_column *columns;
-    /* For each argument, and then for `out`. */
-    ridge_array *copies; /* From ridge_alloc, where a kernel cannot reach the array itself. */
-    ridge_array *uneven;
+    ridge_array *layouts; /* Of the columns. */
     ridge_table table;
     ridge_array model; /* The broadcast shape, with the largest argument's memory and strides. */
     rl_pass *last;
@@ -70,13 +67,12 @@ static ridge_status prepare(mapping *m, const ridge_argument *arguments, int64_t
         return RL_REFUSE(context, "arguments is NULL, or count is not from 0 to %d",
                          RIDGE_MAX_COLUMNS);
     RL_TRY(rl_reserve(context, &query->slice,
-                      (count + 1) * (int64_t)(2 * sizeof(ridge_column) + 2 * sizeof(ridge_array) +
+                      (count + 1) * (int64_t)(2 * sizeof(ridge_column) + sizeof(ridge_array) +
                                               sizeof(void *))));
     /* The first columns are left for a reduction to cut into slices. */
     m->columns = (ridge_column *)query->slice.data + count;
-    m->copies = (ridge_array *)(m->columns + count);
-    m->uneven = m->copies + count + 1;
-    m->used = (const ridge_argument **)(m->uneven + count + 1);
+    m->layouts = (ridge_array *)(m->columns + count);
+    m->used = (const ridge_argument **)(m->layouts + count);
     int64_t used = 0;
     for (const ridge_argument *argument = arguments; argument < arguments + count; argument++) {
         if (!argument->name)
@@ -123,29 +119,6 @@ ridge_status ridge_map_shape(ridge_query *expression, const ridge_argument *argu
     return RIDGE_OK;
 }
 
-/* The step from each element to the next, with the axes in `order`; or 0 if there is no one step.
- */
-static int64_t even_step(const ridge_array *array, const int *order) {
-    int64_t step = 0, reach = 0;
-    for (int64_t place = array->ndim; place-- > 0;) {
-        const int axis = order[place];
-        if (array->shape[axis] == 1)
-            continue;
-        if (!array->strides[axis] || (step && array->strides[axis] != reach))
-            return 0;
-        step = step ? step : array->strides[axis];
-        reach = array->strides[axis] * array->shape[axis];
-    }
-    return step ? step : ridge_type_size(array->type);
-}
-
-static bool repeats(const ridge_array *array) {
-    for (int axis = 0; axis < array->ndim; axis++)
-        if (array->strides[axis])
-            return false;
-    return true;
-}
-
 static ridge_array dense_like(const ridge_array *view, const int *order) {
     ridge_array dense = *view;
     for (int place = 0; place < view->ndim; place++)
@@ -154,34 +127,51 @@ static ridge_array dense_like(const ridge_array *view, const int *order) {
     return dense;
 }
 
-static ridge_status allocate_like(const mapping *m, const ridge_array *view, const int *order,
-                                  ridge_array *copy) {
-    *copy = dense_like(view, order);
-    copy->memory = m->table.memory == RIDGE_MEMORY_GPU ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
-    copy->data = NULL;
-    return ridge_alloc(m->context, copy);
+/* The view's elements in `order`, with as few axes as possible. */
+static ridge_array layout_of(const ridge_array *view, const int *order) {
+    if (view->ndim == 1 && view->shape[0] > 1)
+        return *view;
+    ridge_array layout = *view, dense = dense_like(view, order);
+    rl_simplify_pair(&layout, &dense);
+    return layout;
 }
 
-/* Has the executor walk a host array in `order`, a piece at a time. */
-static void walk_in_pieces(const ridge_array *view, const int *order, ridge_array *uneven,
-                           ridge_column *column) {
-    ridge_array dense = dense_like(view, order);
-    *uneven = *view;
-    rl_simplify_pair(uneven, &dense);
-    column->reserved[RL_LAYOUT] = (intptr_t)uneven;
+/* Replaces a view by a dense array where the table is, and gives that its layout. */
+static ridge_status allocate_like(const mapping *m, const int *order, ridge_array *view,
+                                  ridge_array *layout) {
+    *view = dense_like(view, order);
+    view->memory = m->table.memory == RIDGE_MEMORY_GPU ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
+    RL_TRY(rl_alloc_for_call(m->context, view));
+    *layout = layout_of(view, order);
+    return RIDGE_OK;
+}
+
+static bool is_sliced(const ridge_query *query) {
+    return query->split.is_grouped && !rl_folds(query);
+}
+
+/* Copies an input that a kernel could not read where it is. One that repeats stays one element. */
+static ridge_status copy_input(const mapping *m, const int *order, int64_t index) {
+    ridge_array *layout = &m->layouts[index];
+    const bool repeats = layout->ndim == 1 && !layout->strides[0] && !is_sliced(m->query);
+    ridge_array view = stretched(&m->used[index]->array, &m->model);
+    view.ndim = repeats ? 0 : view.ndim;
+    ridge_array copy = view;
+    RL_TRY(allocate_like(m, order, &copy, layout));
+    if (repeats)
+        layout->strides[0] = 0;
+    return rl_transfer(m->context, m->columns[index].name, &view, &copy);
 }
 
 static ridge_status lay_out_inputs(mapping *m, const int *order) {
     bool any_on_gpu = false, any_pinned = false, all_pinned = true;
     for (int64_t i = 0; i < m->table.column_count; i++) {
         const ridge_array view = stretched(&m->used[i]->array, &m->model);
-        ridge_column *column = &m->columns[i];
-        column->data = view.data;
-        column->stride = even_step(&view, order);
-        column->reserved[RL_LAYOUT] = !column->stride && repeats(&view) ? RL_REPEATS : 0;
+        const ridge_array *layout = &m->layouts[i];
+        m->layouts[i] = layout_of(&view, order);
         any_on_gpu |= view.memory == RIDGE_MEMORY_GPU;
         any_pinned |= view.memory == RIDGE_MEMORY_PINNED;
-        all_pinned &= view.memory == RIDGE_MEMORY_PINNED && column->stride;
+        all_pinned &= view.memory == RIDGE_MEMORY_PINNED && layout->ndim == 1 && layout->strides[0];
     }
     m->table.memory = any_on_gpu   ? RIDGE_MEMORY_GPU
                       : all_pinned ? RIDGE_MEMORY_PINNED
@@ -189,25 +179,24 @@ static ridge_status lay_out_inputs(mapping *m, const int *order) {
     /* The executor waits only for what it knows to be pinned. */
     if (any_pinned && m->table.memory == RIDGE_MEMORY_HOST)
         RL_TRY(rl_await_stream(m->context));
-    const bool is_sliced = m->query->split.is_grouped && !rl_folds(m->query);
-    for (int64_t i = 0; i < m->table.column_count && m->table.rows; i++) {
-        ridge_column *column = &m->columns[i];
-        const bool is_even = column->stride || rl_repeats(column);
-        if (is_even && (m->used[i]->array.memory == RIDGE_MEMORY_GPU) == any_on_gpu)
-            continue;
-        ridge_array view = stretched(&m->used[i]->array, &m->model);
-        if (!any_on_gpu && !is_sliced) {
-            walk_in_pieces(&view, order, &m->uneven[i], column);
-            continue;
-        }
-        if (rl_repeats(column))
-            view.ndim = 0;
-        RL_TRY(allocate_like(m, &view, order, &m->copies[i]));
-        RL_TRY(rl_transfer(m->context, column->name, &view, &m->copies[i]));
-        column->data = m->copies[i].data;
-        column->stride = 0;
+    for (int64_t i = 0; i < m->table.column_count; i++) {
+        const ridge_array *layout = &m->layouts[i];
+        const bool is_usable = !any_on_gpu || (layout->memory == RIDGE_MEMORY_GPU && layout->ndim == 1);
+        if (m->table.rows && (!is_usable || is_sliced(m->query)))
+            RL_TRY(copy_input(m, order, i));
+        m->columns[i].data = layout->data;
     }
     return RIDGE_OK;
+}
+
+typedef struct storing {
+    ridge_context *context;
+    ridge_table from, to;
+} storing;
+
+static ridge_status store_value(void *argument) {
+    const storing *s = argument;
+    return rl_copy_table(s->context, &s->from, &s->to);
 }
 
 static ridge_status reduce(mapping *m, const ridge_array *out) {
@@ -215,7 +204,7 @@ static ridge_status reduce(mapping *m, const ridge_array *out) {
     const ridge_query_options options = {.want = RIDGE_WANT_COLUMNS};
     ridge_query_result result;
     query->is_streaming = false;
-    RL_TRY(rl_feed(query, &m->table, &options, &result));
+    RL_TRY(rl_feed(query, &m->table, is_sliced(query) ? NULL : m->layouts, &options, &result));
     RL_TRY(rl_finish_stream(query, &options, &result));
     ridge_column value = result.table->columns[0];
     if (value.nulls && value.nulls[0])
@@ -223,15 +212,9 @@ static ridge_status reduce(mapping *m, const ridge_array *out) {
                        m->table.rows ? "an integer remainder by zero" : "there are no elements");
     value.nulls = NULL;
     const ridge_column target = {value.name, .type = out->type, out->data};
-    const ridge_table from = rl_table_of(&value, 1, 1);
-    const ridge_report report = m->context->report;
-    const ridge_device device = m->context->settings.device;
-    m->context->settings.device = RIDGE_DEVICE_CPU;
-    const ridge_status status =
-        rl_copy_table(m->context, &from, &(ridge_table){sizeof from, 1, 1, &target, out->memory});
-    m->context->settings.device = device;
-    m->context->report = report;
-    return status;
+    storing s = {m->context, rl_table_of(&value, 1, 1), rl_table_of(&target, 1, 1)};
+    s.to.memory = out->memory;
+    return rl_run_aside(m->context, store_value, &s);
 }
 
 /* *in_place says whether `out` is one of the arguments. */
@@ -251,7 +234,7 @@ static ridge_status check_apart(const mapping *m, const ridge_array *out, bool *
 
 static ridge_status evaluate(mapping *m, const ridge_array *out) {
     const bool reduces = m->query->split.is_grouped;
-    rl_request request = {.table = &m->table, .target_count = 1, .limit = INT64_MAX};
+    rl_request request = {&m->table, m->layouts, .target_count = 1, .limit = INT64_MAX};
     RL_TRY(rl_check_output(m->context, "out", out));
     RL_TRY(rl_check_same_shape(m->context, "out", out, "the result",
                                reduces ? &(ridge_array){0} : &m->model));
@@ -265,20 +248,14 @@ static ridge_status evaluate(mapping *m, const ridge_array *out) {
     if (reduces)
         return reduce(m, out);
 
-    rl_target target = {{"out", .type = out->type, out->data, even_step(out, order)}, out->memory};
-    ridge_array *copy = &m->copies[m->table.column_count];
-    const bool is_uneven = !target.column.stride && m->table.rows;
-    if (is_uneven && out->memory != RIDGE_MEMORY_GPU) {
-        walk_in_pieces(out, order, &m->uneven[m->table.column_count], &target.column);
-    } else if (is_uneven) {
-        RL_TRY(allocate_like(m, out, order, copy));
-        target.column.data = copy->data;
-        target.memory = copy->memory;
-    }
+    ridge_array written = *out, layout = layout_of(out, order);
+    if (layout.ndim > 1 && m->table.rows && out->memory == RIDGE_MEMORY_GPU)
+        RL_TRY(allocate_like(m, order, &written, &layout));
+    const rl_target target = {{"out", .type = out->type, written.data}, written.memory, .layout = &layout};
     request.targets = &target;
     int64_t kept;
     RL_TRY(rl_run_pass(m->last, &request, &kept));
-    return copy->data ? rl_transfer(m->context, "out", copy, out) : RIDGE_OK;
+    return written.data != out->data ? rl_transfer(m->context, "out", &written, out) : RIDGE_OK;
 }
 
 ridge_status ridge_map(ridge_query *expression, const ridge_argument *arguments, int64_t count,
@@ -288,14 +265,7 @@ ridge_status ridge_map(ridge_query *expression, const ridge_argument *arguments,
     mapping m = {expression, expression->context};
     RL_TRY(rl_begin(m.context, "map"));
     RL_TRY(prepare(&m, arguments, count));
-    for (int64_t i = 0; i <= m.table.column_count; i++)
-        m.copies[i].data = NULL;
-    ridge_status status = rl_finish(m.context, evaluate(&m, out), NULL);
+    const ridge_status status = rl_finish(m.context, evaluate(&m, out), NULL);
     m.context->call.elements = NULL;
-    /* Freeing waits for queued work, and so may be the first to hear that it failed. */
-    for (int64_t i = 0; i <= m.table.column_count; i++) {
-        const ridge_status freed = ridge_free(m.context, &m.copies[i]);
-        status = status ? status : freed;
-    }
     return status;
 }

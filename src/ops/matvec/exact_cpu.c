@@ -47,25 +47,25 @@ SIMD_INLINE uint64_t cut_digit(const char *x, int64_t stride, ridge_type type, i
     return bits;
 }
 
-static digits cut_digits(const rl_tile *tile) {
-    const int64_t terms = tile->terms;
-    digits x = {tile->factors, rl_round_up(terms, VEC_BYTES / 4), 0, digit_width(tile->type)};
+static digits cut_digits(const rl_panel *panel) {
+    const int64_t terms = panel->terms;
+    digits x = {panel->factors, rl_round_up(terms, VEC_BYTES / 4), 0, digit_width(panel->type)};
     for (uint64_t bits = 1; x.count * x.width < 64 && bits >> x.count * x.width; x.count++) {
-        int32_t *target = (int32_t *)tile->factors + x.count * x.pitch;
+        int32_t *target = (int32_t *)panel->factors + x.count * x.pitch;
         const int shift = x.count * x.width;
         memset(target + x.pitch - VEC_BYTES / 4, 0, VEC_BYTES);
 #define CUT(name, T, tag)                                                                          \
-    if (tile->x_type == (tag) && tile->x_stride == sizeof(T))                                      \
-        bits = cut_digit(tile->x, sizeof(T), tag, terms, shift, x.width, target);
+    if (panel->x_type == (tag) && panel->x_stride == sizeof(T))                                      \
+        bits = cut_digit(panel->x, sizeof(T), tag, terms, shift, x.width, target);
         RL_INTEGER_TYPES(CUT)
 #undef CUT
-        if (tile->x_stride != rl_size_of(tile->x_type))
-            bits = cut_digit(tile->x, tile->x_stride, tile->x_type, terms, shift, x.width, target);
+        if (panel->x_stride != rl_size_of(panel->x_type))
+            bits = cut_digit(panel->x, panel->x_stride, panel->x_type, terms, shift, x.width, target);
         int64_t total = 0;
-        for (int64_t i = 0; i < x.pitch && is_low_biased(tile->type); i++)
+        for (int64_t i = 0; i < x.pitch && is_low_biased(panel->type); i++)
             total += target[i];
         x.bias = rl_wide_add(x.bias, rl_wide_of(total, shift + 31));
-        if (tile->type == RIDGE_U64)
+        if (panel->type == RIDGE_U64)
             x.bias = rl_wide_add(x.bias, rl_wide_of(total, shift + 63));
     }
     return x;
@@ -90,7 +90,7 @@ SIMD_INLINE void add_products(lane_sums *sums, const char *source, int count, ve
     sums->odd += multiply_halves(words >> 32, odd);
 }
 
-SIMD_INLINE void add_dot_step(const rl_tile *tile, lane_sums *sums, const char *const *lines,
+SIMD_INLINE void add_dot_step(const rl_panel *panel, lane_sums *sums, const char *const *lines,
                               const int32_t *x, int64_t at, int count, ridge_type type) {
     vec64 even, odd;
     if (rl_size_of(type) == 8) {
@@ -103,26 +103,26 @@ SIMD_INLINE void add_dot_step(const rl_tile *tile, lane_sums *sums, const char *
     }
     SIMD_UNROLL
     for (int i = 0; i < RL_DOT_LINES; i++) {
-        rl_prefetch(tile, lines[i] + at * rl_size_of(type));
+        rl_prefetch(panel, lines[i] + at * rl_size_of(type));
         add_products(&sums[i], lines[i] + at * rl_size_of(type), count, even, odd, type);
     }
 }
 
 /* Both forms leave a sum for each output, or for 64-bit elements the low and the high word's. They
  * do so in parts: one for each digit, of each run of RL_EXACT_TERMS terms. */
-SIMD_INLINE int64_t *sums_of_part(const rl_tile *tile, int part) {
-    return (int64_t *)tile->sums + 2 * part * rl_round_up(tile->outputs, RL_TILE_PADDING);
+SIMD_INLINE int64_t *sums_of_part(const rl_panel *panel, int part) {
+    return (int64_t *)panel->sums + 2 * part * rl_round_up(panel->outputs, RL_TILE_PADDING);
 }
 
-SIMD_INLINE void sum_dot_run(const rl_tile *tile, const char *const *lines, const int32_t *factors,
+SIMD_INLINE void sum_dot_run(const rl_panel *panel, const char *const *lines, const int32_t *factors,
                              int64_t at, int64_t *results, ridge_type type) {
     const int step = elements_per_step(type), size = rl_size_of(type);
-    const int64_t end = rl_min(at + RL_EXACT_TERMS, tile->terms);
+    const int64_t end = rl_min(at + RL_EXACT_TERMS, panel->terms);
     lane_sums sums[RL_DOT_LINES] = {0};
     for (; at + step <= end; at += step)
-        add_dot_step(tile, sums, lines, factors, at, step, type);
+        add_dot_step(panel, sums, lines, factors, at, step, type);
     if (at < end)
-        add_dot_step(tile, sums, lines, factors, at, (int)(end - at), type);
+        add_dot_step(panel, sums, lines, factors, at, (int)(end - at), type);
     SIMD_UNROLL
     for (int i = 0; i < RL_DOT_LINES; i++)
         if (size == 8) {
@@ -135,29 +135,29 @@ SIMD_INLINE void sum_dot_run(const rl_tile *tile, const char *const *lines, cons
 }
 
 /* Lines are read from end to end, however many runs that takes. */
-SIMD_INLINE void take_dots(const rl_tile *tile, const digits *x, ridge_type type) {
+SIMD_INLINE void take_dots(const rl_panel *panel, const digits *x, ridge_type type) {
     const int words = rl_size_of(type) == 8 ? 2 : 1;
-    for (int64_t output = 0; output < tile->outputs; output += RL_DOT_LINES) {
+    for (int64_t output = 0; output < panel->outputs; output += RL_DOT_LINES) {
         const char *lines[RL_DOT_LINES];
         SIMD_UNROLL
         for (int i = 0; i < RL_DOT_LINES; i++)
-            lines[i] = rl_tile_line(tile, rl_min(output + i, tile->outputs - 1), i);
+            lines[i] = rl_panel_line(panel, rl_min(output + i, panel->outputs - 1), i);
         int part = 0;
-        for (int64_t at = 0; at < tile->terms; at += RL_EXACT_TERMS)
+        for (int64_t at = 0; at < panel->terms; at += RL_EXACT_TERMS)
             for (int digit = 0; digit < x->count; digit++)
-                sum_dot_run(tile, lines, x->data + digit * x->pitch, at,
-                            sums_of_part(tile, part++) + words * output, type);
+                sum_dot_run(panel, lines, x->data + digit * x->pitch, at,
+                            sums_of_part(panel, part++) + words * output, type);
     }
 }
 
-SIMD_INLINE void add_scaled_step(const rl_tile *tile, lane_sums *target, const char *const *lines,
+SIMD_INLINE void add_scaled_step(const rl_panel *panel, lane_sums *target, const char *const *lines,
                                  const vec64 *factors, int line_count, int64_t at, int count,
                                  ridge_type type) {
     lane_sums sums = *target;
     SIMD_UNROLL
     for (int i = 0; i < line_count; i++) {
         const char *source = lines[i] + at * rl_size_of(type);
-        rl_prefetch(tile, source);
+        rl_prefetch(panel, source);
         add_products(&sums, source, count, factors[i], factors[i], type);
     }
     target->even = sums.even;
@@ -165,24 +165,24 @@ SIMD_INLINE void add_scaled_step(const rl_tile *tile, lane_sums *target, const c
         target->odd = sums.odd;
 }
 
-SIMD_INLINE void add_lines(const rl_tile *tile, const digits *x, int64_t term, int line_count,
+SIMD_INLINE void add_lines(const rl_panel *panel, const digits *x, int64_t term, int line_count,
                            ridge_type type) {
     const int step = elements_per_step(type);
     const char *lines[RL_SCALED_LINES];
     SIMD_UNROLL
     for (int i = 0; i < line_count; i++)
-        lines[i] = rl_tile_line(tile, term + i, i);
+        lines[i] = rl_panel_line(panel, term + i, i);
     for (int digit = 0; digit < x->count; digit++) {
         vec64 factors[RL_SCALED_LINES];
         SIMD_UNROLL
         for (int i = 0; i < line_count; i++)
             factors[i] = (vec64)((vec32){0} + x->data[digit * x->pitch + term + i]);
-        lane_sums *sums = (lane_sums *)sums_of_part(tile, digit);
+        lane_sums *sums = (lane_sums *)sums_of_part(panel, digit);
         int64_t at = 0;
-        for (; at + step <= tile->outputs; at += step)
-            add_scaled_step(tile, sums++, lines, factors, line_count, at, step, type);
-        if (at < tile->outputs)
-            add_scaled_step(tile, sums, lines, factors, line_count, at, (int)(tile->outputs - at),
+        for (; at + step <= panel->outputs; at += step)
+            add_scaled_step(panel, sums++, lines, factors, line_count, at, step, type);
+        if (at < panel->outputs)
+            add_scaled_step(panel, sums, lines, factors, line_count, at, (int)(panel->outputs - at),
                             type);
     }
 }
@@ -199,61 +199,61 @@ static void put_in_order(lane_sums *sums, int64_t steps, bool of_bytes) {
     }
 }
 
-SIMD_INLINE void scale_lines(const rl_tile *tile, const digits *x, ridge_type type) {
-    const int64_t steps = rl_ceil_div(tile->outputs, elements_per_step(type));
+SIMD_INLINE void scale_lines(const rl_panel *panel, const digits *x, ridge_type type) {
+    const int64_t steps = rl_ceil_div(panel->outputs, elements_per_step(type));
     for (int digit = 0; digit < x->count; digit++)
-        memset(sums_of_part(tile, digit), 0, (size_t)steps * sizeof(lane_sums));
+        memset(sums_of_part(panel, digit), 0, (size_t)steps * sizeof(lane_sums));
     int64_t term = 0;
-    for (; term + RL_SCALED_LINES <= tile->terms; term += RL_SCALED_LINES)
-        add_lines(tile, x, term, RL_SCALED_LINES, type);
-    for (; term < tile->terms; term++)
-        add_lines(tile, x, term, 1, type);
+    for (; term + RL_SCALED_LINES <= panel->terms; term += RL_SCALED_LINES)
+        add_lines(panel, x, term, RL_SCALED_LINES, type);
+    for (; term < panel->terms; term++)
+        add_lines(panel, x, term, 1, type);
     for (int digit = 0; digit < x->count; digit++)
-        put_in_order((lane_sums *)sums_of_part(tile, digit), steps, rl_size_of(type) == 1);
+        put_in_order((lane_sums *)sums_of_part(panel, digit), steps, rl_size_of(type) == 1);
 }
 
-SIMD_INLINE rl_wide part_sum(const rl_tile *tile, int part, int shift, int64_t output,
+SIMD_INLINE rl_wide part_sum(const rl_panel *panel, int part, int shift, int64_t output,
                              bool has_two_words) {
-    const int64_t *sums = sums_of_part(tile, part);
+    const int64_t *sums = sums_of_part(panel, part);
     if (!has_two_words)
         return rl_wide_of(sums[output], shift);
     return rl_wide_add(rl_wide_of(sums[2 * output], shift),
                        rl_wide_of(sums[2 * output + 1], shift + 32));
 }
 
-SIMD_INLINE void put_results(const rl_tile *tile, const digits *x, bool has_two_words) {
-    const int parts = x->count * (int)rl_ceil_div(tile->terms, RL_EXACT_TERMS);
-    const rl_sink *sink = &tile->sink;
+SIMD_INLINE void put_results(const rl_panel *panel, const digits *x, bool has_two_words) {
+    const int parts = x->count * (int)rl_ceil_div(panel->terms, RL_EXACT_TERMS);
+    const rl_sink *sink = &panel->sink;
     /* The usual small x leaves results that are complete, and cannot overflow. */
-    if (parts == 1 && !is_low_biased(tile->type) && !sink->is_partial && sink->type == RIDGE_I64 &&
+    if (parts == 1 && !is_low_biased(panel->type) && !sink->is_partial && sink->type == RIDGE_I64 &&
         sink->stride == sizeof(int64_t)) {
-        memcpy(sink->data, tile->sums, (size_t)tile->outputs * sizeof(int64_t));
+        memcpy(sink->data, panel->sums, (size_t)panel->outputs * sizeof(int64_t));
         return;
     }
-    for (int64_t output = 0; output < tile->outputs; output++) {
-        rl_wide sum = rl_wide_add(x->bias, part_sum(tile, 0, 0, output, has_two_words));
+    for (int64_t output = 0; output < panel->outputs; output++) {
+        rl_wide sum = rl_wide_add(x->bias, part_sum(panel, 0, 0, output, has_two_words));
         for (int part = 1; part < parts; part++)
             sum = rl_wide_add(
-                sum, part_sum(tile, part, part % x->count * x->width, output, has_two_words));
+                sum, part_sum(panel, part, part % x->count * x->width, output, has_two_words));
         rl_put_exact(sink, output, 0, sum);
     }
 }
 
-static void run_tile(const rl_tile *given) {
-    const rl_tile tile = *given; /* No store can change a copy. */
+static void run_tile(const rl_panel *given) {
+    const rl_panel panel = *given; /* No store can change a copy. */
     const digits x = cut_digits(given);
 #define MULTIPLY(name, T, tag)                                                                     \
-    if (tile.type == (tag))                                                                        \
-        tile.takes_dots ? take_dots(&tile, &x, tag) : scale_lines(&tile, &x, tag);
+    if (panel.type == (tag))                                                                        \
+        panel.takes_dots ? take_dots(&panel, &x, tag) : scale_lines(&panel, &x, tag);
     RL_INTEGER_TYPES(MULTIPLY)
 #undef MULTIPLY
-    if (rl_size_of(tile.type) == 8)
-        put_results(&tile, &x, true);
+    if (rl_size_of(panel.type) == 8)
+        put_results(&panel, &x, true);
     else
-        put_results(&tile, &x, false);
+        put_results(&panel, &x, false);
 }
 
-const rl_tile_kernel SIMD_NAME(rl_exact_kernels) = {run_tile};
+const rl_panel_kernel SIMD_NAME(rl_exact_kernels) = {run_tile};
 #else
-const rl_tile_kernel SIMD_NAME(rl_exact_kernels) = {NULL};
+const rl_panel_kernel SIMD_NAME(rl_exact_kernels) = {NULL};
 #endif

@@ -119,8 +119,9 @@ static int64_t runs_at_once(const rl_product *product, int64_t runs, int64_t blo
         runs, rl_max(product->knobs[RL_KNOB_MATVEC_GRID] * (x_is_costly ? 1 : 4) / blocks, 1));
 }
 
-static void describe_blocks(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
+static void describe_blocks(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_box *box = tile->box;
+    const rl_view *views = tile->views;
     const rl_product *product = job->plan;
     const int across = product->output_axis, along = product->term_axis;
     const rl_view *matrix = &views[RL_PRODUCT_SOURCE], *x = &views[RL_PRODUCT_X];
@@ -139,7 +140,7 @@ static void describe_blocks(const rl_job *job, const rl_box *box, const rl_view 
         .lanes_log2 = __builtin_ctz((unsigned)product->gpu_lanes),
         .runs = (int32_t)rl_ceil_div(box->count[across], outputs_per_block(product)),
         .x_type = product->x.type,
-        .sink = rl_product_sink(job, box, views),
+        .sink = rl_product_sink(job, tile, box),
     };
     launch->threads = RL_PRODUCT_THREADS;
     launch->grid[2] = 1;
@@ -198,11 +199,11 @@ static int total_lanes(const rl_product *product) {
     return lanes;
 }
 
-static void describe_totals(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
+static void describe_totals(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_box *box = tile->box;
     const rl_product *product = job->plan;
     const int across = product->output_axis, lanes = total_lanes(product);
-    const rl_view *partials = &views[RL_PRODUCT_SOURCE];
+    const rl_view *partials = &tile->views[RL_PRODUCT_SOURCE];
     *(rl_totals_parameters *)launch->parameters = (rl_totals_parameters){
         .partials = rl_product_at(product, partials, box->first[across], 0),
         .stride = partials->strides[across],
@@ -210,7 +211,7 @@ static void describe_totals(const rl_job *job, const rl_box *box, const rl_view 
         .outputs = box->count[across],
         .blocks = product->blocks,
         .lanes_log2 = __builtin_ctz((unsigned)lanes),
-        .sink = rl_product_sink(job, box, views),
+        .sink = rl_product_sink(job, tile, box),
     };
     launch->grid[0] = rl_ceil_div(box->count[across], lanes);
     launch->grid[1] = launch->grid[2] = 1;

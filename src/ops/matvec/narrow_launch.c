@@ -28,11 +28,11 @@ bool rl_cut_if_narrow(rl_product *product) {
     return true;
 }
 
-static void describe(const rl_job *job, const rl_box *box, const rl_view *views,
-                     rl_launch *launch) {
+static void describe(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_box *box = tile->box;
     const rl_product *product = job->plan;
     const int across = product->output_axis, along = product->term_axis;
-    const rl_view *matrix = &views[RL_PRODUCT_SOURCE], *x = &views[RL_PRODUCT_X];
+    const rl_view *matrix = &tile->views[RL_PRODUCT_SOURCE], *x = &tile->views[RL_PRODUCT_X];
     const int64_t first_term = box->first[along] * product->block_terms;
     *(rl_narrow_parameters *)launch->parameters = (rl_narrow_parameters){
         .matrix = rl_product_at(product, matrix, box->first[across], first_term),
@@ -45,7 +45,7 @@ static void describe(const rl_job *job, const rl_box *box, const rl_view *views,
         .lanes_log2 = __builtin_ctz((unsigned)product->gpu_lanes),
         .type = product->matrix.type,
         .x_type = product->x.type,
-        .sink = rl_product_sink(job, box, views),
+        .sink = rl_product_sink(job, tile, box),
     };
     launch->grid[0] = box->count[along] * rl_ceil_div(box->count[across], RL_NARROW_BLOCK_OUTPUTS);
     launch->grid[1] = launch->grid[2] = 1;

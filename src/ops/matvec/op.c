@@ -111,14 +111,12 @@ static ridge_status run_steps(ridge_context *context, rl_product *product, rl_jo
     RL_TRY(rl_start(context, outline, 1));
     if (context->settings.verify && product->beta != 0)
         RL_TRY(keep_old_y(context, outline));
-    ridge_array partials = rl_cut_product(context, product);
-    if (product->blocks > 1) {
-        RL_TRY(rl_temporaries(context, &partials, 1));
+    const ridge_array partials = rl_cut_product(context, product);
+    if (product->blocks > 1)
         context->call.progress_to = 0.99;
-    }
     rl_product_jobs jobs;
     rl_make_product_jobs(product, &partials, &jobs);
-    return rl_step_product(context, &jobs);
+    return rl_step(context, &jobs.blocks.job);
 }
 
 static ridge_status run_checked(ridge_context *context, rl_product *product) {
@@ -128,9 +126,9 @@ static ridge_status run_checked(ridge_context *context, rl_product *product) {
         drop_terms(product);
     RL_TRY(rl_detect_isa(context));
     rl_plan_product(product);
-    rl_job outline;
+    rl_product_job outline;
     rl_outline_product(product, &outline);
-    return rl_finish(context, run_steps(context, product, &outline), &outline);
+    return rl_finish(context, run_steps(context, product, &outline.job), &outline.job);
 }
 
 ridge_status ridge_matvec(ridge_context *context, const ridge_array *a, const ridge_array *x,

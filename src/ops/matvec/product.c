@@ -38,16 +38,15 @@ static void set_vector(rl_operand *operand, const char *name, rl_role role,
     operand->array.strides[axis] = vector->strides[0];
     operand->array.shape[!axis] = 1;
     operand->array.strides[!axis] = 0;
-    operand->reach[axis] = (rl_reach){span, 0, span};
-    operand->reach[!axis] = (rl_reach){0, 0, 1};
+    operand->halo[axis] = (rl_halo){span, 0, span};
+    operand->halo[!axis] = (rl_halo){0, 0, 1};
 }
 
 /* A job over the outputs and `blocks`, from a source of which each block has `span` elements. */
-static void start_job(const rl_product *product, const char *name, const ridge_array *source,
-                      int64_t blocks, int64_t span, rl_job *job) {
-    /* Clearing the operands that no product has would take as long as a small product. */
-    memset(job, 0, offsetof(rl_job, operands[RL_PRODUCT_EXTRA + 1]));
-    memset(&job->flops, 0, sizeof *job - offsetof(rl_job, flops));
+static rl_job *start_job(rl_product *product, const char *name, const ridge_array *source,
+                         int64_t blocks, int64_t span, rl_product_job *made) {
+    rl_job *job = memset(made, 0, sizeof *made);
+    job->operands = made->operands;
     job->plan = product;
     job->axes = 2;
     job->is_f64 = product->arithmetic == RIDGE_F64;
@@ -57,17 +56,18 @@ static void start_job(const rl_product *product, const char *name, const ridge_a
     rl_operand *operand = &job->operands[RL_PRODUCT_SOURCE];
     operand->name = name;
     operand->array = *source;
-    operand->reach[product->output_axis] = (rl_reach){1, 0, 1};
-    operand->reach[product->term_axis] = (rl_reach){span, 0, span};
+    operand->halo[product->output_axis] = (rl_halo){1, 0, 1};
+    operand->halo[product->term_axis] = (rl_halo){span, 0, span};
+    return job;
 }
 
-static void start_block_job(const rl_product *product, int64_t block_terms, rl_job *job) {
-    start_job(product, "a", &product->matrix, rl_ceil_div(product->terms, block_terms), block_terms,
-              job);
+static rl_job *start_block_job(rl_product *product, int64_t block_terms, rl_product_job *made) {
+    rl_job *job = start_job(product, "a", &product->matrix, rl_ceil_div(product->terms, block_terms), block_terms, made);
     job->operands[RL_PRODUCT_SOURCE].rows = product->rows;
     set_vector(&job->operands[RL_PRODUCT_X], "x", RL_INPUT, &product->x, product->term_axis,
                block_terms);
     job->operand_count = RL_PRODUCT_X + 1;
+    return job;
 }
 
 /* The old y comes last, in either job. */
@@ -76,11 +76,12 @@ static void write_to_y(const rl_product *product, rl_job *job) {
     set_vector(&job->operands[RL_PRODUCT_OUT], "y", RL_OUTPUT, &product->y, axis, 1);
     if (product->beta != 0)
         set_vector(&job->operands[job->operand_count++], "y", RL_INPUT, &product->y, axis, 1);
+    job->in_place = product->beta != 0;
     job->can_fault = product->arithmetic == RIDGE_I64;
 }
 
-void rl_outline_product(const rl_product *product, rl_job *job) {
-    start_block_job(product, product->terms, job);
+void rl_outline_product(rl_product *product, rl_product_job *outline) {
+    rl_job *job = start_block_job(product, product->terms, outline);
     write_to_y(product, job);
     job->check = rl_product_check;
     job->cpu.tile[product->output_axis] = 64;
@@ -105,16 +106,16 @@ ridge_array rl_cut_product(ridge_context *context, rl_product *product) {
     return partials;
 }
 
-void rl_make_product_jobs(const rl_product *product, const ridge_array *partials,
+void rl_make_product_jobs(rl_product *product, const ridge_array *partials,
                           rl_product_jobs *jobs) {
-    rl_job *blocks = &jobs->blocks, *totals = &jobs->totals;
-    start_block_job(product, product->block_terms, blocks);
+    rl_job *blocks = start_block_job(product, product->block_terms, &jobs->blocks);
     if (product->blocks == 1) {
         write_to_y(product, blocks);
     } else {
         blocks->operands[RL_PRODUCT_OUT] = (rl_operand){
-            "partial sums", RL_OUTPUT, .array = *partials, .reach = {{1, 0, 1}, {1, 0, 1}}};
-        start_job(product, "partial sums", partials, 1, product->blocks, totals);
+            "partial sums", RL_REDUCE, .array = *partials, .halo = {{1, 0, 1}, {1, 0, 1}}};
+        rl_job *totals = start_job(product, "partial sums", partials, 1, product->blocks, &jobs->totals);
+        blocks->merge.job = totals;
         totals->operand_count = RL_PRODUCT_OUT + 1;
         write_to_y(product, totals);
         rl_prepare_cpu_totals(totals);
@@ -129,39 +130,30 @@ void rl_make_product_jobs(const rl_product *product, const ridge_array *partials
         rl_prepare_gpu_blocks(blocks);
 }
 
-ridge_status rl_step_product(ridge_context *context, const rl_product_jobs *jobs) {
-    RL_TRY(rl_step(context, &jobs->blocks));
-    const rl_product *product = jobs->blocks.plan;
-    if (product->blocks == 1)
-        return RIDGE_OK;
-    context->call.progress_from = context->call.progress_to;
-    return rl_step(context, &jobs->totals);
-}
-
 char *rl_product_at(const rl_product *product, const rl_view *view, int64_t output, int64_t term) {
     const int across = product->output_axis, along = product->term_axis;
     return view->data + (output - view->first[across]) * view->strides[across] +
            (term - view->first[along]) * view->strides[along];
 }
 
-rl_sink rl_product_sink(const rl_job *job, const rl_box *box, const rl_view *views) {
+rl_sink rl_product_sink(const rl_job *job, const rl_tile *tile, const rl_box *box) {
     const rl_product *product = job->plan;
     const int across = product->output_axis, along = product->term_axis;
-    const rl_view *out = &views[RL_PRODUCT_OUT];
+    const rl_view *out = &tile->views[RL_PRODUCT_OUT];
     const bool is_partial = job->extent[along] > 1;
     rl_sink sink = {
         .data = rl_product_at(product, out, box->first[across], box->first[along]),
         .stride = out->strides[across],
         .block_stride = out->strides[along],
         .first_row = box->first[across],
-        .fault = job->can_fault ? (rl_fault *)views[RL_FAULT_VIEW].data : NULL,
+        .fault = job->can_fault ? tile->fault : NULL,
         .alpha = is_partial ? 1 : product->alpha,
         .beta = product->beta,
         .type = job->operands[RL_PRODUCT_OUT].array.type,
         .is_partial = is_partial,
     };
     if (!is_partial && product->beta != 0) {
-        const rl_view *old = &views[job->operand_count - 1];
+        const rl_view *old = &tile->views[job->operand_count - 1];
         sink.old = rl_product_at(product, old, box->first[across], 0);
         sink.old_stride = old->strides[across];
     }

@@ -38,9 +38,15 @@ static inline bool rl_takes_dots(const rl_product *product) {
     return product->output_axis == 0;
 }
 
-/* They refer to their product. */
+/* It refers to its product. */
+typedef struct rl_product_job {
+    rl_job job;
+    rl_operand operands[RL_PRODUCT_EXTRA + 1];
+} rl_product_job;
+
+/* If there are several blocks, `totals` is the merge of `blocks`. */
 typedef struct rl_product_jobs {
-    rl_job blocks, totals;
+    rl_product_job blocks, totals;
 } rl_product_jobs;
 
 /* ---- product.c ---- */
@@ -49,22 +55,20 @@ typedef struct rl_product_jobs {
 void rl_plan_product(rl_product *product);
 
 /* The operands and the amount of work: enough for rl_start, and for rl_finish to verify. */
-void rl_outline_product(const rl_product *product, rl_job *job);
+void rl_outline_product(rl_product *product, rl_product_job *outline);
 
-/* Cuts the product for the call's device, and describes its partial sums for rl_temporaries. They
- * are needed only if there are several blocks. context->isa must be known. */
+/* Cuts the product for the call's device, and describes its partial sums, which are empty unless there
+ * are several blocks. context->isa must be known. */
 ridge_array rl_cut_product(ridge_context *context, rl_product *product);
 
-void rl_make_product_jobs(const rl_product *product, const ridge_array *partials,
+void rl_make_product_jobs(rl_product *product, const ridge_array *partials,
                           rl_product_jobs *jobs);
-
-ridge_status rl_step_product(ridge_context *context, const rl_product_jobs *jobs);
 
 /* The address of an operand's element for an output and a term, or block, counted in the whole. */
 char *rl_product_at(const rl_product *product, const rl_view *view, int64_t output, int64_t term);
 
 /* For the outputs and blocks of `box`, counted from its first. */
-rl_sink rl_product_sink(const rl_job *job, const rl_box *box, const rl_view *views);
+rl_sink rl_product_sink(const rl_job *job, const rl_tile *tile, const rl_box *box);
 
 /* ---- tiles.c, launch.c: each device's block length, and its part of the jobs ---- */
 

@@ -30,14 +30,14 @@ SIMD_INLINE vec load_reals(const char *source, int count, ridge_type type) {
 }
 
 /* Leaves a vector of partial sums for each line. Two chains cover the latency of the additions. */
-SIMD_INLINE void multiply_lines(const rl_tile *tile, const char *x, int64_t output, vec *results,
+SIMD_INLINE void multiply_lines(const rl_panel *panel, const char *x, int64_t output, vec *results,
                                 ridge_type type) {
     enum { LINES = RL_DOT_LINES, STEP = 2 * VEC_LANES };
-    const int64_t terms = tile->terms, size = rl_size_of(type);
+    const int64_t terms = panel->terms, size = rl_size_of(type);
     const char *lines[LINES];
     SIMD_UNROLL
     for (int i = 0; i < LINES; i++)
-        lines[i] = rl_tile_line(tile, rl_min(output + i, tile->outputs - 1), i);
+        lines[i] = rl_panel_line(panel, rl_min(output + i, panel->outputs - 1), i);
     vec sums[2][LINES] = {0};
     int64_t at = 0;
     for (; at + STEP <= terms; at += STEP) {
@@ -48,7 +48,7 @@ SIMD_INLINE void multiply_lines(const rl_tile *tile, const char *x, int64_t outp
             SIMD_UNROLL
             for (int i = 0; i < LINES; i++) {
                 if (chain * VEC_LANES * size % RL_CACHE_LINE == 0)
-                    rl_prefetch(tile, lines[i] + term * size);
+                    rl_prefetch(panel, lines[i] + term * size);
                 const vec values = load_reals(lines[i] + term * size, VEC_LANES, type);
                 sums[chain][i] = vec_fma(values, factors, sums[chain][i]);
             }
@@ -59,7 +59,7 @@ SIMD_INLINE void multiply_lines(const rl_tile *tile, const char *x, int64_t outp
         const vec factors = load_reals(x + at * sizeof(real), count, REAL_TYPE);
         SIMD_UNROLL
         for (int i = 0; i < LINES; i++) {
-            rl_prefetch(tile, lines[i] + at * size);
+            rl_prefetch(panel, lines[i] + at * size);
             sums[0][i] =
                 vec_fma(load_reals(lines[i] + at * size, count, type), factors, sums[0][i]);
         }
@@ -71,38 +71,38 @@ SIMD_INLINE void multiply_lines(const rl_tile *tile, const char *x, int64_t outp
 
 /* Lines of at most one vector, evenly spaced, whose cost is all in the bookkeeping. The sums are
  * those of take_dots. Returns how many outputs it has done. */
-static int64_t take_short_dots(const rl_tile *tile, const char *x) {
-    const int count = (int)tile->terms;
+static int64_t take_short_dots(const rl_panel *panel, const char *x) {
+    const int count = (int)panel->terms;
     const vec factors = load_reals(x, count, REAL_TYPE);
-    const char *line = tile->first_line;
+    const char *line = panel->first_line;
     int64_t output = 0;
-    for (; output + VEC_LANES <= tile->outputs; output += VEC_LANES) {
+    for (; output + VEC_LANES <= panel->outputs; output += VEC_LANES) {
         vec parts[VEC_LANES];
         SIMD_UNROLL
-        for (int i = 0; i < VEC_LANES; i++, line += tile->line_stride) {
-            rl_prefetch(tile, line);
+        for (int i = 0; i < VEC_LANES; i++, line += panel->line_stride) {
+            rl_prefetch(panel, line);
             parts[i] = load_reals(line, count, REAL_TYPE) * factors;
         }
-        vec_store((real *)tile->sums + output, vec_totals(parts) + 0);
+        vec_store((real *)panel->sums + output, vec_totals(parts) + 0);
     }
     return output;
 }
 
 enum { BATCH = (int)VEC_LANES > (int)RL_DOT_LINES ? VEC_LANES : RL_DOT_LINES };
 
-SIMD_INLINE void take_dots(const rl_tile *tile, const char *x, ridge_type type) {
+SIMD_INLINE void take_dots(const rl_panel *panel, const char *x, ridge_type type) {
     vec parts[BATCH];
     SIMD_UNROLL
     for (int i = 0; i < BATCH; i++)
         parts[i] = (vec){0};
     const bool is_short =
-        type == REAL_TYPE && tile->terms <= VEC_LANES && !tile->rows && !tile->gathered;
-    for (int64_t output = is_short ? take_short_dots(tile, x) : 0; output < tile->outputs;
+        type == REAL_TYPE && panel->terms <= VEC_LANES && !panel->rows && !panel->gathered;
+    for (int64_t output = is_short ? take_short_dots(panel, x) : 0; output < panel->outputs;
          output += BATCH) {
-        for (int i = 0; i < BATCH && output + i < tile->outputs; i += RL_DOT_LINES)
-            multiply_lines(tile, x, output + i, parts + i, type);
+        for (int i = 0; i < BATCH && output + i < panel->outputs; i += RL_DOT_LINES)
+            multiply_lines(panel, x, output + i, parts + i, type);
         for (int i = 0; i < BATCH; i += VEC_LANES)
-            vec_store((real *)tile->sums + output + i, vec_totals(parts + i));
+            vec_store((real *)panel->sums + output + i, vec_totals(parts + i));
     }
 }
 
@@ -119,9 +119,9 @@ SIMD_INLINE vec scaled_sum(const char *const *lines, const vec *factors, int lin
     return sum;
 }
 
-SIMD_INLINE void add_lines(const rl_tile *tile, const char *x, int64_t term, int line_count,
+SIMD_INLINE void add_lines(const rl_panel *panel, const char *x, int64_t term, int line_count,
                            ridge_type type) {
-    const int64_t outputs = tile->outputs;
+    const int64_t outputs = panel->outputs;
     const char *lines[RL_SCALED_LINES];
     vec factors[RL_SCALED_LINES];
     SIMD_UNROLL
@@ -129,17 +129,17 @@ SIMD_INLINE void add_lines(const rl_tile *tile, const char *x, int64_t term, int
         real factor;
         memcpy(&factor, x + (term + i) * sizeof factor, sizeof factor);
         factors[i] = vec_splat(factor);
-        lines[i] = rl_tile_line(tile, term + i, i);
+        lines[i] = rl_panel_line(panel, term + i, i);
     }
-    vec *sums = tile->sums;
-    int64_t at = 0, ahead = tile->prefetch_bytes;
+    vec *sums = panel->sums;
+    int64_t at = 0, ahead = panel->prefetch_bytes;
     /* Once `ahead` reaches past the lines' end, it turns to the start of the next group's. It is
      * many vectors, so the ones before the turn are whole. */
     const int64_t size = rl_size_of(type), run = outputs * size;
-    if (!tile->rows && run > ahead) {
+    if (!panel->rows && run > ahead) {
         for (; at < (run - ahead) / size; at += VEC_LANES)
             *sums++ += scaled_sum(lines, factors, line_count, at, VEC_LANES, ahead, type);
-        ahead += RL_SCALED_LINES * tile->line_stride - run;
+        ahead += RL_SCALED_LINES * panel->line_stride - run;
     }
     for (; at + VEC_LANES <= outputs; at += VEC_LANES)
         *sums++ += scaled_sum(lines, factors, line_count, at, VEC_LANES, ahead, type);
@@ -147,43 +147,43 @@ SIMD_INLINE void add_lines(const rl_tile *tile, const char *x, int64_t term, int
         *sums += scaled_sum(lines, factors, line_count, at, (int)(outputs - at), ahead, type);
 }
 
-SIMD_INLINE void scale_lines(const rl_tile *tile, const char *x, ridge_type type) {
-    memset(tile->sums, 0, (size_t)rl_round_up(tile->outputs, VEC_LANES) * sizeof(real));
+SIMD_INLINE void scale_lines(const rl_panel *panel, const char *x, ridge_type type) {
+    memset(panel->sums, 0, (size_t)rl_round_up(panel->outputs, VEC_LANES) * sizeof(real));
     int64_t term = 0;
-    for (; term + RL_SCALED_LINES <= tile->terms; term += RL_SCALED_LINES)
-        add_lines(tile, x, term, RL_SCALED_LINES, type);
-    for (; term < tile->terms; term++)
-        add_lines(tile, x, term, 1, type);
+    for (; term + RL_SCALED_LINES <= panel->terms; term += RL_SCALED_LINES)
+        add_lines(panel, x, term, RL_SCALED_LINES, type);
+    for (; term < panel->terms; term++)
+        add_lines(panel, x, term, 1, type);
 }
 
 /* x as contiguous reals, of any alignment. */
-static const char *read_factors(const rl_tile *tile) {
-    if (tile->x_type == REAL_TYPE && tile->x_stride == sizeof(real))
-        return tile->x;
-    real *factors = tile->factors;
+static const char *read_factors(const rl_panel *panel) {
+    if (panel->x_type == REAL_TYPE && panel->x_stride == sizeof(real))
+        return panel->x;
+    real *factors = panel->factors;
 #define READ(name, T, tag)                                                                         \
-    for (int64_t i = 0; i < tile->terms && tile->x_type == (tag); i++)                             \
-        factors[i] = (real)rl_real_of(rl_load_bits(tile->x + i * tile->x_stride, tag), tag);
+    for (int64_t i = 0; i < panel->terms && panel->x_type == (tag); i++)                             \
+        factors[i] = (real)rl_real_of(rl_load_bits(panel->x + i * panel->x_stride, tag), tag);
     MATRIX_TYPES(READ)
 #undef READ
-    return tile->factors;
+    return panel->factors;
 }
 
-static void run_tile(const rl_tile *given) {
-    const rl_tile tile = *given; /* No store can change a copy. */
+static void run_tile(const rl_panel *given) {
+    const rl_panel panel = *given; /* No store can change a copy. */
     const char *x = read_factors(given);
 #define MULTIPLY(name, T, tag)                                                                     \
-    if (tile.type == (tag))                                                                        \
-        tile.takes_dots ? take_dots(&tile, x, tag) : scale_lines(&tile, x, tag);
+    if (panel.type == (tag))                                                                        \
+        panel.takes_dots ? take_dots(&panel, x, tag) : scale_lines(&panel, x, tag);
     MATRIX_TYPES(MULTIPLY)
 #undef MULTIPLY
-    const rl_sink *sink = &tile.sink;
-    const real *sums = tile.sums;
+    const rl_sink *sink = &panel.sink;
+    const real *sums = panel.sums;
     if (sink->type == REAL_TYPE && sink->stride == sizeof(real) && sink->alpha == 1 && !sink->old)
-        memcpy(sink->data, sums, (size_t)tile.outputs * sizeof(real));
+        memcpy(sink->data, sums, (size_t)panel.outputs * sizeof(real));
     else
-        for (int64_t i = 0; i < tile.outputs; i++)
+        for (int64_t i = 0; i < panel.outputs; i++)
             rl_put_real(sink, i, 0, sums[i]);
 }
 
-const rl_tile_kernel SIMD_NAME(rl_real_kernels) = {run_tile};
+const rl_panel_kernel SIMD_NAME(rl_real_kernels) = {run_tile};

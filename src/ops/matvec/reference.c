@@ -1,4 +1,5 @@
 /* The product by its definition, with none of the kernels' arithmetic. */
+#include "core/double_double.h"
 #include "ops/matvec/product.h"
 
 #include <float.h>
@@ -58,37 +59,40 @@ static void check_exact(const rl_product *product, const rl_view *views, int64_t
 static void check_real(const rl_product *product, const rl_view *views, int64_t output,
                        rl_difference *worst) {
     const ridge_type type = product->y.type;
-    long double sum = 0, size = 0;
+    rl_dd sum = {0};
+    double size = 0;
+    bool is_finite = true;
     for (int64_t term = 0; term < product->terms; term++) {
         if (is_cancelled(product, term, worst))
             return;
-        const long double a =
+        const double a =
             rl_read_element(element_at(product, views, output, term), product->matrix.type);
         const double x =
             rl_read_element(rl_product_at(product, &views[RL_PRODUCT_X], 0, term), product->x.type);
-        sum += a * x;
-        size += fabsl(a * x);
+        sum = rl_dd_add(sum, rl_two_product(a, x));
+        size += fabs(a * x);
+        is_finite &= isfinite(a) && isfinite(x);
     }
     const double largest = type == RIDGE_F32 ? FLT_MAX : DBL_MAX;
     bool may_overflow = size > largest;
-    sum *= product->alpha;
+    sum = rl_dd_multiply(sum, (rl_dd){product->alpha});
     size *= fabs(product->alpha);
     if (product->beta != 0) {
-        const long double old =
+        const double old =
             rl_read_element(rl_product_at(product, &views[RL_PRODUCT_EXTRA], output, 0), type);
-        sum += product->beta * old;
-        size += fabsl(product->beta * old);
+        sum = rl_dd_add(sum, rl_two_product(product->beta, old));
+        size += fabs(product->beta * old);
     }
     may_overflow |= size > largest;
     const double got =
         rl_read_element(rl_product_at(product, &views[RL_PRODUCT_OUT], output, 0), type);
-    if (may_overflow && !isfinite(got))
+    /* Whether a sum overflows on its way depends on the order of its terms. */
+    if (may_overflow && (!isfinite(got) || (is_finite && !isfinite(sum.high))))
         return;
     const double epsilon = type == RIDGE_F32 ? FLT_EPSILON : DBL_EPSILON;
     const double underflow =
         (type == RIDGE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN) * fmax(1, fabs(product->alpha));
-    rl_compare(worst, got, (double)sum,
-               (double)((long double)(product->terms + 4) * (epsilon * size + underflow)));
+    rl_compare(worst, got, rl_dd_value(sum), (double)(product->terms + 4) * (epsilon * size + underflow));
 }
 
 void rl_product_check(const rl_job *job, const rl_box *box, const rl_view *views,

@@ -4,8 +4,8 @@
 #include "cpu/detect.h"
 #include "ops/matvec/product.h"
 
-RL_VARIANTS(rl_tile_kernel, rl_real_kernels);
-RL_VARIANTS(rl_tile_kernel, rl_exact_kernels);
+RL_VARIANTS(rl_panel_kernel, rl_real_kernels);
+RL_VARIANTS(rl_panel_kernel, rl_exact_kernels);
 
 enum {
     MOST_DOT_TERMS = 32768, /* x stays in the second-level cache. */
@@ -75,18 +75,19 @@ static int64_t prefetch_distance(const rl_product *product, int64_t line_stride)
     return rl_round_up(SHORT_LINE_BYTES, group);
 }
 
-static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *views, void *memory) {
+static void run_blocks(const rl_job *job, const rl_tile *tile) {
+    const rl_box *box = tile->box;
     const rl_product *product = job->plan;
-    const rl_tile_kernel *kernel = product->arithmetic == RIDGE_I64
+    const rl_panel_kernel *kernel = product->arithmetic == RIDGE_I64
                                        ? rl_exact_kernels[product->isa][true]
                                        : rl_real_kernels[product->isa][job->is_f64];
-    char *scratch = memory;
+    char *scratch = tile->scratch;
     const int across = product->output_axis, along = product->term_axis;
-    const rl_view *matrix = &views[RL_PRODUCT_SOURCE], *x = &views[RL_PRODUCT_X];
+    const rl_view *matrix = &tile->views[RL_PRODUCT_SOURCE], *x = &tile->views[RL_PRODUCT_X];
     const scratch_layout layout = lay_out_scratch(product);
     const int size = rl_size_of(product->matrix.type);
     const bool is_contiguous = matrix->strides[1] == size || product->matrix.shape[1] == 1;
-    rl_tile tile = {
+    rl_panel panel = {
         .takes_dots = rl_takes_dots(product),
         .looks_far = looks_far(product),
         .type = product->matrix.type,
@@ -103,19 +104,19 @@ static void run_blocks(const rl_job *job, const rl_box *box, const rl_view *view
     for (rl_box at = *box; at.first[along] < box->first[along] + box->count[along];
          at.first[along]++) {
         const int64_t term = at.first[along] * product->block_terms;
-        tile.terms = rl_min(product->block_terms, product->terms - term);
-        tile.x = rl_product_at(product, x, 0, term);
-        for (int64_t output = box->first[across]; output < output_end; output += tile.outputs) {
+        panel.terms = rl_min(product->block_terms, product->terms - term);
+        panel.x = rl_product_at(product, x, 0, term);
+        for (int64_t output = box->first[across]; output < output_end; output += panel.outputs) {
             at.first[across] = output;
-            tile.outputs = rl_min(layout.most_outputs, output_end - output);
-            tile.sink = rl_product_sink(job, &at, views);
+            panel.outputs = rl_min(layout.most_outputs, output_end - output);
+            panel.sink = rl_product_sink(job, tile, &at);
             if (product->rows) {
-                tile.rows = product->rows + (tile.takes_dots ? output : term);
-                tile.offset = (tile.takes_dots ? term : output) * size;
+                panel.rows = product->rows + (panel.takes_dots ? output : term);
+                panel.offset = (panel.takes_dots ? term : output) * size;
             } else {
-                tile.first_line = rl_product_at(product, matrix, output, term);
+                panel.first_line = rl_product_at(product, matrix, output, term);
             }
-            kernel->run(&tile);
+            kernel->run(&panel);
         }
     }
 }
@@ -140,15 +141,14 @@ void rl_prepare_cpu_blocks(rl_job *job) {
 enum { TOTALS_AT_ONCE = 256 };
 
 /* Partial sums are dense and aligned, with the outputs side by side. */
-static void add_partials(const rl_job *job, const rl_box *box, const rl_view *views,
-                         void *scratch) {
+static void add_partials(const rl_job *job, const rl_tile *tile) {
     const rl_product *product = job->plan;
-    const int64_t first = box->first[product->output_axis];
-    const int64_t count = box->count[product->output_axis];
-    rl_wide *exact = memset(scratch, 0, (size_t)count * sizeof *exact);
-    double *real = scratch;
+    const int64_t first = tile->box->first[product->output_axis];
+    const int64_t count = tile->box->count[product->output_axis];
+    rl_wide *exact = memset(tile->scratch, 0, (size_t)count * sizeof *exact);
+    double *real = tile->scratch;
     for (int64_t block = 0; block < product->blocks; block++) {
-        const void *partials = rl_product_at(product, &views[RL_PRODUCT_SOURCE], first, block);
+        const void *partials = rl_product_at(product, &tile->views[RL_PRODUCT_SOURCE], first, block);
         for (int64_t i = 0; i < count; i++)
             if (product->arithmetic == RIDGE_I64)
                 exact[i] = rl_wide_add(exact[i], ((const rl_wide *)partials)[i]);
@@ -157,7 +157,7 @@ static void add_partials(const rl_job *job, const rl_box *box, const rl_view *vi
             else
                 real[i] += ((const float *)partials)[i];
     }
-    const rl_sink sink = rl_product_sink(job, box, views);
+    const rl_sink sink = rl_product_sink(job, tile, tile->box);
     for (int64_t i = 0; i < count; i++)
         if (product->arithmetic == RIDGE_I64)
             rl_put_exact(&sink, i, 0, exact[i]);

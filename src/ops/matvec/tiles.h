@@ -16,7 +16,7 @@ enum {
     RL_TILE_PADDING = 64, /* Scratch arrays are multiples of this many elements. */
 };
 
-typedef struct rl_tile {
+typedef struct rl_panel {
     bool takes_dots, looks_far;
     int64_t outputs, terms;
     ridge_type type, x_type;
@@ -34,25 +34,25 @@ typedef struct rl_tile {
     /* Eight bytes for each term, and for each output; in an exact product, for each digit of each
      * term, and two such for each digit of each output in each run of RL_EXACT_TERMS. */
     void *factors, *sums;
-} rl_tile;
+} rl_panel;
 
 /* One for each instruction set and precision. */
-typedef struct rl_tile_kernel {
-    void (*run)(const rl_tile *tile);
-} rl_tile_kernel;
+typedef struct rl_panel_kernel {
+    void (*run)(const rl_panel *panel);
+} rl_panel_kernel;
 
 const char *rl_gather_line(char *target, const char *line, int64_t stride, int64_t length,
                            ridge_type type);
 
 /* A contiguous line, which lasts until the next with the same `slot`. */
-static inline const char *rl_tile_line(const rl_tile *tile, int64_t index, int slot) {
-    const char *line = tile->rows ? (const char *)tile->rows[index] + tile->offset
-                                  : tile->first_line + index * tile->line_stride;
-    if (!tile->gathered)
+static inline const char *rl_panel_line(const rl_panel *panel, int64_t index, int slot) {
+    const char *line = panel->rows ? (const char *)panel->rows[index] + panel->offset
+                                  : panel->first_line + index * panel->line_stride;
+    if (!panel->gathered)
         return line;
-    const int64_t length = tile->takes_dots ? tile->terms : tile->outputs;
-    return rl_gather_line(tile->gathered + slot * (length + 1) * (int64_t)sizeof(uint64_t), line,
-                          tile->element_stride, length, tile->type);
+    const int64_t length = panel->takes_dots ? panel->terms : panel->outputs;
+    return rl_gather_line(panel->gathered + slot * (length + 1) * (int64_t)sizeof(uint64_t), line,
+                          panel->element_stride, length, panel->type);
 }
 
 /* An address to prefetch, which may lie outside any array. */
@@ -62,9 +62,9 @@ static inline const char *rl_ahead(const char *address, int64_t bytes) {
 
 /* The processor's own prefetcher stops at every page. The second-level cache can wait for more
  * lines at once than the first. */
-static inline void rl_prefetch(const rl_tile *tile, const char *address) {
-    const char *later = rl_ahead(address, tile->prefetch_bytes);
-    if (tile->takes_dots && tile->looks_far)
+static inline void rl_prefetch(const rl_panel *panel, const char *address) {
+    const char *later = rl_ahead(address, panel->prefetch_bytes);
+    if (panel->takes_dots && panel->looks_far)
         __builtin_prefetch(later, 0, RL_TO_SECOND_LEVEL);
     else
         __builtin_prefetch(later);

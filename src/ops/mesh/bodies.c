@@ -102,7 +102,7 @@ static ridge_status list_bodies(rl_solid *solid, const uint32_t *owners, double 
 ridge_status rl_sum_bodies(rl_solid *solid, const double reference[3],
                            const ridge_mesh_options *options, double terms[RL_MESH_TERMS],
                            ridge_mesh_properties *p) {
-    rl_total totals[RL_MESH_TERMS] = {0};
+    rl_dd totals[RL_MESH_TERMS] = {0};
     for (uint32_t s = 0; s < solid->shell_count; s++) {
         RL_TRY(rl_poll_at(solid->team, s));
         const rl_shell *shell = &solid->shells[s];
@@ -110,12 +110,12 @@ ridge_status rl_sum_bodies(rl_solid *solid, const double reference[3],
             continue;
         move_terms(shell, reference, terms);
         for (int i = 0; i < RL_MESH_TERMS; i++)
-            rl_add_to_total(&totals[i], terms[i]);
+            rl_accumulate(&totals[i], terms[i]);
         p->inside_out_shells += shell->is_inside_out;
         p->has_overlap |= shell->overlaps != RL_NONE;
     }
     for (int i = 0; i < RL_MESH_TERMS; i++)
-        terms[i] = rl_total_value(&totals[i]);
+        terms[i] = rl_dd_value(totals[i]);
     if (!options->list_bodies || !solid->shell_count)
         return RIDGE_OK;
     uint32_t *owners;

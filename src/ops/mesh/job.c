@@ -43,30 +43,29 @@ rl_volume_work rl_volume_work_in(const rl_job *job, const rl_box *box, const rl_
                             work.each_stride == ridge_type_size(plan->each->type);
         output++;
     }
-    if (plan->has_sums)
+    if (plan->merge)
         work.sums = output->data + (box->first[0] - output->first[0]) * output->strides[0];
     return work;
 }
 
-static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+static void run_tile(const rl_job *job, const rl_tile *tile) {
     const rl_volume_plan *plan = job->plan;
-    rl_volume_work work = rl_volume_work_in(job, box, views);
-    work.fault = (rl_fault *)views[RL_FAULT_VIEW].data;
-    plan->cpu_kernel(&work, scratch);
+    rl_volume_work work = rl_volume_work_in(job, tile->box, tile->views);
+    work.fault = tile->fault;
+    plan->cpu_kernel(&work, tile->scratch);
 }
 
-static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
+static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
     rl_volume_work *work = launch->parameters;
-    *work = rl_volume_work_in(job, box, views);
-    work->fault = (rl_fault *)views[RL_FAULT_VIEW].data;
+    *work = rl_volume_work_in(job, tile->box, tile->views);
+    work->fault = tile->fault;
     const rl_mesh_source *source = &work->source;
     const int64_t record_bytes = 9 * ridge_type_size(source->type);
     work->is_packed = source->is_records && source->strides[0] == record_bytes &&
                       (uintptr_t)source->coordinates[0] % 16 == 0;
     /* The order of the sums depends on the threads. */
     launch->threads = work->sums ? RL_VOLUME_THREADS : (int)job->knobs[RL_KNOB_VOLUME_THREADS];
-    launch->grid[0] = work->sums ? box->count[0] : rl_ceil_div(source->rows, launch->threads);
+    launch->grid[0] = work->sums ? tile->box->count[0] : rl_ceil_div(source->rows, launch->threads);
     launch->grid[1] = launch->grid[2] = 1;
 
     launch->shared_bytes =
@@ -76,14 +75,11 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
 
 static void add_operand(rl_job *job, const char *name, rl_role role, const ridge_array *array,
                         int64_t rows_per_block) {
-    rl_operand *operand = &job->operands[job->operand_count++];
-    operand->name = name;
-    operand->role = role;
-    operand->array = *array;
-    operand->reach[0] = (rl_reach){rows_per_block, 0, rows_per_block};
+    job->operands[job->operand_count++] =
+        (rl_operand){name, role, .array = *array, .halo = {{rows_per_block, 0, rows_per_block}}};
 }
 
-static ridge_status add_operands(ridge_context *context, rl_volume_plan *plan, rl_job *job) {
+static void add_operands(const rl_volume_plan *plan, rl_job *job) {
     const rl_mesh *mesh = &plan->mesh;
     for (int i = 0; i < mesh->array_count; i++) {
         const bool is_whole = mesh->form == RL_MESH_INDEXED && i == RL_MESH_VERTICES;
@@ -92,19 +88,16 @@ static ridge_status add_operands(ridge_context *context, rl_volume_plan *plan, r
     }
     if (plan->each)
         add_operand(job, "each", RL_OUTPUT, plan->each, RIDGE_MESH_BLOCK);
-    if (!plan->has_sums)
-        return RIDGE_OK;
+    if (!plan->merge)
+        return;
     const int64_t bytes =
         plan->is_surface ? sizeof(rl_mesh_block) : RL_TETRAHEDRA_SUMS * sizeof(double);
-    RL_TRY(rl_reserve(context, &context->operation_scratch, plan->blocks * bytes));
-    plan->sums = context->operation_scratch.data;
     const ridge_array sums =
-        ridge_matrix(plan->sums, RIDGE_U64, plan->blocks, bytes / (int64_t)sizeof(uint64_t));
-    add_operand(job, "sums", RL_OUTPUT, &sums, 1);
-    return RIDGE_OK;
+        ridge_matrix(NULL, RIDGE_U64, plan->blocks, bytes / (int64_t)sizeof(uint64_t));
+    add_operand(job, "sums", RL_REDUCE, &sums, 1);
 }
 
-ridge_status rl_volume_job(ridge_context *context, rl_volume_plan *plan, rl_job *job) {
+ridge_status rl_volume_job(ridge_context *context, rl_volume_plan *plan, rl_mesh_job *made) {
     static const char *const functions[][2] = {
         {"volume_each_f32", "volume_each_f64"},
         {"volume_sums_f32", "volume_sums_f64"},
@@ -116,19 +109,22 @@ ridge_status rl_volume_job(ridge_context *context, rl_volume_plan *plan, rl_job 
     const char *path = plan->is_surface ? "mass properties" : "tetrahedra";
     plan->cpu_kernel = plan->is_surface ? kernels->surface : kernels->tetrahedra;
     plan->blocks = rl_ceil_div(plan->mesh.rows, RIDGE_MESH_BLOCK);
-    *job = (rl_job){
+    made->job = (rl_job){
         .plan = plan,
         .axes = 1,
         .extent = {plan->blocks},
+        .operands = made->operands,
         .flops = (double)plan->mesh.rows * (plan->is_surface ? SURFACE_FLOPS : TETRAHEDRON_FLOPS),
         .is_f64 = true,
         .can_fault = true,
         .knobs = rl_knobs(context),
         .cpu = {path, run_tile, RL_VOLUME_SCRATCH_BYTES,
                 .tile = {rl_knobs(context)[RL_KNOB_VOLUME_BLOCKS]}, .grain = {1}},
-        .gpu = {path, &rl_module_volume, functions[plan->has_sums + plan->is_surface][is_f64],
+        .gpu = {path, &rl_module_volume, functions[(plan->merge != NULL) + plan->is_surface][is_f64],
                 describe_launch, .most = {1 << 20}, .grain = {1}},
+        .merge.on_host = plan->merge,
         .check = rl_volume_check,
     };
-    return add_operands(context, plan, job);
+    add_operands(plan, &made->job);
+    return RIDGE_OK;
 }

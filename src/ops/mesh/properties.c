@@ -168,23 +168,6 @@ ridge_status ridge_mesh_finish(ridge_context *context, const ridge_mesh_sums *su
     return finish(context, &surface, whole ? &mesh : NULL, &known, properties);
 }
 
-static int report_pass(void *settings, double fraction) {
-    const ridge_settings *given = settings;
-    return given->progress(given->progress_user, pass_share * fraction);
-}
-
-/* The executor ends a pass by reporting that all is done, which this one is not. */
-static ridge_status run_first_pass(ridge_context *context, const rl_mesh *mesh,
-                                   rl_surface *surface) {
-    ridge_settings given = context->settings;
-    context->settings.progress = given.progress ? report_pass : NULL;
-    context->settings.progress_user = &given;
-    const ridge_status status = rl_add_piece(context, mesh, surface);
-    context->settings = given;
-    context->call.progress_from = 0;
-    return status;
-}
-
 ridge_status ridge_mesh_measure(ridge_context *context, const ridge_mesh *mesh,
                                 ridge_mesh_properties *properties,
                                 const ridge_mesh_options *options) {
@@ -194,6 +177,9 @@ ridge_status ridge_mesh_measure(ridge_context *context, const ridge_mesh *mesh,
     rl_mesh whole;
     RL_TRY(rl_check_mesh(context, mesh, false, &whole));
     RL_TRY(read_options(context, options, &known));
-    RL_TRY((known.is_signed ? rl_add_piece : run_first_pass)(context, &whole, &surface));
+    context->call.progress_share = known.is_signed ? 1 : pass_share;
+    RL_TRY(rl_add_piece(context, &whole, &surface));
+    context->call.progress_share = 1;
+    context->call.progress_from = 0;
     return finish(context, &surface, &whole, &known, properties);
 }

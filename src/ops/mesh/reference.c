@@ -1,4 +1,4 @@
-/* The sums as defined: one triangle at a time, in long double. Beside each value goes its size,
+/* The sums as defined: one triangle at a time, in double-double. Beside each value goes its size,
  * the same expression with every part taken as positive, to which its rounding is in proportion. */
 #include "ops/mesh/scalar.h"
 #include "ops/mesh/volume.h"
@@ -6,23 +6,28 @@
 #include <float.h>
 
 typedef struct sized {
-    long double value, size;
+    rl_dd value;
+    double size;
 } sized;
 
-static sized exactly(long double value) {
-    return (sized){value, fabsl(value)};
+static sized difference(double a, double b) {
+    return (sized){rl_two_sum(a, -b), fabs(a - b)};
 }
 
 static sized plus(sized a, sized b) {
-    return (sized){a.value + b.value, a.size + b.size};
+    return (sized){rl_dd_add(a.value, b.value), a.size + b.size};
 }
 
-static sized minus(sized a, sized b) {
-    return (sized){a.value - b.value, a.size + b.size};
+static sized negative(sized a) {
+    return (sized){rl_dd_negate(a.value), a.size};
+}
+
+static sized magnitude(sized a) {
+    return a.value.high < 0 ? negative(a) : a;
 }
 
 static sized times(sized a, sized b) {
-    return (sized){a.value * b.value, a.size * b.size};
+    return (sized){rl_dd_multiply(a.value, b.value), a.size * b.size};
 }
 
 static void triangle_terms(const rl_triangle *t, const double origin[3],
@@ -30,22 +35,22 @@ static void triangle_terms(const rl_triangle *t, const double origin[3],
     sized points[4][3] = {0}, edges[2][3];
     for (int i = 0; i < 3; i++) {
         for (int corner = 0; corner < 3; corner++) {
-            points[corner][i] = exactly((long double)t->at[corner][i] - origin[i]);
+            points[corner][i] = difference(t->at[corner][i], origin[i]);
             points[3][i] = plus(points[3][i], points[corner][i]);
         }
         for (int edge = 0; edge < 2; edge++)
-            edges[edge][i] = exactly((long double)t->at[edge + 1][i] - t->at[0][i]);
+            edges[edge][i] = difference(t->at[edge + 1][i], t->at[0][i]);
     }
     sized d = {0}, square = {0};
     for (int i = 0; i < 3; i++) {
         const int j = (i + 1) % 3, k = (i + 2) % 3;
-        const sized n = minus(times(edges[0][j], edges[1][k]), times(edges[0][k], edges[1][j]));
+        const sized n = plus(times(edges[0][j], edges[1][k]), negative(times(edges[0][k], edges[1][j])));
         terms[RL_NORMAL + i] = n;
         d = plus(d, times(points[0][i], n));
         square = plus(square, times(n, n));
     }
     terms[RL_DETERMINANT] = d;
-    terms[RL_TWICE_AREA] = (sized){sqrtl(square.value), sqrtl(square.size)};
+    terms[RL_TWICE_AREA] = (sized){rl_dd_sqrt(square.value), sqrt(square.size)};
     for (int i = 0; i < 3; i++)
         terms[RL_FIRST_MOMENT + i] = times(d, points[3][i]);
     for (int pair = 0; pair < 6; pair++) {
@@ -61,9 +66,9 @@ enum { DETERMINANT_EPSILONS = 8, TERM_EPSILONS = 16 };
 
 static void compare_each(const rl_volume_work *work, int64_t row, sized d, rl_difference *worst) {
     const double expected =
-        (double)((work->is_absolute ? fabsl(d.value) : d.value) / work->divisor);
+        rl_dd_value((work->is_absolute ? magnitude(d) : d).value) / work->divisor;
     const double bound =
-        DETERMINANT_EPSILONS * ((double)d.size * DBL_EPSILON + DBL_MIN) / work->divisor + DBL_MIN;
+        DETERMINANT_EPSILONS * (d.size * DBL_EPSILON + DBL_MIN) / work->divisor + DBL_MIN;
     const char *got = work->each + row * work->each_stride;
     if (work->each_is_f64)
         rl_compare(worst, rl_read_element(got, RIDGE_F64), expected, bound);
@@ -74,9 +79,9 @@ static void compare_each(const rl_volume_work *work, int64_t row, sized d, rl_di
 
 static void compare_sum(double got, sized sum, int64_t rows, rl_difference *worst) {
     const double epsilons = TERM_EPSILONS + (double)rows / 2;
-    if (isfinite((double)sum.size)) /* Otherwise the call reports an overflow. */
-        rl_compare(worst, got, (double)sum.value,
-                   epsilons * DBL_EPSILON * (double)sum.size + sqrt(DBL_MIN) * (double)rows);
+    if (isfinite(sum.size)) /* Otherwise the call reports an overflow. */
+        rl_compare(worst, got, rl_dd_value(sum.value),
+                   epsilons * DBL_EPSILON * sum.size + sqrt(DBL_MIN) * (double)rows);
 }
 
 static void check_block(const rl_volume_work *work, bool is_surface, int64_t block,
@@ -97,7 +102,7 @@ static void check_block(const rl_volume_work *work, bool is_surface, int64_t blo
         for (int i = 0; i < RL_MESH_TERMS; i++)
             sums[i] = plus(sums[i], terms[i]);
         const sized d = terms[RL_DETERMINANT];
-        absolute = plus(absolute, (sized){fabsl(d.value), d.size});
+        absolute = plus(absolute, magnitude(d));
         for (int i = 0; i < 9; i++) {
             extent.lowest[i % 3] = fmin(extent.lowest[i % 3], t.at[i / 3][i % 3]);
             extent.highest[i % 3] = fmax(extent.highest[i % 3], t.at[i / 3][i % 3]);

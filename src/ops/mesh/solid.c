@@ -25,7 +25,7 @@ ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const 
     solid->arena.context = solid->team->context;
     solid->source = *source;
     solid->triangles = (uint32_t)source->rows;
-    solid->is_mostly_inward = rl_total_value(&surface->terms[RL_DETERMINANT]) < 0;
+    solid->is_mostly_inward = rl_dd_value(surface->terms[RL_DETERMINANT]) < 0;
     set_tolerances(solid, surface, was_f32);
     solid->team->fraction = 0.5;
     RL_TRY(rl_pair_sides(solid));

@@ -65,14 +65,14 @@ static void add_extent(rl_surface *surface, int64_t triangles, const double lowe
 
 void rl_add_block(rl_surface *surface, const rl_mesh_block *block, int64_t triangles) {
     for (int i = 0; i < RL_MESH_TERMS; i++)
-        rl_add_to_total(&surface->terms[i], block->terms[i]);
+        rl_accumulate(&surface->terms[i], block->terms[i]);
     add_extent(surface, triangles, block->lowest, block->highest, block->edge_hash);
 }
 
 rl_mesh_block rl_block_of(const rl_surface *surface) {
     rl_mesh_block block = {.edge_hash = surface->edge_hash};
     for (int i = 0; i < RL_MESH_TERMS; i++)
-        block.terms[i] = rl_total_value(&surface->terms[i]);
+        block.terms[i] = rl_dd_value(surface->terms[i]);
     memcpy(block.lowest, surface->lowest, sizeof block.lowest);
     memcpy(block.highest, surface->highest, sizeof block.highest);
     return block;
@@ -95,25 +95,27 @@ bool rl_encloses_volume(const rl_mesh_block *sums) {
     return !sums->edge_hash && fabs(sums->terms[RL_DETERMINANT]) > rounding;
 }
 
+static void add_blocks(const rl_job *job, const ridge_array *sums) {
+    const rl_volume_plan *plan = job->plan;
+    const rl_mesh_block *block = sums->data;
+    for (int64_t row = 0; row < plan->mesh.rows; row += RIDGE_MESH_BLOCK)
+        rl_add_block(plan->total, block++, rl_min(RIDGE_MESH_BLOCK, plan->mesh.rows - row));
+}
+
 ridge_status rl_add_piece(ridge_context *context, const rl_mesh *piece, rl_surface *surface) {
     if (!piece->rows)
         return RIDGE_OK;
-    rl_volume_plan plan = {.mesh = *piece, .is_surface = true, .has_sums = true};
-    rl_job job;
-    RL_TRY(rl_volume_job(context, &plan, &job));
-    RL_TRY(rl_start(context, &job, 1));
+    rl_volume_plan plan = {.mesh = *piece, .is_surface = true, .merge = add_blocks, .total = surface};
+    rl_mesh_job made;
+    RL_TRY(rl_volume_job(context, &plan, &made));
+    RL_TRY(rl_start(context, &made.job, 1));
     ridge_status status =
         surface->has_reference ? RIDGE_OK : fetch_first_corner(context, piece, surface->reference);
     surface->has_reference = 1;
     memcpy(plan.origin, surface->reference, sizeof plan.origin);
     if (!status)
-        status = rl_step(context, &job);
-    RL_TRY(rl_finish(context, status, &job));
-
-    const rl_mesh_block *block = plan.sums;
-    for (int64_t row = 0; row < piece->rows; row += RIDGE_MESH_BLOCK)
-        rl_add_block(surface, block++, rl_min(RIDGE_MESH_BLOCK, piece->rows - row));
-    return RIDGE_OK;
+        status = rl_step(context, &made.job);
+    return rl_finish(context, status, &made.job);
 }
 
 ridge_status ridge_mesh_add(ridge_context *context, const ridge_mesh *piece,
@@ -144,8 +146,8 @@ ridge_status ridge_mesh_merge(ridge_context *context, const ridge_mesh_sums *oth
     }
     surface.has_reference = 1;
     for (int i = 0; i < RL_MESH_TERMS; i++) {
-        rl_add_to_total(&surface.terms[i], added.terms[i].sum);
-        surface.terms[i].lost += added.terms[i].lost;
+        rl_accumulate(&surface.terms[i], added.terms[i].high);
+        surface.terms[i].low += added.terms[i].low;
     }
     add_extent(&surface, added.triangles, added.lowest, added.highest, added.edge_hash);
     return rl_write_sized(context, "sums", &surface, sizeof surface, sums);

@@ -8,7 +8,7 @@ typedef struct rl_surface {
     size_t size;
     int64_t triangles, has_reference;
     double reference[3];
-    rl_total terms[RL_MESH_TERMS];
+    rl_dd terms[RL_MESH_TERMS];
     double lowest[3], highest[3]; /* Meaningless without triangles. */
     uint64_t edge_hash;
     uint64_t spare[13];

@@ -29,17 +29,18 @@ static ridge_status read_options(ridge_context *context, const ridge_tetrahedra_
     return RIDGE_OK;
 }
 
-static ridge_status add_blocks(ridge_context *context, const rl_volume_plan *plan, double divisor,
-                               ridge_tetrahedra_result *result) {
-    const double(*blocks)[RL_TETRAHEDRA_SUMS] = plan->sums;
-    rl_total signed_sum = {0}, absolute_sum = {0};
-    for (int64_t i = 0; i < plan->blocks; i++) {
-        rl_add_to_total(&signed_sum, blocks[i][RL_SIGNED_SUM]);
-        rl_add_to_total(&absolute_sum, blocks[i][RL_ABSOLUTE_SUM]);
-    }
+static void add_blocks(const rl_job *job, const ridge_array *sums) {
+    const rl_volume_plan *plan = job->plan;
+    const double *values = sums->data;
+    for (int64_t i = 0; i < plan->blocks * RL_TETRAHEDRA_SUMS; i++)
+        rl_accumulate((rl_dd *)plan->total + i % RL_TETRAHEDRA_SUMS, values[i]);
+}
+
+static ridge_status give_sums(ridge_context *context, const rl_dd *totals, double divisor,
+                              ridge_tetrahedra_result *result) {
     const ridge_tetrahedra_result sums = {
-        .signed_sum = rl_total_value(&signed_sum) / divisor,
-        .absolute_sum = rl_total_value(&absolute_sum) / divisor,
+        .signed_sum = rl_dd_value(totals[RL_SIGNED_SUM]) / divisor,
+        .absolute_sum = rl_dd_value(totals[RL_ABSOLUTE_SUM]) / divisor,
     };
     if (!isfinite(sums.absolute_sum))
         return rl_volume_overflow(context);
@@ -50,7 +51,8 @@ ridge_status ridge_tetrahedra(ridge_context *context, const ridge_mesh *mesh,
                               const ridge_array *each, ridge_tetrahedra_result *result,
                               const ridge_tetrahedra_options *options) {
     RL_TRY(rl_begin(context, "volume"));
-    rl_volume_plan plan = {.has_sums = result, .each = each};
+    rl_dd totals[RL_TETRAHEDRA_SUMS] = {0};
+    rl_volume_plan plan = {.merge = result ? add_blocks : NULL, .total = totals, .each = each};
     ridge_tetrahedra_options known;
     RL_TRY(rl_check_mesh(context, mesh, true, &plan.mesh));
     RL_TRY(read_options(context, options, &plan.mesh, &known));
@@ -59,14 +61,14 @@ ridge_status ridge_tetrahedra(ridge_context *context, const ridge_mesh *mesh,
     if (each)
         RL_TRY(check_each(context, each, &plan.mesh));
     if (result) /* A wrong size is refused before any work. */
-        RL_TRY(add_blocks(context, &plan, 1, result));
+        RL_TRY(give_sums(context, totals, 1, result));
 
     const double cube = known.scale * known.scale * known.scale;
     memcpy(plan.origin, known.origin, sizeof plan.origin);
     plan.divisor = (known.each_as == RIDGE_VOLUME_DETERMINANT ? 1 : 6) / cube;
     plan.is_absolute = known.each_as == RIDGE_VOLUME_ABSOLUTE;
-    rl_job job;
-    RL_TRY(rl_volume_job(context, &plan, &job));
-    RL_TRY(rl_run(context, &job));
-    return result ? add_blocks(context, &plan, 6 / cube, result) : RIDGE_OK;
+    rl_mesh_job made;
+    RL_TRY(rl_volume_job(context, &plan, &made));
+    RL_TRY(rl_run(context, &made.job));
+    return result ? give_sums(context, totals, 6 / cube, result) : RIDGE_OK;
 }

@@ -3,6 +3,7 @@
 #ifndef RL_OPS_MESH_VOLUME_H
 #define RL_OPS_MESH_VOLUME_H
 
+#include "core/double_double.h"
 #include "ops/mesh/mesh.h"
 #include "ops/mesh/sums.h"
 
@@ -11,18 +12,24 @@
 typedef struct rl_volume_plan {
     rl_mesh mesh;
     bool is_surface; /* The sums are an rl_mesh_block, and not RL_TETRAHEDRA_SUMS doubles. */
-    bool has_sums;
+    /* NULL, or what adds the blocks' sums to `total`. */
+    void (*merge)(const rl_job *job, const ridge_array *sums);
+    void *total;
     const ridge_array *each; /* May be NULL. */
     double origin[3], divisor;
     bool is_absolute;
 
     /* Set by rl_volume_job. */
     int64_t blocks;
-    const void *sums; /* Each block's, once the job has run. */
     void (*cpu_kernel)(const rl_volume_work *work, void *scratch);
 } rl_volume_plan;
 
-ridge_status rl_volume_job(ridge_context *context, rl_volume_plan *plan, rl_job *job);
+typedef struct rl_mesh_job {
+    rl_job job;
+    rl_operand operands[RL_MESH_ARRAYS + 2];
+} rl_mesh_job;
+
+ridge_status rl_volume_job(ridge_context *context, rl_volume_plan *plan, rl_mesh_job *made);
 
 rl_volume_work rl_volume_work_in(const rl_job *job, const rl_box *box, const rl_view *views);
 
@@ -41,21 +48,6 @@ enum { RL_VOLUME_SCRATCH_BYTES = RIDGE_MESH_BLOCK * sizeof(double) };
 /* The job's `check`. */
 void rl_volume_check(const rl_job *job, const rl_box *box, const rl_view *views,
                      rl_difference *worst);
-
-/* A sum with what its roundings lost, so that its error does not grow with the count. */
-typedef struct rl_total {
-    double sum, lost;
-} rl_total;
-
-static inline void rl_add_to_total(rl_total *total, double value) {
-    const double sum = total->sum + value, added = sum - total->sum;
-    total->lost += (total->sum - (sum - added)) + (value - added);
-    total->sum = sum;
-}
-
-static inline double rl_total_value(const rl_total *total) {
-    return total->sum + total->lost;
-}
 
 ridge_status rl_volume_overflow(ridge_context *context);
 

@@ -55,7 +55,7 @@ static ridge_status begin_batch(ridge_query *query, const ridge_table *table,
                                 call *c) {
     RL_TRY(begin(query, options, result, c));
     RL_TRY(rl_read_table(query->context, "table", table, true, &c->table));
-    return rl_feed(query, &c->table, &c->options, &c->result);
+    return rl_feed(query, &c->table, NULL, &c->options, &c->result);
 }
 
 static ridge_status end(ridge_query *query, ridge_status status, const call *c,

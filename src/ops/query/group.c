@@ -115,7 +115,7 @@ static bool improves(rl_reduction reduction, const rl_cell *cell, const rl_total
     if (cell->kind == RL_TEXT)
         best.text = total->text;
     else if (rl_is_real(cell->kind))
-        best.real = (double)total->real;
+        best.real = total->real;
     else
         best.integer = total->integer;
     if (isnan(cell->real) || isnan(best.real))
@@ -149,8 +149,10 @@ static ridge_status add_cell(rl_arena *arena, rl_reduction reduction, const rl_c
         return RIDGE_OK;
     if (cell->kind == RL_TEXT)
         return replace_text(arena, is_first, cell->text, &total->text);
-    if (rl_is_real(cell->kind))
-        total->real = sums ? total->real + cell->real : cell->real;
+    if (rl_is_real(cell->kind) && sums)
+        rl_add_real_to_total(total, cell->real);
+    else if (rl_is_real(cell->kind))
+        total->real = cell->real;
     else if (sums)
         rl_add_to_total(total, cell->integer, 0);
     else
@@ -194,11 +196,23 @@ ridge_column rl_reduced_column(const ridge_column *argument, rl_reduction reduct
     return rl_column_of_kind(argument->name, kind);
 }
 
-static long double real_of(const rl_total *total, const ridge_column *argument) {
+/* In limbs of 43 bits, each of which a double holds. */
+static rl_dd double_double_of(rl_wide value) {
+    const rl_wide mask = ((rl_wide)1 << 43) - 1;
+    const rl_dd upper = rl_two_sum((double)(int64_t)(value >> 86) * 0x1p86, (double)(int64_t)(value >> 43 & mask) * 0x1p43);
+    return rl_dd_add(upper, (rl_dd){(double)(int64_t)(value & mask)});
+}
+
+/* A float result: an extreme of floats, their sum, or any mean. */
+static double real_of(const rl_total *total, rl_reduction reduction, const ridge_column *argument) {
+    const int64_t count = reduction == RL_REDUCE_MEAN ? total->count : 1;
     if (rl_is_real(rl_kind_of(argument)))
-        return total->real;
-    const long double sum = (long double)total->carry * 0x1p128L + (long double)total->integer;
-    return rl_is_decimal(argument->logical) ? sum / powl(10, argument->logical->scale) : sum;
+        return reduction < RL_REDUCE_MIN ? rl_real_total_over(total, count) : total->real;
+    rl_dd divisor = {(double)count};
+    for (int64_t i = 0; rl_is_decimal(argument->logical) && i < argument->logical->scale; i++)
+        divisor = rl_dd_multiply(divisor, (rl_dd){10});
+    const rl_dd carried = {(double)total->carry * 0x1p128};
+    return rl_dd_value(rl_dd_divide(rl_dd_add(carried, double_double_of(total->integer)), divisor));
 }
 
 /* False if it overflows. The mean of times is rounded to the nearest tick. */
@@ -212,8 +226,7 @@ static bool write_total(const rl_total *total, rl_reduction reduction, const rid
     } else if (kind == RL_TEXT) {
         value.text = total->text;
     } else if (rl_is_real(kind)) {
-        const long double real = real_of(total, argument);
-        value.real = (double)(reduction == RL_REDUCE_MEAN ? real / total->count : real);
+        const double real = value.real = real_of(total, reduction, argument);
         if (kind == RL_FLOAT)
             value.f32 = (float)real;
     } else {

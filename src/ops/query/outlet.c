@@ -75,12 +75,12 @@ static int64_t rows_of(const rl_request *request, const rl_target *target) {
     return rl_min(request->table->rows, target->takes == RL_TAKES_FLAG ? INT64_MAX : request->room);
 }
 
-static ridge_array bytes_of(const rl_strand *strand, int64_t rows) {
-    return (ridge_array){strand->data,          RIDGE_U8,           strand->memory, 2,
-                         {rows, strand->width}, {strand->stride, 1}};
+static ridge_array bytes_of(const rl_strided *buffer, int64_t rows) {
+    return (ridge_array){buffer->data,          RIDGE_U8,           buffer->memory, 2,
+                         {rows, buffer->width}, {buffer->stride, 1}};
 }
 
-static bool may_meet(const rl_strand *a, int64_t a_rows, const rl_strand *b, int64_t b_rows) {
+static bool may_meet(const rl_strided *a, int64_t a_rows, const rl_strided *b, int64_t b_rows) {
     const int64_t a_reach = (a_rows - 1) * a->stride, b_reach = (b_rows - 1) * b->stride;
     const int64_t apart = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
     return a->data && b->data && a_rows && b_rows &&
@@ -89,17 +89,17 @@ static bool may_meet(const rl_strand *a, int64_t a_rows, const rl_strand *b, int
 }
 
 /* Whether whatever they share is within the same row of both. */
-static bool are_in_step(const rl_strand *a, const rl_strand *b) {
+static bool are_in_step(const rl_strided *a, const rl_strided *b) {
     const int64_t apart = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
     return a->stride == b->stride &&
            rl_max(a->width, apart + b->width) - rl_min(apart, 0) <= rl_abs(a->stride);
 }
 
-static ridge_status check_apart(const opening *o, const rl_strand *target, int64_t rows,
+static ridge_status check_apart(const opening *o, const rl_strided *target, int64_t rows,
                                 const ridge_column *column, ridge_memory memory, int64_t other_rows,
                                 bool is_input) {
     for (int nulls = 0; nulls < 2; nulls++) {
-        const rl_strand other = rl_strand_of(column, nulls, memory);
+        const rl_strided other = rl_strided_of(column, nulls, memory);
         if (!may_meet(target, rows, &other, other_rows))
             continue;
         if (is_input && o->request->keeps_places && are_in_step(target, &other)) {
@@ -118,18 +118,18 @@ static ridge_status check_callers_targets(const opening *o) {
     const ridge_table *table = request->table;
     for (int i = 0; i < 2 * request->target_count; i++) {
         const rl_target *target = &request->targets[i / 2];
-        const rl_strand strand = rl_strand_of(&target->column, i % 2, target->memory);
+        const rl_strided buffer = rl_strided_of(&target->column, i % 2, target->memory);
         const int64_t rows = rows_of(request, target);
-        if (!strand.data)
+        if (!buffer.data)
             continue;
-        if (rows > 1 && rl_abs(strand.stride) < strand.width)
+        if (rows > 1 && rl_abs(buffer.stride) < buffer.width)
             return RL_REFUSE(o->context, "%s overlaps itself: its stride is too small",
-                             strand.name);
+                             buffer.name);
         for (int64_t j = 0; j < table->column_count; j++)
-            RL_TRY(check_apart(o, &strand, rows, &table->columns[j], table->memory, table->rows,
+            RL_TRY(check_apart(o, &buffer, rows, &table->columns[j], table->memory, table->rows,
                                true));
         for (const rl_target *other = request->targets; other < target; other++)
-            RL_TRY(check_apart(o, &strand, rows, &other->column, other->memory,
+            RL_TRY(check_apart(o, &buffer, rows, &other->column, other->memory,
                                rows_of(request, other), false));
     }
     return RIDGE_OK;

@@ -144,8 +144,9 @@ void rl_free_outlet(ridge_context *context, rl_outlet *outlet);
  * its input is cut into slices. */
 bool rl_folds(const ridge_query *query);
 
-/* ridge_query_feed and ridge_query_finish, within a call, on checked arguments. */
-ridge_status rl_feed(ridge_query *query, const ridge_table *table,
+/* ridge_query_feed and ridge_query_finish, within a call, on checked arguments. Only a query that
+ * folds may have `layouts`, which are as in rl_request. */
+ridge_status rl_feed(ridge_query *query, const ridge_table *table, const ridge_array *layouts,
                      const ridge_query_options *options, ridge_query_result *result);
 ridge_status rl_finish_stream(ridge_query *query, const ridge_query_options *options,
                               ridge_query_result *result);

@@ -130,10 +130,10 @@ static void note_gathering(ridge_query *query) {
     context->report.reason = context->reason;
 }
 
-static ridge_status gather(ridge_query *query, const ridge_table *table, ridge_transfer transfer) {
+static ridge_status gather(ridge_query *query, const ridge_table *table, const ridge_array *layouts, ridge_transfer transfer) {
     ridge_context *context = query->context;
     if (rl_folds(query)) {
-        const rl_request request = {table,
+        const rl_request request = {table, layouts,
                                     query->rows_read,
                                     .room = INT64_MAX,
                                     .limit = INT64_MAX,
@@ -159,7 +159,7 @@ static ridge_status gather(ridge_query *query, const ridge_table *table, ridge_t
     return RIDGE_OK;
 }
 
-ridge_status rl_feed(ridge_query *query, const ridge_table *table,
+ridge_status rl_feed(ridge_query *query, const ridge_table *table, const ridge_array *layouts,
                      const ridge_query_options *options, ridge_query_result *result) {
     if (!query->is_streaming)
         ridge_query_reset(query);
@@ -169,7 +169,7 @@ ridge_status rl_feed(ridge_query *query, const ridge_table *table,
         RL_TRY(pass_on(query, table, options, result));
     } else {
         RL_TRY(query->is_streaming ? check_same_outputs(query) : start_gathering(query, options));
-        RL_TRY(gather(query, table, options->transfer));
+        RL_TRY(gather(query, table, layouts, options->transfer));
         RL_TRY(give_nothing(query, last, options, result));
     }
     query->is_streaming = true;
@@ -226,8 +226,15 @@ static ridge_status deliver(ridge_query *query, const rl_pass *last,
     return RIDGE_OK;
 }
 
-static ridge_status finish_gathering(ridge_query *query, const ridge_query_options *options,
-                                     ridge_query_result *result) {
+typedef struct finishing {
+    ridge_query *query;
+    const ridge_query_options *options;
+    ridge_query_result *result;
+} finishing;
+
+static ridge_status finish_gathering(void *argument) {
+    const finishing *f = argument;
+    ridge_query *query = f->query;
     const rl_split *split = &query->split;
     const rl_pass *last = split->is_grouped ? &query->second : &query->first;
     const rl_rows *gathered = &query->gathered;
@@ -238,7 +245,7 @@ static ridge_status finish_gathering(ridge_query *query, const ridge_query_optio
     }
     RL_TRY(rl_sort_rows(&table, last->output_count - split->order.count, &split->order,
                         split->limit, &query->sorted));
-    return deliver(query, last, options, result);
+    return deliver(query, last, f->options, f->result);
 }
 
 ridge_status rl_finish_stream(ridge_query *query, const ridge_query_options *options,
@@ -252,19 +259,7 @@ ridge_status rl_finish_stream(ridge_query *query, const ridge_query_options *opt
     if (!rl_gathers(query))
         return give_nothing(query, &query->first, options, result);
     RL_TRY(check_same_outputs(query));
-    /* The report goes on describing the pass over the input. */
-    const ridge_settings settings = context->settings;
-    ridge_report report = context->report;
-    context->settings.device = RIDGE_DEVICE_CPU;
-    context->call.progress_from = context->call.progress_to = 1;
-    const ridge_status status = finish_gathering(query, options, result);
-    context->settings = settings;
-    if (report.device == RIDGE_DEVICE_AUTO) {
-        report.device = RIDGE_DEVICE_CPU;
-        report.threads = 1;
-        report.processor = context->report.processor;
-        report.reason = "grouping and sorting run on the CPU";
-    }
-    context->report = report;
-    return status;
+    if (context->report.device == RIDGE_DEVICE_AUTO)
+        context->report.reason = "grouping and sorting run on the CPU";
+    return rl_run_aside(context, finish_gathering, &(finishing){query, options, result});
 }

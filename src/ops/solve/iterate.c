@@ -16,7 +16,6 @@ typedef struct solver {
     rl_system *system;
     int64_t order;
     ridge_array a; /* The system's, or a copy on the device. */
-    bool owns_a;
 
     /* The state and its vectors. On the CPU these are one array. */
     ridge_array on_device, on_host;
@@ -29,7 +28,8 @@ typedef struct solver {
     rl_product_jobs product_jobs;
     bool takes_half; /* The iterations use `half` for their products. */
     ridge_array half_partials;
-    rl_job half;
+    rl_product_job half;
+    rl_job iteration; /* The product within an iteration. */
     rl_update_jobs update;
     int64_t products;
 } solver;
@@ -64,27 +64,7 @@ static ridge_status move_vector(const solver *s, direction way, rl_solver_vector
     return move_words(s, way, start_of(s, which), s->order);
 }
 
-static ridge_status place_matrix(solver *s, bool may_stream) {
-    const bool on_gpu = s->context->call.device == RIDGE_DEVICE_GPU;
-    if (on_gpu == (s->a.memory == RIDGE_MEMORY_GPU))
-        return RIDGE_OK;
-    ridge_array copy = s->a;
-    copy.memory = on_gpu ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
-    const double started = rl_phase_start(s->context);
-    ridge_status status = ridge_alloc(s->context, &copy);
-    rl_phase_end(s->context, started, &s->context->report.allocation_seconds);
-    if (!status)
-        status = rl_transfer(s->context, "a", &s->a, &copy);
-    s->owns_a = !status;
-    if (!status) {
-        s->a = copy;
-        return RIDGE_OK;
-    }
-    ridge_free(s->context, &copy);
-    return status == RIDGE_ERROR_GPU_MEMORY && may_stream ? RIDGE_OK : status;
-}
-
-static ridge_status set_up(solver *s, bool may_stream) {
+static ridge_status set_up(solver *s) {
     ridge_context *context = s->context;
     const int64_t words = start_of(s, RL_SOLVER_VECTORS);
     const ridge_array vector = ridge_dense(NULL, RIDGE_F64, 1, &s->order);
@@ -114,7 +94,7 @@ static ridge_status set_up(solver *s, bool may_stream) {
         s->on_host = ridge_dense(s->b + s->order, RIDGE_F64, 1, &words);
     s->state = memset(s->on_host.data, 0, (size_t)words * sizeof(double));
 
-    RL_TRY(place_matrix(s, may_stream));
+    RL_TRY(rl_make_resident(context, "a", &s->a));
     /* A copy keeps the order of the axes, so the cut still holds. */
     s->product.matrix = s->a;
     for (int axis = 0; axis < 2; axis++)
@@ -127,13 +107,18 @@ static ridge_status set_up(solver *s, bool may_stream) {
     return RIDGE_OK;
 }
 
+/* On the GPU the update merges the partial sums, which saves a launch. */
 static void make_iteration_jobs(solver *s) {
-    const ridge_array *partials = &s->product_jobs.blocks.operands[RL_PRODUCT_OUT].array;
+    s->iteration = s->product_jobs.blocks.job;
+    const ridge_array *partials = &s->iteration.operands[RL_PRODUCT_OUT].array;
     if (s->takes_half) {
         partials = &s->half_partials;
         rl_make_half_job(&s->product.matrix, &s->on_device, partials, &s->half);
+        s->iteration = s->half.job;
     }
-    rl_make_update_jobs(&s->product_jobs, &s->on_device, partials, &s->update);
+    if (s->on_device.memory == RIDGE_MEMORY_GPU)
+        s->iteration.merge.job = NULL;
+    rl_make_update_jobs(&s->product, &s->on_device, partials, &s->update);
 }
 
 static ridge_status fetch_reals(const solver *s, const char *name, const ridge_array *vector,
@@ -197,7 +182,7 @@ static ridge_status read_vectors(solver *s) {
 
 static ridge_status multiply(solver *s) {
     s->products++;
-    return rl_step_product(s->context, &s->product_jobs);
+    return rl_step(s->context, &s->product_jobs.blocks.job);
 }
 
 /* Rounds the solution to `type`, and leaves its image on the host. */
@@ -269,7 +254,7 @@ static ridge_status run_round(solver *s, double goal) {
         const int64_t batch = next_batch(s, &before);
         before = *state;
         for (int64_t i = 0; i < batch; i++) {
-            RL_TRY(rl_step(s->context, s->takes_half ? &s->half : &s->product_jobs.blocks));
+            RL_TRY(rl_step(s->context, &s->iteration));
             for (int job = 0; job < s->update.count; job++)
                 RL_TRY(rl_step(s->context, &s->update.jobs[job]));
         }
@@ -344,8 +329,13 @@ static ridge_status store_solution(const solver *s) {
     return rl_transfer(s->context, "x", &staged, x);
 }
 
-static ridge_status run_steps(solver *s, bool may_stream) {
-    RL_TRY(set_up(s, may_stream));
+static ridge_status run_steps(void *argument) {
+    solver *s = argument;
+    s->a = s->system->a;
+    s->products = 0;
+    s->system->result = (ridge_solve_result){.residual = NAN};
+    s->context->call.progress_to = s->context->call.progress_from;
+    RL_TRY(set_up(s));
     RL_TRY(read_matrix(s));
     RL_TRY(read_vectors(s));
     make_iteration_jobs(s);
@@ -356,25 +346,22 @@ static ridge_status run_steps(solver *s, bool may_stream) {
     return store_solution(s);
 }
 
-ridge_status rl_solve_placed(ridge_context *context, rl_system *system, bool may_stream) {
-    solver s = {context, system, system->order, system->a};
-    system->result = (ridge_solve_result){.residual = NAN};
-    context->call.progress_to = context->call.progress_from;
-    ridge_status status = run_steps(&s, may_stream);
+ridge_status rl_solve_placed(ridge_context *context, rl_system *system) {
+    solver s = {context, system, system->order};
+    ridge_status status = rl_run_stateful(context, run_steps, &s);
 
     /* What is verified is the last product, from which the residual came. */
-    rl_job last;
+    rl_product_job last;
     if (!status) {
         const double iterations = (double)system->result.iterations, others = (double)s.products;
         context->report.flops *= iterations + others;
         context->report.bytes *= (s.takes_half ? iterations / 2 : iterations) + others + 1;
         if (s.takes_half)
-            context->report.path = s.half.gpu.kernel;
+            context->report.path = s.half.job.gpu.kernel;
         rl_outline_product(&s.product, &last);
     }
-    status = rl_finish(context, status, &last);
+    status = rl_finish(context, status, &last.job);
     if (status && status != RIDGE_ERROR_DATA)
         system->result.outcome = RIDGE_SOLVE_UNFINISHED;
-    const ridge_status freed = s.owns_a ? ridge_free(context, &s.a) : RIDGE_OK;
-    return status ? status : freed;
+    return status;
 }

@@ -58,25 +58,17 @@ static double likely_iterations(const rl_system *system) {
 static ridge_status place(ridge_context *context, const rl_system *system) {
     rl_product product = {.matrix = system->a, .x = system->b, .y = system->x, .alpha = 1};
     rl_plan_product(&product);
-    rl_job outline;
+    rl_product_job outline;
     rl_outline_product(&product, &outline);
-    outline.is_f64 = true;
-    outline.gpu.other_launches = 60; /* Screening the matrix, and the first batch of updates. */
-    return rl_start(context, &outline, likely_iterations(system) + 2);
+    outline.job.is_f64 = true;
+    outline.job.gpu.other_launches = 60; /* Screening the matrix, and the first batch of updates. */
+    return rl_start(context, &outline.job, likely_iterations(system) + 2);
 }
 
-/* The state lives on one device, so a GPU that gives out cannot hand over a step: the CPU starts
- * again. */
 static ridge_status solve(ridge_context *context, rl_system *system) {
     RL_TRY(rl_detect_isa(context));
     RL_TRY(place(context, system));
-    const ridge_device asked = context->settings.device;
-    context->settings.device = context->call.device;
-    ridge_status status = rl_solve_placed(context, system, asked == RIDGE_DEVICE_GPU);
-    context->settings.device = asked;
-    if (context->call.device == RIDGE_DEVICE_GPU && rl_cpu_takes_over(context, status, "took"))
-        status = rl_solve_placed(context, system, false);
-    return status;
+    return rl_solve_placed(context, system);
 }
 
 ridge_status ridge_solve(ridge_context *context, const ridge_array *a, const ridge_array *b,

@@ -14,19 +14,19 @@ typedef struct rl_system {
     ridge_solve_result result;
 } rl_system;
 
-/* Solves on context->call.device, and ends the call with rl_finish. With `may_stream`, a matrix
- * that the GPU has no room for passes through it in every product. */
-ridge_status rl_solve_placed(ridge_context *context, rl_system *system, bool may_stream);
+/* Solves on context->call.device, and ends the call with rl_finish. */
+ridge_status rl_solve_placed(ridge_context *context, rl_system *system);
 
-/* The rest of an iteration, after the first job of its product. */
+/* The rest of an iteration, after its product. */
 typedef struct rl_update_jobs {
     int count;
     rl_job jobs[RL_UPDATE_PHASES];
+    rl_operand operands[2];
 } rl_update_jobs;
 
 /* `partials` are the vectors that add up to the image. They and `state` must be on the call's
  * device. */
-void rl_make_update_jobs(const rl_product_jobs *product, const ridge_array *state,
+void rl_make_update_jobs(rl_product *product, const ridge_array *state,
                          const ridge_array *partials, rl_update_jobs *update);
 
 /* Whether a GPU multiplies faster by half of this matrix, should it equal its transpose. */
@@ -37,7 +37,7 @@ ridge_array rl_half_partials(int64_t order);
 
 /* A job for the GPU alone, from the direction in `state` to `partials`, which are both there. */
 void rl_make_half_job(const ridge_array *a, const ridge_array *state, const ridge_array *partials,
-                      rl_job *job);
+                      rl_product_job *symv);
 
 /* Refuses a matrix that its elements show not to be finite, symmetric and positive definite, with
  * the outcome in `system`. `a` is the system's matrix or a copy. `diagonal` is on the host, and

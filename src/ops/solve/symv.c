@@ -17,19 +17,18 @@ ridge_array rl_half_partials(int64_t order) {
     return ridge_matrix(NULL, RIDGE_F64, rl_ceil_div(order, RL_HALF_SIDE), order);
 }
 
-static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
-    const rl_view *matrix = &views[MATRIX];
+static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_view *matrix = &tile->views[MATRIX];
     rl_half_parameters *p = launch->parameters;
     *p = (rl_half_parameters){.data = matrix->data,
                               .order = (int32_t)job->operands[MATRIX].array.shape[0],
-                              .state = (rl_solver_state *)views[STATE].data,
-                              .partials = (double *)views[PARTIALS].data};
+                              .state = (rl_solver_state *)tile->views[STATE].data,
+                              .partials = (double *)tile->views[PARTIALS].data};
     for (int axis = 0; axis < 2; axis++) {
-        p->first[axis] = (int32_t)box->first[axis];
+        p->first[axis] = (int32_t)tile->box->first[axis];
         p->strides[axis] = matrix->strides[axis];
-        p->data += (box->first[axis] * RL_HALF_SIDE - matrix->first[axis]) * matrix->strides[axis];
-        launch->grid[!axis] = box->count[axis];
+        p->data += (tile->box->first[axis] * RL_HALF_SIDE - matrix->first[axis]) * matrix->strides[axis];
+        launch->grid[!axis] = tile->box->count[axis];
     }
     launch->grid[2] = 1;
     launch->threads = RL_HALF_SIDE;
@@ -37,17 +36,18 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
 }
 
 void rl_make_half_job(const ridge_array *a, const ridge_array *state, const ridge_array *partials,
-                      rl_job *job) {
+                      rl_product_job *symv) {
     const int64_t order = a->shape[0], squares = partials->shape[0];
-    const rl_reach square = {RL_HALF_SIDE, 0, RL_HALF_SIDE};
-    *job = (rl_job){
+    const rl_halo square = {RL_HALF_SIDE, 0, RL_HALF_SIDE};
+    symv->operands[MATRIX] = (rl_operand){"a", RL_INPUT, .array = *a, .halo = {square, square}};
+    symv->operands[STATE] = (rl_operand){"the solver's state", RL_WHOLE, .array = *state};
+    symv->operands[PARTIALS] = (rl_operand){"partial sums", RL_REDUCE, .array = *partials,
+                                            .halo = {{0, 0, squares}, {0, 0, order}}};
+    symv->job = (rl_job){
         .axes = 2,
         .extent = {squares, squares},
         .operand_count = 3,
-        .operands = {{"a", RL_INPUT, .array = *a, .reach = {square, square}},
-                     {"the solver's state", RL_WHOLE, .array = *state},
-                     {"partial sums", RL_OUTPUT, .array = *partials,
-                      .reach = {{0, 0, squares}, {0, 0, order}}}},
+        .operands = symv->operands,
         .flops = 2 * (double)order * (double)order,
         .gpu = {"symmetric half",
                 &rl_module_symv,

@@ -20,12 +20,9 @@ static double weighted_dot(const double *a, const double *b, const double *weigh
     return sum;
 }
 
-static void update_on_cpu(const rl_job *job, const rl_box *box, const rl_view *views,
-                          void *scratch) {
-    (void)box;
-    (void)scratch;
+static void update_on_cpu(const rl_job *job, const rl_tile *tile) {
     const int64_t order = ((const rl_product *)job->plan)->outputs;
-    rl_solver_state *state = (rl_solver_state *)views[0].data;
+    rl_solver_state *state = (rl_solver_state *)tile->views[0].data;
     double *solution = rl_vector_of(state, RL_SOLUTION, order);
     double *residual = rl_vector_of(state, RL_RESIDUAL, order);
     double *direction = rl_vector_of(state, RL_DIRECTION, order);
@@ -48,12 +45,10 @@ static void update_on_cpu(const rl_job *job, const rl_box *box, const rl_view *v
     rl_end_iteration(state, weighted_dot(residual, residual, NULL, order), weighted);
 }
 
-static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
-    (void)box;
+static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
     const rl_product *product = job->plan;
     *(rl_update_parameters *)launch->parameters = (rl_update_parameters){
-        (rl_solver_state *)views[0].data, product->outputs, (const double *)views[1].data,
+        (rl_solver_state *)tile->views[0].data, product->outputs, (const double *)tile->views[1].data,
         rl_element_count(&job->operands[1].array) / product->outputs};
     launch->grid[0] = rl_min(rl_ceil_div(product->outputs, RL_UPDATE_THREADS), RL_UPDATE_BLOCKS);
     launch->grid[1] = launch->grid[2] = 1;
@@ -61,24 +56,20 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
     launch->shared_bytes = RL_UPDATE_SUMS * 32 * sizeof(double);
 }
 
-void rl_make_update_jobs(const rl_product_jobs *product, const ridge_array *state,
-                         const ridge_array *partials, rl_update_jobs *update) {
+void rl_make_update_jobs(rl_product *product, const ridge_array *state, const ridge_array *partials, rl_update_jobs *update) {
     static const char *const phases[RL_UPDATE_PHASES] = {"solve_measure", "solve_advance",
                                                          "solve_turn"};
-    const rl_product *plan = product->blocks.plan;
-    const bool on_gpu = state->memory == RIDGE_MEMORY_GPU;
-    update->count = 0;
-    if (!on_gpu && plan->blocks > 1)
-        update->jobs[update->count++] = product->totals;
-    for (int phase = 0; phase < (on_gpu ? RL_UPDATE_PHASES : 1); phase++)
-        update->jobs[update->count++] = (rl_job){
-            .plan = plan,
+    update->operands[0] = (rl_operand){"the solver's state", RL_OUTPUT, .array = *state,
+                                       .halo = {{0, 0, state->shape[0]}}};
+    update->operands[1] = (rl_operand){"partial sums", RL_WHOLE, .array = *partials};
+    update->count = state->memory == RIDGE_MEMORY_GPU ? RL_UPDATE_PHASES : 1;
+    for (int phase = 0; phase < update->count; phase++)
+        update->jobs[phase] = (rl_job){
+            .plan = product,
             .axes = 1,
             .extent = {1},
             .operand_count = 2,
-            .operands = {{"the solver's state", RL_OUTPUT, .array = *state,
-                          .reach = {{0, 0, state->shape[0]}}},
-                         {"partial sums", RL_WHOLE, .array = *partials}},
+            .operands = update->operands,
             .cpu = {.run = update_on_cpu, .tile = {1}, .grain = {1}},
             .gpu = {NULL, &rl_module_solve, phases[phase], describe_launch, {1}, {1}},
         };

@@ -29,8 +29,9 @@ void rl_read_reals(const char *source, int64_t stride, ridge_type type, int64_t 
 #undef READ
 }
 
-static rl_screen_parameters parameters_of(const rl_job *job, const rl_box *box,
-                                          const rl_view *views) {
+static rl_screen_parameters parameters_of(const rl_job *job, const rl_tile *tile) {
+    const rl_box *box = tile->box;
+    const rl_view *views = tile->views;
     const ridge_type type = job->operands[MATRIX].array.type;
     rl_screen_parameters p = {
         .first = {box->first[0], box->first[1]},
@@ -39,7 +40,7 @@ static rl_screen_parameters parameters_of(const rl_job *job, const rl_box *box,
         .roots = (const double *)views[ROOTS].data,
         .tolerance = *(const double *)job->plan,
         .type = type,
-        .fault = (rl_fault *)views[RL_FAULT_VIEW].data,
+        .fault = tile->fault,
     };
     for (int side = MATRIX; side <= TRANSPOSE; side++) {
         p.data[side] = views[side].data;
@@ -74,19 +75,18 @@ static void screen_square(const rl_screen_parameters *p, int64_t top, int64_t le
     }
 }
 
-static void screen_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
-    const rl_screen_parameters p = parameters_of(job, box, views);
+static void screen_tile(const rl_job *job, const rl_tile *tile) {
+    const rl_screen_parameters p = parameters_of(job, tile);
     for (int64_t top = 0; top < p.count[0]; top += CPU_SIDE)
         for (int64_t left = 0; left < p.count[1]; left += CPU_SIDE)
             if (p.first[1] + left + CPU_SIDE > p.first[0] + top)
-                screen_square(&p, top, left, scratch);
+                screen_square(&p, top, left, tile->scratch);
 }
 
-static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
-    *(rl_screen_parameters *)launch->parameters = parameters_of(job, box, views);
-    launch->grid[0] = rl_ceil_div(box->count[1], RL_SCREEN_SIDE);
-    launch->grid[1] = rl_ceil_div(box->count[0], RL_SCREEN_SIDE);
+static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    *(rl_screen_parameters *)launch->parameters = parameters_of(job, tile);
+    launch->grid[0] = rl_ceil_div(tile->box->count[1], RL_SCREEN_SIDE);
+    launch->grid[1] = rl_ceil_div(tile->box->count[0], RL_SCREEN_SIDE);
     launch->grid[2] = 1;
     launch->threads = RL_SCREEN_THREADS;
     launch->shared_bytes = RL_SCREEN_SHARED_BYTES;
@@ -100,15 +100,16 @@ static ridge_status find_unsound(ridge_context *context, const ridge_array *a,
     turned.strides[1] = a->strides[0];
     const bool by_rows = rl_abs(a->strides[1]) <= rl_abs(a->strides[0]);
     const int64_t order = a->shape[0], most = 65535 * RL_SCREEN_SIDE;
-    const rl_reach same = {1, 0, 1};
+    const rl_halo same = {1, 0, 1};
+    rl_operand operands[] = {{"a", RL_INPUT, .array = by_rows ? *a : turned, .halo = {same, same}},
+                     {"a", RL_INPUT, .array = by_rows ? turned : *a, .halo = {same, same}},
+                     {"the diagonal", RL_WHOLE, .array = *roots}};
     const rl_job job = {
         .plan = &tolerance,
         .axes = 2,
         .extent = {order, order},
         .operand_count = 3,
-        .operands = {{"a", RL_INPUT, .array = by_rows ? *a : turned, .reach = {same, same}},
-                     {"a", RL_INPUT, .array = by_rows ? turned : *a, .reach = {same, same}},
-                     {"the diagonal", RL_WHOLE, .array = *roots}},
+        .operands = operands,
         .flops = 2 * (double)order * (double)order,
         .can_fault = true,
         .cpu = {NULL,

@@ -21,6 +21,18 @@ typedef struct rl_ssim_sums {
     double spread; /* The largest second moment about the pivot, which says how much cancelled. */
 } rl_ssim_sums;
 
+/* A NaN spread stays. */
+RL_INLINE rl_ssim_sums rl_ssim_merge(rl_ssim_sums a, rl_ssim_sums b) {
+    a.loss += b.loss;
+    a.squared_error += b.squared_error;
+    a.spread = b.spread > a.spread || b.spread != b.spread ? b.spread : a.spread;
+    return a;
+}
+
+/* Both devices merge a plane's blocks in the same order: block i goes to lane i modulo this, and the
+ * upper half of the lanes is then added to the lower until one is left. */
+enum { RL_SSIM_MERGE_LANES = 32 };
+
 /* How windows are laid along the rows or the columns. */
 typedef struct rl_ssim_axis {
     int64_t length, windows;

@@ -98,15 +98,16 @@ static void write_sums(const rl_ssim_terms *terms, const rl_ssim_images *images,
     }
 }
 
-static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+static void run_tile(const rl_job *job, const rl_tile *tile) {
+    const rl_box *box = tile->box;
     const rl_ssim_terms *terms = &((const rl_ssim_plan *)job->plan)->terms;
-    const rl_ssim_images images = rl_ssim_images_in(job, box, views);
+    const rl_ssim_images images = rl_ssim_images_in(job, box, tile->views);
     const rl_ssim_span rows = rl_ssim_span_of(&terms->rows, box->first[RL_ROW]);
     const int64_t left = box->first[RL_COLUMN] * terms->columns.block;
     const int64_t windows =
         rl_min(box->count[RL_COLUMN] * terms->columns.block, terms->columns.windows - left);
     const formula f = formula_of(terms, (rl_ssim_shift){0}, (rl_ssim_shift){0});
-    workspace *w = memset(scratch, 0, sizeof *w);
+    workspace *w = memset(tile->scratch, 0, sizeof *w);
     for (int64_t y = 0; y <= rows.windows; y++) {
         sum_row(images.pixels, rows.first_pixel + y * CELL, left * CELL, windows + 1,
                 w->cells[y % 2]);

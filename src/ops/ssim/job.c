@@ -1,8 +1,10 @@
 /* Describing a checked call as a job. */
+#include "core/double_double.h"
 #include "cpu/detect.h"
 #include "ops/ssim/ssim.h"
 
 #include <math.h>
+#include <string.h>
 
 RL_VARIANTS(rl_ssim_cpu, rl_ssim_kernels);
 
@@ -10,10 +12,10 @@ RL_VARIANTS(rl_ssim_cpu, rl_ssim_kernels);
 enum { FLOPS_BESIDE_THE_SUMS = 40 };
 
 static double total_of(const void *weights, int64_t first, int64_t count, bool is_f64) {
-    long double total = 0;
+    rl_dd total = {0};
     for (int64_t i = first; i < first + count; i++)
-        total += is_f64 ? ((const double *)weights)[i] : ((const float *)weights)[i];
-    return (double)total;
+        rl_accumulate(&total, is_f64 ? ((const double *)weights)[i] : ((const float *)weights)[i]);
+    return rl_dd_value(total);
 }
 
 static ridge_status prepare_weights(ridge_context *context, bool transposed, bool is_f64,
@@ -52,9 +54,9 @@ static rl_ssim_axis axis_of(const rl_ssim_convention *convention, int64_t length
 }
 
 /* The last block also counts the errors of the pixels that a stride leaves over. */
-static rl_reach pixel_reach(const rl_ssim_axis *axis) {
+static rl_halo pixel_halo(const rl_ssim_axis *axis) {
     const int64_t step = (int64_t)axis->block * axis->stride;
-    return (rl_reach){step, -axis->before, step + axis->size - 1};
+    return (rl_halo){step, -axis->before, step + axis->size - 1};
 }
 
 static int add_operand(rl_job *job, rl_operand operand) {
@@ -62,27 +64,27 @@ static int add_operand(rl_job *job, rl_operand operand) {
     return job->operand_count++;
 }
 
-static void add_operands(const rl_ssim_call *call, bool transposed, void *sums, rl_ssim_plan *plan,
+static void add_operands(const rl_ssim_call *call, bool transposed, rl_ssim_plan *plan,
                          rl_job *job) {
     const rl_ssim_axis *rows = &plan->terms.rows, *columns = &plan->terms.columns;
     const ridge_border border = call->convention.border;
-    const rl_reach same = {1, 0, 1};
+    const rl_halo same = {1, 0, 1};
     for (int i = 0; i < 2; i++) {
         add_operand(job, (rl_operand){i ? "b" : "a",
                                       RL_INPUT,
                                       border == RIDGE_BORDER_VALID ? RIDGE_BORDER_ZERO : border,
                                       rl_job_image(call->images[i], transposed),
-                                      {same, same, pixel_reach(rows), pixel_reach(columns)}});
+                                      {same, same, pixel_halo(rows), pixel_halo(columns)}});
         job->operands[i].array.shape[RL_CHANNEL] = job->extent[RL_CHANNEL];
     }
     const int64_t *n = job->extent, shape[] = {n[0], n[1], n[2], n[3], RL_SSIM_SUM_COUNT};
-    add_operand(job, (rl_operand){"sums", RL_OUTPUT,
-                                  .array = ridge_dense(sums, RIDGE_F64, RL_COUNT(shape), shape),
-                                  .reach = {same, same, same, same}});
+    add_operand(job, (rl_operand){"sums", RL_REDUCE,
+                                  .array = ridge_dense(NULL, RIDGE_F64, RL_COUNT(shape), shape),
+                                  .halo = {same, same, same, same}});
     if (call->map)
         plan->map_operand = add_operand(
             job, (rl_operand){"map", RL_OUTPUT, .array = rl_job_image(call->map, transposed),
-                              .reach = {same,
+                              .halo = {same,
                                         same,
                                         {rows->block, 0, rows->block},
                                         {columns->block, 0, columns->block}}});
@@ -91,7 +93,7 @@ static void add_operands(const rl_ssim_call *call, bool transposed, void *sums, 
         ridge_array *array = &opacity.array;
         array->data = (char *)array->data + array->shape[RL_CHANNEL] * array->strides[RL_CHANNEL];
         array->shape[RL_CHANNEL] = 1;
-        opacity.reach[RL_CHANNEL] = (rl_reach){0, 0, 1};
+        opacity.halo[RL_CHANNEL] = (rl_halo){0, 0, 1};
         plan->opacity_operands[i] = add_operand(job, opacity);
     }
 }
@@ -100,12 +102,14 @@ ridge_status rl_ssim_describe(ridge_context *context, const rl_ssim_call *call, 
                               rl_ssim_plan *plan, rl_job *job) {
     const rl_ssim_convention *convention = &call->convention;
     const bool transposed = rl_is_column_major(call->images[0]);
-    *plan = (rl_ssim_plan){.convention = convention,
-                           .terms = {.c1 = 2 * convention->c1,
-                                     .c2 = 2 * convention->c2 / convention->covariance_factor,
-                                     .background = convention->background,
-                                     .opaque = convention->opaque,
-                                     .sum_offset = 2 * convention->offset}};
+    memset(plan, 0, offsetof(rl_ssim_plan, operands));
+    plan->convention = convention;
+    plan->result = call->result;
+    plan->terms = (rl_ssim_terms){.c1 = 2 * convention->c1,
+                                  .c2 = 2 * convention->c2 / convention->covariance_factor,
+                                  .background = convention->background,
+                                  .opaque = convention->opaque,
+                                  .sum_offset = 2 * convention->offset};
     RL_TRY(prepare_weights(context, transposed, is_f64, plan));
     if (!is_f64 && !suits_f32(&plan->terms)) {
         is_f64 = true;
@@ -125,15 +129,14 @@ ridge_status rl_ssim_describe(ridge_context *context, const rl_ssim_call *call, 
         .extent = {windows.shape[RL_BATCH], windows.shape[RL_CHANNEL],
                    rl_ceil_div(rows->windows, rows->block),
                    rl_ceil_div(columns->windows, columns->block)},
+        .operands = plan->operands,
         .flops = (double)rl_element_count(&windows) *
                  (double)(2 * RL_MOMENTS * plan->weights.count + FLOPS_BESIDE_THE_SUMS),
         .is_f64 = is_f64,
         .knobs = rl_knobs(context),
         .check = rl_ssim_check,
     };
-    const int64_t blocks = job->extent[0] * job->extent[1] * job->extent[2] * job->extent[3];
-    RL_TRY(rl_reserve(context, &context->host_temporaries, blocks * (int64_t)sizeof(rl_ssim_sums)));
-    add_operands(call, transposed, context->host_temporaries.data, plan, job);
+    add_operands(call, transposed, plan, job);
     RL_TRY(rl_detect_isa(context));
     rl_ssim_kernels[context->isa][is_f64]->prepare(job);
     rl_ssim_prepare_gpu(job, plan);

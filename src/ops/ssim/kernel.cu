@@ -145,3 +145,19 @@ KERNEL(ssim_general_f32, Parameters, RL_SSIM_THREADS, 4) {
 KERNEL(ssim_general_f64, Parameters, RL_SSIM_THREADS, 2) {
     ssim_general<double>(p);
 }
+
+KERNEL(ssim_merge, rl_ssim_merge_parameters, WARP, 1) {
+    static_assert(RL_SSIM_MERGE_LANES == WARP);
+    await_earlier_work();
+    const rl_ssim_sums *blocks = p.blocks + blockIdx.x * p.blocks_in_plane;
+    rl_ssim_sums own = {};
+#pragma unroll 8
+    for (int64_t i = threadIdx.x; i < p.blocks_in_plane; i += WARP)
+        own = rl_ssim_merge(own, blocks[i]);
+    for (int mask = WARP / 2; mask; mask /= 2)
+        own = rl_ssim_merge(own, {__shfl_xor_sync(~0U, own.loss, mask),
+                                  __shfl_xor_sync(~0U, own.squared_error, mask),
+                                  __shfl_xor_sync(~0U, own.spread, mask)});
+    if (threadIdx.x == 0)
+        p.planes[blockIdx.x] = own;
+}

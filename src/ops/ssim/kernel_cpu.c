@@ -2,7 +2,6 @@
  * in registers so that lanes are rows, and summed along the rows in the same way. Every load is
  * then aligned, and a stride skips work in both directions. */
 #include "cpu/transpose.h"
-#include "exec/cancel.h"
 #include "ops/ssim/formula.h"
 #include "window/lines.h"
 
@@ -43,7 +42,7 @@ typedef struct workspace {
 
 typedef struct block {
     const rl_ssim_plan *plan;
-    const rl_view *views;
+    const rl_tile *tile;
     rl_ssim_images images;
     rl_ssim_span rows, columns;
     rl_strip strip, next_strip; /* The next block has the same rows; no columns if there is none. */
@@ -220,7 +219,7 @@ static void fill_strip(const workspace *w, int64_t top, int64_t lines, int64_t v
 static bool is_cancelled(const block *b) {
     const rl_ssim_terms *terms = &b->plan->terms;
     return terms->rows.size * terms->columns.size >= POLLED_WINDOW &&
-           rl_tile_is_cancelled(b->views, b->work.ring);
+           rl_tile_is_cancelled(b->tile);
 }
 
 /* A window that is not separable is summed whole here, a column at a time. */
@@ -347,14 +346,15 @@ static void write_sums(const block *b, int64_t block_row, int64_t block_column) 
     }
 }
 
-static void run_tile(const rl_job *job, const rl_box *box, const rl_view *views, void *scratch) {
+static void run_tile(const rl_job *job, const rl_tile *tile) {
+    const rl_box *box = tile->box;
     const rl_ssim_plan *plan = job->plan;
     const int64_t channels = box->count[RL_CHANNEL];
     block b = {.plan = plan,
-               .views = views,
-               .images = rl_ssim_images_in(job, box, views),
+               .tile = tile,
+               .images = rl_ssim_images_in(job, box, tile->views),
                .rows = rl_ssim_span_of(&plan->terms.rows, box->first[RL_ROW])};
-    lay_out(&plan->terms, channels, scratch, &b.work);
+    lay_out(&plan->terms, channels, tile->scratch, &b.work);
     const int64_t end = box->first[RL_COLUMN] + box->count[RL_COLUMN];
     for (int64_t column = box->first[RL_COLUMN]; column < end; column++) {
         b.columns = rl_ssim_span_of(&plan->terms.columns, column);

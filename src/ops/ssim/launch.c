@@ -28,12 +28,12 @@ void rl_ssim_size_blocks(rl_ssim_plan *plan, bool is_f64) {
                                                   : RL_SSIM_GENERAL_COLUMNS / columns->stride;
 }
 
-static void describe_launch(const rl_job *job, const rl_box *box, const rl_view *views,
-                            rl_launch *launch) {
+static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_box *box = tile->box;
     const rl_ssim_plan *plan = job->plan;
     const int size = job->is_f64 ? sizeof(double) : sizeof(float);
     rl_ssim_parameters *p = launch->parameters;
-    *p = (rl_ssim_parameters){.images = rl_ssim_images_in(job, box, views),
+    *p = (rl_ssim_parameters){.images = rl_ssim_images_in(job, box, tile->views),
                               .terms = plan->terms,
                               .first_block_row = box->first[RL_ROW],
                               .first_block_column = box->first[RL_COLUMN],
@@ -41,7 +41,7 @@ static void describe_launch(const rl_job *job, const rl_box *box, const rl_view 
                               .separable = plan->weights.separable};
     int sums = RL_SSIM_SHARED_SUMS(RL_SSIM_GENERAL_ROWS, RL_SSIM_GENERAL_RUN);
     if (plan->weights_operand) {
-        p->weights = views[plan->weights_operand].data;
+        p->weights = tile->views[plan->weights_operand].data;
     } else {
         memcpy(&p->inline_weights, plan->weights.values, (size_t)(plan->weights.count * size));
         sums = RL_SSIM_SHARED_SUMS(plan->terms.rows.size, plan->terms.rows.size);

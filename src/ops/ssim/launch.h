@@ -46,4 +46,11 @@ typedef struct rl_ssim_parameters {
     } inline_weights;
 } rl_ssim_parameters;
 
+/* A warp for each plane. */
+typedef struct rl_ssim_merge_parameters {
+    const rl_ssim_sums *blocks;
+    rl_ssim_sums *planes;
+    int64_t blocks_in_plane;
+} rl_ssim_merge_parameters;
+
 #endif

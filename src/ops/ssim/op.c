@@ -1,4 +1,4 @@
-/* ridge_ssim: checks the arguments, runs the job, and adds up its blocks. */
+/* ridge_ssim: checks the arguments, and runs the job in the precision that it needs. */
 #include "ops/ssim/ssim.h"
 
 #include <inttypes.h>
@@ -68,47 +68,21 @@ static ridge_status check_map(ridge_context *context, const rl_ssim_call *call) 
     return rl_check_apart(context, "map", map, "window", &call->convention.window);
 }
 
-static const rl_ssim_sums *sums_of(const rl_job *job, int64_t *count) {
-    const ridge_array *sums = &job->operands[RL_SSIM_SUMS].array;
-    *count = rl_dense_bytes(sums) / (int64_t)sizeof(rl_ssim_sums);
-    return sums->data;
-}
-
 /* Images that stay within their range always pass: their spread is at most 4 range^2, which is
  * 4,444 times the usual C2, and 2.6 million times ffmpeg's C1. */
-static bool f32_sufficed(const rl_job *job, const rl_ssim_convention *convention) {
-    const double limit = fmin(8192 * convention->c2, 4e6 * convention->c1);
-    int64_t count;
-    const rl_ssim_sums *sums = sums_of(job, &count);
-    for (int64_t i = 0; i < count; i++)
-        if (!(sums[i].spread <= limit) || !isfinite(sums[i].loss + sums[i].squared_error))
-            return false;
-    return true;
+static bool f32_sufficed(const rl_ssim_sums *total, const rl_ssim_convention *convention) {
+    return total->spread <= fmin(8192 * convention->c2, 4e6 * convention->c1) &&
+           isfinite(total->loss + total->squared_error);
 }
 
-static void add_up(const rl_job *job, ridge_ssim_result *result) {
-    const rl_ssim_terms *terms = &((const rl_ssim_plan *)job->plan)->terms;
-    const double windows = (double)(terms->rows.windows * terms->columns.windows);
-    const double pixels = (double)(terms->rows.length * terms->columns.length);
-    const int64_t planes = job->extent[RL_BATCH] * job->extent[RL_CHANNEL];
-    int64_t count;
-    const rl_ssim_sums *sums = sums_of(job, &count);
-    rl_ssim_sums all = {0};
-    for (int64_t plane = 0; plane < planes; plane++) {
-        rl_ssim_sums own = {0};
-        for (const rl_ssim_sums *end = sums + count / planes; sums < end; sums++) {
-            own.loss += sums->loss;
-            own.squared_error += sums->squared_error;
-        }
-        if (result->channel_ssim)
-            result->channel_ssim[plane] = 1 - own.loss / windows;
-        if (result->channel_squared_error)
-            result->channel_squared_error[plane] = own.squared_error / pixels;
-        all.loss += own.loss;
-        all.squared_error += own.squared_error;
-    }
-    result->ssim = 1 - all.loss / (windows * (double)planes);
-    result->squared_error = all.squared_error / (pixels * (double)planes);
+static void set_scores(const rl_job *job, ridge_ssim_result *result) {
+    const rl_ssim_plan *plan = job->plan;
+    const rl_ssim_axis *rows = &plan->terms.rows, *columns = &plan->terms.columns;
+    const double planes = (double)(job->extent[RL_BATCH] * job->extent[RL_CHANNEL]);
+    result->range = plan->convention->range;
+    result->ssim = 1 - plan->total.loss / ((double)(rows->windows * columns->windows) * planes);
+    result->squared_error =
+        plan->total.squared_error / ((double)(rows->length * columns->length) * planes);
     result->psnr =
         result->range ? 20 * log10(result->range) - 10 * log10(result->squared_error) : NAN;
 }
@@ -117,10 +91,10 @@ static ridge_status run_passes(ridge_context *context, const rl_ssim_call *call,
                                rl_job *job) {
     RL_TRY(rl_ssim_describe(context, call, call->convention.is_f64, plan, job));
     RL_TRY(rl_start(context, job, 1));
-    RL_TRY(rl_step(context, job));
-    if (!job->is_f64 && !f32_sufficed(job, &call->convention)) {
+    RL_TRY(rl_ssim_step(context, job));
+    if (!job->is_f64 && !f32_sufficed(&plan->total, &call->convention)) {
         RL_TRY(rl_ssim_describe(context, call, true, plan, job));
-        RL_TRY(rl_step(context, job));
+        RL_TRY(rl_ssim_step(context, job));
     }
     if (job->is_f64 != call->convention.is_f64)
         context->report.path = "f64, where f32 would lose digits";
@@ -139,9 +113,9 @@ static ridge_status run_checked(ridge_context *context, rl_ssim_call *call,
 
     rl_ssim_plan plan;
     rl_job job;
+    call->result = &result;
     RL_TRY(rl_finish(context, run_passes(context, call, &plan, &job), &job));
-    result.range = call->convention.range;
-    add_up(&job, &result);
+    set_scores(&job, &result);
     return rl_write_sized(context, "result", &result, sizeof result, given);
 }
 

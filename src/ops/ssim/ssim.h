@@ -25,7 +25,7 @@ ridge_status rl_ssim_read_options(ridge_context *context, const ridge_array *ima
 void rl_ssim_release(ridge_context *context, rl_ssim_convention *convention);
 
 /* The other operands follow these as they are needed. */
-enum { RL_SSIM_A, RL_SSIM_B, RL_SSIM_SUMS };
+enum { RL_SSIM_A, RL_SSIM_B, RL_SSIM_SUMS, RL_SSIM_OPERANDS = 7 };
 enum { RL_SSIM_SUM_COUNT = sizeof(rl_ssim_sums) / sizeof(double) };
 
 typedef struct rl_ssim_plan {
@@ -33,6 +33,9 @@ typedef struct rl_ssim_plan {
     rl_ssim_terms terms;
     rl_weights weights;
     int map_operand, opacity_operands[2], weights_operand; /* 0 for one that the job lacks. */
+    ridge_ssim_result *result;
+    rl_ssim_sums total; /* Of all the planes, once the job has run. */
+    rl_operand operands[RL_SSIM_OPERANDS];
 } rl_ssim_plan;
 
 /* The checked arguments of ridge_ssim. */
@@ -40,11 +43,15 @@ typedef struct rl_ssim_call {
     const ridge_array *images[2], *map;
     ridge_array windows; /* The map's shape, whether or not there is one. */
     rl_ssim_convention convention;
+    ridge_ssim_result *result;
 } rl_ssim_call;
 
 /* The job is f64 if `is_f64`, or if the weights or the constants need that. */
 ridge_status rl_ssim_describe(ridge_context *context, const rl_ssim_call *call, bool is_f64,
                               rl_ssim_plan *plan, rl_job *job);
+
+/* Runs a started job, and merges its blocks into plan->total and the result's channels. */
+ridge_status rl_ssim_step(ridge_context *context, rl_job *job);
 
 rl_ssim_images rl_ssim_images_in(const rl_job *job, const rl_box *box, const rl_view *views);
 
