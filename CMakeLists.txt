@@ -31,6 +31,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Results must not depend on the compiler's mood: every fused multiply-add is written out.
 add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=off)
 add_compile_definitions(_GNU_SOURCE)
+set(RIDGE_OS posix) # The folder of src/os/ that is built.
 if(RIDGE_SANITIZE)
   add_compile_options(-fsanitize=${RIDGE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RIDGE_SANITIZE})

@@ -1,8 +1,8 @@
 /* The command line and its help, both from the tables of options. */
 #include "cli.h"
+#include "os/compat.h"
 
 #include <assert.h>
-#include <getopt.h>
 #include <string.h>
 
 #define FIELD(name) offsetof(cli_common_options, name)

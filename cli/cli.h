@@ -4,6 +4,7 @@
 #define RIDGE_CLI_CLI_H
 
 #include "io/io.h"
+#include "os/clock.h"
 
 #include <jansson.h>
 
@@ -193,6 +194,9 @@ cli_status cli_run_part(cli_session *session, const cli_job *job);
  * cli_set_fraction. */
 ridge_settings cli_settings(const cli_session *session);
 
+/* --threads, or else as many as can run at once. */
+int cli_thread_limit(const cli_session *session);
+
 /* Takes the status of such a call. Turns a failure, --verify's included, into a message, or else
  * adds the call's report to session->result. */
 cli_status cli_add_call(cli_session *session, ridge_status status);
@@ -218,9 +222,6 @@ cli_status cli_print_json(json_t *record);
 cli_status cli_report(const cli_session *session, json_t *record);
 
 /* ---- Progress (progress.c) ------------------------------------------------------------------ */
-
-/* Seconds on a clock that never steps. */
-double cli_now(void);
 
 /* Between these, work longer than a second is shown if standard error is a terminal. */
 void cli_start_progress(void);

@@ -1,12 +1,11 @@
 /* A session's input files. */
 #include "cli.h"
 #include "commands/matvec/vectors.h"
+#include "os/compat.h"
+#include "os/streams.h"
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef bool file_reader(const char *path, rio_array *array, rio_error *error);
 
@@ -15,13 +14,13 @@ static cli_status read_file(cli_session *session, file_reader *reader, const cha
                             rio_array *array) {
     const bool is_stdin = !strcmp(path, "-");
     /* Progress would be drawn over what the user is typing. */
-    cli_set_stage(is_stdin && isatty(STDIN_FILENO) ? NULL : "reading");
-    const double started = cli_now();
+    cli_set_stage(is_stdin && rl_is_terminal(stdin) ? NULL : "reading");
+    const double started = rl_now();
     rio_error error;
     if (!(reader ? reader(path, array, &error)
                  : rio_read_image_for(path, session->format, array, &error)))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
-    session->read_seconds += cli_now() - started;
+    session->read_seconds += rl_now() - started;
     if (array->note[0])
         cli_say("note: %s: %s", is_stdin ? "standard input" : path, array->note);
     return CLI_DONE;
@@ -42,8 +41,8 @@ static bool is_sized_name(const char *name) {
 }
 
 cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel) {
-    struct stat file;
-    const int why_no_file = stat(name, &file) ? errno : S_ISDIR(file.st_mode) ? EISDIR : 0;
+    rl_file_info info;
+    const int why_no_file = !rl_stat(name, &info) ? errno : info.kind == RL_FILE_FOLDER ? EISDIR : 0;
     if (why_no_file && strcmp(name, "-") != 0) {
         *kernel = (rio_array){0};
         if (!ridge_named_kernel(session->context, name, &kernel->view))

@@ -1,9 +1,8 @@
 /* The `ridge` command: finds the subcommand and gives it a session. */
 #include "cli.h"
 #include "commands.h"
-#include "signals.h"
+#include "os/process.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,10 +84,7 @@ static cli_status dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    /* A closed pipe or a limit on file size then fails the write, which reports and cleans up. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    cli_catch_shortened_inputs();
+    rl_catch_io_faults("ridge: ", CLI_FAILED);
     const cli_status status = dispatch(argc, argv);
     if ((status == CLI_DONE || status == CLI_UNDEFINED) && cli_flush())
         return CLI_FAILED;

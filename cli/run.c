@@ -1,6 +1,7 @@
 /* Running a job once, or repeatedly with its arrays resident. */
 #include "cli.h"
-#include "core/median.h"
+#include "base/median.h"
+#include "os/machine.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -169,6 +170,10 @@ static int show_fraction(void *unused, double fraction) {
     (void)unused;
     cli_set_fraction(fraction);
     return 0;
+}
+
+int cli_thread_limit(const cli_session *session) {
+    return session->common.threads ? (int)session->common.threads : rl_allowed_cpus();
 }
 
 ridge_settings cli_settings(const cli_session *session) {

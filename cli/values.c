@@ -1,12 +1,12 @@
 /* The values that options take. */
 #include "cli.h"
+#include "os/compat.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static cli_status refuse(const cli_option *option, const char *text, const char *expected) {
     return CLI_FAIL(CLI_USAGE, "--%s takes %s, not '%s'", option->name, expected, text);

@@ -862,6 +862,20 @@ enum {
  * no types, so a reader can ask before it converts anything. */
 RIDGE_API int ridge_query_use(const ridge_query *query, const char *name);
 
+typedef enum ridge_comparison {
+    RIDGE_COMPARED_EQUAL = 1, /* =, != or IN */
+    RIDGE_COMPARED_ORDER = 2, /* <, <=, >, >= or BETWEEN */
+    RIDGE_COMPARED_LIKE = 3,
+} ridge_comparison;
+
+/* `text` is the quoted text on the other side, or NULL if that is anything else. */
+typedef void ridge_comparison_visitor(void *user, ridge_comparison comparison, const ridge_text *text);
+
+/* Calls `visit` for each comparison in the first stage that has the named column as it stands on one
+ * side, and not the word NULL on the other. It too needs no types. */
+RIDGE_API void ridge_query_comparisons(const ridge_query *query, const char *name,
+                                       ridge_comparison_visitor *visit, void *user);
+
 /* The pointers last until the query is next given other columns, parameters or stages. */
 typedef struct ridge_query_info {
     size_t size;

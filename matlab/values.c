@@ -1,11 +1,11 @@
 /* Between MATLAB's values and the library's. */
 #include "gateway.h"
+#include "os/compat.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #define CLASSES(X)                                                                                 \
     X(RIDGE_U8, mxUINT8_CLASS, "uint8")                                                            \

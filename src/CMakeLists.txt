@@ -8,7 +8,7 @@ target_compile_options(ridgeline_internal INTERFACE ${RIDGE_WARNINGS})
 #   *.cu     as the module rl_module_NAME; NAME is the folder's for kernel.cu, or else the file's
 #   *.c      once
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${here} */*.c ops/*/*.c)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${here} */*.c ops/*/*.c os/${RIDGE_OS}/*.c)
 list(FILTER sources EXCLUDE REGEX "^io/")
 set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "_cpu\\.c$")
@@ -27,7 +27,7 @@ foreach(source IN LISTS gpu_sources)
   ridge_add_gpu_module(modules ${name} ${source})
 endforeach()
 
-ridge_embed_headers(sources ridgeline.h core/common.h gpu/kernel.cuh exec/fault.h
+ridge_embed_headers(sources ridgeline.h base/common.h gpu/kernel.cuh exec/fault.h
   exec/scan.h exec/scan.cuh expr/launch.h expr/rows.cuh expr/scalar.h expr/int128.cuh expr/device.cuh)
 
 add_library(ridgeline_modules OBJECT ${modules})

@@ -24,8 +24,10 @@ if(NOT is_recent)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS tracer/*.c)
-add_library(ridgeline_trace MODULE ${sources})
-target_include_directories(ridgeline_trace PRIVATE .)
+set(os ${PROJECT_SOURCE_DIR}/src/os/${RIDGE_OS})
+add_library(ridgeline_trace MODULE
+  ${sources} ${os}/tracer/guest.c ${os}/clock.c ${os}/library.c ${os}/threads.c)
+target_include_directories(ridgeline_trace PRIVATE . ../src)
 target_include_directories(ridgeline_trace SYSTEM PRIVATE
   ${RIDGE_CUPTI_INCLUDE} ${RIDGE_CUDA_INCLUDE})
 target_compile_options(ridgeline_trace PRIVATE ${RIDGE_WARNINGS})

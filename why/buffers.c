@@ -1,6 +1,5 @@
 #include "survey.h"
-
-#include <search.h>
+#include "os/compat.h"
 
 /* Ranges that overlap are equal. */
 static int compare_ranges(const void *a, const void *b) {

@@ -7,7 +7,6 @@
 #define RIDGE_WHY_FORMAT_H
 
 #include <stdint.h>
-#include <time.h>
 
 #define WHY_MAGIC "ridgeline-trace\n"
 
@@ -148,11 +147,5 @@ typedef struct why_failure_record {
     uint32_t grid[3], block[3];
     uint64_t bytes; /* Asked for; of a launch, its dynamic shared memory. */
 } why_failure_record;
-
-static inline uint64_t why_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 #endif

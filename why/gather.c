@@ -2,8 +2,8 @@
  * without bound, so a reader of traces must not do it. */
 #include "records.h"
 #include "why.h"
+#include "os/folders.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <math.h>
 
@@ -15,6 +15,7 @@ typedef struct gathering {
     const ridge_machine *machine;
     bool has_asked;
     why_record record;
+    rio_error *error;
 } gathering;
 
 /* A process's file ends in zeros, or in a record that it was writing when it died. */
@@ -69,12 +70,11 @@ static void copy_records(gathering *g, FILE *part, bool wants_heading) {
     }
 }
 
-static bool add_part(gathering *g, const char *name, rio_error *error) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", g->recording->folder, name);
-    FILE *part = fopen(path, "rbe");
+static bool add_part(void *user, const char *path, int error) {
+    gathering *g = user;
+    FILE *part = error ? NULL : fopen(path, "rbe");
     if (!part)
-        return RIO_FAIL((rio_place){path, error}, "cannot read: %s", strerror(errno));
+        return RIO_FAIL((rio_place){path, g->error}, "cannot read: %s", strerror(error ? error : errno));
     if (next(g, part)) {
         if (!g->has_asked && has_kernels(g, part)) {
             g->machine = g->recording->machine(g->recording->user);
@@ -90,28 +90,14 @@ static bool add_part(gathering *g, const char *name, rio_error *error) {
     return true;
 }
 
-static int is_part(const struct dirent *entry) {
-    return entry->d_name[0] != '.';
-}
-
 bool why_gather(const why_recording *recording, FILE *trace, rio_error *error) {
-    struct dirent **parts;
-    const int count = scandir(recording->folder, &parts, is_part, alphasort);
-    if (count < 0)
-        return RIO_FAIL((rio_place){recording->folder, error}, "cannot read: %s", strerror(errno));
     fwrite(&(why_preamble){WHY_MAGIC, WHY_VERSION}, sizeof(why_preamble), 1, trace);
     why_write_name(trace, recording->command);
     why_run_record run = recording->run;
     run.command = 1;
     why_write_record(trace, WHY_RECORD_RUN, &run, sizeof run);
 
-    gathering g = {recording, trace};
-    bool is_whole = true;
-    for (int i = 0; i < count; i++) {
-        is_whole = is_whole && add_part(&g, parts[i]->d_name, error);
-        free(parts[i]);
-    }
-    free(parts);
+    const bool is_whole = rl_walk_folder(recording->folder, add_part, &(gathering){recording, trace, .error = error});
     why_write_record(trace, WHY_RECORD_END, &(why_head){0}, sizeof(why_head));
     return is_whole;
 }

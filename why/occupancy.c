@@ -1,6 +1,6 @@
 #include "occupancy.h"
 
-#include "core/common.h"
+#include "base/common.h"
 
 enum { REGISTER_UNIT = 256 };
 

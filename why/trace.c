@@ -1,6 +1,6 @@
 #include "trace.h"
 
-#include <search.h>
+#include "os/compat.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

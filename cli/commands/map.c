@@ -67,10 +67,10 @@ static cli_status add_array(cli_session *session, map_call *call, const char *na
     rio_array *file = &call->files[call->count];
     rio_error error;
     cli_set_stage("reading");
-    const double started = cli_now();
+    const double started = rl_now();
     if (!rio_read_array(path, file, &error))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
-    session->read_seconds += cli_now() - started;
+    session->read_seconds += rl_now() - started;
     if (file->note[0])
         cli_say("note: %s: %s", path, file->note);
     call->arguments[call->count++] = (ridge_argument){name, file->view, file->is_bool};
@@ -177,10 +177,10 @@ static cli_status write_array(cli_session *session, const map_call *call) {
     if (!call->out.is_bool || !cli_writes(session, "npy"))
         return cli_write_image(session, &(cli_axes){0}, &array);
     rio_error error;
-    const double started = cli_now();
+    const double started = rl_now();
     if (!rio_write_bools(&session->output, &call->out.array, &error))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
-    session->write_seconds += cli_now() - started;
+    session->write_seconds += rl_now() - started;
     return cli_commit_output(session);
 }
 

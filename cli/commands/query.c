@@ -1,12 +1,11 @@
 /* ridge query */
 #include "commands/query/query.h"
 
-#include "cpu/detect.h"
+#include "os/compat.h"
+#include "os/streams.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 typedef struct line_count {
     bool given;
@@ -105,7 +104,7 @@ static cli_status choose_format(query_run *run, const char *path) {
                         path);
     if (prints_json && run->format != RIO_TABLE_JSON_LINES)
         return CLI_FAIL(CLI_USAGE, "--json and %s cannot both go to standard output", extension);
-    if (run->format == RIO_TABLE_NPY && run->session->output.is_stdout && isatty(STDOUT_FILENO))
+    if (run->format == RIO_TABLE_NPY && run->session->output.is_stdout && rl_is_terminal(stdout))
         return CLI_FAIL(CLI_USAGE, "standard output is a terminal; redirect it, or name a file");
     if (run->escaping == RIO_ESCAPE_SIGNS && run->format != RIO_TABLE_CSV &&
         run->format != RIO_TABLE_TSV)
@@ -121,7 +120,7 @@ static cli_status parse_query(query_run *run) {
         return CLI_FAIL(CLI_USAGE, "%s", ridge_message(session->context));
     const ridge_settings settings = cli_settings(session);
     CLI_TRY(cli_check(session, ridge_configure(session->context, &settings)));
-    run->threads = rl_thread_limit(session->context);
+    run->threads = cli_thread_limit(session);
     return CLI_DONE;
 }
 
@@ -138,10 +137,10 @@ static cli_status open_table(query_run *run, const query_options *given, const r
         .date_order = given->date_order,
         .totals = given->totals ? given->totals - 1 : RIO_TOTALS_CHECKED,
     };
-    const double started = cli_now();
+    const double started = rl_now();
     if (!rio_open_table(run->session->operands[0], &options, &run->table, &run->error))
         return CLI_FAIL(CLI_FAILED, "%s", run->error.message);
-    run->session->read_seconds += cli_now() - started;
+    run->session->read_seconds += rl_now() - started;
     run->table.batch.valid = given->valid;
     return CLI_DONE;
 }

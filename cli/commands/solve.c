@@ -1,9 +1,9 @@
 /* ridge solve */
 #include "commands/matvec/vectors.h"
+#include "os/files.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 
 typedef struct solve_options {
     cli_number rtol;
@@ -35,7 +35,7 @@ static ridge_status call_solve(ridge_context *context, const ridge_array *arrays
 /* Gives up the output if it would replace a file, and returns that file's name; or else NULL. */
 static const char *spare_existing_output(cli_session *session) {
     const char *path = session->common.output;
-    if (!session->output.temporary[0] || access(session->output.target, F_OK))
+    if (!session->output.temporary[0] || !rl_stat(session->output.target, &(rl_file_info){0}))
         return NULL;
     rio_discard_output(&session->output);
     session->common.output = NULL;

@@ -1,12 +1,13 @@
 /* ridge ssim */
 #include "ssim/ssim.h"
 
+#include "os/compat.h"
+#include "os/files.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 typedef struct frame_size {
     int64_t columns, rows;
@@ -184,8 +185,8 @@ static bool has_other_video_name(const char *path) {
 }
 
 static cli_status find_kind(const char *path, bool may_be_raw, input_kind *kind) {
-    struct stat file = {0};
-    if (strcmp(path, "-") != 0 && stat(path, &file))
+    rl_file_info info = {0};
+    if (strcmp(path, "-") != 0 && !rl_stat(path, &info))
         return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", path, strerror(errno));
     const rio_content content = rio_peek_video(path);
     if (content == RIO_CONTENT_OTHER && has_other_video_name(path))
@@ -199,7 +200,7 @@ static cli_status find_kind(const char *path, bool may_be_raw, input_kind *kind)
                         "%s: raw video does not say what it holds; add --size and --pixel-format, "
                         "such as --size 1920x1080 --pixel-format yuv420p",
                         path);
-    const bool is_folder = S_ISDIR(file.st_mode);
+    const bool is_folder = info.kind == RL_FILE_FOLDER;
     if (may_be_raw && (is_folder || rio_format_of_path(path)))
         return CLI_FAIL(CLI_FAILED,
                         "%s is %s, but --size and --pixel-format are for raw video; drop them",

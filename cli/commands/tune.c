@@ -1,9 +1,9 @@
 /* ridge tune */
 #include "commands/tune/trial.h"
+#include "os/compat.h"
 
 #include <inttypes.h>
 #include <limits.h>
-#include <strings.h>
 
 typedef struct tune_options {
     bool reset;

@@ -3,9 +3,9 @@
 #include "commands/why/launch.h"
 #include "commands/why/work.h"
 #include "io/table/bytes.h"
+#include "os/files.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 enum { OWN_FAILURE = 125 }; /* As for env and timeout: the usual statuses are the program's. */
 
@@ -29,9 +29,8 @@ static const cli_option option_table[] = {
 };
 
 static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return !strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-                             first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+    rl_file_info first, second;
+    return !strcmp(a, b) || (rl_stat(a, &first) && rl_stat(b, &second) && first.kind == RL_FILE_REGULAR && rl_is_same_file(&first, &second));
 }
 
 static cli_status check_usage(const cli_session *session, const options *given) {
@@ -62,8 +61,8 @@ static cli_status check_usage(const cli_session *session, const options *given) 
 
 /* So that a wrong path costs no run. To open a pipe and close it would end its reader. */
 static cli_status try_output(const char *path) {
-    struct stat status;
-    if (!path || (!stat(path, &status) && S_ISFIFO(status.st_mode)))
+    rl_file_info info;
+    if (!path || (rl_stat(path, &info) && info.kind == RL_FILE_PIPE))
         return CLI_DONE;
     rio_output output;
     rio_error error;

@@ -1,11 +1,10 @@
 /* What surrounds every call: the thread's contexts, the GIL, signals and exceptions. */
 #include "core.h"
-
-#include <time.h>
-#include <unistd.h>
+#include "os/clock.h"
+#include "os/threads.h"
 
 /* Under contention each look at the signals can wait 5 ms for the GIL. */
-static const int64_t signal_nanoseconds = 50 * 1000 * 1000;
+static const double signal_seconds = 0.05;
 
 /* A thread has several sessions if it uses several cards, or if a call makes another: from a signal
  * handler, a finaliser or the producer of an Arrow stream. */
@@ -125,16 +124,14 @@ PyObject *py_synchronize(py_call *call, PyObject *const *arguments) {
 static int check_signals(void *user, double fraction) {
     (void)fraction;
     py_call *call = user;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    const int64_t now = time.tv_sec * 1000000000 + time.tv_nsec, due = call->next_signal_check;
+    const double now = rl_coarse_now(), due = call->next_signal_check;
     if (now < due || !call->thread)
         return 0;
-    call->next_signal_check = now + signal_nanoseconds;
+    call->next_signal_check = now + signal_seconds;
     if (!due)
         return 0;
     /* A daemon thread's call must not hold up the exit. */
-    if (gettid() != getpid())
+    if (!rl_is_main_thread())
         return !Py_IsInitialized();
     PyEval_RestoreThread(call->thread);
     const bool has_raised = PyErr_Occurred() || PyErr_CheckSignals();

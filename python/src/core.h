@@ -14,7 +14,7 @@
 #endif
 #include <numpy/arrayobject.h>
 
-#include "core/common.h"
+#include "base/common.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +44,7 @@ typedef struct py_call {
     ridge_context *context;
     ridge_array named_kernel;
     PyThreadState *thread;
-    int64_t next_signal_check;
+    double next_signal_check;
 } py_call;
 
 /* Each has its number of arguments, after which comes a dictionary of the common options. */

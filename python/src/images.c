@@ -1,7 +1,6 @@
 /* What convolution and SSIM share: images, borders and weights. */
 #include "core.h"
-
-#include <strings.h>
+#include "os/compat.h"
 
 ridge_type py_image_type(ridge_type type) {
     const bool needs_f64 = type == RIDGE_U32 || type == RIDGE_I64 || type == RIDGE_U64;

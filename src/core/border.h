@@ -2,7 +2,7 @@
 #ifndef RL_CORE_BORDER_H
 #define RL_CORE_BORDER_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 RL_INLINE int64_t rl_floor_mod(int64_t value, int64_t period) {
     const int64_t remainder = value % period;

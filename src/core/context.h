@@ -2,10 +2,11 @@
 #ifndef RL_CORE_CONTEXT_H
 #define RL_CORE_CONTEXT_H
 
-#include "core/clock.h"
-#include "core/common.h"
+#include "os/clock.h"
+#include "base/common.h"
+#include "os/machine.h"
 
-enum { RL_MESSAGE_BYTES = 400, RL_MAX_THREADS = 1024 };
+enum { RL_MESSAGE_BYTES = 400 };
 
 /* Host memory that grows on demand and is kept, so that a repeated call allocates nothing. */
 typedef struct rl_buffer {

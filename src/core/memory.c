@@ -1,11 +1,9 @@
 /* Pageable host memory, all of it through the context's allocator. */
 #include "core/context.h"
+#include "os/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
-static const int64_t huge_page = 2 * RL_MIB;
 
 void *rl_default_allocator(void *user, void *block, size_t bytes) {
     (void)user;
@@ -17,9 +15,8 @@ void *rl_default_allocator(void *user, void *block, size_t bytes) {
 
 ridge_status rl_host_alloc(ridge_context *context, int64_t bytes, void **block) {
     const double started = rl_phase_start(context);
-    /* Faulting in a large block by 4 KiB pages costs several times more than filling it. */
-    const bool huge = bytes >= 2 * huge_page;
-    const int64_t alignment = huge ? huge_page : RL_CACHE_LINE;
+    const bool huge = bytes >= 2 * RL_HUGE_PAGE;
+    const int64_t alignment = huge ? RL_HUGE_PAGE : RL_CACHE_LINE;
     const size_t padded = (size_t)bytes + (size_t)alignment + sizeof(void *);
     char *base = context->fixed.allocator(context->fixed.allocator_user, NULL, padded);
     if (!base)
@@ -29,7 +26,7 @@ ridge_status rl_host_alloc(ridge_context *context, int64_t bytes, void **block) 
     aligned += -(uintptr_t)aligned & (uintptr_t)(alignment - 1);
     ((void **)aligned)[-1] = base;
     if (huge)
-        madvise(aligned, (size_t)(bytes / huge_page * huge_page), MADV_HUGEPAGE);
+        rl_prefer_huge_pages(aligned, (size_t)bytes);
     *block = aligned;
     rl_phase_end(context, started, &context->report.allocation_seconds);
     return RIDGE_OK;

@@ -24,10 +24,6 @@ int rl_allowed_threads(ridge_context *context);
 /* The `threads` setting, or else that. */
 int rl_thread_limit(ridge_context *context);
 
-/* The whole CPUs that the tightest quota allows the cgroup `group` and its ancestors under the
- * mount point `root`, in cgroup v1 or v2; or 0 if there is no quota. */
-int rl_cgroup_cpus(const char *root, const char *group);
-
 /* A source built with ridge_add_simd_sources defines `const type SIMD_NAME(name)` once for each
  * instruction set and precision. This declares them all, with a table: name[isa][is_f64]. */
 #define RL_VARIANT_PAIR(name, isa) &name##_##isa##_f32, &name##_##isa##_f64

@@ -9,7 +9,7 @@
 #ifndef RL_CPU_SIMD_H
 #define RL_CPU_SIMD_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 #include <string.h>
 

@@ -4,12 +4,12 @@
  * Filters compact in one pass, by a chained scan. A tile's kept rows are copied to their place once
  * the tiles before it have counted theirs. If one of those is late, the thread takes another tile
  * meanwhile, into its second set of buffers. */
-#include "cpu/pool.h"
+#include "base/pool.h"
 #include "exec/pack.h"
 #include "exec/tiles.h"
+#include "os/clock.h"
 
 #include <stdalign.h>
-#include <time.h>
 
 enum { SPINS = 50000 }; /* Some tens of microseconds. */
 
@@ -109,7 +109,7 @@ static void deliver_held(rl_tile_run *run, thread_state *me) {
             return;
         /* On a busy machine, yielding would give the core away for a whole time slice. */
         if (spins > SPINS)
-            nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+            rl_sleep(1e-6);
     }
     for (int i = 0; i < job->operand_count; i++)
         if (job->operands[i].role == RL_COMPACT)

@@ -2,7 +2,7 @@
 #ifndef RL_EXEC_COPY_H
 #define RL_EXEC_COPY_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 enum { RL_COPY_THREADS = 256, RL_COPY_UNITS_PER_THREAD = 4 };
 

@@ -1,6 +1,6 @@
 /* Running a job's tiles on the thread pool. */
 #include "cpu/detect.h"
-#include "cpu/pool.h"
+#include "base/pool.h"
 #include "exec/move.h"
 #include "exec/tiles.h"
 

@@ -2,7 +2,7 @@
 #ifndef RL_EXEC_FAULT_H
 #define RL_EXEC_FAULT_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 typedef enum rl_fault_kind {
     RL_FAULT_OVERFLOW,

@@ -1,7 +1,7 @@
 #include "exec/pack.h"
 
 #include "cpu/detect.h"
-#include "cpu/pool.h"
+#include "base/pool.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 /* Comparing a job's outputs with its reference. */
 #include "cpu/detect.h"
-#include "cpu/pool.h"
+#include "base/pool.h"
 #include "exec/exec.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <stdatomic.h>
-#include <time.h>
 
 /* A reference takes some nanoseconds for a term. */
 enum { TERMS_BETWEEN_POLLS = 1 << 17 };
@@ -69,7 +69,7 @@ static void check_tiles(void *argument, int64_t task, int seat) {
     /* Another thread's last tile may take seconds, and only the caller may poll. */
     while (me.is_caller && run->finished < count &&
            !rl_check_is_cancelled(&me.worst, TERMS_BETWEEN_POLLS))
-        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        rl_sleep(1e-4);
     merge(&run->worst[seat], &me.worst);
 }
 

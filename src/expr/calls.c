@@ -1,7 +1,8 @@
 #include "expr/calls.h"
 
+#include "os/compat.h"
+
 #include <math.h>
-#include <strings.h>
 
 typedef struct call {
     rl_arena *arena;

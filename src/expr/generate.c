@@ -1,7 +1,7 @@
 /* Writing a pass as one GPU kernel. The source depends on the program's shape and on how the
  * operands lie in memory. Constants travel as arguments, and nothing of the user's text enters it.
  */
-#include "core/hash.h"
+#include "base/hash.h"
 #include "expr/launch.h"
 #include "expr/pass.h"
 

@@ -1,7 +1,8 @@
 #include "expr/lex.h"
 
+#include "os/compat.h"
+
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,12 +64,8 @@ static void read_quoted(rl_arena *arena, rl_token *token) {
 
 static void read_number(rl_arena *arena, rl_token *token) {
     const char *start = token->span.source + token->span.first;
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        rl_give_up(arena, RL_FAIL(arena->context, RIDGE_ERROR_MEMORY, "out of memory"));
     char *end;
-    token->literal = (rl_literal){RL_DOUBLE, {.real = strtod_l(start, &end, plain)}};
-    freelocale(plain);
+    token->literal = (rl_literal){RL_DOUBLE, {.real = rl_strtod(start, &end)}};
     token->kind = RL_TOKEN_LITERAL;
     token->span.end = (int)(end - token->span.source);
     if (is_in_word(end) || *end == '.')

@@ -1,13 +1,13 @@
 #include "expr/literal.h"
 
-#include "core/calendar.h"
+#include "base/calendar.h"
+#include "os/compat.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { ATTO_DIGITS = 18 };
 

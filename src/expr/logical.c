@@ -1,6 +1,6 @@
 #include "expr/logical.h"
 
-#include "core/calendar.h"
+#include "base/calendar.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,10 +2,10 @@
 #include "expr/calls.h"
 #include "expr/lex.h"
 #include "expr/literal.h"
+#include "os/compat.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_NESTING = 200 };
 

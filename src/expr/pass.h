@@ -6,7 +6,7 @@
 #ifndef RL_EXPR_PASS_H
 #define RL_EXPR_PASS_H
 
-#include "core/double_double.h"
+#include "base/double_double.h"
 #include "expr/value.h"
 #include "gpu/compile.h"
 

@@ -1,7 +1,7 @@
 /* Building a program, with constants folded and common subexpressions shared. */
 #include "expr/program.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 #include "cpu/detect.h"
 
 RL_VARIANTS_F64(rl_loops, rl_expr_loops);

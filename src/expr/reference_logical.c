@@ -1,5 +1,5 @@
 /* The reference for times, decimals and categories. The calendar is the C library's. */
-#include "core/calendar.h"
+#include "base/calendar.h"
 #include "expr/literal.h"
 #include "expr/reference.h"
 

@@ -1,5 +1,5 @@
 /* From a program and its targets to the stores and folds, and the nodes that they need. */
-#include "core/hash.h"
+#include "base/hash.h"
 #include "expr/pass.h"
 
 #include <math.h>

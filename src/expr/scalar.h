@@ -3,7 +3,7 @@
 #ifndef RL_EXPR_SCALAR_H
 #define RL_EXPR_SCALAR_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 RL_INLINE uint64_t rl_multiply_high(uint64_t a, uint64_t b) {
 #ifdef __CUDA_ARCH__

@@ -1,11 +1,11 @@
 /* Making and comparing terms, and reporting mistakes in them. */
 #include "expr/syntax.h"
+#include "os/compat.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_DEPTH = 500, MOST_WEIGHT = 200000, LONGEST_GUESS = 64 };
 

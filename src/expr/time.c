@@ -1,5 +1,5 @@
 /* Dates, timestamps and durations, lowered to integer arithmetic on their ticks. */
-#include "core/calendar.h"
+#include "base/calendar.h"
 #include "expr/literal.h"
 #include "expr/value.h"
 
@@ -46,7 +46,7 @@ static rl_value converted(rl_program *program, rl_value ticks, ridge_time_unit f
     return old >= new ? times(program, ticks, old / new) : over(program, ticks, new / old);
 }
 
-/* ---- The calendar, as in core/calendar.h. Months count from January 1970. ---- */
+/* ---- The calendar, as in base/calendar.h. Months count from January 1970. ---- */
 
 static rl_value days_before_year(rl_program *program, rl_value year_of_era) {
     const rl_value leap_days =

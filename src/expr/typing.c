@@ -1,5 +1,5 @@
 /* Resolving names, and fusing the stages into one program. */
-#include "core/hash.h"
+#include "base/hash.h"
 #include "cpu/detect.h"
 #include "expr/pass.h"
 

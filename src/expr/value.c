@@ -1,6 +1,6 @@
 #include "expr/value.h"
 
-#include "core/calendar.h"
+#include "base/calendar.h"
 
 #include <math.h>
 

@@ -1,13 +1,10 @@
 /* Compiled kernels on disk: a file for each, which ends with a hash of its contents. */
-#include "core/files.h"
-#include "core/hash.h"
+#include "os/files.h"
+#include "base/hash.h"
 #include "gpu/compile.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static bool path_of(const uint64_t key[2], char path[PATH_MAX]) {
     char name[48];
@@ -17,21 +14,21 @@ static bool path_of(const uint64_t key[2], char path[PATH_MAX]) {
 
 void *rl_cache_read(ridge_context *context, const uint64_t key[2]) {
     char path[PATH_MAX];
-    const int file = path_of(key, path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (file < 0)
+    const rl_file file = path_of(key, path) ? rl_open_file(path, true) : RL_NO_FILE;
+    if (file == RL_NO_FILE)
         return NULL;
-    struct stat about;
+    rl_file_info about;
     uint64_t hash = 0;
     void *bytes = NULL;
     /* It holds code, so it must be this user's own. */
-    bool is_whole = !fstat(file, &about) && about.st_uid == geteuid() &&
-                    about.st_size > (off_t)sizeof hash &&
-                    !rl_host_alloc(context, about.st_size, &bytes);
-    const int64_t count = is_whole ? about.st_size - (int64_t)sizeof hash : 0;
-    is_whole = is_whole && read(file, bytes, (size_t)count) == count &&
-               read(file, &hash, sizeof hash) == sizeof hash &&
+    bool is_whole = rl_stat_file(file, &about) && about.is_own &&
+                    about.size > (int64_t)sizeof hash &&
+                    !rl_host_alloc(context, about.size, &bytes);
+    const int64_t count = is_whole ? about.size - (int64_t)sizeof hash : 0;
+    is_whole = is_whole && rl_read_file(file, bytes, (size_t)count) == count &&
+               rl_read_file(file, &hash, sizeof hash) == sizeof hash &&
                hash == rl_hash_bytes(key[0], bytes, count);
-    close(file);
+    rl_close_file(file);
     if (is_whole)
         return bytes;
     rl_host_free(context, bytes);
@@ -41,7 +38,7 @@ void *rl_cache_read(ridge_context *context, const uint64_t key[2]) {
 void rl_cache_write(const uint64_t key[2], const void *bytes, int64_t count) {
     char path[PATH_MAX];
     uint64_t hash = rl_hash_bytes(key[0], bytes, count);
-    const struct iovec parts[] = {{(void *)bytes, (size_t)count}, {&hash, sizeof hash}};
+    const rl_file_part parts[] = {{bytes, (size_t)count}, {&hash, sizeof hash}};
     if (path_of(key, path))
         rl_replace_file(path, parts, RL_COUNT(parts));
 }

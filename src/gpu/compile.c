@@ -1,6 +1,6 @@
 #include "gpu/compile.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 #include "gpu/nvrtc.h"
 
 #include <stdio.h>

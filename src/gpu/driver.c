@@ -1,8 +1,9 @@
 #include "gpu/driver.h"
 
-#include <dlfcn.h>
+#include "os/threads.h"
+#include "os/library.h"
+
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -10,7 +11,7 @@ enum { MAX_CARDS = 64 };
 
 rl_driver rl_cuda;
 
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static rl_once load_once = RL_ONCE_INIT;
 static char load_failure[RL_MESSAGE_BYTES]; /* Empty if the driver works. */
 static bool forked;
 static void *_Atomic primaries[MAX_CARDS];
@@ -38,14 +39,14 @@ static void load(void) {
         RL_DRIVER_FUNCTIONS(ENTRY)
 #undef ENTRY
     };
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = rl_load_library("libcuda.so.1");
     if (!library) {
         snprintf(load_failure, sizeof load_failure, "the NVIDIA driver is not installed (%s)",
-                 dlerror());
+                 rl_library_error());
         return;
     }
     for (int i = 0; i < RL_COUNT(functions); i++) {
-        void *address = dlsym(library, functions[i].symbol);
+        void *address = rl_find_symbol(library, functions[i].symbol);
         if (!address) {
             snprintf(load_failure, sizeof load_failure,
                      "the NVIDIA driver is too old (it has no %s); install version %d or later",
@@ -54,7 +55,7 @@ static void load(void) {
         }
         *(void **)((char *)&rl_cuda + functions[i].offset) = address;
     }
-    pthread_atfork(NULL, NULL, note_fork);
+    rl_on_fork(note_fork);
     const int result = rl_cuda.cuInit(0);
     if (result)
         snprintf(load_failure, sizeof load_failure,
@@ -110,7 +111,7 @@ ridge_status rl_driver_status(ridge_context *context, const char *call, int resu
 }
 
 ridge_status rl_driver_start(ridge_context *context, int *device, void **primary) {
-    pthread_once(&load_once, load);
+    rl_call_once(&load_once, load);
     if (load_failure[0])
         return RL_FAIL(context, RIDGE_ERROR_NO_GPU, "no usable GPU: %s", load_failure);
     const int64_t index = context->fixed.gpu_index;

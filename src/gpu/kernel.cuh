@@ -2,7 +2,7 @@
 #ifndef RL_GPU_KERNEL_CUH
 #define RL_GPU_KERNEL_CUH
 
-#include "core/common.h"
+#include "base/common.h"
 
 #define DEVICE static __device__ __forceinline__
 

@@ -1,10 +1,9 @@
 #include "gpu/nvrtc.h"
 
 #include "gpu/gpu.h"
+#include "os/library.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +15,7 @@ static const char system_paths[] =
 
 static bool find_functions(void *library, rl_nvrtc *nvrtc) {
 #define FIND(name, parameters)                                                                     \
-    if (!(*(void **)&nvrtc->name = dlsym(library, #name)))                                         \
+    if (!(*(void **)&nvrtc->name = rl_find_symbol(library, #name)))                                         \
         return false;
     RL_NVRTC_FUNCTIONS(FIND)
 #undef FIND
@@ -37,14 +36,13 @@ static int best_architecture(const rl_nvrtc *nvrtc, int capability) {
 
 /* NVRTC looks for its other half on the loader's path, and not beside itself. */
 static void load_builtins(void *library, const rl_nvrtc *nvrtc) {
-    struct link_map *map;
-    const char *slash = dlinfo(library, RTLD_DI_LINKMAP, &map) ? NULL : strrchr(map->l_name, '/');
+    const char *path = rl_library_path(library), *slash = strrchr(path, '/');
     if (!slash)
         return;
     char builtins[PATH_MAX];
     snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d",
-             (int)(slash - map->l_name), map->l_name, nvrtc->major, nvrtc->minor);
-    dlopen(builtins, RTLD_NOW | RTLD_LOCAL);
+             (int)(slash - path), path, nvrtc->major, nvrtc->minor);
+    rl_load_library(builtins);
 }
 
 /* If not, the context's message says why. A driver loads code from any release of its own CUDA
@@ -73,7 +71,7 @@ static bool try_paths(ridge_context *context, const char *paths, int capability,
         length = strcspn(paths, ":");
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s", (int)length, paths);
-        void *library = length ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+        void *library = length ? rl_load_library(path) : NULL;
         if (!library || !find_functions(library, nvrtc))
             continue;
         *is_any_there = true;

@@ -1,6 +1,6 @@
 /* Tables as Arrow schemas and arrays. */
-#include "core/calendar.h"
-#include "core/utf8.h"
+#include "base/calendar.h"
+#include "base/utf8.h"
 #include "cpu/detect.h"
 #include "interop/arrow.h"
 

@@ -1,5 +1,5 @@
 /* A query as an Arrow stream that draws on another. */
-#include "core/utf8.h"
+#include "base/utf8.h"
 #include "interop/arrow.h"
 #include "ops/query/query.h"
 

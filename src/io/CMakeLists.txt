@@ -5,7 +5,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET
   expat libwebp libwebpdemux libwebpmux libzstd minizip zlib)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp ../os/${RIDGE_OS}/command/*.c)
 add_library(ridgeline_io STATIC ${sources})
 
 target_include_directories(ridgeline_io PUBLIC ${PROJECT_SOURCE_DIR}/src)

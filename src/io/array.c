@@ -2,47 +2,37 @@
 #include "io/internal.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-static const size_t cache_line = 64, huge_page = (size_t)2 << 20;
-
-size_t rio_memory_limit(void) {
-    const size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    struct rlimit space;
-    return !getrlimit(RLIMIT_AS, &space) && space.rlim_cur < memory ? space.rlim_cur : memory;
-}
+enum { CACHE_LINE = 64 };
 
 bool rio_allocate(rio_place place, double bytes, rio_buffer *buffer) {
-    const double limit = (double)rio_memory_limit();
+    const double limit = (double)rl_memory_limit();
     if (bytes > limit)
         return RIO_FAIL(place, "out of memory: it needs %.3g GB, and there are %.3g GB in all",
                         bytes / 1e9, limit / 1e9);
     const size_t size = (size_t)bytes;
-    /* Faulting in a large block by 4 KiB pages costs several times more than filling it. */
-    const bool huge = size >= 2 * huge_page;
-    void *data;
-    if (posix_memalign(&data, huge ? huge_page : cache_line, size ? size : 1))
+    const bool huge = size >= 2 * RL_HUGE_PAGE;
+    const size_t alignment = huge ? RL_HUGE_PAGE : CACHE_LINE;
+    void *data = rl_alloc_aligned(alignment, size ? size : 1);
+    if (!data)
         return RIO_FAIL(place, "out of memory: cannot allocate %zu bytes", size);
     if (huge)
-        madvise(data, size / huge_page * huge_page, MADV_HUGEPAGE);
+        rl_prefer_huge_pages(data, size);
     *buffer = (rio_buffer){data, size, false};
     return true;
 }
 
 bool rio_allocate_zeros(double bytes, rio_buffer *buffer) {
-    RIO_TRY(bytes <= (double)rio_memory_limit());
-    void *data =
-        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    RIO_TRY(data != MAP_FAILED);
+    RIO_TRY(bytes <= (double)rl_memory_limit());
+    void *data = rl_map_zeros((size_t)bytes);
+    RIO_TRY(data);
     *buffer = (rio_buffer){data, (size_t)bytes, true};
     return true;
 }
 
 void rio_free_buffer(rio_buffer *buffer) {
     if (buffer->is_mapped)
-        munmap(buffer->data, buffer->size);
+        rl_unmap(buffer->data, buffer->size);
     else
         free(buffer->data);
     *buffer = (rio_buffer){0};

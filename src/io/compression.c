@@ -1,7 +1,8 @@
 #include "io/compression.h"
 
+#include "os/compat.h"
+
 #include <stdlib.h>
-#include <strings.h>
 #include <zstd.h>
 
 #define ZLIB_CONST

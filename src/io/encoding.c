@@ -1,6 +1,6 @@
 #include "io/encoding.h"
 
-#include <iconv.h>
+#include "os/compat.h"
 
 const char *rio_marked_encoding(rio_span head) {
     if (RIO_BEGINS_WITH(head, "\xff\xfe\0\0") || RIO_BEGINS_WITH(head, "\0\0\xfe\xff"))

@@ -1,24 +1,19 @@
 /* Opening an input, and bringing a whole one into memory. */
 #include "io/compression.h"
+#include "os/streams.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 const char *rio_extension(const char *path) {
     const char *dot = strrchr(path, '.');
     return dot ? dot + 1 : "";
 }
 
-int rio_open_input(const char *path, int flags, rio_error *error, rio_place *place) {
+rl_file rio_open_input(const char *path, bool never_waits, rio_error *error, rio_place *place) {
     const bool is_stdin = !strcmp(path, "-");
     *place = (rio_place){is_stdin ? "standard input" : path, error};
-    return is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                    : open(path, O_RDONLY | O_CLOEXEC | flags);
+    return is_stdin ? rl_open_standard_input() : rl_open_file(path, never_waits);
 }
 
 /* Makes room for more bytes, if the buffer is full. */
@@ -27,7 +22,7 @@ static bool grow(rio_input *input, size_t *capacity) {
     if (bytes->size < *capacity)
         return true;
     *capacity += *capacity / 2 + 65536;
-    void *grown = *capacity <= rio_memory_limit() ? realloc(bytes->data, *capacity) : NULL;
+    void *grown = *capacity <= rl_memory_limit() ? realloc(bytes->data, *capacity) : NULL;
     if (!grown)
         return RIO_FAIL(input->place, "out of memory after %zu bytes", bytes->size);
     bytes->data = grown;
@@ -40,17 +35,16 @@ static void shrink(rio_buffer *bytes) {
         bytes->data = fitted;
 }
 
-static bool read_stream(int descriptor, rio_input *input) {
+static bool read_stream(rl_file file, rio_input *input) {
     rio_buffer *bytes = &input->bytes;
     for (size_t capacity = 0;;) {
         RIO_TRY(grow(input, &capacity));
-        const ssize_t count = read(descriptor, bytes->data + bytes->size, capacity - bytes->size);
+        const int64_t count = rl_read_file(file, bytes->data + bytes->size, capacity - bytes->size);
         if (count == 0)
             break;
-        if (count > 0)
-            bytes->size += (size_t)count;
-        else if (errno != EINTR)
+        if (count < 0)
             return rio_read_failed(input->place);
+        bytes->size += (size_t)count;
     }
     shrink(bytes);
     return true;
@@ -75,15 +69,15 @@ static bool decompress(rio_input *input) {
 }
 
 /* A mapping lets a .npy be used where it lies in the page cache. */
-static bool read_file(int descriptor, rio_input *input) {
-    struct stat status;
-    if (fstat(descriptor, &status))
+static bool read_file(rl_file file, rio_input *input) {
+    rl_file_info info;
+    if (!rl_stat_file(file, &info))
         return rio_read_failed(input->place);
-    if (!S_ISREG(status.st_mode) || !status.st_size)
-        return read_stream(descriptor, input);
-    const size_t size = (size_t)status.st_size;
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
-    if (data == MAP_FAILED)
+    if (info.kind != RL_FILE_REGULAR || !info.size)
+        return read_stream(file, input);
+    const size_t size = (size_t)info.size;
+    void *data = rl_map_file(file, size, true);
+    if (!data)
         return rio_read_failed(input->place);
     input->bytes = (rio_buffer){data, size, true};
     return true;
@@ -91,12 +85,12 @@ static bool read_file(int descriptor, rio_input *input) {
 
 bool rio_load(const char *path, rio_input *input, rio_error *error) {
     *input = (rio_input){0};
-    const int descriptor = rio_open_input(path, 0, error, &input->place);
-    if (descriptor < 0)
+    const rl_file file = rio_open_input(path, false, error, &input->place);
+    if (file == RL_NO_FILE)
         return rio_read_failed(input->place);
     /* Standard input may stand anywhere in a file. */
-    bool loaded = (strcmp(path, "-") ? read_file : read_stream)(descriptor, input);
-    close(descriptor);
+    bool loaded = (strcmp(path, "-") ? read_file : read_stream)(file, input);
+    rl_close_file(file);
     if (loaded && input->bytes.size && rio_is_compressed(path, rio_span_of(&input->bytes)))
         loaded = decompress(input);
     if (loaded && !input->bytes.size)

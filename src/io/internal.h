@@ -3,6 +3,7 @@
 #define RIDGE_IO_INTERNAL_H
 
 #include "io/io.h"
+#include "os/memory.h"
 
 #include <inttypes.h>
 
@@ -45,8 +46,8 @@ const char *rio_extension(const char *path);
 /* Whether an input's name ends in this lower-case extension, perhaps before .gz or .zst. */
 bool rio_has_extension(const char *path, const char *extension);
 
-/* Names the input in *place, and returns a descriptor to be closed, or -1 with errno set. */
-int rio_open_input(const char *path, int flags, rio_error *error, rio_place *place);
+/* Names the input in *place, and otherwise is rl_open_file. */
+rl_file rio_open_input(const char *path, bool never_waits, rio_error *error, rio_place *place);
 
 /* A file without a name, in TMPDIR. */
 bool rio_open_temporary(rio_place place, FILE **file);
@@ -58,9 +59,6 @@ bool rio_copy_temporary(rio_place place, FILE *file, FILE *target);
 bool rio_temporary_failed(rio_place place);
 
 /* ---- Memory --------------------------------------------------------------------------------- */
-
-/* The most that one buffer may hold: the machine's memory, or the limit on address space. */
-size_t rio_memory_limit(void);
 
 /* `bytes` is a double so that a product of sizes from a header cannot wrap. */
 bool rio_allocate(rio_place place, double bytes, rio_buffer *buffer);

@@ -2,6 +2,8 @@
  *     {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), } */
 #include "io/npy.h"
 
+#include "io/span.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -62,10 +64,9 @@ static bool skip_list(rio_npy_header *header) {
 static bool take_length(rio_npy_header *header, int64_t *length) {
     skip_spaces(header);
     const unsigned char *first = header->next;
-    for (*length = 0; header->next < header->end && isdigit(*header->next); header->next++)
-        RIO_TRY(!__builtin_mul_overflow(*length, 10, length) &&
-                !__builtin_add_overflow(*length, *header->next - '0', length));
-    RIO_TRY(header->next > first);
+    while (header->next < header->end && isdigit(*header->next))
+        header->next++;
+    RIO_TRY(!rio_parse_integer((rio_span){(const char *)first, (const char *)header->next}, length));
     rio_npy_take(header, "L"); /* Python 2's long. */
     return true;
 }

@@ -2,9 +2,6 @@
 #include "io/format.h"
 #include "io/span.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 static rio_reader *find_reader(rio_span start) {
     static const struct {
         const char *bytes;
@@ -24,11 +21,11 @@ static rio_reader *find_reader(rio_span start) {
 }
 
 bool rio_looks_like_image(const char *path) {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    RIO_TRY(descriptor >= 0);
+    const rl_file file = rl_open_file(path, true);
+    RIO_TRY(file != RL_NO_FILE);
     char start[16];
-    const ssize_t count = pread(descriptor, start, sizeof start, 0);
-    close(descriptor);
+    const int64_t count = rl_read_file_at(file, start, sizeof start, 0);
+    rl_close_file(file);
     return count > 0 && find_reader((rio_span){start, start + count});
 }
 

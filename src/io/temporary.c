@@ -1,34 +1,18 @@
 /* Files without a name, for bytes that must wait. */
 #include "io/internal.h"
+#include "os/streams.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : P_tmpdir;
-}
 
 bool rio_temporary_failed(rio_place place) {
     return RIO_FAIL(place,
                     "cannot keep a temporary file in %s: %s; set TMPDIR to a folder with room",
-                    temporary_folder(), strerror(errno));
+                    rl_temporary_folder(), strerror(errno));
 }
 
-/* Not tmpfile, which ignores TMPDIR: these files can be as large as the input. */
 bool rio_open_temporary(rio_place place, FILE **file) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/ridge-XXXXXX", temporary_folder());
-    const int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor < 0)
-        return rio_temporary_failed(place);
-    unlink(path);
-    *file = fdopen(descriptor, "w+b");
-    if (!*file)
-        close(descriptor);
+    *file = rl_open_nameless_file();
     return *file || rio_temporary_failed(place);
 }
 

@@ -1,4 +1,4 @@
-#include "core/utf8.h"
+#include "base/utf8.h"
 #include "io/encoding.h"
 
 int rio_decode_utf8(rio_span text, uint32_t *code) {

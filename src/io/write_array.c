@@ -1,8 +1,7 @@
 /* Writing an array in the format that an extension names. */
 #include "io/format.h"
 #include "io/matrix/matrix.h"
-
-#include <strings.h>
+#include "os/compat.h"
 
 static const rio_format formats[] = {
     {"PNG",

@@ -3,7 +3,7 @@
 #ifndef RL_TUNING_HISTORY_H
 #define RL_TUNING_HISTORY_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 enum { RL_REMEMBERED_JOBS = 8 };
 

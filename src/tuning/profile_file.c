@@ -1,5 +1,5 @@
 /* The profile as JSON. docs/machine.md describes the format. */
-#include "core/files.h"
+#include "os/files.h"
 #include "tuning/profile.h"
 
 #include <errno.h>
@@ -7,7 +7,6 @@
 #include <jansson.h>
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum { VERSION = 1, MOST_BYTES = 64 * 1024 };
 static const char format[] = "ridgeline-profile";
@@ -131,9 +130,9 @@ static const char *take(const json_t *root, rl_profile *profile) {
 
 /* NULL unless it is a small, regular file of JSON. */
 static json_t *load(const char *path, bool *exists) {
-    struct stat status;
-    *exists = !stat(path, &status);
-    if (!*exists || !S_ISREG(status.st_mode) || status.st_size > MOST_BYTES)
+    rl_file_info info;
+    *exists = rl_stat(path, &info);
+    if (!*exists || info.kind != RL_FILE_REGULAR || info.size > MOST_BYTES)
         return NULL;
     return json_load_file(path, 0, NULL);
 }
@@ -218,7 +217,7 @@ ridge_status ridge_save_profile(ridge_context *context) {
     if (!bytes || bytes >= sizeof text)
         return RL_FAIL(context, RIDGE_ERROR_MEMORY, "out of memory: cannot format the profile");
     text[bytes] = '\n';
-    if (!rl_replace_file(profile->path, &(struct iovec){text, bytes + 1}, 1))
+    if (!rl_replace_file(profile->path, &(rl_file_part){text, bytes + 1}, 1))
         return RL_FAIL(context, RIDGE_ERROR_FILE, "cannot write the profile %.200s: %s",
                        profile->path, strerror(errno));
     return RIDGE_OK;

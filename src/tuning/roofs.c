@@ -2,7 +2,7 @@
 #include "tuning/roofs.h"
 
 #include "cpu/detect.h"
-#include "cpu/pool.h"
+#include "base/pool.h"
 #include "gpu/gpu.h"
 #include "tuning/measure.h"
 #include "tuning/sizes.h"

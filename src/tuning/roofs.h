@@ -2,7 +2,7 @@
 #ifndef RL_TUNING_ROOFS_H
 #define RL_TUNING_ROOFS_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 /* Buffers are aligned to a cache line, and sizes are multiples of 512 bytes. */
 typedef struct rl_roof_kernels {

@@ -1,11 +1,10 @@
 /* The kernels that have names. */
 #include "core/array.h"
+#include "os/compat.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_SIZE = 4096 };
 _Static_assert((int64_t)MAX_SIZE *MAX_SIZE == RIDGE_MAX_KERNEL_WEIGHTS, "a square at the limit");
@@ -48,11 +47,11 @@ static ridge_status make_gaussian(ridge_context *context, int64_t size, double s
 }
 
 /* Reads ":NUMBER" at *text whatever the locale, or gives NaN. */
-static double read_field(const char **text, locale_t c_locale) {
+static double read_field(const char **text) {
     if (**text != ':')
         return NAN;
     char *end;
-    const double value = strtod_l(*text + 1, &end, c_locale);
+    const double value = rl_strtod(*text + 1, &end);
     if (end == *text + 1)
         return NAN;
     *text = end;
@@ -61,12 +60,8 @@ static double read_field(const char **text, locale_t c_locale) {
 
 static ridge_status make_sized(ridge_context *context, const char *fields, bool is_box,
                                ridge_array *kernel) {
-    const locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c_locale)
-        return RL_FAIL(context, RIDGE_ERROR_MEMORY, "out of memory: cannot make the C locale");
-    const double size = read_field(&fields, c_locale);
-    const double sigma = is_box ? INFINITY : read_field(&fields, c_locale);
-    freelocale(c_locale);
+    const double size = read_field(&fields);
+    const double sigma = is_box ? INFINITY : read_field(&fields);
     if (*fields || isnan(size) || isnan(sigma))
         return RL_REFUSE(context, "the kernel's name must have the form %s",
                          is_box ? "box:SIZE, such as box:5"

@@ -1,9 +1,9 @@
 # One library plays both the driver and CUPTI, for a program that acts out its arguments.
-add_library(fake_cupti SHARED cupti.c)
+add_library(fake_cupti SHARED cupti.c ${PROJECT_SOURCE_DIR}/src/os/${RIDGE_OS}/clock.c)
 set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_cupti)
 target_include_directories(fake_cupti SYSTEM PUBLIC ${RIDGE_CUPTI_INCLUDE} ${RIDGE_CUDA_INCLUDE})
-target_include_directories(fake_cupti PRIVATE ${PROJECT_SOURCE_DIR}/why)
+target_include_directories(fake_cupti PRIVATE ${PROJECT_SOURCE_DIR}/why ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fake_cupti PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(cuda_actor actor.c)

@@ -2,6 +2,7 @@
  * only at a flush. */
 #include "fake.h"
 #include "format.h"
+#include "os/clock.h"
 
 #include <cupti_activity.h>
 #include <dlfcn.h>
@@ -86,12 +87,12 @@ void fake_launch(const char *name, unsigned blocks, unsigned threads) {
     last_error |= result;
     if (result)
         return;
-    const uint64_t start = why_now();
+    const uint64_t start = rl_nanoseconds();
     usleep(1000);
     queue(&(activity){.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                  .name = name,
                                  .start = start,
-                                 .end = why_now(),
+                                 .end = rl_nanoseconds(),
                                  .correlationId = outer.correlationId,
                                  .registersPerThread = 32,
                                  .gridX = (int)blocks,
@@ -105,13 +106,13 @@ void fake_launch(const char *name, unsigned blocks, unsigned threads) {
 void fake_upload(size_t allocated, size_t copied) {
     const size_t address = 0x7000000000;
     call(ALLOCATE, "cudaMalloc", (size_t[]){(size_t)&address, allocated}, 0);
-    const uint64_t start = why_now();
+    const uint64_t start = rl_nanoseconds();
     const uint32_t correlation = call(COPY, "cudaMemcpy", (size_t[]){address, 4096, copied}, 0);
     queue(&(activity){.copy = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                                .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
                                .bytes = copied,
                                .start = start,
-                               .end = why_now(),
+                               .end = rl_nanoseconds(),
                                .correlationId = correlation}});
     call(FREE, "cudaFree", &address, 0);
 }

@@ -4,7 +4,7 @@
  *
  * The CPU takes the slow cases only with RIDGE_TEST_EFFORT=10. They need 13 GiB on the host.
  * Runs on: cpu gpu */
-#include "core/hash.h"
+#include "base/hash.h"
 #include "interop/arrow.h"
 #include "support/answers.h"
 

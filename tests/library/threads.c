@@ -1,7 +1,7 @@
 /* The pool, and how many threads it is given.
  * Runs on: cpu */
 #include "cpu/detect.h"
-#include "cpu/pool.h"
+#include "base/pool.h"
 #include "support/support.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "support/scene.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 #include "support/arrays.h"
 
 ridge_array *add_input(scene *s, ridge_type type, int64_t rows, int64_t columns, int low,

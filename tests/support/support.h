@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_H
 #define TESTS_SUPPORT_H
 
-#include "core/common.h"
+#include "base/common.h"
 #include "fake_gpu/control.h"
 
 #include <math.h>

@@ -134,7 +134,7 @@ CUptiResult watch_activity(void) {
     static const CUpti_ActivityKind kinds[] = {
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
         CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD};
-    CUPTI_TRY(cupti.cuptiActivityRegisterTimestampCallback(why_now));
+    CUPTI_TRY(cupti.cuptiActivityRegisterTimestampCallback(rl_nanoseconds));
     CUPTI_TRY(cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer));
     for (size_t i = 0; i < COUNT(kinds); i++)
         CUPTI_TRY(cupti.cuptiActivityEnable(kinds[i]));

@@ -1,12 +1,11 @@
 /* API calls, from CUPTI's callbacks. Unlike its activity records, these give the arguments, and are
  * in the file as soon as a call begins. */
 #include "functions.h"
+#include "os/library.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MOST_FUNCTIONS = 2048,     /* In each API. */
@@ -49,9 +48,8 @@ static const known_function *identify(int api, CUpti_CallbackId id, const char *
 /* A fat binary, or an image inside a program or library, was compiled before the run. */
 static bool is_prebuilt(const void *image) {
     static const char fat_binary[] = "\x50\xed\x55\xba", wrapper[] = "\xb1\x43\x62\x46";
-    Dl_info place;
     return !image || !strncmp(image, fat_binary, 4) || !strncmp(image, wrapper, 4) ||
-           dladdr(image, &place);
+           rl_is_in_library(image);
 }
 
 static why_role role_of(const function *called, const uint64_t *words) {
@@ -66,7 +64,7 @@ static why_role role_of(const function *called, const uint64_t *words) {
 static why_call_record *add_call(const known_function *known, const CUpti_CallbackData *data,
                                  why_role role, uint64_t start, uint64_t end) {
     if (!thread.id)
-        thread.id = (uint32_t)gettid();
+        thread.id = rl_thread_id();
     const why_call_record call = {.correlation = data->correlationId,
                                   .start = start,
                                   .end = end,
@@ -144,7 +142,7 @@ static bool is_inner(int api) {
 
 static void enter(int api, const known_function *known, const CUpti_CallbackData *data) {
     const function *called = known->function;
-    const uint64_t start = why_now();
+    const uint64_t start = rl_nanoseconds();
     const why_role role = role_of(called, data->functionParams);
     const bool is_kept = is_inner(api) ? role == WHY_ROLE_STARTUP || role == WHY_ROLE_LOAD
                                        : role != WHY_ROLE_OTHER && role != WHY_ROLE_NOTICE;
@@ -180,7 +178,7 @@ static void leave(int api, const known_function *known, const CUpti_CallbackData
     if (open.known != known)
         return;
     const function *called = known->function;
-    const uint64_t end = why_now();
+    const uint64_t end = rl_nanoseconds();
     if (open.record)
         close_call(open.record, called, data, end);
     if (api == DRIVER && called->role == WHY_ROLE_LAUNCH)
@@ -204,7 +202,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
         return;
     const int saved_errno = errno;
     if (thread.startup) {
-        log_span(WHY_ROLE_STARTUP, thread.startup, why_now());
+        log_span(WHY_ROLE_STARTUP, thread.startup, rl_nanoseconds());
         thread.startup = 0;
     }
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
@@ -243,7 +241,7 @@ CUptiResult watch_calls(CUpti_SubscriberHandle *subscriber) {
 }
 
 void begin_startup(void) {
-    thread.startup = why_now();
+    thread.startup = rl_nanoseconds();
 }
 
 void ignore_this_thread(void) {

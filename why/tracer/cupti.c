@@ -1,7 +1,7 @@
 /* Finding a CUPTI that suits the driver, and whose records activity.c can read. */
 #include "tracer.h"
+#include "os/library.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ struct cupti_functions cupti;
 
 static why_obstacle examine(void *library, uint32_t *version) {
     *version = 0;
-    *(void **)&cupti.cuptiGetVersion = dlsym(library, "cuptiGetVersion");
+    *(void **)&cupti.cuptiGetVersion = rl_find_symbol(library, "cuptiGetVersion");
     if (!cupti.cuptiGetVersion || cupti.cuptiGetVersion(version) || *version < OLDEST_VERSION)
         return WHY_CUPTI_VERSION;
     const int driver = driver_major(), major = *version < 130000 ? 12 : (int)(*version / 10000);
@@ -28,7 +28,7 @@ static why_obstacle examine(void *library, uint32_t *version) {
     if (*version > NEWEST_VERSION)
         return WHY_CUPTI_VERSION;
 #define FIND(name)                                                                                 \
-    if (!(*(void **)&cupti.name = dlsym(library, #name)))                                          \
+    if (!(*(void **)&cupti.name = rl_find_symbol(library, #name)))                                          \
         return WHY_CUPTI_VERSION;
     CUPTI_FUNCTIONS(FIND)
 #undef FIND
@@ -37,30 +37,30 @@ static why_obstacle examine(void *library, uint32_t *version) {
 
 /* `paths` has colons between them. Gives what is wrong with the last that is there, or else
  * `obstacle`, unless one suits. */
-static why_obstacle try_paths(const char *paths, int flags, why_obstacle obstacle,
+static why_obstacle try_paths(const char *paths, void *(*open)(const char *), why_obstacle obstacle,
                               uint32_t *version) {
     for (size_t length; *paths && obstacle; paths += length + (paths[length] == ':')) {
         length = strcspn(paths, ":");
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s", (int)length, paths);
-        void *library = length ? dlopen(path, RTLD_NOW | RTLD_LOCAL | flags) : NULL;
+        void *library = length ? open(path) : NULL;
         if (library && (obstacle = examine(library, version)))
-            dlclose(library);
+            rl_release_library(library);
     }
     return obstacle;
 }
 
 why_obstacle load_cupti(uint32_t *version) {
     /* PyTorch brings its own, and two in one process fight over the driver. */
-    why_obstacle obstacle = try_paths(system_paths, RTLD_NOLOAD, WHY_NO_CUPTI, version);
+    why_obstacle obstacle = try_paths(system_paths, rl_find_library, WHY_NO_CUPTI, version);
     if (obstacle != WHY_NO_CUPTI)
         return obstacle;
     const char *named = secure_getenv("RIDGE_CUPTI");
     if (named && *named) {
-        obstacle = try_paths(named, 0, obstacle, version);
+        obstacle = try_paths(named, rl_load_library, obstacle, version);
         /* A wrong path is reported rather than passed over. */
         if (obstacle != WHY_CUPTI_TOO_NEW)
             return obstacle;
     }
-    return try_paths(system_paths, 0, obstacle, version);
+    return try_paths(system_paths, rl_load_library, obstacle, version);
 }

@@ -1,8 +1,8 @@
 /* What only the driver knows. */
 #include "tracer.h"
+#include "os/threads.h"
+#include "os/library.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 #define DRIVER_FUNCTIONS(X)                                                                        \
@@ -19,9 +19,9 @@ static struct {
 } driver;
 
 static void find_functions(void) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void *library = rl_find_library("libcuda.so.1");
 #define FIND(name)                                                                                 \
-    if (!library || !(*(void **)&driver.name = dlsym(library, #name)))                             \
+    if (!library || !(*(void **)&driver.name = rl_find_symbol(library, #name)))                             \
         return;
     DRIVER_FUNCTIONS(FIND)
 #undef FIND
@@ -29,8 +29,8 @@ static void find_functions(void) {
 }
 
 static bool has_driver(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_functions);
+    static rl_once once = RL_ONCE_INIT;
+    rl_call_once(&once, find_functions);
     return driver.is_loaded;
 }
 

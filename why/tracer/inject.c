@@ -18,7 +18,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void);
 
 int InitializeInjection(void) {
     static atomic_flag has_run = ATOMIC_FLAG_INIT;
-    const uint64_t start = why_now();
+    const uint64_t start = rl_nanoseconds();
     const char *folder = secure_getenv(WHY_FOLDER_VARIABLE);
     why_process_record *process =
         folder && !atomic_flag_test_and_set(&has_run) ? log_open(folder) : NULL;
@@ -30,7 +30,7 @@ int InitializeInjection(void) {
     if (process->obstacle)
         return 1;
     start_flushing(process);
-    log_span(WHY_ROLE_TRACING, start, why_now());
+    log_span(WHY_ROLE_TRACING, start, rl_nanoseconds());
     begin_startup();
     return 1;
 }

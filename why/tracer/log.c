@@ -1,15 +1,12 @@
 #include "tracer.h"
+#include "os/compat.h"
+#include "os/threads.h"
+#include "os/guest.h"
 
-#include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum { MOST_BYTES = 1 << 30, GROWTH_BYTES = 1 << 18 };
 
@@ -19,37 +16,21 @@ typedef struct known_name {
 } known_name;
 
 static struct {
-    pthread_mutex_t lock;
-    char path[PATH_MAX];
-    char *bytes;
-    size_t used, allocated, limit;
+    rl_mutex lock;
+    rl_log_file log;
+    size_t used;
     void *names;
     uint32_t name_count;
     bool is_ours;
-} file = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-/* Writing to a hole would crash the program if the disk were full. No descriptor is kept, because
- * programs close those that they do not know. */
-static bool grow(void) {
-    if (file.allocated + GROWTH_BYTES > file.limit)
-        return false;
-    const int descriptor = open(file.path, O_RDWR | O_CLOEXEC);
-    if (descriptor >= 0 && !posix_fallocate(descriptor, (off_t)file.allocated, GROWTH_BYTES))
-        file.allocated += GROWTH_BYTES;
-    else
-        file.limit = 0;
-    if (descriptor >= 0)
-        close(descriptor);
-    return file.limit > 0;
-}
+} file = {.lock = RL_MUTEX_INIT};
 
 /* The kind is stored last: a reader stops at a record that has none. */
 static void *append(why_kind kind, const void *body, size_t body_bytes) {
     const size_t size =
         (sizeof(why_head) + body_bytes + WHY_ALIGNMENT - 1) & -(size_t)WHY_ALIGNMENT;
-    if (file.used + size > file.allocated && !grow())
+    if (file.used + size > file.log.allocated && !rl_grow_log(&file.log, GROWTH_BYTES))
         return NULL;
-    why_head *head = (why_head *)(file.bytes + file.used);
+    why_head *head = (why_head *)(file.log.bytes + file.used);
     memcpy(head + 1, body, body_bytes);
     head->size = (uint16_t)size;
     __atomic_store_n(&head->kind, kind, __ATOMIC_RELEASE);
@@ -62,21 +43,13 @@ static void disown(void) {
 }
 
 why_process_record *log_open(const char *folder) {
-    snprintf(file.path, sizeof file.path, "%s/%020llu-XXXXXX", folder,
-             (unsigned long long)why_now());
-    const int descriptor = mkostemp(file.path, O_CLOEXEC);
-    if (descriptor < 0)
-        return NULL;
-    struct rlimit most;
-    getrlimit(RLIMIT_FSIZE, &most);
-    file.limit = most.rlim_cur < MOST_BYTES ? most.rlim_cur : MOST_BYTES;
-    file.bytes = mmap(NULL, MOST_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    close(descriptor);
-    if (file.bytes == MAP_FAILED || !grow())
+    char prefix[PATH_MAX];
+    snprintf(prefix, sizeof prefix, "%s/%020llu-", folder, (unsigned long long)rl_nanoseconds());
+    if (!rl_open_log(&file.log, prefix, MOST_BYTES) || !rl_grow_log(&file.log, GROWTH_BYTES))
         return NULL;
     file.is_ours = true;
-    pthread_atfork(NULL, NULL, disown);
-    const why_process_record process = {.pid = (uint32_t)getpid()};
+    rl_on_fork(disown);
+    const why_process_record process = {.pid = rl_process_id()};
     return log_add(WHY_RECORD_PROCESS, &process, sizeof process);
 }
 
@@ -85,9 +58,9 @@ bool log_is_ours(void) {
 }
 
 void *log_add(why_kind kind, const void *record, size_t size) {
-    pthread_mutex_lock(&file.lock);
+    rl_lock(&file.lock);
     void *copy = append(kind, (const why_head *)record + 1, size - sizeof(why_head));
-    pthread_mutex_unlock(&file.lock);
+    rl_unlock(&file.lock);
     if (!copy)
         log_dropped(1);
     return copy;
@@ -116,10 +89,10 @@ static uint32_t add_name(const char *text) {
 uint32_t log_name(const char *text) {
     if (!text)
         return 0;
-    pthread_mutex_lock(&file.lock);
+    rl_lock(&file.lock);
     known_name **known = tfind(&(known_name){text}, &file.names, compare_names);
     const uint32_t number = known ? (*known)->number : add_name(text);
-    pthread_mutex_unlock(&file.lock);
+    rl_unlock(&file.lock);
     return number;
 }
 
@@ -129,5 +102,5 @@ void log_span(why_role role, uint64_t start, uint64_t end) {
 }
 
 void log_dropped(uint64_t count) {
-    __atomic_fetch_add(&((why_process_record *)file.bytes)->dropped, count, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&((why_process_record *)file.log.bytes)->dropped, count, __ATOMIC_RELAXED);
 }

@@ -4,6 +4,8 @@
 #define RIDGE_WHY_TRACER_H
 
 #include "format.h"
+#include "os/clock.h"
+#include "os/threads.h"
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>

@@ -1,6 +1,6 @@
 #include "commands/bench/race.h"
 
-#include "core/median.h"
+#include "base/median.h"
 
 enum { MOST_SAMPLES = 512 };
 static const double turn_seconds = 2e-3;
@@ -22,20 +22,20 @@ cli_status bench_check_common(const cli_session *session) {
 }
 
 static double time_calls(bench_workload *work, bench_entry *entry, int calls) {
-    const double started = cli_now();
+    const double started = rl_now();
     for (int i = 0; i < calls && !entry->status; i++)
         entry->status = work->operation->call(work, &work->arrays[entry->memory]);
-    return cli_now() - started;
+    return rl_now() - started;
 }
 
 /* The first call wakes the threads and refills the caches, so it counts only if it is slow. */
 static void time_turn(bench_workload *work, bench_entry *entry) {
-    const double started = cli_now();
+    const double started = rl_now();
     double samples[MOST_SAMPLES] = {time_calls(work, entry, 1)};
     int count = samples[0] > slow_seconds, group = 1;
     entry->calls += count;
     while (!entry->status &&
-           (!count || (count < MOST_SAMPLES && cli_now() - started < turn_seconds))) {
+           (!count || (count < MOST_SAMPLES && rl_now() - started < turn_seconds))) {
         const double seconds = time_calls(work, entry, group);
         if (seconds < least_sample_seconds) {
             group *= 2;
@@ -44,7 +44,7 @@ static void time_turn(bench_workload *work, bench_entry *entry) {
             entry->calls += group;
         }
     }
-    entry->spent_seconds += cli_now() - started;
+    entry->spent_seconds += rl_now() - started;
     if (!entry->status)
         entry->round_seconds[entry->rounds++] = rl_median(samples, (size_t)count);
 }
@@ -117,9 +117,9 @@ void bench_race(const cli_session *session, bench_workload *work, bench_entry *e
 }
 
 static double time_steps(bench_workload *work, int64_t count) {
-    const double started = cli_now();
+    const double started = rl_now();
     work->operation->plain(work, (work->steps - count) / 2, count);
-    return cli_now() - started;
+    return rl_now() - started;
 }
 
 double bench_time_plain(bench_workload *work, bool *is_extrapolated) {

@@ -1,9 +1,9 @@
 /* Which workloads and devices the command line asks for. */
 #include "commands/bench/workload.h"
+#include "os/compat.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define OPERATIONS(X) X(conv) X(ssim) X(volume) X(matvec) X(solve) X(map) X(query)
 #define DECLARE(name) extern const bench_operation bench_##name;

@@ -1,9 +1,9 @@
 #include "commands/matvec/vectors.h"
 
 #include "io/matrix/matrix.h"
+#include "os/streams.h"
 
 #include <string.h>
-#include <unistd.h>
 
 static cli_status open_output(cli_session *session) {
     const cli_common_options *common = &session->common;
@@ -20,7 +20,7 @@ static cli_status open_output(cli_session *session) {
     if (session->output.is_stdout && common->json)
         return CLI_FAIL(CLI_USAGE, "with --json, name a file or drop -o to get the values in JSON");
     if (session->output.is_stdout && session->format == rio_format_named("npy") &&
-        isatty(STDOUT_FILENO))
+        rl_is_terminal(stdout))
         return CLI_FAIL(CLI_USAGE, ".npy cannot go to a terminal; redirect it, or drop --format");
     return CLI_DONE;
 }

@@ -1,15 +1,18 @@
 /* Exports differ in the letter case of their headers, whereas the library takes names exactly. */
 #include "commands/query/query.h"
 
-#include "expr/syntax.h"
+#include "os/compat.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static bool is_in_word(char letter) {
     return letter == '_' || isalnum((unsigned char)letter);
+}
+
+static bool is_constant(const char *word) {
+    return !strcasecmp(word, "pi") || !strcasecmp(word, "inf") || !strcasecmp(word, "nan");
 }
 
 static bool has_twin(const ridge_table *batch, int64_t column) {
@@ -32,7 +35,7 @@ static bool find_spelling(const query_run *run, const char *name, char *word) {
             continue;
         memcpy(word, at, length);
         if (ridge_query_use(run->query, word) & ~ridge_query_use(run->query, name))
-            return !rl_named_constant(word);
+            return !is_constant(word);
     }
     return false;
 }

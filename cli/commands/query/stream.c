@@ -1,9 +1,9 @@
 /* A pass over the file ends early if a column turns out to have another type than its first rows
  * showed. The next starts afresh with the right one. */
 #include "commands/query/query.h"
+#include "os/streams.h"
 
 #include <string.h>
-#include <unistd.h>
 
 static cli_status check(const query_run *run, bool done) {
     return done ? CLI_DONE : CLI_FAIL(CLI_FAILED, "%s", run->error.message);
@@ -30,18 +30,18 @@ static void set_needs(query_run *run) {
 }
 
 static cli_status settle_types(query_run *run) {
-    const double started = cli_now();
+    const double started = rl_now();
     const char *stage = cli_set_stage("checking column types");
     const bool done = rio_settle_types(&run->table);
     cli_set_stage(stage);
-    run->session->read_seconds += cli_now() - started;
+    run->session->read_seconds += rl_now() - started;
     return check(run, done);
 }
 
 static cli_status read_batch(query_run *run) {
-    const double started = cli_now();
+    const double started = rl_now();
     const bool done = rio_next_batch(&run->table);
-    run->session->read_seconds += cli_now() - started;
+    run->session->read_seconds += rl_now() - started;
     cli_set_fraction(rio_fraction_read(&run->table));
     cli_set_count(run->table.first_row);
     return check(run, done);
@@ -134,7 +134,7 @@ static cli_status begin_pass(query_run *run) {
         .may_be_abandoned = rio_types_may_change(&run->table),
         .threads = run->threads,
     };
-    const bool prints_now = run->session->output.is_stdout && isatty(STDOUT_FILENO) &&
+    const bool prints_now = run->session->output.is_stdout && rl_is_terminal(stdout) &&
                             !layout.may_be_abandoned && !info.is_grouped && !info.is_sorted;
     cli_set_stage(prints_now ? NULL : "querying");
     run->rows_written = 0;
@@ -161,10 +161,10 @@ static cli_status refuse_data(query_run *run) {
 }
 
 static cli_status fetch_rows(query_run *run) {
-    const double started = cli_now();
+    const double started = rl_now();
     ridge_query_result *result = &run->result;
     const bool done = rio_fetch_rows(&run->table, result->indices, result->rows, &result->indices);
-    run->session->read_seconds += cli_now() - started;
+    run->session->read_seconds += rl_now() - started;
     return check(run, done);
 }
 
@@ -173,9 +173,9 @@ static cli_status take_result(query_run *run) {
         return refuse_data(run);
     if (run->fetches_rows && run->result.rows)
         CLI_TRY(fetch_rows(run));
-    const double started = cli_now();
+    const double started = rl_now();
     const bool done = rio_write_rows(run->writer, &run->result);
-    run->session->write_seconds += cli_now() - started;
+    run->session->write_seconds += rl_now() - started;
     run->rows_written += run->result.rows;
     return check(run, done);
 }
@@ -213,10 +213,10 @@ cli_status query_stream(query_run *run) {
 
     /* The rows may go to the terminal. */
     cli_set_stage(run->session->output.is_stdout ? NULL : "writing");
-    const double started = cli_now();
+    const double started = rl_now();
     const char *note;
     CLI_TRY(check(run, rio_finish_rows(run->writer, &note)));
-    run->session->write_seconds += cli_now() - started;
+    run->session->write_seconds += rl_now() - started;
     CLI_TRY(cli_commit_output(run->session));
     if (run->table.note[0])
         cli_say("note: %s: %s", run->table.name, run->table.note);

@@ -1,9 +1,8 @@
 /* Finding the images in two folders, and each one's partner. */
 #include "io/internal.h"
 #include "ssim.h"
+#include "os/folders.h"
 
-#include <errno.h>
-#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,19 +29,19 @@ static cli_status add_file(ssim_files *list, const char *path, size_t folder_len
     return CLI_DONE;
 }
 
-static cli_status walk(FTS *tree, const char *folder, ssim_files *images, ssim_files *others) {
-    for (FTSENT *entry; (entry = fts_read(tree));) {
-        const int kind = entry->fts_info;
-        if (entry->fts_level && entry->fts_name[0] == '.')
-            fts_set(tree, entry, FTS_SKIP);
-        else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
-            return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", entry->fts_path,
-                            strerror(entry->fts_errno));
-        else if (kind == FTS_F || kind == FTS_SLNONE)
-            CLI_TRY(add_file(rio_format_of_path(entry->fts_name) ? images : others, entry->fts_path,
-                             strlen(folder)));
-    }
-    return errno ? CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", folder, strerror(errno)) : CLI_DONE;
+typedef struct listing {
+    const char *folder;
+    ssim_files *images, *others;
+    cli_status status;
+} listing;
+
+static bool list_file(void *user, const char *path, int error) {
+    listing *l = user;
+    if (error)
+        l->status = CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", path, strerror(error));
+    else
+        l->status = add_file(rio_format_of_path(path) ? l->images : l->others, path, strlen(l->folder));
+    return l->status == CLI_DONE;
 }
 
 /* Without the extensions, and with 9 before 10. */
@@ -60,12 +59,9 @@ static int compare_names(const void *left, const void *right) {
 }
 
 static cli_status list_images(char *folder, ssim_files *images, ssim_files *others) {
-    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_LOGICAL, NULL);
-    if (!tree)
-        return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", folder, strerror(errno));
-    const cli_status status = walk(tree, folder, images, others);
-    fts_close(tree);
-    CLI_TRY(status);
+    listing l = {folder, images, others};
+    if (!rl_walk_folder(folder, list_file, &l))
+        return l.status;
     if (!images->count)
         return CLI_FAIL(CLI_FAILED, "%s: the folder has no .png, .jpg, .tif, .webp or .npy files",
                         folder);

@@ -2,7 +2,6 @@
 #include "prefetch.h"
 #include "ssim.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,10 +96,7 @@ static cli_status compare_next(ssim_run *run, const ssim_files lists[2], int64_t
 
 /* Decoding takes far longer than comparing, so each side gets half of the processors. */
 static int readers_for_each_side(const cli_session *session, int64_t files) {
-    cpu_set_t allowed;
-    int64_t threads = session->common.threads;
-    if (!threads && !sched_getaffinity(0, sizeof allowed, &allowed))
-        threads = CPU_COUNT(&allowed);
+    const int64_t threads = cli_thread_limit(session);
     return threads < 2 ? 1 : (int)(threads / 2 < files ? threads / 2 : files);
 }
 

@@ -20,24 +20,24 @@ static bool has_room(const prefetcher *ahead) {
 
 static void *keep_reading(void *argument) {
     prefetcher *ahead = argument;
-    pthread_mutex_lock(&ahead->lock);
+    rl_lock(&ahead->lock);
     while (!ahead->is_stopping) {
         if (!has_room(ahead)) {
-            pthread_cond_wait(&ahead->changed, &ahead->lock);
+            rl_condition_wait(&ahead->changed, &ahead->lock);
             continue;
         }
         const int64_t index = ahead->claimed++;
         prefetch_slot *slot = slot_of(ahead, index);
-        pthread_mutex_unlock(&ahead->lock);
+        rl_unlock(&ahead->lock);
         slot->failed = !ahead->read(ahead->source, index, &slot->image, &slot->ended, &slot->error);
-        pthread_mutex_lock(&ahead->lock);
+        rl_lock(&ahead->lock);
         slot->is_ready = true;
         ahead->is_stopping |= slot->failed || slot->ended;
         if (ahead->largest < slot->image.storage.size)
             ahead->largest = slot->image.storage.size;
-        pthread_cond_broadcast(&ahead->changed);
+        rl_condition_broadcast(&ahead->changed);
     }
-    pthread_mutex_unlock(&ahead->lock);
+    rl_unlock(&ahead->lock);
     return NULL;
 }
 
@@ -47,12 +47,12 @@ cli_status prefetch_start(prefetcher *ahead, prefetch_reader *read, void *source
     *ahead = (prefetcher){read,
                           source,
                           .slot_count = threads + 2,
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .changed = PTHREAD_COND_INITIALIZER,
+                          .lock = RL_MUTEX_INIT,
+                          .changed = RL_CONDITION_INIT,
                           .in_use = -1};
     for (; ahead->thread_count < threads; ahead->thread_count++) {
         const int why =
-            pthread_create(&ahead->threads[ahead->thread_count], NULL, keep_reading, ahead);
+            rl_start_thread(&ahead->threads[ahead->thread_count], keep_reading, ahead);
         if (why)
             return CLI_FAIL(CLI_FAILED, "cannot start a thread to read with: %s", strerror(why));
     }
@@ -60,8 +60,8 @@ cli_status prefetch_start(prefetcher *ahead, prefetch_reader *read, void *source
 }
 
 cli_status prefetch_next(cli_session *session, prefetcher *ahead, const rio_array **image) {
-    const double started = cli_now();
-    pthread_mutex_lock(&ahead->lock);
+    const double started = rl_now();
+    rl_lock(&ahead->lock);
     if (ahead->in_use >= 0) {
         prefetch_slot *used = slot_of(ahead, ahead->in_use);
         used->is_ready = false;
@@ -69,11 +69,11 @@ cli_status prefetch_next(cli_session *session, prefetcher *ahead, const rio_arra
             rio_free_array(&used->image);
     }
     const prefetch_slot *slot = slot_of(ahead, ++ahead->in_use);
-    pthread_cond_broadcast(&ahead->changed);
+    rl_condition_broadcast(&ahead->changed);
     while (!slot->is_ready)
-        pthread_cond_wait(&ahead->changed, &ahead->lock);
-    pthread_mutex_unlock(&ahead->lock);
-    session->read_seconds += cli_now() - started;
+        rl_condition_wait(&ahead->changed, &ahead->lock);
+    rl_unlock(&ahead->lock);
+    session->read_seconds += rl_now() - started;
     *image = slot->ended ? NULL : &slot->image;
     return slot->failed ? CLI_FAIL(CLI_FAILED, "%s", slot->error.message) : CLI_DONE;
 }
@@ -81,12 +81,12 @@ cli_status prefetch_next(cli_session *session, prefetcher *ahead, const rio_arra
 void prefetch_stop(prefetcher *ahead) {
     if (!ahead->read)
         return;
-    pthread_mutex_lock(&ahead->lock);
+    rl_lock(&ahead->lock);
     ahead->is_stopping = true;
-    pthread_cond_broadcast(&ahead->changed);
-    pthread_mutex_unlock(&ahead->lock);
+    rl_condition_broadcast(&ahead->changed);
+    rl_unlock(&ahead->lock);
     for (int i = 0; i < ahead->thread_count; i++)
-        pthread_join(ahead->threads[i], NULL);
+        rl_join_thread(ahead->threads[i]);
     for (int i = 0; i < ahead->slot_count; i++)
         rio_free_array(&ahead->slots[i].image);
 }

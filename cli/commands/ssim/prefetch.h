@@ -3,8 +3,7 @@
 #define RIDGE_CLI_SSIM_PREFETCH_H
 
 #include "cli.h"
-
-#include <pthread.h>
+#include "os/threads.h"
 
 enum { PREFETCH_MAX_THREADS = 8 };
 
@@ -22,10 +21,10 @@ typedef struct prefetcher {
     prefetch_reader *read;
     void *source;
     int thread_count, slot_count;
-    pthread_t threads[PREFETCH_MAX_THREADS];
+    rl_thread threads[PREFETCH_MAX_THREADS];
     prefetch_slot slots[PREFETCH_MAX_THREADS + 2];
-    pthread_mutex_t lock; /* Guards what follows, and each slot's is_ready. */
-    pthread_cond_t changed;
+    rl_mutex lock; /* Guards what follows, and each slot's is_ready. */
+    rl_condition changed;
     int64_t in_use;  /* The image that the caller has, or waits for; -1 at first. */
     int64_t claimed; /* The first image that no thread has begun. */
     size_t largest;  /* In bytes, of the images so far. */

@@ -121,26 +121,26 @@ static cli_status add_piece(measurer *m, const ridge_array *corners) {
 
 static bool take_piece(void *user, const ridge_array *corners, double fraction) {
     measurer *m = user;
-    const double started = cli_now();
+    const double started = rl_now();
     m->sink_status = add_piece(m, corners);
-    m->working_seconds += cli_now() - started;
+    m->working_seconds += rl_now() - started;
     cli_set_fraction(fraction);
     return !m->sink_status;
 }
 
 static cli_status stream(measurer *m) {
-    const double started = cli_now();
+    const double started = rl_now();
     if (!rio_stream_mesh(m->file, take_piece, m))
         return m->sink_status ? m->sink_status : refuse_file(m);
-    m->session->read_seconds += cli_now() - started - m->working_seconds;
+    m->session->read_seconds += rl_now() - started - m->working_seconds;
     return CLI_DONE;
 }
 
 static cli_status read_whole(measurer *m, ridge_array *corners) {
-    const double started = cli_now();
+    const double started = rl_now();
     if (!rio_read_whole_mesh(m->file, corners))
         return refuse_file(m);
-    m->session->read_seconds += cli_now() - started;
+    m->session->read_seconds += rl_now() - started;
     return CLI_DONE;
 }
 
@@ -210,10 +210,10 @@ cli_status volume_measure(cli_session *session, const volume_options *options,
     session->result = (cli_result){0};
     session->allocation_seconds = 0;
     cli_set_stage("reading");
-    const double started = cli_now();
+    const double started = rl_now();
     if (!rio_open_mesh(findings->path, options->raw, &m.file, &m.error))
         return refuse_file(&m);
-    session->read_seconds = cli_now() - started;
+    session->read_seconds = rl_now() - started;
 
     const bool repairs = options->weld.value > 0 || options->reorient;
     const bool is_sum = options->is_signed || options->soup;

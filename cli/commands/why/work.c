@@ -1,9 +1,9 @@
 #include "commands/why/work.h"
 
 #include "why.h"
+#include "os/compat.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* "bytes=N" or "flops=N", once each. */
 static bool take_amount(const char *text, size_t length, why_work *work) {

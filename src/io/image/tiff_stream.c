@@ -1,8 +1,8 @@
 /* libtiff on a stdio stream, with its errors kept instead of printed. */
 #include "io/image/tiff_parts.h"
+#include "os/threads.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 
 static void keep_error(thandle_t handle, const char *module, const char *format, va_list arguments)
@@ -59,7 +59,7 @@ static tmsize_t write_bytes(thandle_t handle, void *source, tmsize_t count) {
 
 static toff_t seek(thandle_t handle, toff_t offset, int whence) {
     rio_tiff_stream *stream = handle;
-    if (!fseeko(stream->file, (off_t)offset, whence))
+    if (!fseeko(stream->file, (int64_t)offset, whence))
         return (toff_t)ftello(stream->file);
     stream->hit_end = true;
     keep_errno(stream);
@@ -82,8 +82,8 @@ bool rio_tiff_failed(rio_place place, const rio_tiff_stream *stream) {
 }
 
 TIFF *rio_open_tiff(rio_tiff_stream *stream, const char *mode) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_handlers);
+    static rl_once once = RL_ONCE_INIT;
+    rl_call_once(&once, install_handlers);
     return TIFFClientOpen("TIFF", mode, stream, read_bytes, write_bytes, seek, leave_open, get_size,
                           NULL, NULL);
 }

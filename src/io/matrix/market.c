@@ -1,10 +1,10 @@
 /* Reading Matrix Market files into dense storage. */
 #include "io/matrix/matrix.h"
+#include "os/compat.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 typedef enum field { FIELD_REAL, FIELD_INTEGER, FIELD_PATTERN } field;
 typedef enum symmetry { GENERAL, SYMMETRIC, SKEW } symmetry;
@@ -140,7 +140,7 @@ static bool allocate(market *m, rio_array *array) {
                     " of %s needs %.4g GB, "
                     "and there are %.3g GB in all; use a library for sparse matrices",
                     m->rows, m->columns, ridge_type_name(type), bytes / 1e9,
-                    (double)rio_memory_limit() / 1e9);
+                    (double)rl_memory_limit() / 1e9);
     m->matrix = &array->view;
     array->view = ridge_matrix(array->storage.data, type, m->rows, m->columns);
     if (m->is_coordinate)

@@ -1,13 +1,12 @@
 /* Finding a matrix among a text's comments and titles. */
 #include "io/encoding.h"
 #include "io/matrix/matrix.h"
+#include "os/compat.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 static const char separators[] = " \t,;|\"";
 
@@ -193,11 +192,11 @@ bool rio_read_exact_text(rio_input *input, rio_array *array) {
 }
 
 bool rio_read_column(const char *path, rio_array *column) {
-    struct stat status;
+    rl_file_info info;
     rio_input input;
     rio_error unused;
     *column = (rio_array){0};
-    RIO_TRY(strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode) &&
+    RIO_TRY(strcmp(path, "-") != 0 && rl_stat(path, &info) && info.kind == RL_FILE_REGULAR &&
             rio_load(path, &input, &unused));
     const bool done = read_input(&input, true, true, column) && column->view.shape[1] == 1;
     rio_free_buffer(&input.bytes);

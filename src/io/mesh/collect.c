@@ -13,7 +13,7 @@ bool rio_make_room(const rio_mesh *mesh, void **items, int64_t count, int64_t *c
         return true;
     const int64_t larger = count + count / 2 + 1024;
     const size_t bytes = (size_t)larger * size;
-    void *grown = bytes <= rio_memory_limit() ? realloc(*items, bytes) : NULL;
+    void *grown = bytes <= rl_memory_limit() ? realloc(*items, bytes) : NULL;
     if (!grown)
         return RIO_FAIL(mesh->input.place, "out of memory after %" PRId64 " points or faces",
                         count);

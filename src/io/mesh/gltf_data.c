@@ -1,15 +1,11 @@
 /* glTF's buffers, buffer views and accessors. */
 #include "io/mesh/gltf.h"
+#include "os/compat.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { BYTE = 5120, UNSIGNED_BYTE, SHORT, UNSIGNED_SHORT, UNSIGNED_INT = 5125, FLOAT };
 
@@ -99,10 +95,10 @@ static bool locate_file(const rio_gltf *gltf, const char *uri, char found[PATH_M
     if (!decode_path(uri, name))
         return refuse_uri(gltf, uri);
     snprintf(path, sizeof path, "%.*s.", slash ? (int)(slash + 1 - model) : 0, model);
-    if (!realpath(path, folder))
+    if (!rl_real_path(path, folder))
         return refuse_file(gltf, uri);
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    if (!realpath(path, found))
+    if (!rl_real_path(path, found))
         return refuse_file(gltf, uri);
     const size_t length = folder[1] ? strlen(folder) : 0;
     return (!strncmp(found, folder, length) && found[length] == '/') || refuse_uri(gltf, uri);
@@ -111,24 +107,24 @@ static bool locate_file(const rio_gltf *gltf, const char *uri, char found[PATH_M
 /* Not through rio_load, since a buffer's first bytes may look like a compressed file's. */
 static bool map_file(rio_gltf *gltf, const char *uri, rio_buffer *buffer) {
     char path[PATH_MAX];
-    struct stat file;
+    rl_file_info info;
     RIO_TRY(locate_file(gltf, uri, path));
-    if (stat(path, &file))
+    if (!rl_stat(path, &info))
         return refuse_file(gltf, uri);
-    if (!S_ISREG(file.st_mode))
+    if (info.kind != RL_FILE_REGULAR)
         return refuse_uri(gltf, uri);
-    if (!file.st_size)
+    if (!info.size)
         return RIO_REFUSE_GLTF(gltf, "truncated: the buffer '%.200s' is empty", uri);
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    const rl_file file = rl_open_file(path, false);
+    if (file == RL_NO_FILE)
         return refuse_file(gltf, uri);
-    void *data = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    const bool is_mapped = data != MAP_FAILED || refuse_file(gltf, uri);
-    close(descriptor);
-    RIO_TRY(is_mapped);
-    *buffer = (rio_buffer){data, (size_t)file.st_size, true};
+    void *data = rl_map_file(file, (size_t)info.size, false);
+    rl_close_file(file);
+    if (!data)
+        return refuse_file(gltf, uri);
+    *buffer = (rio_buffer){data, (size_t)info.size, true};
     /* Not their sum, or naming one file many times would lift the limit. */
-    gltf->scene.source_bytes = fmax(gltf->scene.source_bytes, (double)file.st_size);
+    gltf->scene.source_bytes = fmax(gltf->scene.source_bytes, (double)info.size);
     return true;
 }
 

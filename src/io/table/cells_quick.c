@@ -2,7 +2,7 @@
  * and refuse what they are not sure of, for tab_read_value to judge. */
 #include "io/table/cells.h"
 
-#include "core/calendar.h"
+#include "base/calendar.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 

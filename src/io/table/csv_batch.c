@@ -2,7 +2,7 @@
  * newline was not inside quotes. Where the piece before shows otherwise, it is scanned again. */
 #include "io/table/csv.h"
 
-#include "cpu/pool.h"
+#include "base/pool.h"
 
 /* The batch's size is fixed, so that sums do not depend on the thread count. It stays within the
  * last-level cache, and a piece with its index and values within a core's own. */

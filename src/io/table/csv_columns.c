@@ -2,7 +2,7 @@
  * one that does not fit leads to a survey of the file and a new start. */
 #include "io/table/csv.h"
 
-#include "cpu/pool.h"
+#include "base/pool.h"
 
 enum {
     /* Columns that vary independently; any more follow them. Each try types the whole table. */

@@ -1,7 +1,6 @@
 /* Finding how a CSV file is written, and its header among the first lines. */
 #include "io/table/csv_sample.h"
-
-#include <strings.h>
+#include "os/compat.h"
 
 enum { SAMPLE_LINES = 200, TAB_COUNT_LINES = 8 };
 

@@ -1,9 +1,8 @@
 /* Tallying what the fields of a column look like. */
 #include "io/table/csv.h"
 
-#include "core/calendar.h"
-
-#include <pthread.h>
+#include "base/calendar.h"
+#include "os/threads.h"
 
 /* A piece's survey ends after a few words. A verdict takes those of many pieces, in case all the
  * strays are at the top. */
@@ -138,7 +137,7 @@ static void keep_example(const tab_csv *csv, const tab_piece *piece, int64_t row
 }
 
 void tab_survey_column(tab_csv *csv, const tab_piece *piece, int64_t index) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static rl_mutex lock = RL_MUTEX_INIT;
     tab_tally tally = {0};
     int64_t rows[TAB_SORTS];
     rio_span texts[TAB_SORTS] = {0};
@@ -159,10 +158,10 @@ void tab_survey_column(tab_csv *csv, const tab_piece *piece, int64_t index) {
             break;
     }
     tab_csv_column *column = &csv->columns[index];
-    pthread_mutex_lock(&lock);
+    rl_lock(&lock);
     merge(&column->tally, &tally);
     for (tab_sort sort = 0; sort < TAB_SORTS; sort++)
         if (texts[sort].begin)
             keep_example(csv, piece, rows[sort], texts[sort], &column->examples[sort]);
-    pthread_mutex_unlock(&lock);
+    rl_unlock(&lock);
 }

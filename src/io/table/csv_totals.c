@@ -2,7 +2,7 @@
  * for Total is also a company, so the file is read once more to add up the columns. */
 #include "io/table/csv.h"
 
-#include "cpu/pool.h"
+#include "base/pool.h"
 
 #include <math.h>
 

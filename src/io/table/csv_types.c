@@ -1,7 +1,7 @@
 /* From what has been seen of a column to its type. */
 #include "io/table/csv.h"
 
-#include "core/calendar.h"
+#include "base/calendar.h"
 
 enum {
     SAW_POINTS = TAB_SAW_SURE_POINT | TAB_SAW_LONE_POINT,

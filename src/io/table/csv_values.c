@@ -1,7 +1,7 @@
 /* Converting the fields of a batch to dense columns. */
 #include "io/table/csv.h"
 
-#include "cpu/pool.h"
+#include "base/pool.h"
 
 static size_t whole_lines(int64_t bytes) {
     return (size_t)(bytes + 63) / 64 * 64;

@@ -1,9 +1,9 @@
 #include "io/table/names.h"
 
-#include <search.h>
+#include "os/compat.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct named {
     const char *name;

@@ -3,8 +3,7 @@
 
 #include "io/table/cells.h"
 #include "io/table/names.h"
-
-#include <strings.h>
+#include "os/compat.h"
 
 bool tab_add_field(rio_place place, rio_schema *schema, rio_field field) {
     const bool is_full = schema->count == RIDGE_MAX_COLUMNS;

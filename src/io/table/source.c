@@ -1,39 +1,35 @@
 #include "io/table/source.h"
 
-#include "cpu/pool.h"
+#include "base/pool.h"
+#include "os/streams.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     HEAD_BYTES = 9 << 20,
     TASK_BYTES = 128 << 10,
-    DECODE_BYTES = 64 << 10,
-    PIPE_BYTES = 1 << 20
+    DECODE_BYTES = 64 << 10
 };
 
 bool tab_open_source(const char *path, int threads, tab_source *source, rio_error *error) {
     *source = (tab_source){.threads = threads, .size = -1, .may_rewind = true};
-    source->descriptor = rio_open_input(path, 0, error, &source->place);
-    struct stat status;
-    if (source->descriptor < 0 || fstat(source->descriptor, &status))
+    source->file = rio_open_input(path, false, error, &source->place);
+    rl_file_info info;
+    if (source->file == RL_NO_FILE || !rl_stat_file(source->file, &info))
         return rio_read_failed(source->place);
-    if (S_ISREG(status.st_mode) && status.st_size) {
-        source->start = lseek(source->descriptor, 0, SEEK_CUR);
-        source->size = TAB_MAX(status.st_size - source->start, 0);
-    } else if (S_ISFIFO(status.st_mode)) {
-        /* Lets the writer go on while a batch is worked on. A refusal only costs time. */
-        fcntl(source->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+    if (info.kind == RL_FILE_REGULAR && info.size) {
+        source->start = rl_file_position(source->file);
+        source->size = TAB_MAX(info.size - source->start, 0);
+    } else if (info.kind == RL_FILE_PIPE) {
+        rl_widen_pipe(source->file); /* The writer goes on while a batch is worked on. */
     }
     return true;
 }
 
 void tab_close_source(tab_source *source) {
-    if (source->descriptor >= 0)
-        close(source->descriptor);
+    if (source->file != RL_NO_FILE)
+        rl_close_file(source->file);
     if (source->spool)
         fclose(source->spool);
     if (source->encoding)
@@ -45,13 +41,12 @@ void tab_close_source(tab_source *source) {
 }
 
 /* Returns 0, errno, or ENODATA if the file ends first. */
-static int read_at(int descriptor, char *data, int64_t size, int64_t offset) {
+static int read_at(rl_file file, char *data, int64_t size, int64_t offset) {
     for (int64_t done = 0; done < size;) {
-        const ssize_t count = pread(descriptor, data + done, (size_t)(size - done), offset + done);
-        if (count > 0)
-            done += count;
-        else if (!count || errno != EINTR)
+        const int64_t count = rl_read_file_at(file, data + done, (size_t)(size - done), offset + done);
+        if (count <= 0)
             return count ? errno : ENODATA;
+        done += count;
     }
     return 0;
 }
@@ -69,7 +64,7 @@ static void read_task(void *argument, int64_t index, int seat) {
     const tab_source *source = job->source;
     const int64_t at = index * TASK_BYTES;
     const int failure =
-        read_at(source->descriptor, job->data + at, TAB_MIN(TASK_BYTES, job->size - at),
+        read_at(source->file, job->data + at, TAB_MIN(TASK_BYTES, job->size - at),
                 source->start + source->offset + at);
     if (failure)
         job->failure = failure;
@@ -106,14 +101,13 @@ static bool read_pipe(tab_source *source, char *data, int64_t room, int64_t *cou
         return true;
     }
     if (*count) {
-        errno = read_at(fileno(source->spool), data, *count, offset - head);
+        errno = read_at(rl_file_of(source->spool), data, *count, offset - head);
         return !errno || rio_temporary_failed(source->place);
     }
     if (source->is_drained)
         return true;
-    while ((*count = read(source->descriptor, data, (size_t)room)) < 0)
-        if (errno != EINTR)
-            return rio_read_failed(source->place);
+    if ((*count = rl_read_file(source->file, data, (size_t)room)) < 0)
+        return rio_read_failed(source->place);
     source->is_drained = !*count;
     return remember(source, data, (size_t)*count);
 }

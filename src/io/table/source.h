@@ -4,12 +4,12 @@
 
 #include "io/compression.h"
 #include "io/table/bytes.h"
-
-#include <iconv.h>
+#include "os/compat.h"
 
 typedef struct tab_source {
     rio_place place;
-    int descriptor, threads;
+    rl_file file;
+    int threads;
     int64_t size;   /* Of a regular file, from `start` on; -1 for a pipe. */
     int64_t start;  /* Where standard input stood. */
     int64_t offset; /* Of the next byte, before decompression and decoding. */

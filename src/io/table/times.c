@@ -1,8 +1,7 @@
 #include "io/table/times.h"
 
-#include "core/calendar.h"
-
-#include <strings.h>
+#include "base/calendar.h"
+#include "os/compat.h"
 
 enum { MAX_TIME_BYTES = 80, MINUTE = 60, HOUR = 3600 };
 

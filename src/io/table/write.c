@@ -1,10 +1,9 @@
 #include "io/table/write.h"
 
-#include "cpu/pool.h"
+#include "base/pool.h"
 #include "io/table/names.h"
-
-#include <strings.h>
-#include <unistd.h>
+#include "os/compat.h"
+#include "os/streams.h"
 
 enum { SHARE_VALUES = 8192, PENDING_BYTES = 1 << 20 };
 
@@ -101,7 +100,7 @@ static bool check_names(rio_place place, const rio_table_layout *layout) {
 /* Truncating a file that is empty already would make ext4 flush it when it is closed. */
 static bool empty_output(const rio_output *output) {
     return !output->temporary[0] || !ftello(output->file) ||
-           (!fseeko(output->file, 0, SEEK_SET) && !ftruncate(fileno(output->file), 0));
+           rl_empty_file(output->file);
 }
 
 bool rio_begin_rows(rio_output *output, const rio_table_layout *layout, rio_table_writer **result,

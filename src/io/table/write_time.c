@@ -1,7 +1,7 @@
 /* Times in ISO 8601, for any ticks of any unit. */
 #include "io/table/times.h"
 
-#include "core/calendar.h"
+#include "base/calendar.h"
 
 static uint64_t magnitude_of(int64_t value) {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;

@@ -1,45 +1,49 @@
 /* A Y4M stream is a header line, then for each frame a line that starts "FRAME" and the planes.
  * A raw stream is the frames alone. */
 #include "io/video/header.h"
+#include "os/streams.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define FRAME_MARK "FRAME"
 
-enum { MAX_LINE = 4096, PIPE_BYTES = 1 << 20 };
+enum { MAX_LINE = 4096 };
+
+rio_content rio_peek_video(const char *path) {
+    char bytes[sizeof RIO_Y4M_SIGNATURE - 1];
+    const int64_t count = rl_peek_file(path, bytes, sizeof bytes);
+    if (count <= 0)
+        return RIO_CONTENT_UNKNOWN;
+    return memcmp(bytes, RIO_Y4M_SIGNATURE, (size_t)count) ? RIO_CONTENT_OTHER : RIO_CONTENT_VIDEO;
+}
 
 bool rio_open_video(const char *path, const rio_video_format *raw, rio_video *video,
                     rio_error *error) {
     rio_place place;
-    const int descriptor = rio_open_input(path, O_NONBLOCK, error, &place);
-    *video = (rio_video){.name = place.name, .descriptor = descriptor, .raw = raw};
-    video->interrupt = video->descriptor < 0 ? -1 : eventfd(0, EFD_CLOEXEC);
-    if (video->interrupt < 0) {
+    const rl_file file = rio_open_input(path, true, error, &place);
+    *video = (rio_video){.name = place.name, .file = file, .raw = raw};
+    video->interrupt = file == RL_NO_FILE ? RL_NO_FILE : rl_open_interrupt();
+    if (video->interrupt == RL_NO_FILE) {
         rio_read_failed(place);
         rio_close_video(video);
         return false;
     }
     /* A pipe's usual 64 KiB would wake both ends hundreds of times a frame. */
-    fcntl(video->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+    rl_widen_pipe(file);
     return true;
 }
 
 void rio_interrupt_video(const rio_video *video) {
-    eventfd_write(video->interrupt, 1);
+    rl_raise_interrupt(video->interrupt);
 }
 
 void rio_close_video(rio_video *video) {
-    if (video->descriptor >= 0)
-        close(video->descriptor);
-    if (video->interrupt >= 0)
-        close(video->interrupt);
-    video->descriptor = video->interrupt = -1;
+    if (video->file != RL_NO_FILE)
+        rl_close_file(video->file);
+    if (video->interrupt != RL_NO_FILE)
+        rl_close_file(video->interrupt);
+    video->file = video->interrupt = RL_NO_FILE;
 }
 
 /* *count is less than `size` only at the end of the stream. */
@@ -49,18 +53,12 @@ static bool read_bytes(rio_place place, rio_video *video, void *bytes, size_t si
     video->unread_bytes -= *count;
     memmove(video->unread, video->unread + *count, video->unread_bytes);
     while (*count < size) {
-        struct pollfd waits[] = {{video->descriptor, POLLIN, 0}, {video->interrupt, POLLIN, 0}};
-        ssize_t got = poll(waits, RIO_COUNT(waits), -1);
-        if (waits[1].revents)
-            return RIO_FAIL(place, "reading was interrupted");
-        if (got > 0)
-            got = read(video->descriptor, (char *)bytes + *count, size - *count);
+        const int64_t got = rl_read_until_interrupt(video->file, video->interrupt, (char *)bytes + *count, size - *count);
+        if (got < 0)
+            return errno == ECANCELED ? RIO_FAIL(place, "reading was interrupted") : rio_read_failed(place);
         if (!got)
             break;
-        if (got > 0)
-            *count += (size_t)got;
-        else if (errno != EINTR && errno != EAGAIN)
-            return rio_read_failed(place);
+        *count += (size_t)got;
     }
     video->offset += (int64_t)*count;
     return true;
@@ -110,10 +108,10 @@ static const char *remedy(const rio_video *video) {
 
 /* Checks the frames' size against a regular file's. */
 static bool count_frames(rio_place place, rio_video *video) {
-    struct stat file;
-    if (fstat(video->descriptor, &file) || !S_ISREG(file.st_mode))
+    rl_file_info info;
+    if (!rl_stat_file(video->file, &info) || info.kind != RL_FILE_REGULAR)
         return true;
-    const int64_t left = file.st_size - video->offset, bytes = frame_bytes(&video->format);
+    const int64_t left = info.size - video->offset, bytes = frame_bytes(&video->format);
     if (video->raw && left % bytes)
         return RIO_FAIL(place,
                         "its %" PRId64 " bytes are not a whole number of frames of %" PRId64

@@ -1,9 +1,10 @@
 /* Each word of a Y4M header is a letter and its value, as in "W1920 H1080 F25:1 C420p10". */
 #include "io/video/header.h"
 
+#include "os/compat.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static const struct {
     const char *tag, *name;

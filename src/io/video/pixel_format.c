@@ -1,10 +1,10 @@
 /* ffmpeg's names for the pixel formats of raw video, such as yuv420p, yuv422p10le and nv12. */
 #include "io/video/header.h"
+#include "os/compat.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static const struct {
     const char *name, *sampling;

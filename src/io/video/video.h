@@ -3,6 +3,7 @@
 #define RIDGE_IO_VIDEO_VIDEO_H
 
 #include "io/io.h"
+#include "os/files.h"
 
 typedef enum rio_content {
     RIO_CONTENT_UNKNOWN, /* It cannot be looked at without taking bytes from it. */
@@ -47,7 +48,7 @@ typedef struct rio_video {
     rio_video_format format;
     int64_t expected_frames; /* From a file's size; 0 for a pipe. */
     /* The reader's own. */
-    int descriptor, interrupt;
+    rl_file file, interrupt;
     int64_t offset, frames;
     const rio_video_format *raw;
     char unread[16]; /* Taken in looking for a signature, and to be read again. */

@@ -20,7 +20,7 @@
 #ifndef RL_OPS_CONV_FFT_H
 #define RL_OPS_CONV_FFT_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 enum {
     RL_FFT_ROWS = 128,

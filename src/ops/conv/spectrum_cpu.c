@@ -1,10 +1,10 @@
 /* The spectrum of a kernel, as fft.h lays it out. It is computed in f64 for either precision. */
-#include "core/double_double.h"
+#include "base/double_double.h"
 #include "ops/conv/butterflies.h"
 #include "ops/conv/conv.h"
+#include "os/threads.h"
 
 #include <math.h>
-#include <pthread.h>
 
 #if SIMD_BITS == 64
 
@@ -57,8 +57,8 @@ static void transform_block(const rl_conv_plan *plan, bool is_f64, int64_t top, 
 
 static void compute(const rl_conv_plan *plan, bool is_f64) {
     _Static_assert(RL_FFT_TAP_GROUP % VEC_LANES == 0, "taps are whole vectors");
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, compute_twiddles);
+    static rl_once once = RL_ONCE_INIT;
+    rl_call_once(&once, compute_twiddles);
     for (int node = 0; node < RL_FFT_POINTS; node++)
         put(plan->kernel.spare, is_f64, node, twiddles[node][0], twiddles[node][1]);
     int64_t line = 1;

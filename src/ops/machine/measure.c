@@ -1,6 +1,6 @@
 /* Measuring a profile. Roofs are the best of several runs. What predictions rest on is the median,
  * since that is what a call will usually get. */
-#include "core/median.h"
+#include "base/median.h"
 #include "cpu/detect.h"
 #include "gpu/gpu.h"
 #include "tuning/measure.h"

@@ -1,5 +1,5 @@
 /* The product by its definition, with none of the kernels' arithmetic. */
-#include "core/double_double.h"
+#include "base/double_double.h"
 #include "ops/matvec/product.h"
 
 #include <float.h>

@@ -4,7 +4,7 @@
  * An edge is known by a hash of its ends alone. That is exact for a closed shell: each of its edges
  * has an even number of sides, so two sides that are alone with their hash are mates, and a
  * collision makes a ring, which is sorted out by coordinates. */
-#include "core/hash.h"
+#include "base/hash.h"
 #include "ops/mesh/solid.h"
 
 enum {

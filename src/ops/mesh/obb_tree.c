@@ -1,6 +1,6 @@
 #include "ops/mesh/obb_tree.h"
 
-#include <sched.h>
+#include "os/threads.h"
 
 #define UNSPLIT 0
 #define SPLITTING UINT32_MAX
@@ -110,6 +110,6 @@ rl_obb_node *rl_obb_children(rl_obb_forest *forest, rl_obb_node *node) {
         atomic_compare_exchange_strong(&node->children, &children, SPLITTING))
         node->children = children = split(forest, node);
     for (; children == SPLITTING; children = node->children)
-        sched_yield();
+        rl_yield();
     return &forest->nodes[children];
 }

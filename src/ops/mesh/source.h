@@ -2,7 +2,7 @@
 #ifndef RL_OPS_MESH_SOURCE_H
 #define RL_OPS_MESH_SOURCE_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 #include <string.h>
 

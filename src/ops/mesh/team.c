@@ -1,11 +1,11 @@
 #include "ops/mesh/team.h"
 
 #include "cpu/detect.h"
-#include "cpu/pool.h"
+#include "base/pool.h"
+#include "os/clock.h"
+#include "os/threads.h"
 
-#include <sched.h>
 #include <string.h>
-#include <time.h>
 
 enum { CHECKS_PER_POLL = 64, YIELDS_BEFORE_SLEEP = 1000, TRIANGLES_PER_THREAD = 4096 };
 
@@ -53,9 +53,9 @@ static void work(void *argument, int64_t task, int seat) {
     /* The pool would wait without polling, however long another thread's last index takes. */
     for (int waits = 0; !seat && l->busy; waits += waits < YIELDS_BEFORE_SLEEP) {
         if (waits < YIELDS_BEFORE_SLEEP)
-            sched_yield();
+            rl_yield();
         else
-            nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+            rl_sleep(1e-4);
         rl_should_stop(&worker);
     }
 }

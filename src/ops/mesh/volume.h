@@ -3,7 +3,7 @@
 #ifndef RL_OPS_MESH_VOLUME_H
 #define RL_OPS_MESH_VOLUME_H
 
-#include "core/double_double.h"
+#include "base/double_double.h"
 #include "ops/mesh/mesh.h"
 #include "ops/mesh/sums.h"
 

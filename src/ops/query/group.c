@@ -1,5 +1,5 @@
 /* GROUP BY, in an open hash table. */
-#include "core/hash.h"
+#include "base/hash.h"
 #include "ops/query/query.h"
 
 #include <math.h>

@@ -154,57 +154,6 @@ ridge_status ridge_query_set_text(ridge_query *query, const char *name, ridge_te
     return set(query, name, (rl_literal){RL_TEXT, {.text = value}});
 }
 
-/* Whether the order of the last stage's output matters to the sorting or the grouping after it. */
-static bool is_ordered_later(const rl_split *split, const rl_stage *stage, int output) {
-    if (!split->is_grouped)
-        return output >= stage->outputs.count - split->order.count;
-    if (output >= split->key_count)
-        return split->reductions[output - split->key_count] >= RL_REDUCE_MIN;
-    const rl_items *after = &split->after_groups.outputs;
-    const char *key = stage->outputs.at[output].name;
-    for (int i = 0; i < after->count; i++)
-        if (rl_orders(after->at[i].term, key) ||
-            (i >= after->count - split->order.count && rl_passes_on(after->at[i].term, key)))
-            return true;
-    return false;
-}
-
-static int use_within(const rl_term *term, const char *name) {
-    if (!term || !rl_mentions(term, name))
-        return 0;
-    return RIDGE_USE_COMPUTED | (rl_orders(term, name) ? RIDGE_USE_ORDERED : 0);
-}
-
-/* Stages that repeat names multiply the ways from a column to the result. Past `steps` of them, it
- * is taken to have every use. */
-static int use_from(const ridge_query *query, int index, const char *name, int *steps) {
-    if (--*steps < 0)
-        return RIDGE_USE_COMPUTED | RIDGE_USE_PASSED | RIDGE_USE_ORDERED;
-    const rl_stage *stage = &query->split.stages[index];
-    const bool is_last = index == query->stage_count - 1;
-    const int visible = query->split.is_grouped ? 0 : stage->outputs.count - stage->order.count;
-    int use = use_within(stage->condition, name);
-    for (int i = 0; i < stage->outputs.count; i++) {
-        const rl_item *output = &stage->outputs.at[i];
-        const bool is_computed = output->term && output->term->verb != RL_IS_NAME;
-        use |= is_computed ? use_within(output->term, name) : 0;
-        if (output->term && !rl_passes_on(output->term, name))
-            continue;
-        int later = i < visible ? RIDGE_USE_PASSED : RIDGE_USE_COMPUTED;
-        if (!is_last)
-            later = use_from(query, index + 1, output->term ? output->name : name, steps);
-        else if (is_ordered_later(&query->split, stage, i))
-            later |= RIDGE_USE_ORDERED;
-        use |= is_computed ? later & RIDGE_USE_ORDERED : later;
-    }
-    return use;
-}
-
-int ridge_query_use(const ridge_query *query, const char *name) {
-    int steps = RIDGE_MAX_COLUMNS;
-    return query && name ? use_from(query, 0, name, &steps) : 0;
-}
-
 /* Opaque values have neither equality nor order. */
 static ridge_status check_keys(const ridge_query *query) {
     const rl_split *split = &query->split;

@@ -1,5 +1,5 @@
 /* Describing a checked call as a job. */
-#include "core/double_double.h"
+#include "base/double_double.h"
 #include "cpu/detect.h"
 #include "ops/ssim/ssim.h"
 

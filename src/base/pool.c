@@ -1,16 +1,15 @@
 /* A caller posts a batch on a static board, works on it, and waits for its tasks, never for
  * workers: one that is descheduled or lost in a fork holds nothing up unless it holds a task. */
-#include "cpu/pool.h"
+#include "base/pool.h"
+
+#include "os/threads.h"
+#include "os/clock.h"
+#include "os/machine.h"
 
 #include <limits.h>
-#include <linux/futex.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { BOARD_SIZE = 16, SEAT_SHIFT = 48 };
 
@@ -37,14 +36,10 @@ static struct {
     atomic_int sleepers;
     atomic_int worker_count;
     atomic_bool stopping;
-    pthread_t workers[RL_MAX_THREADS];
+    rl_thread workers[RL_MAX_THREADS];
 } pool;
 
-static pthread_mutex_t growth_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void futex(_Atomic uint32_t *word, int operation, uint32_t value) {
-    syscall(SYS_futex, word, operation | FUTEX_PRIVATE_FLAG, value, NULL, NULL, 0);
-}
+static rl_mutex growth_lock = RL_MUTEX_INIT;
 
 /* Whether `word` left `value` within the spinning time. */
 static bool spin_while(_Atomic uint32_t *word, uint32_t value) {
@@ -83,7 +78,7 @@ static void help_with(batch *work) {
         return;
     run_claimed(work, open, (int)(open / one_seat));
     if (atomic_fetch_sub(&work->working, 1) == 1 && atomic_load(&work->caller_sleeps))
-        futex(&work->working, FUTEX_WAKE, 1);
+        rl_futex_wake(&work->working, 1);
 }
 
 static void *worker_main(void *unused) {
@@ -97,7 +92,7 @@ static void *worker_main(void *unused) {
         if (spin_while(&pool.posts, posts))
             continue;
         atomic_fetch_add(&pool.sleepers, 1);
-        futex(&pool.posts, FUTEX_WAIT, posts);
+        rl_futex_wait(&pool.posts, posts, 0);
         atomic_fetch_sub(&pool.sleepers, 1);
     }
 }
@@ -105,40 +100,31 @@ static void *worker_main(void *unused) {
 /* Only the forking thread exists in the child, and it is not inside rl_parallel. */
 static void reset_in_child(void) {
     memset(&pool, 0, sizeof pool);
-    pthread_mutex_init(&growth_lock, NULL);
+    growth_lock = (rl_mutex)RL_MUTEX_INIT;
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, reset_in_child);
+    rl_on_fork(reset_in_child);
 }
 
 __attribute__((destructor)) static void join_workers(void) {
-    pthread_mutex_lock(&growth_lock);
+    rl_lock(&growth_lock);
     atomic_store(&pool.stopping, true);
     atomic_fetch_add(&pool.posts, 1);
-    futex(&pool.posts, FUTEX_WAKE, INT_MAX);
+    rl_futex_wake(&pool.posts, INT_MAX);
     for (int i = 0; i < pool.worker_count; i++)
-        pthread_join(pool.workers[i], NULL);
-    pthread_mutex_unlock(&growth_lock);
+        rl_join_thread(pool.workers[i]);
+    rl_unlock(&growth_lock);
 }
 
 static void grow(int workers) {
     if (atomic_load(&pool.worker_count) >= workers)
         return;
-    /* Workers inherit this mask, so that signals go to the program's own threads. A worker's own
-     * fault cannot go elsewhere: blocked, it would kill the process without running its handler. */
-    static const int faults[] = {SIGBUS, SIGSEGV, SIGFPE, SIGILL};
-    sigset_t all, before;
-    sigfillset(&all);
-    for (int i = 0; i < RL_COUNT(faults); i++)
-        sigdelset(&all, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_mutex_lock(&growth_lock);
+    rl_lock(&growth_lock);
     while (!pool.stopping && pool.worker_count < workers &&
-           !pthread_create(&pool.workers[pool.worker_count], NULL, worker_main, NULL))
+           !rl_start_thread(&pool.workers[pool.worker_count], worker_main, NULL))
         pool.worker_count++;
-    pthread_mutex_unlock(&growth_lock);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    rl_unlock(&growth_lock);
 }
 
 static batch *take_from_board(void) {
@@ -155,7 +141,7 @@ static void wait_for_seats(batch *work) {
         if (spin_while(&work->working, working))
             continue;
         atomic_store(&work->caller_sleeps, true);
-        futex(&work->working, FUTEX_WAIT, working);
+        rl_futex_wait(&work->working, working, 0);
         atomic_store(&work->caller_sleeps, false);
     }
 }
@@ -176,7 +162,7 @@ void rl_parallel(rl_task *task, void *argument, int64_t count, int threads) {
     atomic_store(&work->open, (uint64_t)helpers * one_seat + (uint64_t)count - 1);
     atomic_fetch_add(&pool.posts, 1);
     if (atomic_load(&pool.sleepers))
-        futex(&pool.posts, FUTEX_WAKE, (uint32_t)helpers);
+        rl_futex_wake(&pool.posts, helpers);
 
     run_claimed(work, (uint64_t)count, 0);
     wait_for_seats(work);

@@ -1,8 +1,8 @@
 /* The process-wide thread pool. It survives fork, and is joined when the library unloads. */
-#ifndef RL_CPU_POOL_H
-#define RL_CPU_POOL_H
+#ifndef RL_BASE_POOL_H
+#define RL_BASE_POOL_H
 
-#include "core/context.h"
+#include "base/common.h"
 
 /* `seat` is below the batch's thread count, and no two running tasks of a batch share one.
  * Seat 0 is the calling thread, which always runs task 0. */

@@ -1,5 +1,5 @@
-#ifndef RL_CORE_MEDIAN_H
-#define RL_CORE_MEDIAN_H
+#ifndef RL_BASE_MEDIAN_H
+#define RL_BASE_MEDIAN_H
 
 #include <stdlib.h>
 

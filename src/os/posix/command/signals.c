@@ -1,8 +1,6 @@
 /* The handlers call only what is async-signal-safe, since a thread may be stopped holding a lock.
  */
-#include "signals.h"
-
-#include "cli.h"
+#include "os/process.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -11,6 +9,8 @@
 #include <unistd.h>
 
 static const char *volatile temporary_file = "";
+static const char *message_prefix;
+static int failure_status;
 
 static void remove_temporary_and_die(int signal_number) {
     unlink(temporary_file);
@@ -18,10 +18,10 @@ static void remove_temporary_and_die(int signal_number) {
     raise(signal_number);
 }
 
-void cli_remove_on_signals(const char *path) {
+void rl_remove_on_signals(const char *path) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
     temporary_file = path;
-    for (size_t i = 0; i < CLI_COUNT(signals); i++)
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         if (signal(signals[i], remove_temporary_and_die) == SIG_IGN)
             signal(signals[i], SIG_IGN); /* As under nohup. */
 }
@@ -64,14 +64,18 @@ static void report_shortened_input(int signal_number, siginfo_t *fault, void *un
     unlink(temporary_file);
     static char line[PATH_MAX + 128], message[sizeof line + 128];
     const char *path = find_mapped_file((uintptr_t)fault->si_addr, line, sizeof line);
-    char *end = stpcpy(message, isatty(STDERR_FILENO) ? "\r\033[Kridge: " : "ridge: ");
+    char *end = stpcpy(stpcpy(message, isatty(STDERR_FILENO) ? "\r\033[K" : ""), message_prefix);
     end = stpcpy(stpcpy(end, path ? path : "an input"),
                  ": cannot read: it was shortened during the run, or its storage failed\n");
     (void)!write(STDERR_FILENO, message, (size_t)(end - message));
-    _exit(CLI_FAILED);
+    _exit(failure_status);
 }
 
-void cli_catch_shortened_inputs(void) {
+void rl_catch_io_faults(const char *prefix, int status) {
+    message_prefix = prefix;
+    failure_status = status;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     const struct sigaction action = {.sa_sigaction = report_shortened_input,
                                      .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &action, NULL);

@@ -1,6 +1,6 @@
 /* Small helpers for every layer, GPU kernels included. Internal names begin with rl_. */
-#ifndef RL_CORE_COMMON_H
-#define RL_CORE_COMMON_H
+#ifndef RL_BASE_COMMON_H
+#define RL_BASE_COMMON_H
 
 #include "ridgeline.h"
 

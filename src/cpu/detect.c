@@ -1,7 +1,8 @@
 #include "cpu/detect.h"
+#include "os/compat.h"
+#include "os/machine.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 const char *rl_isa_name(rl_isa isa) {
     static const char *const names[RL_ISA_COUNT] = {"unknown", "generic", "avx2", "avx512", "neon"};
@@ -40,4 +41,14 @@ ridge_status rl_detect_isa(ridge_context *context) {
                              rl_isa_name(isa));
     }
     return RL_REFUSE(context, "RIDGE_ISA must be generic, avx2, avx512 or neon");
+}
+
+int rl_allowed_threads(ridge_context *context) {
+    if (!context->allowed_threads)
+        context->allowed_threads = rl_allowed_cpus();
+    return context->allowed_threads;
+}
+
+int rl_thread_limit(ridge_context *context) {
+    return context->settings.threads ? context->settings.threads : rl_allowed_threads(context);
 }

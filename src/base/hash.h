@@ -1,8 +1,8 @@
 /* A quick hash for tables. It is no defence against chosen keys. */
-#ifndef RL_CORE_HASH_H
-#define RL_CORE_HASH_H
+#ifndef RL_BASE_HASH_H
+#define RL_BASE_HASH_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Strict UTF-8: no overlong forms, no surrogates, nothing past U+10FFFF. */
-#ifndef RL_CORE_UTF8_H
-#define RL_CORE_UTF8_H
+#ifndef RL_BASE_UTF8_H
+#define RL_BASE_UTF8_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 static inline bool rl_is_character(uint32_t code) {
     return code < 0xd800 || (code > 0xdfff && code <= 0x10ffff);

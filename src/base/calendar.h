@@ -2,10 +2,10 @@
  *
  * Both directions use Howard Hinnant's method: years begin in March, so that the leap day comes
  * last, and repeat in eras of 400 years. */
-#ifndef RL_CORE_CALENDAR_H
-#define RL_CORE_CALENDAR_H
+#ifndef RL_BASE_CALENDAR_H
+#define RL_BASE_CALENDAR_H
 
-#include "core/common.h"
+#include "base/common.h"
 
 enum {
     RL_DAY_SECONDS = 86400,

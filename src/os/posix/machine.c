@@ -1,6 +1,7 @@
-/* How many threads can really run at once. */
-#include "cpu/detect.h"
+/* From the files of Linux under /proc and /sys. */
+#include "os/machine.h"
 
+#include <glob.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -22,6 +23,10 @@ static void read_numbers(const char *folder, const char *name, long long numbers
     numbers[1] = strtoll(rest, NULL, 10);
 }
 
+static int at_most_all(long long cpus) {
+    return cpus < RL_MAX_THREADS ? (int)cpus : RL_MAX_THREADS;
+}
+
 static int folder_cpus(const char *folder) {
     long long quota[2], period[2];
     read_numbers(folder, "cpu.max", quota);
@@ -32,7 +37,7 @@ static int folder_cpus(const char *folder) {
     }
     if (quota[0] <= 0 || period[0] <= 0)
         return 0;
-    return (int)rl_min(rl_ceil_div(quota[0], period[0]), RL_MAX_THREADS);
+    return at_most_all((quota[0] + period[0] - 1) / period[0]);
 }
 
 int rl_cgroup_cpus(const char *root, const char *group) {
@@ -51,11 +56,11 @@ int rl_cgroup_cpus(const char *root, const char *group) {
     }
 }
 
-static int allowed_threads(void) {
+int rl_allowed_cpus(void) {
     cpu_set_t affinity[8];
     int threads = 1;
     if (!sched_getaffinity(0, sizeof affinity, affinity))
-        threads = (int)rl_clamp(CPU_COUNT_S(sizeof affinity, affinity), 1, RL_MAX_THREADS);
+        threads = at_most_all(CPU_COUNT_S(sizeof affinity, affinity));
 
     FILE *groups = fopen("/proc/self/cgroup", "re");
     if (!groups)
@@ -76,12 +81,36 @@ static int allowed_threads(void) {
     return threads;
 }
 
-int rl_allowed_threads(ridge_context *context) {
-    if (!context->allowed_threads)
-        context->allowed_threads = allowed_threads();
-    return context->allowed_threads;
+/* The rest of the first line that begins with `start`, or nothing. */
+static void read_line(const char *path, const char *start, char text[RL_HARDWARE_NAME_BYTES]) {
+    FILE *file = fopen(path, "re");
+    text[0] = 0;
+    for (char line[RL_HARDWARE_NAME_BYTES]; file && !text[0] && fgets(line, sizeof line, file);)
+        if (!strncmp(line, start, strlen(start)))
+            sscanf(line + strlen(start) + strspn(line + strlen(start), "\t :"), "%127[ -~]", text);
+    if (file)
+        fclose(file);
 }
 
-int rl_thread_limit(ridge_context *context) {
-    return context->settings.threads ? context->settings.threads : rl_allowed_threads(context);
+void rl_processor_name(char name[RL_HARDWARE_NAME_BYTES]) {
+    read_line("/proc/cpuinfo", "model name", name);
+    if (!name[0])
+        read_line("/proc/cpuinfo", "CPU part", name);
+}
+
+void rl_gpu_driver_version(char version[RL_HARDWARE_NAME_BYTES]) {
+    read_line("/sys/module/nvidia/version", "", version);
+}
+
+void rl_list_gpu_models(char *list, size_t size) {
+    glob_t found;
+    list[0] = 0;
+    if (glob("/sys/bus/pci/drivers/nvidia/*:*/device", 0, NULL, &found))
+        return;
+    for (size_t i = 0, used = 0; i < found.gl_pathc && used < size; i++) {
+        char model[RL_HARDWARE_NAME_BYTES];
+        read_line(found.gl_pathv[i], "0x", model);
+        used += (size_t)snprintf(list + used, size - used, " %s", model);
+    }
+    globfree(&found);
 }

@@ -1,0 +1,92 @@
+/* What a query does with a column, as far as its text shows. */
+#include "ops/query/query.h"
+
+#include <string.h>
+
+
+/* Whether the order of the last stage's output matters to the sorting or the grouping after it. */
+static bool is_ordered_later(const rl_split *split, const rl_stage *stage, int output) {
+    if (!split->is_grouped)
+        return output >= stage->outputs.count - split->order.count;
+    if (output >= split->key_count)
+        return split->reductions[output - split->key_count] >= RL_REDUCE_MIN;
+    const rl_items *after = &split->after_groups.outputs;
+    const char *key = stage->outputs.at[output].name;
+    for (int i = 0; i < after->count; i++)
+        if (rl_orders(after->at[i].term, key) ||
+            (i >= after->count - split->order.count && rl_passes_on(after->at[i].term, key)))
+            return true;
+    return false;
+}
+
+static int use_within(const rl_term *term, const char *name) {
+    if (!term || !rl_mentions(term, name))
+        return 0;
+    return RIDGE_USE_COMPUTED | (rl_orders(term, name) ? RIDGE_USE_ORDERED : 0);
+}
+
+/* Stages that repeat names multiply the ways from a column to the result. Past `steps` of them, it
+ * is taken to have every use. */
+static int use_from(const ridge_query *query, int index, const char *name, int *steps) {
+    if (--*steps < 0)
+        return RIDGE_USE_COMPUTED | RIDGE_USE_PASSED | RIDGE_USE_ORDERED;
+    const rl_stage *stage = &query->split.stages[index];
+    const bool is_last = index == query->stage_count - 1;
+    const int visible = query->split.is_grouped ? 0 : stage->outputs.count - stage->order.count;
+    int use = use_within(stage->condition, name);
+    for (int i = 0; i < stage->outputs.count; i++) {
+        const rl_item *output = &stage->outputs.at[i];
+        const bool is_computed = output->term && output->term->verb != RL_IS_NAME;
+        use |= is_computed ? use_within(output->term, name) : 0;
+        if (output->term && !rl_passes_on(output->term, name))
+            continue;
+        int later = i < visible ? RIDGE_USE_PASSED : RIDGE_USE_COMPUTED;
+        if (!is_last)
+            later = use_from(query, index + 1, output->term ? output->name : name, steps);
+        else if (is_ordered_later(&query->split, stage, i))
+            later |= RIDGE_USE_ORDERED;
+        use |= is_computed ? later & RIDGE_USE_ORDERED : later;
+    }
+    return use;
+}
+
+int ridge_query_use(const ridge_query *query, const char *name) {
+    int steps = RIDGE_MAX_COLUMNS;
+    return query && name ? use_from(query, 0, name, &steps) : 0;
+}
+
+typedef struct search {
+    const char *name;
+    ridge_comparison_visitor *visit;
+    void *user;
+} search;
+
+static void find_comparisons(const search *s, const rl_term *term) {
+    if (!term || !term->count || !rl_mentions(term, s->name))
+        return;
+    const rl_verb verb = term->verb;
+    const ridge_comparison comparison = verb == RL_DO_EQUAL || verb == RL_DO_UNEQUAL  ? RIDGE_COMPARED_EQUAL
+                                        : verb == RL_DO_LESS || verb == RL_DO_AT_MOST ? RIDGE_COMPARED_ORDER
+                                        : verb == RL_DO_LIKE                          ? RIDGE_COMPARED_LIKE
+                                                                                      : 0;
+    for (int i = 0; i < term->count; i++) {
+        const rl_term *own = term->arguments[i], *other = comparison ? term->arguments[!i] : NULL;
+        if (other && other->verb != RL_IS_NULL_LITERAL && own->verb == RL_IS_NAME && rl_mentions(own, s->name))
+            s->visit(s->user, comparison,
+                     other->verb == RL_IS_LITERAL && other->literal.kind == RL_TEXT ? &other->literal.value.text : NULL);
+        find_comparisons(s, own);
+    }
+}
+
+void ridge_query_comparisons(const ridge_query *query, const char *name,
+                             ridge_comparison_visitor *visit, void *user) {
+    if (!query || !name || !visit)
+        return;
+    const search s = {name, visit, user};
+    const rl_stage *stage = &query->stages[0];
+    const rl_items *lists[] = {&stage->outputs, &stage->groups, &stage->order};
+    find_comparisons(&s, stage->condition);
+    for (int list = 0; list < RL_COUNT(lists); list++)
+        for (int i = 0; i < lists[list]->count; i++)
+            find_comparisons(&s, lists[list]->at[i].term);
+}

@@ -1,0 +1,25 @@
+/* For code that lives in another program, which may end at any moment and closes files that it does
+ * not know. */
+#ifndef RL_OS_GUEST_H
+#define RL_OS_GUEST_H
+
+#include "os/files.h"
+
+/* A mapped file, whose bytes survive any end of the process. It keeps no file open. */
+typedef struct rl_log_file {
+    char path[PATH_MAX];
+    char *bytes;
+    size_t allocated, limit;
+} rl_log_file;
+
+/* Makes an empty one whose path begins with `prefix`, to hold at most `limit` bytes. */
+bool rl_open_log(rl_log_file *log, const char *prefix, size_t limit);
+
+/* Allocates more on the disk, since a write to a hole would crash if that were full. */
+bool rl_grow_log(rl_log_file *log, size_t bytes);
+
+/* Has `last_words` called before a signal ends the process, unless the program handles that signal.
+ * It must be safe in a signal handler. */
+void rl_before_fatal_signals(void (*last_words)(void));
+
+#endif
