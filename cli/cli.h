@@ -5,6 +5,7 @@
 
 #include "io/io.h"
 #include "os/clock.h"
+#include "base/names.h"
 
 #include <jansson.h>
 

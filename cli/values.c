@@ -45,15 +45,14 @@ cli_status cli_parse_border(const cli_option *option, const char *text, void *fi
             "(ba|abc, the reflect of SciPy and OpenCV) or mirror (cb|abc, that of NumPy "
             "and PyTorch)",
             option->name);
-    return cli_parse_choice(option, text, field);
+    CLI_TRY(cli_parse_choice(option, text, &(int){0}));
+    *(ridge_border *)field = rl_border_named(text);
+    return CLI_DONE;
 }
 
 cli_status cli_parse_type(const cli_option *option, const char *text, void *field) {
-    int choice;
-    CLI_TRY(cli_parse_choice(option, text, &choice));
-    for (ridge_type type = RIDGE_U8; ridge_type_name(type); type++)
-        if (!strcasecmp(text, ridge_type_name(type)))
-            *(ridge_type *)field = type;
+    CLI_TRY(cli_parse_choice(option, text, &(int){0}));
+    *(ridge_type *)field = rl_type_named(text);
     return CLI_DONE;
 }
 

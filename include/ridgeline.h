@@ -1006,9 +1006,45 @@ RIDGE_API ridge_status ridge_map_shape(ridge_query *expression, const ridge_argu
  * columns. Times, decimals and ordered dictionaries get a `logical` type. A column of any other
  * type is RIDGE_LOGICAL_OPAQUE, and holds its row numbers. */
 
-struct ArrowSchema;
-struct ArrowArray;
-struct ArrowArrayStream;
+/* They are a frozen ABI. The guards are those of Arrow's specification, so this header and any other
+ * that declares them may come in either order. */
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *schema);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *array);
+    void *private_data;
+};
+
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *stream, struct ArrowSchema *schema);
+    int (*get_next)(struct ArrowArrayStream *stream, struct ArrowArray *array);
+    const char *(*get_last_error)(struct ArrowArrayStream *stream);
+    void (*release)(struct ArrowArrayStream *stream);
+    void *private_data;
+};
+
+#endif
 
 /* Describes `array`, which must outlast the table. Numbers and the bytes of text are not copied. */
 RIDGE_API ridge_status ridge_table_from_arrow(ridge_context *context,

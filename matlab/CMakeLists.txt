@@ -7,6 +7,7 @@ set(internal ${CMAKE_CURRENT_BINARY_DIR}/+ridge/+internal)
 set(hide_the_library -Wl,--exclude-libs,ALL)
 # Both hosts raise an error as a C++ exception, which passes through our frames.
 add_compile_options(${RIDGE_WARNINGS} -fexceptions)
+include_directories(${PROJECT_SOURCE_DIR}/src)
 
 if(RIDGE_MEX_HOST STREQUAL "MATLAB")
   find_package(Matlab REQUIRED)

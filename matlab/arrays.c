@@ -1,12 +1,8 @@
 /* The operations on images, matrices and arrays. */
 #include "gateway.h"
+#include "base/names.h"
 
 #include <string.h>
-
-#define SHARED_BORDERS                                                                             \
-    [RIDGE_BORDER_ZERO] = "zero", [RIDGE_BORDER_REPLICATE] = "replicate",                          \
-    [RIDGE_BORDER_SYMMETRIC] = "symmetric", [RIDGE_BORDER_MIRROR] = "mirror",                      \
-    [RIDGE_BORDER_WRAP] = "wrap"
 
 enum { IMAGE_AXES = 4 };
 
@@ -37,7 +33,7 @@ static void read_axes(const gate_call *call, double *axes) {
 
 /* Takes an image of up to four dimensions, and a kernel. */
 void gate_conv(gate_session *session, const gate_call *call) {
-    static const char *const borders[] = {SHARED_BORDERS, [RIDGE_BORDER_CONSTANT] = "constant"};
+    static const char *const borders[] = {RL_CONV_BORDERS(RL_BORDER_NAME)};
     static const char *const shapes[] = {
         [RIDGE_SHAPE_SAME] = "same", [RIDGE_SHAPE_FULL] = "full", [RIDGE_SHAPE_VALID] = "valid"};
     double axes[IMAGE_AXES], anchor[2] = {0};
@@ -80,7 +76,7 @@ static const ridge_array *read_window(gate_session *session, const gate_call *ca
 
 /* Gives the score, each channel's as channels x batch, and the map. */
 void gate_ssim(gate_session *session, const gate_call *call) {
-    static const char *const borders[] = {SHARED_BORDERS, [RIDGE_BORDER_VALID] = "valid"};
+    static const char *const borders[] = {RL_SSIM_BORDERS(RL_BORDER_NAME)};
     static const char *const likes[] = {
         [RIDGE_LIKE_WANG] = "wang",     [RIDGE_LIKE_SKIMAGE] = "skimage",
         [RIDGE_LIKE_MATLAB] = "matlab", [RIDGE_LIKE_TORCHMETRICS] = "torchmetrics",

@@ -28,8 +28,8 @@ static ridge_type type_of(const mxArray *value) {
     if (mxIsComplex(value) || mxIsSparse(value))
         return 0;
     const mxClassID id = mxIsLogical(value) ? mxUINT8_CLASS : mxGetClassID(value);
-    for (int type = RIDGE_U8; type < GATE_COUNT(class_ids); type++)
-        if (class_ids[type] == id)
+    for (int type = 0; type < GATE_COUNT(class_ids); type++)
+        if (class_names[type] && class_ids[type] == id)
             return type;
     return 0;
 }

@@ -1,6 +1,7 @@
 # For everything of ours that includes internal headers.
 add_library(ridgeline_internal INTERFACE)
-target_include_directories(ridgeline_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(ridgeline_internal INTERFACE
+  ${PROJECT_SOURCE_DIR}/include . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(ridgeline_internal INTERFACE ${RIDGE_WARNINGS})
 
 # A file's name says how it is built, so a new operation is a new folder and nothing more:
@@ -26,6 +27,11 @@ foreach(source IN LISTS gpu_sources)
   get_filename_component(name ${name} NAME)
   ridge_add_gpu_module(modules ${name} ${source})
 endforeach()
+
+get_property(names GLOBAL PROPERTY RIDGE_GPU_MODULES)
+list(TRANSFORM names REPLACE ".+" "X(\\0)")
+list(JOIN names " " names)
+file(CONFIGURE OUTPUT gpu/modules.h CONTENT "#define RL_GPU_MODULES(X) @names@\n")
 
 ridge_embed_headers(sources ridgeline.h base/common.h gpu/kernel.cuh exec/fault.h
   exec/scan.h exec/scan.cuh expr/launch.h expr/rows.cuh expr/scalar.h expr/int128.cuh expr/device.cuh)

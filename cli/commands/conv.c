@@ -5,7 +5,8 @@
 
 typedef struct conv_options {
     bool flip;
-    int shape, border, rounding;
+    int shape, rounding;
+    ridge_border border;
     cli_position anchor;
     cli_number fill;
     cli_axis channel_axis;
@@ -21,7 +22,7 @@ static const cli_option option_table[] = {
      "the output's size (default: same)"},
     {"anchor", "ROW,COL", cli_parse_position, FIELD(anchor),
      "the kernel's centre, from 0 (default: size/2)"},
-    {"border", "zero|constant|replicate|symmetric|mirror|wrap", cli_parse_border, FIELD(border),
+    {"border", RL_CHOICES(RL_CONV_BORDERS), cli_parse_border, FIELD(border),
      "what lies beyond the edge (default: zero)"},
     {"fill", "V", cli_parse_number, FIELD(fill), "the border's value; implies --border constant"},
     {"type", "u8|u16|i16|i32|f32|f64", cli_parse_type, FIELD(type),
@@ -53,7 +54,7 @@ static ridge_conv_options library_options(const conv_options *given) {
         .size = sizeof(ridge_conv_options),
         .flip = given->flip,
         .shape = given->shape ? (ridge_shape)(given->shape - 1) : RIDGE_SHAPE_SAME,
-        .border = (ridge_border)given->border,
+        .border = given->border,
         .round = given->rounding ? (ridge_rounding)(given->rounding - 1) : RIDGE_ROUND_EVEN,
         .fill = given->fill.value,
         .has_anchor = given->anchor.given,

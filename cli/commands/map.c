@@ -13,7 +13,7 @@ typedef struct map_options {
 } map_options;
 
 static const cli_option option_table[] = {
-    {"type", "u8|i8|u16|i16|u32|i32|u64|i64|f32|f64", cli_parse_type, offsetof(map_options, type),
+    {"type", RL_CHOICES(RL_ALL_TYPES), cli_parse_type, offsetof(map_options, type),
      "the output's type (default: the expression's)"},
     {0},
 };
@@ -150,10 +150,10 @@ static cli_status blame_element(const void *user, const char *message, int64_t f
     (void)failed_row;
     const map_call *call = user;
     const char *index = strstr(message, "index [");
-    if (!index || !(call->image || call->elements.ndim == 2))
+    const bool has_pages = call->image && call->image->metadata.page_count > 1;
+    if (!index || call->elements.ndim > (call->image ? 3 + has_pages : 2))
         return CLI_FAIL(CLI_FAILED, "%s", message);
     static const char *const axis_names[] = {"page", "row", "column", "channel"};
-    const bool has_pages = call->image && call->image->metadata.page_count > 1;
     char position[32 * RIDGE_MAX_DIMS], *end = position, *next = strchr(index, '[');
     for (int64_t axis = 0; axis < call->elements.ndim; axis++)
         end += snprintf(end, 32, "%s%s %lld", axis ? ", " : "", axis_names[axis + !has_pages],

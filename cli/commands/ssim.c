@@ -14,7 +14,8 @@ typedef struct frame_size {
 } frame_size;
 
 typedef struct ssim_options {
-    int like, border, covariance;
+    int like, covariance;
+    ridge_border border;
     ridge_type precision;
     const char *window, *map, *pixel_format;
     frame_size size;
@@ -57,7 +58,6 @@ static cli_status parse_frame_size(const cli_option *option, const char *text, v
 
 #define FIELD(name) offsetof(ssim_options, name)
 #define PRESETS "wang|skimage|matlab|torchmetrics|ffmpeg"
-#define BORDERS "valid|zero|replicate|symmetric|mirror|wrap"
 #define COVARIANCES "population|sample"
 
 /* Presets and covariances are listed in the order of the library's enums. */
@@ -65,7 +65,7 @@ static const cli_option option_table[] = {
     {"like", PRESETS, cli_parse_choice, FIELD(like), "whose number to give (default: wang)"},
     {"window", "WINDOW", cli_parse_text, FIELD(window),
      "gaussian:SIZE:SIGMA, box:SIZE, or a file of weights"},
-    {"border", BORDERS, cli_parse_border, FIELD(border),
+    {"border", RL_CHOICES(RL_SSIM_BORDERS), cli_parse_border, FIELD(border),
      "what lies beyond the edge; valid stays inside"},
     {"covariance", COVARIANCES, cli_parse_choice, FIELD(covariance),
      "sample multiplies by n/(n-1) for n weights"},
@@ -115,13 +115,10 @@ static cli_status check_usage(const cli_session *session, const ssim_options *gi
 }
 
 static ridge_ssim_options library_options(const ssim_options *given) {
-    static const ridge_border borders[] = {
-        RIDGE_BORDER_DEFAULT,   RIDGE_BORDER_VALID,  RIDGE_BORDER_ZERO, RIDGE_BORDER_REPLICATE,
-        RIDGE_BORDER_SYMMETRIC, RIDGE_BORDER_MIRROR, RIDGE_BORDER_WRAP};
     return (ridge_ssim_options){
         .size = sizeof(ridge_ssim_options),
         .like = given->like ? (ridge_ssim_like)(given->like - 1) : RIDGE_LIKE_WANG,
-        .border = borders[given->border],
+        .border = given->border,
         .covariance = (ridge_covariance)given->covariance,
         .precision = given->precision,
         .stride = given->stride,
@@ -156,7 +153,7 @@ static char *describe_convention(const ssim_options *given) {
     if (given->window)
         fprintf(text, " --window %s", given->window);
     if (given->border)
-        print_choice(text, " --border ", BORDERS, given->border);
+        fprintf(text, " --border %s", rl_border_name(given->border));
     if (given->covariance)
         print_choice(text, " --covariance ", COVARIANCES, given->covariance);
     if (given->stride)

@@ -7,10 +7,10 @@ enum { IMAGE, KERNEL, FLIP, SHAPE, ANCHOR, BORDER, FILL, TYPE, ROUND, OUT, CHANN
 
 static bool read_options(PyObject *const *arguments, ridge_conv_options *options) {
     const bool has_fill = arguments[FILL] != Py_None;
-    int shape = 0, border = has_fill ? RIDGE_BORDER_CONSTANT : 0, rounding = 0;
+    int shape = 0, rounding = 0;
+    ridge_border border = has_fill ? RIDGE_BORDER_CONSTANT : RIDGE_BORDER_DEFAULT;
     if (!py_choice(arguments[SHAPE], "shape", "same|full|valid", 0, &shape) ||
-        !py_border(arguments[BORDER], "zero|constant|replicate|symmetric|mirror|wrap",
-                   RIDGE_BORDER_ZERO, &border) ||
+        !py_border(arguments[BORDER], RL_CHOICES(RL_CONV_BORDERS), &border) ||
         !py_choice(arguments[ROUND], "round", "even|away", 0, &rounding) ||
         !py_real(arguments[FILL], "fill", &options->fill))
         return false;

@@ -15,6 +15,7 @@
 #include <numpy/arrayobject.h>
 
 #include "base/common.h"
+#include "base/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -217,7 +218,7 @@ ridge_type py_image_type(ridge_type type);
 bool py_image(py_call *call, PyObject *object, const char *name, py_operand *image);
 
 /* `choices` and `first` are as for py_choice. */
-bool py_border(PyObject *object, const char *choices, int first, int *value);
+bool py_border(PyObject *object, const char *choices, ridge_border *value);
 
 /* A matrix, from an array or a name, for images with these axes. Needs the call's context. */
 bool py_weights(py_call *call, PyObject *object, const char *name, py_axes axes,

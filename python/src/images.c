@@ -18,10 +18,12 @@ bool py_image(py_call *call, PyObject *object, const char *name, py_operand *ima
     return object && py_input(call, object, name, image);
 }
 
-bool py_border(PyObject *object, const char *choices, int first, int *value) {
-    if (py_choice(object, "border", choices, first, value))
-        return true;
+bool py_border(PyObject *object, const char *choices, ridge_border *value) {
     const char *text = PyUnicode_Check(object) ? PyUnicode_AsUTF8AndSize(object, NULL) : NULL;
+    if (py_choice(object, "border", choices, 0, &(int){0})) {
+        *value = text ? rl_border_named(text) : *value;
+        return true;
+    }
     if (text && !strncasecmp(text, "reflect", strlen("reflect")))
         PyErr_Format(
             PyExc_ValueError,

@@ -31,7 +31,7 @@ static bool copy_guess(py_call *call, const py_operand *guess, const ridge_array
         memcmp(guess->view.shape, x->shape, (size_t)x->ndim * sizeof *x->shape) != 0)
         return PY_FAIL(PyExc_ValueError, "guess must have the solution's shape");
     /* The library refuses a solution of integers. */
-    return x->type < RIDGE_F32 ||
+    return rl_is_integer(x->type) ||
            (guess->view.type == x->type ? PY_RUN(call, ridge_copy(call->context, &guess->view, x))
                                         : py_convert(call, guess, x));
 }

@@ -86,14 +86,14 @@ bool py_reals(PyObject *object, const char *name, int count, double *values) {
 }
 
 bool py_type(PyObject *object, const char *name, ridge_type *value) {
-    static const char names[] = "u8|i8|u16|i16|u32|i32|u64|i64|f32|f64";
+    const char *names = RL_CHOICES(RL_ALL_TYPES);
     if (object == Py_None)
         return true;
     int type = 0;
     PyArray_Descr *dtype = NULL;
     /* NumPy's short codes count bytes where ours count bits, so only its long names are taken. */
     if (PyUnicode_Check(object) && PyUnicode_GetLength(object) <= 3)
-        py_choice(object, name, names, RIDGE_U8, &type);
+        type = py_choice(object, name, names, 0, &type) ? rl_type_named(PyUnicode_AsUTF8AndSize(object, NULL)) : 0;
     else if (PyArray_DescrConverter(object, &dtype) && dtype->kind != 'b')
         type = py_type_of(dtype);
     Py_XDECREF((PyObject *)dtype);

@@ -7,27 +7,23 @@ enum { A, B, WINDOW, MAP, LIKE, BORDER, COVARIANCE, STRIDE, PRECISION, BACKGROUN
 enum { CHANNEL_AXIS = RANGE + 5, MAKE_SCORE }; /* After k1, k2, c1 and c2. */
 
 static bool read_options(PyObject *const *arguments, ridge_ssim_options *options) {
-    static const ridge_border borders[] = {
-        RIDGE_BORDER_DEFAULT,   RIDGE_BORDER_VALID,  RIDGE_BORDER_ZERO, RIDGE_BORDER_REPLICATE,
-        RIDGE_BORDER_SYMMETRIC, RIDGE_BORDER_MIRROR, RIDGE_BORDER_WRAP};
     static const char *const names[] = {"range", "k1", "k2", "c1", "c2"};
     double *const numbers[] = {&options->range, &options->k1, &options->k2, &options->c1,
                                &options->c2};
-    int like = 0, border = 0, covariance = 0;
+    int like = 0, covariance = 0;
     if (!py_choice(arguments[LIKE], "like", "wang|skimage|matlab|torchmetrics|ffmpeg", 0, &like) ||
-        !py_border(arguments[BORDER], "valid|zero|replicate|symmetric|mirror|wrap", 1, &border) ||
+        !py_border(arguments[BORDER], RL_CHOICES(RL_SSIM_BORDERS), &options->border) ||
         !py_choice(arguments[COVARIANCE], "covariance", "population|sample", 1, &covariance) ||
         !py_count(arguments[STRIDE], "stride", RIDGE_MAX_SSIM_STRIDE, &options->stride) ||
         !py_type(arguments[PRECISION], "precision", &options->precision) ||
         !py_real(arguments[BACKGROUND], "background", &options->background))
         return false;
-    if (options->precision && options->precision < RIDGE_F32)
+    if (rl_is_integer(options->precision))
         return PY_FAIL(PyExc_ValueError, "precision takes f32|f64, not %R", arguments[PRECISION]);
     for (int i = 0; i < RL_COUNT(names); i++)
         if (!py_positive(arguments[RANGE + i], names[i], numbers[i]))
             return false;
     options->like = like;
-    options->border = borders[border];
     options->covariance = covariance;
     options->has_background = arguments[BACKGROUND] != Py_None;
     return true;
@@ -92,7 +88,7 @@ static bool both_fit_bits(py_call *call, const ridge_array *a, const ridge_array
  * constants only the PSNR depends on the range. */
 static bool check_depth(py_call *call, const ridge_array *a, const ridge_array *b,
                         const ridge_ssim_options *options, bool *lacks_range) {
-    if (a->type == RIDGE_U8 || a->type >= RIDGE_F32 || options->range || py_is_empty(a))
+    if (a->type == RIDGE_U8 || !rl_is_integer(a->type) || options->range || py_is_empty(a))
         return true;
     const int bits = a->type == RIDGE_I32 ? 16 : 12;
     return both_fit_bits(call, a, b, options->has_background, bits, lacks_range) &&

@@ -7,22 +7,15 @@
 /* Beyond any address space, and small enough that sums of a few sizes cannot overflow. */
 static const int64_t max_bytes = (int64_t)1 << 56;
 
-static const struct {
-    const char *name;
-    int64_t size;
-} types[] = {
-    [RIDGE_U8] = {"u8", 1},   [RIDGE_I8] = {"i8", 1},   [RIDGE_U16] = {"u16", 2},
-    [RIDGE_I16] = {"i16", 2}, [RIDGE_U32] = {"u32", 4}, [RIDGE_I32] = {"i32", 4},
-    [RIDGE_U64] = {"u64", 8}, [RIDGE_I64] = {"i64", 8}, [RIDGE_F32] = {"f32", 4},
-    [RIDGE_F64] = {"f64", 8},
-};
-
 int64_t ridge_type_size(ridge_type type) {
-    return (unsigned)type < (unsigned)RL_COUNT(types) ? types[type].size : 0;
+    return (unsigned)type < RL_TYPE_TAGS ? rl_size_of(type) : 0;
 }
 
 const char *ridge_type_name(ridge_type type) {
-    return (unsigned)type < (unsigned)RL_COUNT(types) ? types[type].name : NULL;
+#define NAME(name, T, tag) [tag] = #name,
+    static const char *const names[RL_TYPE_TAGS] = {RL_ALL_TYPES(NAME)};
+#undef NAME
+    return (unsigned)type < RL_TYPE_TAGS ? names[type] : NULL;
 }
 
 ridge_array ridge_dense(const void *data, ridge_type type, int64_t ndim, const int64_t *shape) {
@@ -170,23 +163,14 @@ void rl_simplify_pair(ridge_array *source, ridge_array *target) {
 }
 
 double rl_read_element(const void *address, ridge_type type) {
-#define READ(tag, c_type)                                                                          \
+#define READ(name, c_type, tag)                                                                          \
     case tag: {                                                                                    \
         c_type value;                                                                              \
         memcpy(&value, address, sizeof value);                                                     \
         return (double)value;                                                                      \
     }
     switch (type) {
-        READ(RIDGE_U8, uint8_t)
-        READ(RIDGE_I8, int8_t)
-        READ(RIDGE_U16, uint16_t)
-        READ(RIDGE_I16, int16_t)
-        READ(RIDGE_U32, uint32_t)
-        READ(RIDGE_I32, int32_t)
-        READ(RIDGE_U64, uint64_t)
-        READ(RIDGE_I64, int64_t)
-        READ(RIDGE_F32, float)
-        READ(RIDGE_F64, double)
+        RL_ALL_TYPES(READ)
     }
 #undef READ
     return 0;

@@ -3,6 +3,7 @@
 #define RL_CORE_ARRAY_H
 
 #include "core/context.h"
+#include "base/dtype.h"
 
 /* Checks the type, memory and shape, and that the size in bytes is far from overflowing. */
 ridge_status rl_check_shape(ridge_context *context, const char *name, const ridge_array *array);

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-extern const rl_module rl_module_copy;
-
 enum { WIDE_UNIT = 16, ELEMENTS_BETWEEN_POLLS = 1 << 23 };
 
 static ridge_array box_of(const rl_job *job, int operand, const rl_box *box, const rl_view *view) {

@@ -43,14 +43,10 @@ ridge_column rl_column_of_kind(const char *name, rl_kind kind) {
     return column;
 }
 
-static bool is_signed(ridge_type type) {
-    return type == RIDGE_I8 || type == RIDGE_I16 || type == RIDGE_I32 || type == RIDGE_I64;
-}
-
 void rl_type_range(ridge_type type, int64_t *low, int64_t *high) {
-    const int64_t bits = rl_clamp(8 * ridge_type_size(type) - is_signed(type), 0, 63);
+    const int64_t bits = rl_clamp(8 * ridge_type_size(type) - rl_is_signed_integer(type), 0, 63);
     *high = INT64_MAX >> (63 - bits);
-    *low = is_signed(type) ? -*high - 1 : 0;
+    *low = rl_is_signed_integer(type) ? -*high - 1 : 0;
 }
 
 rl_strided rl_strided_of(const ridge_column *column, bool nulls, ridge_memory memory) {
@@ -169,13 +165,15 @@ ridge_text rl_read_text(const ridge_column *column, const char *element) {
     return text.length > 0 ? text : (ridge_text){"", 0};
 }
 
-#define READ(type, field, T)                                                                       \
-    case type: {                                                                                   \
+#define READ(field, T, tag)                                                                        \
+    case tag: {                                                                                    \
         T value;                                                                                   \
         memcpy(&value, element, sizeof value);                                                     \
         cell.field = value;                                                                        \
         break;                                                                                     \
     }
+#define READ_INTEGER(name, T, tag) READ(integer, T, tag)
+#define READ_FLOAT(name, T, tag) READ(real, T, tag)
 
 rl_cell rl_read_cell(const ridge_column *column, int64_t row) {
     rl_cell cell = {.kind = rl_kind_of(column), .is_null = column->nulls && column->nulls[row]};
@@ -190,16 +188,8 @@ rl_cell rl_read_cell(const ridge_column *column, int64_t row) {
         memcpy(&cell.integer, element, sizeof cell.integer);
     else
         switch (column->type) {
-            READ(RIDGE_U8, integer, uint8_t)
-            READ(RIDGE_I8, integer, int8_t) /* NOLINT(bugprone-signed-char-misuse): a number. */
-            READ(RIDGE_U16, integer, uint16_t)
-            READ(RIDGE_I16, integer, int16_t)
-            READ(RIDGE_U32, integer, uint32_t)
-            READ(RIDGE_I32, integer, int32_t)
-            READ(RIDGE_U64, integer, uint64_t)
-            READ(RIDGE_I64, integer, int64_t)
-            READ(RIDGE_F32, real, float)
-            READ(RIDGE_F64, real, double)
+            RL_INTEGER_TYPES(READ_INTEGER) /* NOLINT(bugprone-signed-char-misuse): a number. */
+            RL_FLOAT_TYPES(READ_FLOAT)
         }
     return cell;
 }

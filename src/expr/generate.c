@@ -102,11 +102,9 @@ static void put_address(writer *w, rl_place_of_input place) {
 }
 
 static void put_load(writer *w, int index) {
-    static const char *const stored_types[] = {
-        [RIDGE_U8] = "uint8_t",  [RIDGE_I8] = "int8_t",    [RIDGE_U16] = "uint16_t",
-        [RIDGE_I16] = "int16_t", [RIDGE_U32] = "uint32_t", [RIDGE_I32] = "int32_t",
-        [RIDGE_U64] = "int64_t", [RIDGE_I64] = "int64_t",  [RIDGE_F32] = "float",
-        [RIDGE_F64] = "double"};
+#define C_TYPE(name, T, tag) [tag] = #T,
+    static const char *const stored_types[] = {RL_ALL_TYPES(C_TYPE)};
+#undef C_TYPE
     const rl_node *node = &w->pass->program.nodes[index];
     const ridge_column *column = &w->pass->inputs[node->detail / 2];
     rl_place_of_input place = w->pass->routine.places[node->detail];
@@ -114,7 +112,7 @@ static void put_load(writer *w, int index) {
         put(w, "load<Int128, %d>(", unit_of(w, place.operand, place.offset, 16));
         put_address(w, place);
     } else if (node->lane != RL_LANE_TEXT) {
-        const ridge_type type = node->lane == RL_LANE_BOOL ? RIDGE_U8 : column->type;
+        const ridge_type type = node->lane == RL_LANE_BOOL ? RIDGE_U8 : column->type == RIDGE_U64 ? RIDGE_I64 : column->type;
         put(w, "load<%s, %d>(", stored_types[type],
             unit_of(w, place.operand, place.offset, ridge_type_size(type)));
         put_address(w, place);

@@ -17,31 +17,33 @@ rl_loop *rl_loop_for(const rl_program *program, const rl_node *node) {
                                      : loops->apply[node->op][lane];
 }
 
-static int *place_of(const rl_program *program, const rl_node *node) {
-    for (uint64_t place = rl_hash_bytes(0, node, sizeof *node);; place++) {
-        int *entry = &program->known[place & (uint64_t)(program->known_size - 1)];
-        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): constants are equal by bits. */
-        if (*entry < 0 || !memcmp(&program->nodes[*entry], node, sizeof *node))
-            return entry;
-    }
+typedef struct node_key {
+    const rl_node *nodes, *wanted;
+} node_key;
+
+static bool is_node(const void *key, uint32_t entry) {
+    const node_key *k = key;
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): constants are equal by bits. */
+    return !memcmp(&k->nodes[entry], k->wanted, sizeof *k->wanted);
 }
 
+/* By hash consing. */
 int rl_add_node(rl_program *program, rl_node node) {
-    if (2 * program->count >= program->known_size) {
-        const int size = (int)rl_max(4 * program->known_size, 64);
-        program->known = memset(RL_TAKE(program->arena, int, size), -1, size * sizeof(int));
-        program->known_size = size;
-        for (int i = 0; i < program->count; i++)
-            *place_of(program, &program->nodes[i]) = i;
+    const rl_hash_table old = program->known;
+    if (2 * (uint64_t)program->count >= old.mask) {
+        const int64_t slots = rl_max(4 * (int64_t)(old.mask + 1), 64);
+        program->known = (rl_hash_table){RL_TAKE(program->arena, uint64_t, slots), slots - 1};
+        rl_rehash(&program->known, old.slots, old.slots ? (int64_t)old.mask + 1 : 0);
     }
     const int64_t used = node.op == RL_OP_CONSTANT ? rl_lane_bytes(node.lane) : 0;
     memset((char *)&node.constant + used, 0, sizeof node.constant - (size_t)used);
-    int *entry = place_of(program, &node);
-    if (*entry < 0) {
+    const uint64_t hash = rl_hash_bytes(0, &node, sizeof node);
+    uint64_t *slot = rl_find_slot(&program->known, hash, is_node, &(node_key){program->nodes, &node});
+    if (!*slot) {
         RL_APPEND(program->arena, program->nodes, program->count, node);
-        *entry = program->count - 1;
+        rl_fill_slot(slot, hash, (uint32_t)program->count - 1);
     }
-    return *entry;
+    return (int)rl_entry_in(slot);
 }
 
 void rl_start_program(rl_program *program, rl_arena *arena) {

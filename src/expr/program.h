@@ -5,6 +5,7 @@
 #define RL_EXPR_PROGRAM_H
 
 #include "expr/syntax.h"
+#include "base/hash_table.h"
 
 typedef enum rl_lane {
     RL_LANE_BOOL, /* A byte that is 0 or 1. */
@@ -76,7 +77,7 @@ typedef struct rl_program {
     rl_arena *arena;
     rl_node *nodes;
     int count;
-    int *known, known_size; /* An open hash table of the nodes; -1 where it is empty. */
+    rl_hash_table known; /* Of the nodes. */
 } rl_program;
 
 /* These give up if memory runs out. They return a node that computes the same if there is one, and
@@ -115,7 +116,7 @@ typedef void rl_loop(void *result, const void *a, const void *b, const void *c, 
 typedef struct rl_loops {
     rl_loop *apply[RL_OPS][RL_LANES];     /* By the lane of the arguments. */
     rl_loop *convert[RL_LANES][RL_LANES]; /* From, and to. */
-    rl_loop *widen[RIDGE_F64 + 1];        /* Stored numbers that are narrower than their lane. */
+    rl_loop *widen[RL_TYPE_TAGS];        /* Stored numbers that are narrower than their lane. */
     /* Sums and differences: a * b with c, a with c * d, and a * b with c * d. Each product is
      * rounded. */
     rl_loop *fused[RL_LANES][2][3];

@@ -468,7 +468,7 @@ rl_value rl_apply_to_plain(rl_program *program, const rl_term *term, rl_value *a
 
 rl_value rl_operate(rl_program *program, rl_verb verb, rl_value a, rl_value b) {
     static const rl_term number = {.span = {""}};
-    const rl_term term = {verb, .count = 2, {&number, &number}, .span = number.span};
+    const rl_term term = {verb, .count = 2, {&number, &number, &number}, .span = number.span};
     return rl_apply_to_plain(program, &term, (rl_value[]){a, b});
 }
 

@@ -1,8 +1,6 @@
 /* Starting the card, entering it and waiting for it. */
 #include "gpu/gpu.h"
 
-extern const rl_module rl_module_copy;
-
 bool rl_gpu_is_built(void) {
     return rl_module_copy.fatbin;
 }

@@ -3,13 +3,21 @@
 #define RL_GPU_GPU_H
 
 #include "gpu/driver.h"
+#include "gpu/modules.h"
 
 /* The fatbin of one .cu file, embedded by ridge_add_gpu_module. NULL in a build without CUDA. */
 typedef struct rl_module {
     const void *fatbin;
+    int index;
 } rl_module;
 
-enum { RL_MAX_MODULES = 16, RL_FUNCTION_CACHE = 16, RL_KERNEL_NAME_BYTES = 40 };
+/* The build lists them, one for each .cu file. */
+#define RL_DECLARE_MODULE(name) extern const rl_module rl_module_##name;
+#define RL_MODULE_INDEX(name) RL_MODULE_##name,
+RL_GPU_MODULES(RL_DECLARE_MODULE)
+enum { RL_GPU_MODULES(RL_MODULE_INDEX) RL_MODULE_COUNT };
+
+enum { RL_FUNCTION_CACHE = 16, RL_KERNEL_NAME_BYTES = 40 };
 
 enum { RL_COMPILED_KERNELS = 64 };
 
@@ -36,10 +44,7 @@ typedef struct rl_gpu {
     void *capture;
     struct rl_shared *shared; /* What graphs own too. */
     bool has_unwanted;
-    struct {
-        const rl_module *source;
-        void *handle;
-    } modules[RL_MAX_MODULES];
+    void *modules[RL_MODULE_COUNT]; /* NULL until it is loaded. */
     struct {
         char name[RL_KERNEL_NAME_BYTES];
         void *handle;

@@ -1,7 +1,6 @@
 /* Loading embedded modules, and launching their kernels. */
 #include "gpu/gpu.h"
 
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,19 +25,11 @@ static ridge_status loading_status(ridge_context *context, const char *call, int
 }
 
 static ridge_status load_module(ridge_context *context, const rl_module *module, void **handle) {
-    rl_gpu *gpu = context->gpu;
-    int slot = 0;
-    while (gpu->modules[slot].source && gpu->modules[slot].source != module) {
-        slot++;
-        assert(slot < RL_MAX_MODULES);
-    }
-    if (!gpu->modules[slot].source) {
-        RL_TRY(
-            loading_status(context, "cuModuleLoadData",
-                           rl_cuda.cuModuleLoadData(&gpu->modules[slot].handle, module->fatbin)));
-        gpu->modules[slot].source = module;
-    }
-    *handle = gpu->modules[slot].handle;
+    void **loaded = &context->gpu->modules[module->index];
+    *handle = *loaded;
+    if (!*handle)
+        RL_TRY(loading_status(context, "cuModuleLoadData", rl_cuda.cuModuleLoadData(handle, module->fatbin)));
+    *loaded = *handle;
     return RIDGE_OK;
 }
 
@@ -63,8 +54,9 @@ ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, co
 }
 
 void rl_gpu_unload_modules(ridge_context *context) {
-    for (int slot = 0; slot < RL_MAX_MODULES && context->gpu->modules[slot].source; slot++)
-        rl_gpu_release(context, RL_MODULE, context->gpu->modules[slot].handle);
+    for (int i = 0; i < RL_MODULE_COUNT; i++)
+        if (context->gpu->modules[i])
+            rl_gpu_release(context, RL_MODULE, context->gpu->modules[i]);
     for (int i = 0; i < RL_COMPILED_KERNELS; i++)
         if (context->gpu->compiled[i].module)
             rl_gpu_release(context, RL_MODULE, context->gpu->compiled[i].module);

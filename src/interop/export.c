@@ -33,9 +33,9 @@ static void describe_column(exporting *e, const ridge_column *column, bool is_bi
     if (rl_is_opaque(type) || (rl_is_category(type) && !type->categories))
         rl_refuse_arrow(&e->arena, column->name, "holds only handles to its values; leave it out");
     struct ArrowSchema model = {rl_arrow_format_of(&e->arena, column, is_binary), column->name,
-                                .flags = RL_ARROW_NULLABLE};
+                                .flags = ARROW_FLAG_NULLABLE};
     if (rl_is_category(type)) {
-        model.flags |= RL_ARROW_ORDERED;
+        model.flags |= ARROW_FLAG_DICTIONARY_ORDERED;
         model.dictionary = &model;
     }
     rl_start_arrow_schema(&e->arena, &model, field);
@@ -57,7 +57,7 @@ static void describe_like(exporting *e, const ridge_column *column, const struct
     const rl_arrow_type type = rl_parse_arrow_format(child->format);
     struct ArrowSchema model = *child;
     model.name = column->name;
-    model.flags |= RL_ARROW_NULLABLE;
+    model.flags |= ARROW_FLAG_NULLABLE;
     if (type.layout == RL_ARROW_BINARY_VIEW ||
         (type.layout == RL_ARROW_BINARY && !rl_is_arrow_extension(child)))
         model.format = type.is_binary ? "Z" : "U";
@@ -82,8 +82,8 @@ static void describe_table(void *argument) {
         } else {
             const struct ArrowSchema *child = origin->schema->children[origin->children[i]];
             describe_like(e, column, child, field);
-            if (!column->nulls && !(child->flags & RL_ARROW_NULLABLE) && !child->dictionary)
-                field->flags &= ~RL_ARROW_NULLABLE;
+            if (!column->nulls && !(child->flags & ARROW_FLAG_NULLABLE) && !child->dictionary)
+                field->flags &= ~ARROW_FLAG_NULLABLE;
         }
     }
 }

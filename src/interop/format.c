@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 /* The format of each ridge_type, and of the units from seconds to nanoseconds. */
-static const char numbers[] = " CcSsIiLlfg", units[] = "smun";
+static const char numbers[RL_TYPE_TAGS] = {[RIDGE_U8] = 'C', [RIDGE_I8] = 'c', [RIDGE_U16] = 'S', [RIDGE_I16] = 's', [RIDGE_U32] = 'I', [RIDGE_I32] = 'i', [RIDGE_U64] = 'L', [RIDGE_I64] = 'l', [RIDGE_F32] = 'f', [RIDGE_F64] = 'g'};
+static const char units[] = "smun";
 
 static rl_arrow_type number(ridge_type type) {
     return (rl_arrow_type){RL_ARROW_FIXED, ridge_type_size(type), .type = type};
@@ -63,7 +64,7 @@ static rl_arrow_type parse(const char *format) {
                   {"+us:", RL_ARROW_SPARSE_UNION}, {"+ud:", RL_ARROW_DENSE_UNION},
                   {"+r", RL_ARROW_RUN_END}};
     const bool is_letter = format[0] && !format[1], is_binary = strpbrk(format, "zZ");
-    const char *found = is_letter ? strchr(numbers + 1, format[0]) : NULL;
+    const char *found = is_letter ? memchr(numbers, format[0], sizeof numbers) : NULL;
     if (found)
         return number((ridge_type)(found - numbers));
     if (!strcmp(format, "n"))

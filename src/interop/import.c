@@ -181,7 +181,7 @@ static ridge_column import_column(const importing *im, const struct ArrowSchema 
     const int64_t count = rows ? array->dictionary->length : 0;
     const ridge_column values =
         import_column(im, field->dictionary, rows ? array->dictionary : NULL, 0, count);
-    if (field->flags & RL_ARROW_ORDERED)
+    if (field->flags & ARROW_FLAG_DICTIONARY_ORDERED)
         return as_categories(im, column, values, count, rows);
     ridge_column result = decoded(im, &column, &values, count, rows);
     if (rl_is_opaque(values.logical))

@@ -126,7 +126,7 @@ static void take_dictionary(const taking *t) {
         }
         if (!shift || !is_valid(t, &c))
             continue;
-        if (t->field->flags & RL_ARROW_ORDERED)
+        if (t->field->flags & ARROW_FLAG_DICTIONARY_ORDERED)
             rl_refuse_arrow(t->arena, t->name,
                             "has ordered dictionaries that differ between batches");
         int64_t index = 0;

@@ -1,4 +1,6 @@
 // Decimal conversion. C has no parser or printer that is exact, fast and free of the locale.
+#include "base/dtype.h"
+
 extern "C" {
 #include "io/io.h"
 }
@@ -66,8 +68,10 @@ int rio_parse_float(const char *text, size_t length, float *value) {
 }
 
 char *rio_print_number(char *text, ridge_type type, const void *value) {
-    static constexpr decltype(&print<float>) printers[] = {
-        print<uint8_t>, print<int8_t>,   print<uint16_t>, print<int16_t>, print<uint32_t>,
-        print<int32_t>, print<uint64_t>, print<int64_t>,  print<float>,   print<double>};
-    return printers[type - RIDGE_U8](text, value);
+#define PRINT(name, T, tag)                                                                        \
+    case tag:                                                                                      \
+        return print<T>(text, value);
+    switch (type) { RL_ALL_TYPES(PRINT) }
+#undef PRINT
+    return text;
 }

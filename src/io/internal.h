@@ -4,6 +4,7 @@
 
 #include "io/io.h"
 #include "os/memory.h"
+#include "base/dtype.h"
 
 #include <inttypes.h>
 

@@ -11,8 +11,6 @@
 #include <string.h>
 
 RL_VARIANTS(rl_roof_kernels, rl_roofs);
-extern const rl_module rl_module_roofs;
-
 static const int64_t buffer_bytes = RL_ROOF_BUFFER_BYTES / 2, task_bytes = 2 * RL_MIB;
 enum { RUNS = 5, FMA_ROUNDS = 50000, FMA_TASKS_PER_THREAD = 64, LAUNCHES_PER_RUN = 4 };
 

@@ -3,6 +3,7 @@
 #define RL_WINDOW_IMAGE_H
 
 #include "core/border.h"
+#include "base/dtype.h"
 
 /* The axes of every image job. */
 enum { RL_BATCH, RL_CHANNEL, RL_ROW, RL_COLUMN, RL_IMAGE_AXES };

@@ -88,8 +88,9 @@ bench_workload bench_default(const cli_session *session, const bench_operation *
         const int64_t side = llround(fmax(sqrt((double)elements), (double)operation->least_length));
         work.shape = (bench_shape){2, {side, side}};
     }
-    while (strstr(operation->types, ridge_type_name(work.type)) != operation->types)
-        work.type++;
+    char first_type[8];
+    snprintf(first_type, sizeof first_type, "%.*s", (int)strcspn(operation->types, "|"), operation->types);
+    work.type = rl_type_named(first_type);
     return work;
 }
 

@@ -45,6 +45,6 @@ bool rio_write_market(rio_place place, FILE *file, const ridge_array *array, boo
     (void)has_alpha;
     const ridge_array matrix = as_matrix(array);
     fprintf(file, "%%%%MatrixMarket matrix array %s general\n%" PRId64 " %" PRId64 "\n",
-            matrix.type < RIDGE_F32 ? "integer" : "real", matrix.shape[0], matrix.shape[1]);
+            rl_is_integer(matrix.type) ? "integer" : "real", matrix.shape[0], matrix.shape[1]);
     return write_elements(place, file, array, 0, '\n');
 }

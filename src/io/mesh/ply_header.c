@@ -41,8 +41,8 @@ static bool parse_type(const rio_mesh *mesh, rio_span word, ridge_type *type) {
         [RIDGE_U64] = {"uint64", "uint64"}, [RIDGE_I64] = {"int64", "int64"},
         [RIDGE_F32] = {"float", "float32"}, [RIDGE_F64] = {"double", "float64"},
     };
-    for (*type = RIDGE_U8; *type <= RIDGE_F64; ++*type)
-        if (rio_word_is(word, names[*type][0]) || rio_word_is(word, names[*type][1]))
+    for (*type = 0; *type < RIO_COUNT(names); ++*type)
+        if (names[*type][0] && (rio_word_is(word, names[*type][0]) || rio_word_is(word, names[*type][1])))
             return true;
     return rio_refuse_word(mesh, word, "a type such as float or int");
 }

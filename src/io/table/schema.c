@@ -80,17 +80,20 @@ static bool parse_time_type(rio_span text, rio_field *field) {
                          parse_time_details((rio_span){bracket + 1, text.end - 1}, &field->time)));
 }
 
+/* Ours, or NumPy's. */
+static bool is_name_of(rio_span text, ridge_type type) {
+    RIO_TRY(ridge_type_name(type));
+    char long_name[16];
+    snprintf(long_name, sizeof long_name, "%s%d", !rl_is_integer(type) ? "float" : rl_is_signed_integer(type) ? "int" : "uint", 8 * rl_size_of(type));
+    return rio_word_is(text, ridge_type_name(type)) || rio_word_is(text, long_name);
+}
+
 static bool parse_type(rio_span text, rio_field *field) {
     if (parse_time_type(text, field))
         return true;
-    static const char *const long_names[] = {"uint8", "int8",   "uint16", "int16",   "uint32",
-                                             "int32", "uint64", "int64",  "float32", "float64"};
-    for (ridge_type type = RIDGE_U8; type <= RIDGE_F64; type++)
-        if (rio_word_is(text, ridge_type_name(type)) ||
-            rio_word_is(text, long_names[type - RIDGE_U8]) ||
-            (type == RIDGE_I32 && rio_word_is(text, "int")) ||
-            (type == RIDGE_F32 && rio_word_is(text, "float")) ||
-            (type == RIDGE_F64 && rio_word_is(text, "double"))) {
+    static const char *const aliases[RL_TYPE_TAGS] = {[RIDGE_I32] = "int", [RIDGE_F32] = "float", [RIDGE_F64] = "double"};
+    for (ridge_type type = 0; (int)type < RL_TYPE_TAGS; type++)
+        if (is_name_of(text, type) || (aliases[type] && rio_word_is(text, aliases[type]))) {
             *field = (rio_field){.type = type, .size = ridge_type_size(type)};
             return true;
         }

@@ -153,7 +153,7 @@ template <typename T> struct Cell {
     /* Transforms the sums back, stores them unless they are `absolute`, and says if all pass. */
     __device__ bool finish(T error, bool absolute) {
         const T least = error * (T)p.fft.least_per_error;
-        const T most_fraction = absolute || p.out.type >= RIDGE_F32 ? 0 : (T)0.499 - error;
+        const T most_fraction = absolute || !rl_is_integer(p.out.type) ? 0 : (T)0.499 - error;
         const int top = warp - (p.fft.block_rows - 1);
         unsigned rows = 0;
 #pragma unroll

@@ -235,7 +235,7 @@ static void attempt(tile_state t, unsigned *doubts) {
                       t.plan->streams_output);
     for (int band = 0; band < MOST_BANDS; band++)
         doubts[band] = (1U << rl_ceil_div(t.strip.columns, RL_FFT_COLUMNS)) - 1;
-    const unsigned left = test_cells(&t, values, t.out.type < RIDGE_F32, 0, doubts);
+    const unsigned left = test_cells(&t, values, rl_is_integer(t.out.type), 0, doubts);
     if (!left || !t.has_signs)
         return;
     const int first = __builtin_ctz(left), end = 32 - __builtin_clz(left);

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-extern const rl_module rl_module_conv, rl_module_conv_separable, rl_module_conv_fft;
-
 enum { MOST_SHARED_BYTES = 48 * 1024, MOST_GRID_ROWS = 65535 };
 
 static const double most_direct_flops = 2e11;

@@ -10,8 +10,6 @@
 #include <math.h>
 #include <stdio.h>
 
-extern const rl_module rl_module_roofs;
-
 enum { MOST_RUNS = 31, LEAST_RUNS = 3 };
 static const double seconds_per_figure = 0.05;
 static const int64_t link_bytes = 64 * RL_MIB;

@@ -3,8 +3,6 @@
 
 #include "ops/matvec/product.h"
 
-extern const rl_module rl_module_matvec, rl_module_whole;
-
 enum {
     WARP = 32,
     MOST_GRID_ROWS = 65535,

@@ -2,8 +2,6 @@
 #include "ops/matvec/launch.h"
 #include "ops/matvec/product.h"
 
-extern const rl_module rl_module_narrow;
-
 /* Looking the types up costs more than reading a small element, unless it is the only one. */
 static int64_t most_few(const rl_product *product) {
     const ridge_type type = product->matrix.type;

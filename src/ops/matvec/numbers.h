@@ -7,33 +7,9 @@
 #define RL_OPS_MATVEC_NUMBERS_H
 
 #include "exec/fault.h"
+#include "base/dtype.h"
 
 #include <string.h>
-
-/* X(name, C type, tag) */
-#define RL_INTEGER_TYPES(X)                                                                        \
-    X(u8, uint8_t, RIDGE_U8)                                                                       \
-    X(i8, int8_t, RIDGE_I8)                                                                        \
-    X(u16, uint16_t, RIDGE_U16)                                                                    \
-    X(i16, int16_t, RIDGE_I16)                                                                     \
-    X(u32, uint32_t, RIDGE_U32)                                                                    \
-    X(i32, int32_t, RIDGE_I32)                                                                     \
-    X(u64, uint64_t, RIDGE_U64)                                                                    \
-    X(i64, int64_t, RIDGE_I64)
-#define RL_ALL_TYPES(X) RL_INTEGER_TYPES(X) X(f32, float, RIDGE_F32) X(f64, double, RIDGE_F64)
-
-RL_INLINE bool rl_is_integer(ridge_type type) {
-    return type < RIDGE_F32;
-}
-
-/* ridge_type_size, for where it must fold to a constant or run on the GPU. */
-RL_INLINE int rl_size_of(ridge_type type) {
-    return type == RIDGE_F32 ? 4 : type == RIDGE_F64 ? 8 : 1 << (type - RIDGE_U8) / 2;
-}
-
-RL_INLINE bool rl_is_signed_integer(ridge_type type) {
-    return type == RIDGE_I8 || type == RIDGE_I16 || type == RIDGE_I32 || type == RIDGE_I64;
-}
 
 /* Only host arrays can be misaligned. */
 #ifdef __CUDA_ARCH__

@@ -4,8 +4,6 @@
 
 RL_VARIANTS(rl_volume_cpu, rl_volume_kernels);
 
-extern const rl_module rl_module_volume;
-
 enum { TETRAHEDRON_FLOPS = 24, SURFACE_FLOPS = 102 };
 
 /* Below this an output is likely to be read again from the cache. */

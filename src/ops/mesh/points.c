@@ -24,25 +24,33 @@ void rl_free_topology(rl_topology *topology) {
     rl_topology_release(topology, 0);
 }
 
-ridge_status rl_topology_table(rl_topology *topology, int64_t entries, uint32_t **table,
-                               uint64_t *mask) {
+ridge_status rl_topology_table(rl_topology *topology, int64_t entries, rl_hash_table *table) {
     int64_t slots = 2;
     while (slots <= entries + entries / 4)
         slots *= 2;
-    RL_TOPOLOGY_ALLOC(topology, *table, slots);
-    RL_TRY(rl_fill_bytes(topology->team, *table, 0xff, slots * (int64_t)sizeof **table));
-    *mask = (uint64_t)slots - 1;
-    return RIDGE_OK;
+    RL_TOPOLOGY_ALLOC(topology, table->slots, slots);
+    table->mask = (uint64_t)slots - 1;
+    return rl_fill_bytes(topology->team, table->slots, 0, slots * (int64_t)sizeof *table->slots);
 }
 
-static uint32_t find_or_add(rl_topology *topology, uint32_t *table, uint64_t mask, uint64_t slot,
+typedef struct point_key {
+    const rl_topology *topology;
+    const double *point;
+} point_key;
+
+static bool is_point(const void *key, uint32_t entry) {
+    const point_key *k = key;
+    return rl_same_point(k->topology->points[entry], k->point);
+}
+
+static uint32_t find_or_add(rl_topology *topology, const rl_hash_table *table, uint64_t hash,
                             const double point[3]) {
-    for (; table[slot] != RL_NONE; slot = (slot + 1) & mask) {
-        if (rl_same_point(topology->points[table[slot]], point))
-            return table[slot];
+    uint64_t *slot = rl_find_slot(table, hash, is_point, &(point_key){topology, point});
+    if (!*slot) {
+        memcpy(topology->points[topology->point_count], point, sizeof *topology->points);
+        rl_fill_slot(slot, hash, topology->point_count++);
     }
-    memcpy(topology->points[topology->point_count], point, sizeof *topology->points);
-    return table[slot] = topology->point_count++;
+    return rl_entry_in(slot);
 }
 
 static ridge_status load_corner(ridge_context *context, const rl_mesh_source *source,
@@ -61,24 +69,23 @@ enum { BATCH = 64 };
 
 static ridge_status find_points(rl_topology *topology, const rl_mesh_source *source) {
     const int64_t count = 3 * source->rows;
-    uint32_t *table;
-    uint64_t mask;
+    rl_hash_table table;
     RL_TOPOLOGY_ALLOC(topology, topology->corners, count);
     RL_TOPOLOGY_ALLOC(topology, topology->points, count);
     const int kept = topology->block_count;
-    RL_TRY(rl_topology_table(topology, count, &table, &mask));
+    RL_TRY(rl_topology_table(topology, count, &table));
     for (int64_t first = 0; first < count; first += BATCH) {
         RL_TRY(rl_poll_at(topology->team, first + BATCH - 1));
         const int64_t batch = rl_min(BATCH, count - first);
         double points[BATCH][3];
-        uint64_t slots[BATCH];
+        uint64_t hashes[BATCH];
         for (int64_t i = 0; i < batch; i++) {
             RL_TRY(load_corner(topology->team->context, source, first + i, points[i]));
-            slots[i] = rl_hash_point(points[i]) & mask;
-            __builtin_prefetch(&table[slots[i]]);
+            hashes[i] = rl_hash_point(points[i]);
+            __builtin_prefetch(rl_first_slot(&table, hashes[i]));
         }
         for (int64_t i = 0; i < batch; i++)
-            topology->corners[first + i] = find_or_add(topology, table, mask, slots[i], points[i]);
+            topology->corners[first + i] = find_or_add(topology, &table, hashes[i], points[i]);
     }
     rl_topology_release(topology, kept);
     return RIDGE_OK;

@@ -4,6 +4,7 @@
 #define RL_OPS_MESH_TOPOLOGY_H
 
 #include "ops/mesh/solid.h"
+#include "base/hash_table.h"
 
 enum { RL_TOPOLOGY_BLOCKS = 20 };
 
@@ -31,9 +32,8 @@ void rl_topology_release(rl_topology *topology, int block_count);
 #define RL_TOPOLOGY_ALLOC(topology, pointer, count)                                                \
     RL_TRY(rl_topology_alloc(topology, (int64_t)(count) * (int64_t)sizeof *(pointer), &(pointer)))
 
-/* A power of two of slots, all RL_NONE, with room for `entries`. */
-ridge_status rl_topology_table(rl_topology *topology, int64_t entries, uint32_t **table,
-                               uint64_t *mask);
+/* An empty one for so many entries. */
+ridge_status rl_topology_table(rl_topology *topology, int64_t entries, rl_hash_table *table);
 
 /* Views the topology as an indexed mesh, and makes its sums on the CPU. */
 ridge_status rl_sum_topology(rl_topology *topology, rl_mesh_source *source, rl_surface *surface);

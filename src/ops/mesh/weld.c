@@ -7,8 +7,8 @@
 typedef struct grid {
     const rl_topology *topology;
     double tolerance;
-    uint32_t *heads, *next;
-    uint64_t mask;
+    rl_hash_table cells; /* Each cell's latest point. */
+    uint32_t *next;
 } grid;
 
 static double cell_of(const grid *g, double coordinate) {
@@ -22,7 +22,7 @@ typedef struct nearest {
 } nearest;
 
 static void search_cell(const grid *g, const double cell[3], const double point[3], nearest *best) {
-    for (uint32_t i = g->heads[rl_hash_point(cell) & g->mask]; i != RL_NONE; i = g->next[i]) {
+    for (uint32_t i = rl_entry_in(rl_find_slot(&g->cells, rl_hash_point(cell), NULL, NULL)); i != RL_NONE; i = g->next[i]) {
         double apart[3];
         for (int axis = 0; axis < 3; axis++)
             apart[axis] = (g->topology->points[i][axis] - point[axis]) / g->tolerance;
@@ -54,7 +54,7 @@ ridge_status rl_weld(rl_topology *topology, double tolerance, const bool *may_mo
     const int kept = topology->block_count;
     grid g = {.topology = topology, .tolerance = tolerance};
     uint32_t *targets;
-    RL_TRY(rl_topology_table(topology, topology->point_count, &g.heads, &g.mask));
+    RL_TRY(rl_topology_table(topology, topology->point_count, &g.cells));
     RL_TOPOLOGY_ALLOC(topology, g.next, topology->point_count);
     RL_TOPOLOGY_ALLOC(topology, targets, topology->point_count);
     for (uint32_t i = 0; i < topology->point_count; i++) {
@@ -66,9 +66,10 @@ ridge_status rl_weld(rl_topology *topology, double tolerance, const bool *may_mo
             continue;
         }
         const double cell[] = {cell_of(&g, point[0]), cell_of(&g, point[1]), cell_of(&g, point[2])};
-        uint32_t *head = &g.heads[rl_hash_point(cell) & g.mask];
-        g.next[i] = *head;
-        *head = targets[i] = i;
+        const uint64_t hash = rl_hash_point(cell);
+        uint64_t *slot = rl_find_slot(&g.cells, hash, NULL, NULL);
+        g.next[i] = rl_entry_in(slot);
+        rl_fill_slot(slot, hash, targets[i] = i);
     }
     for (uint32_t corner = 0; corner < 3 * topology->triangles; corner++) {
         RL_TRY(rl_poll_at(topology->team, corner));

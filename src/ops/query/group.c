@@ -1,4 +1,4 @@
-/* GROUP BY, in an open hash table. */
+/* GROUP BY, by hash aggregation. */
 #include "base/hash.h"
 #include "ops/query/query.h"
 
@@ -6,28 +6,21 @@
 
 enum { LEAST_ROOM = 64 };
 
-/* There are twice as many as there is room for groups. */
-typedef struct rl_bucket {
-    uint64_t hash;
-    int64_t group; /* From 1; 0 where it is empty. */
-} rl_bucket;
+static const int64_t most_groups = (int64_t)1 << 31;
 
-/* Fills a new block, which has the buckets and then the totals. */
-static ridge_status rehash(const rl_groups *groups, rl_bucket *buckets, int64_t room) {
+/* Fills a new block, which has the slots and then the totals. */
+static ridge_status rehash(const rl_groups *groups, const rl_hash_table *table, int64_t room) {
     ridge_context *context = groups->keys.arena.context;
     const int64_t group_bytes = groups->reduction_count * (int64_t)sizeof(rl_total);
-    char *totals = (char *)(buckets + 2 * room);
-    RL_TRY(rl_copy_polling(context, buckets, NULL, 2 * room * (int64_t)sizeof *buckets));
+    char *totals = (char *)(table->slots + 2 * room);
+    RL_TRY(rl_copy_polling(context, table->slots, NULL, 2 * room * (int64_t)sizeof *table->slots));
     RL_TRY(rl_copy_polling(context, totals, groups->totals, groups->room * group_bytes));
     RL_TRY(rl_copy_polling(context, totals + groups->room * group_bytes, NULL,
                            (room - groups->room) * group_bytes));
-    for (int64_t i = 0; i < 2 * groups->room; i++) {
-        RL_TRY(rl_poll_at(context, i, RL_ROWS_PER_POLL));
-        uint64_t place = groups->buckets[i].hash;
-        while (groups->buckets[i].group && buckets[place & (2 * room - 1)].group)
-            place++;
-        if (groups->buckets[i].group)
-            buckets[place & (2 * room - 1)] = groups->buckets[i];
+    for (int64_t done = 0; done < 2 * groups->room; done += RL_ROWS_PER_POLL) {
+        if (done)
+            RL_TRY(rl_poll(context, 1));
+        rl_rehash(table, groups->table.slots + done, rl_min(RL_ROWS_PER_POLL, 2 * groups->room - done));
     }
     return RIDGE_OK;
 }
@@ -36,13 +29,16 @@ static ridge_status grow(rl_groups *groups) {
     ridge_context *context = groups->keys.arena.context;
     const int64_t room = rl_max(2 * groups->room, LEAST_ROOM);
     const int64_t group_bytes = groups->reduction_count * (int64_t)sizeof(rl_total);
+    if (room > most_groups)
+        return RL_FAIL(context, RIDGE_ERROR_MEMORY, "there are too many groups; the limit is 2^31");
     void *block;
-    RL_TRY(rl_host_alloc(context, room * (group_bytes + 2 * (int64_t)sizeof(rl_bucket)), &block));
-    const ridge_status status = rehash(groups, block, room);
-    rl_host_free(context, status ? block : groups->buckets);
+    RL_TRY(rl_host_alloc(context, room * (group_bytes + 2 * (int64_t)sizeof(uint64_t)), &block));
+    const rl_hash_table table = {block, 2 * room - 1};
+    const ridge_status status = rehash(groups, &table, room);
+    rl_host_free(context, status ? block : groups->table.slots);
     RL_TRY(status);
-    groups->buckets = block;
-    groups->totals = (rl_total *)(groups->buckets + 2 * room);
+    groups->table = table;
+    groups->totals = (rl_total *)(table.slots + 2 * room);
     groups->room = room;
     return RIDGE_OK;
 }
@@ -62,7 +58,7 @@ ridge_status rl_start_groups(rl_groups *groups, const ridge_column *columns, int
 }
 
 void rl_clear_groups(rl_groups *groups) {
-    rl_host_free(groups->keys.arena.context, groups->buckets);
+    rl_host_free(groups->keys.arena.context, groups->table.slots);
     rl_clear_rows(&groups->keys);
     *groups = (rl_groups){.keys = groups->keys};
 }
@@ -78,7 +74,14 @@ static uint64_t hash_cell(uint64_t hash, const rl_cell *cell) {
     return rl_hash_bytes(hash, &real, sizeof real);
 }
 
-static bool has_keys(const rl_rows *keys, int64_t group, const rl_cell *cells) {
+typedef struct group_key {
+    const rl_rows *keys;
+    const rl_cell *cells;
+} group_key;
+
+static bool has_keys(const void *wanted, uint32_t group) {
+    const rl_rows *keys = ((const group_key *)wanted)->keys;
+    const rl_cell *cells = ((const group_key *)wanted)->cells;
     for (int64_t i = 0; i < keys->column_count; i++) {
         const rl_cell key = rl_read_cell(&keys->columns[i], group);
         if (key.is_null != cells[i].is_null || (!key.is_null && rl_order_cells(&key, &cells[i])))
@@ -97,17 +100,12 @@ static ridge_status find_group(rl_groups *groups, const ridge_table *table, int6
         cells[i] = rl_read_cell(&table->columns[i], row);
         hash = hash_cell(hash, &cells[i]);
     }
-    for (uint64_t place = hash;; place++) {
-        rl_bucket *bucket = &groups->buckets[place & (2 * groups->room - 1)];
-        if (!bucket->group) {
-            *group = keys->count;
-            *bucket = (rl_bucket){hash, *group + 1};
-            return rl_append_rows(keys, table->columns, row, 1);
-        }
-        *group = bucket->group - 1;
-        if (bucket->hash == hash && has_keys(keys, *group, cells))
-            return RIDGE_OK;
-    }
+    uint64_t *slot = rl_find_slot(&groups->table, hash, has_keys, &(group_key){keys, cells});
+    *group = *slot ? rl_entry_in(slot) : keys->count;
+    if (*slot)
+        return RIDGE_OK;
+    rl_fill_slot(slot, hash, (uint32_t)*group);
+    return rl_append_rows(keys, table->columns, row, 1);
 }
 
 static bool improves(rl_reduction reduction, const rl_cell *cell, const rl_total *total) {

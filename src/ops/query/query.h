@@ -52,7 +52,7 @@ typedef struct rl_groups {
     ridge_column *arguments; /* Their names and types. */
     int reduction_count;
     rl_total *totals; /* For each group, each reduction's. */
-    struct rl_bucket *buckets;
+    rl_hash_table table; /* With twice as many slots as there is room for groups. */
     int64_t room;
 } rl_groups;
 

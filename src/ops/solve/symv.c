@@ -2,8 +2,6 @@
  * there gives a partial sum for each of its rows and, as its own mirror image, for each column. */
 #include "ops/solve/solve.h"
 
-extern const rl_module rl_module_symv;
-
 enum { MATRIX, STATE, PARTIALS };
 
 /* A smaller one has too few squares to fill a card. */

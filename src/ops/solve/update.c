@@ -3,8 +3,6 @@
  * which also adds up the product's partial sums. */
 #include "ops/solve/solve.h"
 
-extern const rl_module rl_module_solve;
-
 enum { CHAINS = 8 };
 
 static double weighted_dot(const double *a, const double *b, const double *weights, int64_t count) {

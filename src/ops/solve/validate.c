@@ -4,8 +4,6 @@
 #include <float.h>
 #include <inttypes.h>
 
-extern const rl_module rl_module_solve;
-
 enum { MATRIX, TRANSPOSE, ROOTS };
 enum { CPU_SIDE = 64, CPU_PITCH = CPU_SIDE + 8 };
 

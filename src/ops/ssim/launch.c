@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-extern const rl_module rl_module_ssim;
-
 enum { MOST_GRID_ROWS = 65535, CPU_BAND_ROWS = 16 };
 
 #define TUNED_NAME(size, type, T) [size][sizeof(T) == 8] = "ssim_" #size "_" #type,

@@ -2,8 +2,6 @@
 #include "ops/ssim/launch.h"
 #include "ops/ssim/ssim.h"
 
-extern const rl_module rl_module_ssim;
-
 enum { BLOCKS, PLANES };
 
 static int64_t blocks_in(const ridge_array *sums) {

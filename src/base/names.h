@@ -1,0 +1,49 @@
+/* What users call types and borders. */
+#ifndef RL_BASE_NAMES_H
+#define RL_BASE_NAMES_H
+
+#include "base/dtype.h"
+#include "os/compat.h"
+
+/* The one table of borders, with a macro for those of every window, of convolution, and of SSIM. */
+#define RL_BORDERS(ANY, CONV, SSIM)                                                                \
+    SSIM(valid, RIDGE_BORDER_VALID)                                                                \
+    ANY(zero, RIDGE_BORDER_ZERO)                                                                   \
+    CONV(constant, RIDGE_BORDER_CONSTANT)                                                          \
+    ANY(replicate, RIDGE_BORDER_REPLICATE)                                                         \
+    ANY(symmetric, RIDGE_BORDER_SYMMETRIC)                                                         \
+    ANY(mirror, RIDGE_BORDER_MIRROR)                                                               \
+    ANY(wrap, RIDGE_BORDER_WRAP)
+#define RL_NO_BORDER(name, tag)
+#define RL_CONV_BORDERS(X) RL_BORDERS(X, X, RL_NO_BORDER)
+#define RL_SSIM_BORDERS(X) RL_BORDERS(X, RL_NO_BORDER, X)
+
+/* For a table of names that tags index. */
+#define RL_BORDER_NAME(name, tag) [tag] = #name,
+
+/* The names in a table of borders or types, as in "u8|i8|u16". */
+#define RL_BAR_AND_NAME(name, ...) "|" #name
+#define RL_CHOICES(table) (&table(RL_BAR_AND_NAME)[1])
+
+static inline const char *rl_border_name(ridge_border border) {
+    static const char *const names[] = {RL_BORDERS(RL_BORDER_NAME, RL_BORDER_NAME, RL_BORDER_NAME)};
+    return (int)border < RL_COUNT(names) ? names[border] : NULL;
+}
+
+/* These take any letter case, and give 0 for an unknown name. */
+
+static inline ridge_type rl_type_named(const char *name) {
+    for (ridge_type type = 0; (int)type < RL_TYPE_TAGS; type++)
+        if (ridge_type_name(type) && !strcasecmp(name, ridge_type_name(type)))
+            return type;
+    return 0;
+}
+
+static inline ridge_border rl_border_named(const char *name) {
+    for (ridge_border border = RIDGE_BORDER_DEFAULT + 1; rl_border_name(border); border++)
+        if (!strcasecmp(name, rl_border_name(border)))
+            return border;
+    return RIDGE_BORDER_DEFAULT;
+}
+
+#endif
