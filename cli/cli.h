@@ -3,9 +3,9 @@
 #ifndef RIDGE_CLI_CLI_H
 #define RIDGE_CLI_CLI_H
 
+#include "base/names.h"
 #include "io/io.h"
 #include "os/clock.h"
-#include "base/names.h"
 
 #include <jansson.h>
 

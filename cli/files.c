@@ -42,7 +42,9 @@ static bool is_sized_name(const char *name) {
 
 cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel) {
     rl_file_info info;
-    const int why_no_file = !rl_stat(name, &info) ? errno : info.kind == RL_FILE_FOLDER ? EISDIR : 0;
+    const int why_no_file = !rl_stat(name, &info)         ? errno
+                            : info.kind == RL_FILE_FOLDER ? EISDIR
+                                                          : 0;
     if (why_no_file && strcmp(name, "-") != 0) {
         *kernel = (rio_array){0};
         if (!ridge_named_kernel(session->context, name, &kernel->view))

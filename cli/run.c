@@ -1,6 +1,6 @@
 /* Running a job once, or repeatedly with its arrays resident. */
-#include "cli.h"
 #include "base/median.h"
+#include "cli.h"
 #include "os/machine.h"
 
 #include <math.h>

@@ -869,10 +869,11 @@ typedef enum ridge_comparison {
 } ridge_comparison;
 
 /* `text` is the quoted text on the other side, or NULL if that is anything else. */
-typedef void ridge_comparison_visitor(void *user, ridge_comparison comparison, const ridge_text *text);
+typedef void ridge_comparison_visitor(void *user, ridge_comparison comparison,
+                                      const ridge_text *text);
 
-/* Calls `visit` for each comparison in the first stage that has the named column as it stands on one
- * side, and not the word NULL on the other. It too needs no types. */
+/* Calls `visit` for each comparison in the first stage that has the named column as it stands on
+ * one side, and not the word NULL on the other. It too needs no types. */
 RIDGE_API void ridge_query_comparisons(const ridge_query *query, const char *name,
                                        ridge_comparison_visitor *visit, void *user);
 
@@ -1006,8 +1007,8 @@ RIDGE_API ridge_status ridge_map_shape(ridge_query *expression, const ridge_argu
  * columns. Times, decimals and ordered dictionaries get a `logical` type. A column of any other
  * type is RIDGE_LOGICAL_OPAQUE, and holds its row numbers. */
 
-/* They are a frozen ABI. The guards are those of Arrow's specification, so this header and any other
- * that declares them may come in either order. */
+/* They are a frozen ABI. The guards are those of Arrow's specification, so this header and any
+ * other that declares them may come in either order. */
 #ifndef ARROW_C_DATA_INTERFACE
 #define ARROW_C_DATA_INTERFACE
 

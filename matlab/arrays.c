@@ -1,6 +1,6 @@
 /* The operations on images, matrices and arrays. */
-#include "gateway.h"
 #include "base/names.h"
+#include "gateway.h"
 
 #include <string.h>
 

@@ -13,7 +13,7 @@ typedef struct why_analysis {
     bool is_out_of_memory;
 } why_analysis;
 
-#define WHY_ROOM(array) (array), sizeof(array)
+#define WHY_SPACE(array) (array), sizeof(array)
 
 typedef struct why_finding {
     const char *id, *title;
@@ -41,17 +41,17 @@ void why_add_hint(why_analysis *analysis, const why_finding *hint);
 /* The kernel with the most time, or NULL. */
 const why_name *why_longest_kernel(const why_trace *trace);
 
-/* A card's most, for each second: measured if the trace has that, and else from its clocks. */
+/* A GPU's most, for each second: measured if the trace has that, and else from its clocks. */
 typedef struct why_roofs {
     bool is_measured;
     double bandwidth, f32_flops, f64_flops, link[2]; /* Up and down. */
 } why_roofs;
 
-/* `card` may be NULL. What is unknown is 0, except that the link is assumed. */
-why_roofs why_roofs_of(const why_card *card);
+/* `gpu` may be NULL. What is unknown is 0, except that the link is assumed. */
+why_roofs why_roofs_of(const why_gpu *gpu);
 
-/* The card of the longest kernel, or else the first, or NULL. */
-const why_card *why_main_card(const why_trace *trace);
+/* The GPU of the longest kernel, or else the first, or NULL. */
+const why_gpu *why_main_gpu(const why_trace *trace);
 
 /* ---- The checks: check_*.c ------------------------------------------------------------------- */
 
@@ -67,6 +67,6 @@ json_t *why_floors(why_analysis *analysis);
 json_t *why_compare_with_cpu(const why_analysis *analysis);
 
 /* Notes on what the trace lacks. Returns why nothing was traced, or NULL (coverage.c). */
-const char *why_check_coverage(why_analysis *analysis, char *room, size_t size);
+const char *why_check_coverage(why_analysis *analysis, char *capacity, size_t size);
 
 #endif

@@ -1,5 +1,5 @@
-#include "survey.h"
 #include "os/compat.h"
+#include "survey.h"
 
 /* Ranges that overlap are equal. */
 static int compare_ranges(const void *a, const void *b) {
@@ -16,8 +16,8 @@ static why_buffer *find(const why_buffers *buffers, uint64_t address, uint64_t b
 
 static void release(why_buffers *buffers, why_buffer *buffer, why_survey *survey) {
     enum { LEAST_ELEMENTS = 16 };
-    if (buffer->reached >= LEAST_ELEMENTS && buffer->bytes % buffer->reached == 0 &&
-        (buffer->bytes / buffer->reached == 4 || buffer->bytes / buffer->reached == 8)) {
+    if (buffer->touched >= LEAST_ELEMENTS && buffer->bytes % buffer->touched == 0 &&
+        (buffer->bytes / buffer->touched == 4 || buffer->bytes / buffer->touched == 8)) {
         survey->undercopied_count++;
         if (buffer->bytes > survey->undercopied.bytes)
             survey->undercopied = *buffer;
@@ -43,10 +43,10 @@ static bool allocate(why_buffers *buffers, const why_buffer *wanted, why_survey 
     return true;
 }
 
-static void reach(const why_buffers *buffers, uint64_t address, uint64_t bytes) {
+static void touch(const why_buffers *buffers, uint64_t address, uint64_t bytes) {
     why_buffer *buffer = find(buffers, address, 1);
     if (buffer)
-        buffer->reached = TAB_MAX(buffer->reached, address - buffer->address + bytes);
+        buffer->touched = TAB_MAX(buffer->touched, address - buffer->address + bytes);
 }
 
 bool why_follow_memory(why_buffers *buffers, const why_event *call, const why_memory *memory,
@@ -57,8 +57,8 @@ bool why_follow_memory(why_buffers *buffers, const why_event *call, const why_me
         return allocate(buffers, &(why_buffer){memory->address, memory->bytes, 0, call->subject},
                         survey);
     if (call->type == WHY_ROLE_COPY) {
-        reach(buffers, memory->address, memory->bytes);
-        reach(buffers, memory->source, memory->bytes);
+        touch(buffers, memory->address, memory->bytes);
+        touch(buffers, memory->source, memory->bytes);
     }
     why_buffer *freed = call->type == WHY_ROLE_FREE ? find(buffers, memory->address, 1) : NULL;
     if (freed)

@@ -30,7 +30,7 @@ static group group_of(const why_transfer *transfer, const bool claimed[GROUPS]) 
 }
 
 static copies sum_group(const why_trace *trace, const bool claimed[GROUPS], group wanted) {
-    const why_roofs roofs = why_roofs_of(why_main_card(trace));
+    const why_roofs roofs = why_roofs_of(why_main_gpu(trace));
     copies sum = {0};
     WHY_EACH(const why_transfer, transfer, trace->transfers) {
         if (!crosses_link(transfer) || group_of(transfer, claimed) != wanted)
@@ -72,7 +72,7 @@ static bool check_round_trips(why_analysis *analysis, const copies *trips) {
                "If each upload is new data, overlap the copies with the kernels in two streams."};
     if (finding.count < LEAST_ROUND_TRIPS || !why_matters(analysis, finding.saving, least_saving))
         return false;
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "%.0f times, a download was followed by an upload of the same size, on average %s. "
              "Those copies took %s, the host's work between them %s, and all the kernels %s.",
              finding.count, WHY_SIZE(trips->all.bytes / trips->all.count),
@@ -95,7 +95,7 @@ static bool check_small(why_analysis *analysis, const copies *small) {
                "rows that lie a fixed distance apart."};
     if (finding.count < LEAST_SMALL_COPIES || !why_matters(analysis, finding.saving, least_saving))
         return false;
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "%.0f copies of %s on average took %s, or %s each. The link moves their %s in %s.",
              finding.count, WHY_SIZE(small->all.bytes / finding.count), WHY_TIME(seconds),
              WHY_TIME(seconds / finding.count), WHY_SIZE(small->all.bytes),
@@ -118,7 +118,7 @@ static void check_weight(why_analysis *analysis, const copies *rest) {
     if (!kernels || finding.saving < kernels ||
         !why_matters(analysis, finding.saving, least_saving))
         return;
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "Copying %s took %s, %.0f times the kernels' %s. %.0f%% of it was pageable memory.",
              WHY_SIZE(rest->all.bytes), WHY_TIME(rest->all.seconds), rest->all.seconds / kernels,
              WHY_TIME(kernels), 100 * rest->pageable.bytes / fmax(rest->all.bytes, 1));
@@ -144,7 +144,7 @@ static void check_pageable(why_analysis *analysis, const copies *rest) {
             "They copy at the link's full rate, and can do so while kernels run."};
     if (large < LEAST_PAGEABLE_COPIES || !why_matters(analysis, finding.saving, least_saving))
         return;
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "%.0f pageable copies moved %s in %s, at %s. From pinned memory they would take "
              "about %s.",
              pageable->count, WHY_SIZE(pageable->bytes), WHY_TIME(pageable->seconds),
@@ -168,17 +168,17 @@ static void check_sizeof(why_analysis *analysis) {
     const why_buffer *buffer = &analysis->survey->undercopied;
     if (!buffer->bytes || is_from_pool(analysis->trace, buffer))
         return;
-    const bool is_quarter = buffer->bytes / buffer->reached == 4;
+    const bool is_quarter = buffer->bytes / buffer->touched == 4;
     why_finding hint = {"missing_sizeof",
                         "A copy may lack its sizeof",
                         NULL,
                         why_name_at(analysis->trace, buffer->call)->text,
                         analysis->survey->undercopied_count,
                         .fix = "A copy's size is in bytes: multiply the count by sizeof(element)."};
-    snprintf(WHY_ROOM(hint.evidence),
+    snprintf(WHY_SPACE(hint.evidence),
              "Of an allocation of %" PRIu64 " bytes, only the first %" PRIu64
              " were ever copied: exactly %s.",
-             buffer->bytes, buffer->reached, is_quarter ? "a quarter" : "an eighth");
+             buffer->bytes, buffer->touched, is_quarter ? "a quarter" : "an eighth");
     why_add_hint(analysis, &hint);
 }
 

@@ -44,10 +44,10 @@ static const char *meaning_of(uint32_t error) {
     return "see cudaError_t";
 }
 
-static void explain_launch(const why_failure_record *launch, const why_card *card, char *text,
+static void explain_launch(const why_failure_record *launch, const why_gpu *gpu, char *text,
                            size_t size) {
     const double threads = (double)launch->block[0] * launch->block[1] * launch->block[2];
-    const uint32_t most_threads = card ? card->record.threads_per_block : 1024;
+    const uint32_t most_threads = gpu ? gpu->record.threads_per_block : 1024;
     const int used =
         snprintf(text, size, " Its grid is %s and its block %s", why_dimensions(launch->grid).text,
                  why_dimensions(launch->block).text);
@@ -89,10 +89,10 @@ static void report(why_analysis *analysis, const failure_kind *kind) {
     char detail[512] = "";
     const why_process *process = WHY_AT(trace->processes, why_process, kind->first->process);
     if (is_launch)
-        explain_launch(record, why_card_at(trace, process->card), WHY_ROOM(detail));
+        explain_launch(record, why_gpu_at(trace, process->gpu), WHY_SPACE(detail));
     else if (record->bytes)
-        snprintf(WHY_ROOM(detail), " It asked for %" PRIu64 " bytes.", record->bytes);
-    snprintf(WHY_ROOM(finding.evidence), "%s returned error %" PRIu32 " (%s) %.0f time%s.%s",
+        snprintf(WHY_SPACE(detail), " It asked for %" PRIu64 " bytes.", record->bytes);
+    snprintf(WHY_SPACE(finding.evidence), "%s returned error %" PRIu32 " (%s) %.0f time%s.%s",
              why_short_name(call).text, record->error, meaning_of(record->error), kind->count,
              kind->count > 1 ? "s" : "", detail);
     if (kind->is_noticed)

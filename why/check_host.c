@@ -31,7 +31,7 @@ static void check_waits(why_analysis *analysis) {
                      "download waits by itself."};
     if (finding.count < LEAST_WAITS || !why_matters(analysis, finding.saving, least_saving))
         return;
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "It waited %.0f times in %.0f launches, and each time no kernel ran for %s. A kernel "
              "lasts %s on average.",
              finding.count, survey->launch_calls, WHY_TIME(finding.saving / finding.count),
@@ -59,7 +59,7 @@ static void check_tiny(why_analysis *analysis) {
         tiny->seconds,
         .fix = "Do the loop's work in one launch over the whole array, or fuse its steps. If it "
                "must stay a loop, replay it as a CUDA graph."};
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "%.0f kernels ran for %s on average, and the GPU waited %s for each to be launched.",
              tiny->count, WHY_TIME(running / tiny->count), WHY_TIME(tiny->seconds / tiny->count));
     why_add_finding(analysis, &finding);
@@ -77,7 +77,7 @@ static void check_allocations(why_analysis *analysis) {
         again->count,
         again->seconds,
         .fix = "Allocate once, before the loop, or use the pool behind cudaMallocAsync."};
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "%.0f allocations of %s on average came after a free. With the frees they kept the "
              "GPU idle for %s.",
              again->count, WHY_SIZE(again->bytes / again->count), WHY_TIME(again->seconds));
@@ -105,7 +105,7 @@ static void check_compilations(why_analysis *analysis) {
         .fix = "Define the kernel once, outside the loop, and pass what changes as an argument "
                "rather than in its source."};
     snprintf(
-        WHY_ROOM(finding.evidence),
+        WHY_SPACE(finding.evidence),
         "New code for it was loaded %.0f times. With the host's work just before, each took %s.",
         times->count, WHY_TIME(times->seconds / times->count));
     if (why_matters(analysis, finding.saving, least_saving))
@@ -127,7 +127,7 @@ static void check_idle(why_analysis *analysis) {
         pauses->seconds,
         .fix = "Profile the host code between the CUDA calls, such as reading or preparing data. "
                "Move it to the GPU, or do it ahead in other threads or processes."};
-    snprintf(WHY_ROOM(finding.evidence),
+    snprintf(WHY_SPACE(finding.evidence),
              "%.0f times, the host worked alone between two pieces of GPU work, typically for %s. "
              "The kernels took %s in all.",
              pauses->count, WHY_TIME(survey->usual_pause), WHY_TIME(survey->seconds[WHY_KERNELS]));

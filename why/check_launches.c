@@ -12,7 +12,7 @@ enum { LEAST_SPILL_BYTES = 64 }; /* Less is the usual stack of sin, cos or print
 
 typedef struct launch {
     const why_shape *shape;
-    const why_card *card;
+    const why_gpu *gpu;
     const char *name;
     double blocks, threads;
     double overlap; /* How many kernels run at once, on average. */
@@ -35,14 +35,14 @@ static void describe_lanes(const launch *l, why_finding *finding) {
                                            : "The block size is not a multiple of 32";
     finding->fix = "Launch blocks of 128 or 256 threads, and give each thread its own element: "
                    "i = blockIdx.x * blockDim.x + threadIdx.x.";
-    snprintf(WHY_ROOM(finding->evidence),
+    snprintf(WHY_SPACE(finding->evidence),
              "Its blocks have %.0f thread%s, and the GPU runs 32 at a time, so %.0f%% of the lanes "
              "do nothing.",
              l->threads, l->threads > 1 ? "s" : "", 100 * idle_lanes(l));
 }
 
 static double idle_multiprocessors(const launch *l) {
-    const double used = l->blocks * l->overlap / l->card->record.multiprocessors;
+    const double used = l->blocks * l->overlap / l->gpu->record.multiprocessors;
     return used <= 0.5 ? 1 - used : 0;
 }
 
@@ -54,10 +54,10 @@ static void describe_blocks(const launch *l, why_finding *finding) {
             ? "Give each call more to do: a larger batch, or several calls joined in one."
             : "Launch at least a few blocks for each multiprocessor: a thread for each "
               "element, or a grid-stride loop. If the job is too small, batch several.";
-    snprintf(WHY_ROOM(finding->evidence),
+    snprintf(WHY_SPACE(finding->evidence),
              "Its grid has %.0f block%s, and each runs on one of the card's %" PRIu32
              " multiprocessors.",
-             l->blocks, l->blocks > 1 ? "s" : "", l->card->record.multiprocessors);
+             l->blocks, l->blocks > 1 ? "s" : "", l->gpu->record.multiprocessors);
 }
 
 /* A quarter of the warps are enough for a kernel that spends its registers or its shared memory
@@ -66,7 +66,7 @@ static double missing_warps(const launch *l) {
     const why_occupancy *resident = &l->occupancy;
     const bool is_by_block = !strcmp(resident->limit, "blocks");
     if (why_is_library(l->name) || l->threads < WHY_WARP || !resident->blocks ||
-        l->blocks <= (double)resident->blocks * l->card->record.multiprocessors ||
+        l->blocks <= (double)resident->blocks * l->gpu->record.multiprocessors ||
         (is_by_block ? resident->share > 0.5 : resident->share >= 0.25))
         return 0;
     return (1 - resident->share) / 2;
@@ -89,7 +89,7 @@ static void describe_occupancy(const launch *l, why_finding *finding) {
         finding->title = "Small blocks limit the occupancy";
         finding->fix = "Launch blocks of 128 or 256 threads.";
     }
-    snprintf(WHY_ROOM(finding->evidence),
+    snprintf(WHY_SPACE(finding->evidence),
              "With %.0f threads of %" PRIu32 " registers and %" PRIu32
              " bytes shared, a multiprocessor holds %" PRId64
              " block%s: %.0f%% of its warps, which leaves few to hide the memory's latency.",
@@ -108,7 +108,7 @@ static void describe_spills(const launch *l, why_finding *finding) {
     finding->fix =
         "Index a thread's arrays only with constants, as an unrolled loop does, or allow "
         "more registers. nvcc --resource-usage tells arrays from spills.";
-    snprintf(WHY_ROOM(finding->evidence),
+    snprintf(WHY_SPACE(finding->evidence),
              "Beside %" PRIu32 " registers, each thread keeps %" PRIu32
              " bytes in local memory, which is as slow as global memory.",
              l->shape->key.registers, l->shape->key.local_bytes);
@@ -125,14 +125,14 @@ static launch launch_of(const why_analysis *analysis, const why_shape *shape) {
     const why_survey *survey = analysis->survey;
     const uint32_t *block = shape->key.block;
     launch l = {shape,
-                why_card_at(analysis->trace, shape->key.card),
+                why_gpu_at(analysis->trace, shape->key.gpu),
                 why_name_at(analysis->trace, shape->key.name)->text,
                 (double)shape->grid[0] * shape->grid[1] * shape->grid[2],
                 (double)block[0] * block[1] * block[2],
                 fmax(1, survey->launches.seconds / survey->seconds[WHY_KERNELS])};
-    l.occupancy = why_occupancy_of(&l.card->limits, &(why_block){(int64_t)l.threads,
-                                                                 TAB_MAX(shape->key.registers, 1),
-                                                                 shape->key.shared_bytes});
+    l.occupancy = why_occupancy_of(&l.gpu->limits, &(why_block){(int64_t)l.threads,
+                                                                TAB_MAX(shape->key.registers, 1),
+                                                                shape->key.shared_bytes});
     return l;
 }
 
@@ -173,17 +173,17 @@ static void report(why_analysis *analysis, const check *c, const waste *w) {
 /* Only a name can show the type, and only that of a parameter or a template's argument. */
 static void check_doubles(why_analysis *analysis, const why_name *name) {
     enum { SLOW_RATIO = 16 };
-    const why_card *card = why_card_at(analysis->trace, name->main_shape->key.card);
-    if (!card || card->record.f32_per_f64 < SLOW_RATIO || !why_takes_doubles(name->text) ||
+    const why_gpu *gpu = why_gpu_at(analysis->trace, name->main_shape->key.gpu);
+    if (!gpu || gpu->record.f32_per_f64 < SLOW_RATIO || !why_takes_doubles(name->text) ||
         !why_matters(analysis, name->launches.seconds, least_saving))
         return;
     why_finding hint = {"slow_f64", "A kernel takes doubles, and this card is slow at them",
                         name->text, .count = name->launches.count,
                         .fix =
                             "Use float where its precision will do, with literals such as 0.5f."};
-    snprintf(WHY_ROOM(hint.evidence),
+    snprintf(WHY_SPACE(hint.evidence),
              "The %s does f64 arithmetic at 1/%" PRIu32 " of its f32 rate. The kernel took %s.",
-             card->record.name, card->record.f32_per_f64, WHY_TIME(name->launches.seconds));
+             gpu->record.name, gpu->record.f32_per_f64, WHY_TIME(name->launches.seconds));
     why_add_hint(analysis, &hint);
 }
 
@@ -195,7 +195,7 @@ void why_check_launches(why_analysis *analysis) {
     for (const check *c = checks; wastes && c < checks + RIO_COUNT(checks); c++) {
         memset(wastes, 0, names * sizeof *wastes);
         WHY_EACH(why_shape *const, shape, trace->shapes) {
-            if ((*shape)->key.card && (*shape)->launches.seconds)
+            if ((*shape)->key.gpu && (*shape)->launches.seconds)
                 add_waste(analysis, c, *shape, &wastes[(*shape)->key.name]);
         }
         for (size_t i = 0; i < names; i++)

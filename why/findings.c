@@ -53,15 +53,15 @@ const why_name *why_longest_kernel(const why_trace *trace) {
     return longest;
 }
 
-const why_card *why_main_card(const why_trace *trace) {
+const why_gpu *why_main_gpu(const why_trace *trace) {
     const why_name *longest = why_longest_kernel(trace);
-    const size_t number = longest ? longest->main_shape->key.card : 0;
-    return why_card_at(trace, number ? number : trace->cards.size > 0);
+    const size_t number = longest ? longest->main_shape->key.gpu : 0;
+    return why_gpu_at(trace, number ? number : trace->gpus.size > 0);
 }
 
-why_roofs why_roofs_of(const why_card *card) {
+why_roofs why_roofs_of(const why_gpu *gpu) {
     const double assumed_link = 12e9; /* 16 lanes of PCIe 3. */
-    const why_card_record *c = card ? &card->record : &(why_card_record){0};
+    const why_gpu_record *c = gpu ? &gpu->record : &(why_gpu_record){0};
     if (c->bandwidth && c->upload && c->download)
         return (why_roofs){true,
                            (double)c->bandwidth,

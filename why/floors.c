@@ -7,7 +7,7 @@ static const double near_share = 0.6, far_share = 0.3;
 
 typedef struct floor_case {
     const why_name *kernel;
-    const why_card *card;
+    const why_gpu *gpu;
     double bytes, flops;  /* Of one launch. */
     const char *estimate; /* Where the bytes come from, or NULL if they were given. */
 } floor_case;
@@ -22,12 +22,12 @@ static double launch_seconds(const why_name *kernel) {
 
 /* All that was allocated, unless the kernel was too quick to have touched that much. */
 static void estimate_bytes(const why_survey *survey, floor_case *c) {
-    const double most = 1.1 * why_roofs_of(c->card).bandwidth * launch_seconds(c->kernel);
+    const double most = 1.1 * why_roofs_of(c->gpu).bandwidth * launch_seconds(c->kernel);
     const double allocated = c->kernel->launches.bytes / c->kernel->launches.count;
     const double copied = survey->largest_copy[0] + survey->largest_copy[1];
     c->estimate = "the buffers allocated";
     c->bytes = allocated;
-    if (allocated && (allocated <= most || allocated <= c->card->record.cache_bytes))
+    if (allocated && (allocated <= most || allocated <= c->gpu->record.cache_bytes))
         return;
     c->estimate = "the largest upload and download";
     c->bytes = copied <= most && copied >= why_small_copy_bytes ? copied : 0;
@@ -37,7 +37,7 @@ static const char *standing_of(const floor_case *c, double share) {
     if (!share)
         return "unknown";
     /* Only data that stays in the cache may pass the roof. */
-    if (share > 1.1 && (c->flops || c->bytes > c->card->record.cache_bytes))
+    if (share > 1.1 && (c->flops || c->bytes > c->gpu->record.cache_bytes))
         return "unknown";
     /* An estimate is half the truth for a kernel that works in place. */
     return share >= near_share                          ? "near"
@@ -71,7 +71,7 @@ static json_t *advise(const floor_case *c, const char *standing, bool is_memory,
 }
 
 static json_t *describe(const floor_case *c) {
-    const why_roofs roofs = why_roofs_of(c->card);
+    const why_roofs roofs = why_roofs_of(c->gpu);
     const double rate = why_takes_doubles(c->kernel->text) ? roofs.f64_flops : roofs.f32_flops;
     const double moving = roofs.bandwidth ? c->bytes / roofs.bandwidth : 0;
     const double computing = rate ? c->flops / rate : 0;
@@ -82,10 +82,10 @@ static json_t *describe(const floor_case *c) {
 
     char evidence[1024], origin[128] = "", command[256];
     if (c->estimate)
-        snprintf(WHY_ROOM(origin), " (an estimate, from %s)", c->estimate);
+        snprintf(WHY_SPACE(origin), " (an estimate, from %s)", c->estimate);
     if (share)
         snprintf(
-            WHY_ROOM(evidence),
+            WHY_SPACE(evidence),
             "A launch takes %s. Its %s%s need %s at the %s %s, so it reaches %.*f%% of that "
             "roof, and tuning could save at most %s in all.",
             WHY_TIME(taken), is_memory ? WHY_SIZE(c->bytes) : why_amount(c->flops, "flop").text,
@@ -93,9 +93,9 @@ static json_t *describe(const floor_case *c) {
             is_memory ? why_amount(roofs.bandwidth, "B/s").text : why_amount(rate, "flop/s").text,
             share < 0.1, 100 * share, WHY_TIME(fmax(gain, 0)));
     else
-        snprintf(WHY_ROOM(evidence),
+        snprintf(WHY_SPACE(evidence),
                  "A launch takes %s. The trace does not show its bytes or flops.", WHY_TIME(taken));
-    snprintf(WHY_ROOM(command), "ncu --set full --launch-count 1 --kernel-name regex:%s",
+    snprintf(WHY_SPACE(command), "ncu --set full --launch-count 1 --kernel-name regex:%s",
              why_bare_name(c->kernel->text).text);
     const bool needs_ncu = !strcmp(standing, "far") || !strcmp(standing, "between");
     return json_pack("{ss sI sf so so sb sb ss? so so so ss ss so ss?}", "kernel", c->kernel->text,
@@ -112,8 +112,8 @@ static json_t *describe(const floor_case *c) {
                      advise(c, standing, is_memory, share), "ncu", needs_ncu ? command : NULL);
 }
 
-static const why_card *card_of(const why_trace *trace, const why_name *kernel) {
-    return kernel->launches.seconds ? why_card_at(trace, kernel->main_shape->key.card) : NULL;
+static const why_gpu *gpu_of(const why_trace *trace, const why_name *kernel) {
+    return kernel->launches.seconds ? why_gpu_at(trace, kernel->main_shape->key.gpu) : NULL;
 }
 
 /* Of the kernels that match, the one of exactly that name, or else the one with the most time. */
@@ -122,7 +122,7 @@ static const why_name *find_kernel(const why_trace *trace, const char *part) {
     bool is_exact = false;
     WHY_EACH(why_name *const, each, trace->names) {
         const why_name *name = *each;
-        if (!card_of(trace, name) || !strstr(name->text, part))
+        if (!gpu_of(trace, name) || !strstr(name->text, part))
             continue;
         const bool exact = !strcmp(why_bare_name(name->text).text, part);
         if (!best || exact > is_exact ||
@@ -142,17 +142,17 @@ json_t *why_floors(why_analysis *analysis) {
     for (int i = 0; i < analysis->options->work_count; i++) {
         why_work work = analysis->options->work[i];
         const why_name *kernel = find_kernel(trace, work.kernel);
-        const why_card *card = kernel ? card_of(trace, kernel) : NULL;
+        const why_gpu *gpu = kernel ? gpu_of(trace, kernel) : NULL;
         why_clean_text(work.kernel);
-        if (!card) {
+        if (!gpu) {
             why_note(analysis, "--work names '%s', but no such kernel ran.", work.kernel);
             continue;
         }
-        why_append(analysis, floors, describe(&(floor_case){kernel, card, work.bytes, work.flops}));
+        why_append(analysis, floors, describe(&(floor_case){kernel, gpu, work.bytes, work.flops}));
         longest = kernel == longest ? NULL : longest;
     }
-    floor_case c = {longest, longest ? card_of(trace, longest) : NULL};
-    if (!c.card || longest->has_bad_launch || launch_seconds(longest) < why_tiny_kernel_seconds ||
+    floor_case c = {longest, longest ? gpu_of(trace, longest) : NULL};
+    if (!c.gpu || longest->has_bad_launch || launch_seconds(longest) < why_tiny_kernel_seconds ||
         longest->launches.seconds < survey->launches.seconds / 2 ||
         !why_matters(analysis, longest->launches.seconds, 0))
         return floors;
@@ -167,7 +167,7 @@ json_t *why_compare_with_cpu(const why_analysis *analysis) {
     const double cpu = analysis->options->cpu_seconds, *spent = analysis->survey->seconds;
     if (!cpu)
         return json_null();
-    const why_roofs roofs = why_roofs_of(why_main_card(analysis->trace));
+    const why_roofs roofs = why_roofs_of(why_main_gpu(analysis->trace));
     double link = 0;
     WHY_EACH(const why_transfer, transfer, analysis->trace->transfers) {
         if (transfer->direction == WHY_UP || transfer->direction == WHY_DOWN)

@@ -29,7 +29,7 @@ typedef enum why_kind {
     WHY_RECORD_RUN = 2,
     WHY_RECORD_PROCESS = 3,
     WHY_RECORD_NAME = 4,
-    WHY_RECORD_CARD = 5,
+    WHY_RECORD_GPU = 5,
     WHY_RECORD_CALL = 6,
     WHY_RECORD_KERNEL = 7,
     WHY_RECORD_COPY = 8,
@@ -55,7 +55,7 @@ typedef enum why_obstacle {
     WHY_NO_CUPTI = 1,
     WHY_CUPTI_VERSION = 2,
     WHY_CUPTI_REFUSED = 3,
-    WHY_NO_ROOM = 4,       /* For its file. */
+    WHY_NO_SPACE = 4,      /* For its file. */
     WHY_CUPTI_TOO_NEW = 5, /* For the driver. */
 } why_obstacle;
 
@@ -75,7 +75,7 @@ typedef struct why_name_record {
 } why_name_record;
 
 /* It comes before the kernels that ran on it. */
-typedef struct why_card_record {
+typedef struct why_gpu_record {
     why_head head;
     uint32_t device; /* As its process numbers them. */
     char name[96];
@@ -85,7 +85,7 @@ typedef struct why_card_record {
     uint32_t kilohertz, memory_kilohertz, bus_bits, f32_per_f64, cache_bytes, reserved;
     /* Measured, for each second, or 0: bytes of its memory, flops, and pinned bytes each way. */
     uint64_t bandwidth, f32_flops, f64_flops, upload, download;
-} why_card_record;
+} why_gpu_record;
 
 typedef enum why_role {
     WHY_ROLE_OTHER = 0,
@@ -125,7 +125,7 @@ typedef struct why_kernel_record {
 } why_kernel_record;
 
 typedef enum why_direction {
-    WHY_WITHIN = 0, /* On one card or between two. */
+    WHY_WITHIN = 0, /* On one GPU or between two. */
     WHY_UP = 1,
     WHY_DOWN = 2,
     WHY_FILL = 3, /* A memset. */

@@ -1,8 +1,8 @@
 /* Names are demangled here, where they come from the user's own program: a crafted one can expand
  * without bound, so a reader of traces must not do it. */
+#include "os/folders.h"
 #include "records.h"
 #include "why.h"
-#include "os/folders.h"
 
 #include <errno.h>
 #include <math.h>
@@ -34,16 +34,16 @@ static uint64_t whole_rate(double rate) {
     return (uint64_t)fmin(fmax(rate, 0), 1e18);
 }
 
-static void add_roofs(const ridge_machine *machine, why_card_record *card) {
+static void add_roofs(const ridge_machine *machine, why_gpu_record *gpu) {
     if (!machine || !machine->is_measured || !machine->gpu ||
-        strcmp(machine->gpu_name, card->name) != 0)
+        strcmp(machine->gpu_name, gpu->name) != 0)
         return;
     const ridge_roofs *roofs = machine->gpu;
-    card->bandwidth = whole_rate(fmax(roofs->read_bytes_per_second, roofs->copy_bytes_per_second));
-    card->f32_flops = whole_rate(roofs->f32_flops_per_second);
-    card->f64_flops = whole_rate(roofs->f64_flops_per_second);
-    card->upload = whole_rate(machine->pinned_upload);
-    card->download = whole_rate(machine->pinned_download);
+    gpu->bandwidth = whole_rate(fmax(roofs->read_bytes_per_second, roofs->copy_bytes_per_second));
+    gpu->f32_flops = whole_rate(roofs->f32_flops_per_second);
+    gpu->f64_flops = whole_rate(roofs->f64_flops_per_second);
+    gpu->upload = whole_rate(machine->pinned_upload);
+    gpu->download = whole_rate(machine->pinned_download);
 }
 
 static void write_demangled(FILE *trace, const char *name) {
@@ -53,16 +53,16 @@ static void write_demangled(FILE *trace, const char *name) {
     free(plain);
 }
 
-/* Copies either the process and its cards, or all the rest. */
+/* Copies either the process and its GPUs, or all the rest. */
 static void copy_records(gathering *g, FILE *part, bool wants_heading) {
     why_record *record = &g->record;
     rewind(part);
     while (next(g, part)) {
         const why_kind kind = record->head.kind;
-        if ((kind == WHY_RECORD_PROCESS || kind == WHY_RECORD_CARD) != wants_heading)
+        if ((kind == WHY_RECORD_PROCESS || kind == WHY_RECORD_GPU) != wants_heading)
             continue;
-        if (kind == WHY_RECORD_CARD)
-            add_roofs(g->machine, &record->card);
+        if (kind == WHY_RECORD_GPU)
+            add_roofs(g->machine, &record->gpu);
         if (kind == WHY_RECORD_NAME)
             write_demangled(g->trace, record->name.text);
         else
@@ -74,7 +74,8 @@ static bool add_part(void *user, const char *path, int error) {
     gathering *g = user;
     FILE *part = error ? NULL : fopen(path, "rbe");
     if (!part)
-        return RIO_FAIL((rio_place){path, g->error}, "cannot read: %s", strerror(error ? error : errno));
+        return RIO_FAIL((rio_place){path, g->error}, "cannot read: %s",
+                        strerror(error ? error : errno));
     if (next(g, part)) {
         if (!g->has_asked && has_kernels(g, part)) {
             g->machine = g->recording->machine(g->recording->user);
@@ -83,7 +84,7 @@ static bool add_part(void *user, const char *path, int error) {
         copy_records(g, part, true);
         copy_records(g, part, false);
     } else {
-        const why_process_record process = {.obstacle = WHY_NO_ROOM};
+        const why_process_record process = {.obstacle = WHY_NO_SPACE};
         why_write_record(g->trace, WHY_RECORD_PROCESS, &process, sizeof process);
     }
     fclose(part);
@@ -97,7 +98,8 @@ bool why_gather(const why_recording *recording, FILE *trace, rio_error *error) {
     run.command = 1;
     why_write_record(trace, WHY_RECORD_RUN, &run, sizeof run);
 
-    const bool is_whole = rl_walk_folder(recording->folder, add_part, &(gathering){recording, trace, .error = error});
+    const bool is_whole =
+        rl_walk_folder(recording->folder, add_part, &(gathering){recording, trace, .error = error});
     why_write_record(trace, WHY_RECORD_END, &(why_head){0}, sizeof(why_head));
     return is_whole;
 }

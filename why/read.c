@@ -19,7 +19,7 @@ typedef struct reader {
     uint64_t offset;
     /* Of the process being read. */
     tab_bytes names; /* Of uint32_t: their indices in the trace. */
-    uint32_t cards[MOST_DEVICES];
+    uint32_t gpus[MOST_DEVICES];
     int64_t busy_until;
     why_record record;
 } reader;
@@ -105,7 +105,7 @@ static bool add_process(reader *r, const why_process_record *record) {
         return too_many(r, MOST_PROCESSES, "processes");
     r->names.size = 0;
     r->busy_until = 0;
-    memset(r->cards, 0, sizeof r->cards);
+    memset(r->gpus, 0, sizeof r->gpus);
     RIO_TRY(append(r, &trace->processes, &(why_process){*record}, sizeof(why_process)));
     /* What is left of the program's exit by then is mostly the driver's. */
     const why_event leaving = event_of(r, WHY_ROLE_STARTUP, 0, record->flushed, trace->run.end);
@@ -113,13 +113,13 @@ static bool add_process(reader *r, const why_process_record *record) {
            append(r, &trace->calls, &leaving, sizeof leaving);
 }
 
-static bool add_card(reader *r, why_card_record *record) {
-    /* The kernels on a card whose limits are missing get no findings that need them. */
-    if (record->device >= MOST_DEVICES || r->cards[record->device] || !record->multiprocessors ||
+static bool add_gpu(reader *r, why_gpu_record *record) {
+    /* The kernels on a GPU whose limits are missing get no findings that need them. */
+    if (record->device >= MOST_DEVICES || r->gpus[record->device] || !record->multiprocessors ||
         !record->threads_per_multiprocessor || record->major > 999 || record->minor > 9)
         return true;
     why_clean_text(record->name);
-    const why_card card = {
+    const why_gpu gpu = {
         *record,
         {.capability = 10 * record->major + record->minor,
          .threads_per_multiprocessor = record->threads_per_multiprocessor,
@@ -127,10 +127,10 @@ static bool add_card(reader *r, why_card_record *record) {
          .registers_per_multiprocessor = record->registers_per_multiprocessor,
          .shared_bytes_per_multiprocessor = record->shared_bytes_per_multiprocessor,
          .reserved_shared_bytes = record->reserved_shared_bytes}};
-    RIO_TRY(append(r, &r->trace->cards, &card, sizeof card));
-    r->cards[record->device] = WHY_LENGTH(r->trace->cards, why_card);
+    RIO_TRY(append(r, &r->trace->gpus, &gpu, sizeof gpu));
+    r->gpus[record->device] = WHY_LENGTH(r->trace->gpus, why_gpu);
     why_process *process = WHY_AT(r->trace->processes, why_process, process_index(r));
-    process->card = process->card ? process->card : r->cards[record->device];
+    process->gpu = process->gpu ? process->gpu : r->gpus[record->device];
     return true;
 }
 
@@ -178,7 +178,7 @@ static bool add_kernel(reader *r, why_kernel_record *kernel) {
     const uint64_t blocks = (uint64_t)kernel->grid[0] * kernel->grid[1] * kernel->grid[2];
     const why_shape alike = {
         .key = {kernel->name,
-                kernel->device < MOST_DEVICES ? r->cards[kernel->device] : 0,
+                kernel->device < MOST_DEVICES ? r->gpus[kernel->device] : 0,
                 {kernel->block[0], kernel->block[1], kernel->block[2]},
                 kernel->registers,
                 kernel->shared_bytes,
@@ -215,7 +215,7 @@ static bool add_failure(reader *r, why_failure_record *record) {
 static bool add_record(reader *r) {
     why_record *record = &r->record;
     const int kind = record->head.kind;
-    if (kind >= WHY_RECORD_CARD && kind <= WHY_RECORD_FAILURE && !r->trace->processes.size)
+    if (kind >= WHY_RECORD_GPU && kind <= WHY_RECORD_FAILURE && !r->trace->processes.size)
         return damaged(r, "a record belongs to no process");
     switch (kind) {
     case WHY_RECORD_RUN:
@@ -224,8 +224,8 @@ static bool add_record(reader *r) {
         return add_process(r, &record->process);
     case WHY_RECORD_NAME:
         return add_name(r, record->name.text);
-    case WHY_RECORD_CARD:
-        return add_card(r, &record->card);
+    case WHY_RECORD_GPU:
+        return add_gpu(r, &record->gpu);
     case WHY_RECORD_CALL:
         return add_call(r, &record->call);
     case WHY_RECORD_KERNEL:

@@ -1,8 +1,8 @@
 #include "records.h"
 
 why_next why_read_record(FILE *file, why_record *record) {
-    _Static_assert(sizeof record->card > sizeof record->call, "the card is the largest but names");
-    memset(record, 0, sizeof record->card);
+    _Static_assert(sizeof record->gpu > sizeof record->call, "the card is the largest but names");
+    memset(record, 0, sizeof record->gpu);
     if (!fread_unlocked(&record->head, sizeof record->head, 1, file))
         return WHY_CUT_SHORT;
     const size_t size = record->head.size;
@@ -13,8 +13,8 @@ why_next why_read_record(FILE *file, why_record *record) {
     record->bytes[size] = '\0';
     if (record->head.kind == WHY_RECORD_NAME)
         record->name.text[WHY_MOST_NAME_BYTES - 1] = '\0';
-    if (record->head.kind == WHY_RECORD_CARD)
-        record->card.name[sizeof record->card.name - 1] = '\0';
+    if (record->head.kind == WHY_RECORD_GPU)
+        record->gpu.name[sizeof record->gpu.name - 1] = '\0';
     return WHY_GOT_RECORD;
 }
 

@@ -10,7 +10,7 @@ typedef union why_record {
     why_run_record run;
     why_process_record process;
     why_name_record name;
-    why_card_record card;
+    why_gpu_record gpu;
     why_call_record call;
     why_kernel_record kernel;
     why_copy_record copy;

@@ -128,23 +128,23 @@ static json_t *verdict(const why_analysis *analysis, const char *obstacle, const
 static json_t *analyse(why_analysis *analysis) {
     const why_trace *trace = analysis->trace;
     const why_survey *survey = analysis->survey;
-    char room[256];
-    const char *obstacle = why_check_coverage(analysis, WHY_ROOM(room));
+    char capacity[256];
+    const char *obstacle = why_check_coverage(analysis, WHY_SPACE(capacity));
     why_check_failures(analysis);
     why_check_launches(analysis);
     why_check_copies(analysis);
     why_check_host(analysis);
     json_t *floors = why_floors(analysis);
     json_t *judged = verdict(analysis, obstacle, floors);
-    const why_card *card = why_main_card(trace);
+    const why_gpu *gpu = why_main_gpu(trace);
 
     json_t *report = json_pack(
         "{ss sI sI sI ss? sf so sI sI so sO sO so so so sO}", "command",
         why_name_at(trace, trace->run.command)->text, "exit_status",
         (json_int_t)trace->run.exit_status, "signal", (json_int_t)trace->run.signal, "processes",
-        (json_int_t)WHY_LENGTH(trace->processes, why_process), "gpu",
-        card ? card->record.name : NULL, "wall_seconds", 1e-9 * (double)trace->duration, "account",
-        account(analysis), "launches", (json_int_t)survey->launches.count, "dropped_records",
+        (json_int_t)WHY_LENGTH(trace->processes, why_process), "gpu", gpu ? gpu->record.name : NULL,
+        "wall_seconds", 1e-9 * (double)trace->duration, "account", account(analysis), "launches",
+        (json_int_t)survey->launches.count, "dropped_records",
         (json_int_t)TAB_MIN(survey->dropped, 0x1p62), "verdict", judged, "findings",
         analysis->findings, "hints", analysis->hints, "floors", floors, "cpu",
         why_compare_with_cpu(analysis), "kernels", kernels(analysis), "notes", analysis->notes);

@@ -26,7 +26,7 @@ enum { WHY_SLICES = 600 };
 
 /* An allocation, and how far into it copies reached. */
 typedef struct why_buffer {
-    uint64_t address, bytes, reached;
+    uint64_t address, bytes, touched;
     uint32_t call; /* A name. */
 } why_buffer;
 

@@ -102,7 +102,7 @@ void why_free(why_trace *trace) {
         return;
     tdestroy(trace->name_tree, free);
     tdestroy(trace->shape_tree, free);
-    const tab_bytes lists[] = {trace->processes, trace->cards,    trace->transfers,
+    const tab_bytes lists[] = {trace->processes, trace->gpus,     trace->transfers,
                                trace->memories,  trace->failures, trace->names,
                                trace->shapes,    trace->calls,    trace->work};
     for (size_t i = 0; i < RIO_COUNT(lists); i++)

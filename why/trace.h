@@ -33,15 +33,15 @@ typedef struct why_name {
 } why_name;
 
 /* A GPU, with its limits in the form that a profile has. */
-typedef struct why_card {
-    why_card_record record;
+typedef struct why_gpu {
+    why_gpu_record record;
     ridge_machine limits;
-} why_card;
+} why_gpu;
 
 /* Launches of one kernel that are alike: large grids count as equal within a factor of two. */
 typedef struct why_shape {
     struct {
-        uint32_t name, card; /* The card counts from 1, and 0 is unknown. */
+        uint32_t name, gpu; /* The GPU counts from 1, and 0 is unknown. */
         uint32_t block[3], registers, shared_bytes, local_bytes, grid_class;
     } key;
     uint32_t index;
@@ -86,14 +86,14 @@ typedef struct why_failure {
 
 typedef struct why_process {
     why_process_record record;
-    uint32_t card; /* From 1: its first. */
+    uint32_t gpu; /* From 1: its first. */
 } why_process;
 
 struct why_trace {
     why_run_record run; /* Its name is an index. */
     int64_t duration;
-    tab_bytes processes, cards, transfers, memories, failures; /* Of the structs above. */
-    tab_bytes names, shapes;                                   /* Of pointers. Name 0 is unknown. */
+    tab_bytes processes, gpus, transfers, memories, failures; /* Of the structs above. */
+    tab_bytes names, shapes;                                  /* Of pointers. Name 0 is unknown. */
     tab_bytes calls, work; /* Events on the host and on the GPU, each in order of their starts. */
     void *name_tree, *shape_tree;
 };
@@ -103,8 +103,8 @@ static inline why_name *why_name_at(const why_trace *trace, size_t index) {
 }
 
 /* NULL for 0. */
-static inline const why_card *why_card_at(const why_trace *trace, size_t number) {
-    return number ? WHY_AT(trace->cards, why_card, number - 1) : NULL;
+static inline const why_gpu *why_gpu_at(const why_trace *trace, size_t number) {
+    return number ? WHY_AT(trace->gpus, why_gpu, number - 1) : NULL;
 }
 
 /* ---- For the reader (trace.c) ---------------------------------------------------------------- */

@@ -260,10 +260,10 @@ static cli_status map_files(cli_session *session, ridge_type type, map_call *cal
 }
 
 static cli_status run_map(cli_session *session, const void *options) {
-    const size_t room = (size_t)session->operand_count;
-    map_call call = {.files = calloc(room, sizeof *call.files),
-                     .arguments = calloc(room, sizeof *call.arguments),
-                     .placed = calloc(room, sizeof *call.placed)};
+    const size_t capacity = (size_t)session->operand_count;
+    map_call call = {.files = calloc(capacity, sizeof *call.files),
+                     .arguments = calloc(capacity, sizeof *call.arguments),
+                     .placed = calloc(capacity, sizeof *call.placed)};
     const cli_status status = call.files && call.arguments && call.placed
                                   ? map_files(session, ((const map_options *)options)->type, &call)
                                   : CLI_FAIL(CLI_FAILED, "out of memory");

@@ -53,9 +53,9 @@ static cli_status parse_lines(const cli_option *option, const char *text, void *
 /* The option may be repeated. */
 static cli_status parse_nulls(const cli_option *option, const char *text, void *field) {
     null_list *list = field;
-    const size_t used = strlen(list->text), room = sizeof list->text - used;
+    const size_t used = strlen(list->text), capacity = sizeof list->text - used;
     list->given = true;
-    if ((size_t)snprintf(list->text + used, room, "%s,", text) < room)
+    if ((size_t)snprintf(list->text + used, capacity, "%s,", text) < capacity)
         return CLI_DONE;
     return CLI_FAIL(CLI_USAGE, "--%s takes at most %zu bytes in all", option->name,
                     sizeof list->text - 2);

@@ -30,7 +30,8 @@ static const cli_option option_table[] = {
 
 static bool is_same_file(const char *a, const char *b) {
     rl_file_info first, second;
-    return !strcmp(a, b) || (rl_stat(a, &first) && rl_stat(b, &second) && first.kind == RL_FILE_REGULAR && rl_is_same_file(&first, &second));
+    return !strcmp(a, b) || (rl_stat(a, &first) && rl_stat(b, &second) &&
+                             first.kind == RL_FILE_REGULAR && rl_is_same_file(&first, &second));
 }
 
 static cli_status check_usage(const cli_session *session, const options *given) {

@@ -13,7 +13,7 @@ typedef struct batches {
     atomic_long users;
     struct ArrowSchema schema;
     struct ArrowArray *arrays;
-    int64_t count, room, rows;
+    int64_t count, capacity, rows;
 } batches;
 
 static void let_go(batches *b) {
@@ -43,14 +43,14 @@ static PyObject *new_batches(py_call *call, batches **made) {
     return NULL;
 }
 
-static bool make_room(batches *b) {
-    if (b->count < b->room)
+static bool ensure_capacity(batches *b) {
+    if (b->count < b->capacity)
         return true;
-    struct ArrowArray *arrays = realloc(b->arrays, (2 * b->room + 1) * sizeof *arrays);
+    struct ArrowArray *arrays = realloc(b->arrays, (2 * b->capacity + 1) * sizeof *arrays);
     if (!arrays)
         return false;
     b->arrays = arrays;
-    b->room = 2 * b->room + 1;
+    b->capacity = 2 * b->capacity + 1;
     return true;
 }
 
@@ -58,7 +58,7 @@ static bool make_room(batches *b) {
 static int read_all(struct ArrowArrayStream *stream, batches *b) {
     int error = stream->get_schema(stream, &b->schema);
     while (!error) {
-        if (!make_room(b))
+        if (!ensure_capacity(b))
             return ENOMEM;
         struct ArrowArray *next = &b->arrays[b->count];
         if ((error = stream->get_next(stream, next)) || !next->release)
@@ -134,7 +134,7 @@ PyObject *py_batches_from_columns(py_call *call, PyObject *const *arguments) {
     call->keeps_report = true;
     if (!capsule || !py_table(call, arguments[0], NULL, false, &table, &kind) || !py_begin(call))
         return NULL;
-    if (!make_room(b))
+    if (!ensure_capacity(b))
         return PyErr_NoMemory();
     if (!PY_RUN(call, ridge_table_to_arrow(call->context, &table, &b->schema, b->arrays)))
         return NULL;

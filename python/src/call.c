@@ -6,7 +6,7 @@
 /* Under contention each look at the signals can wait 5 ms for the GIL. */
 static const double signal_seconds = 0.05;
 
-/* A thread has several sessions if it uses several cards, or if a call makes another: from a signal
+/* A thread has several sessions if it uses several GPUs, or if a call makes another: from a signal
  * handler, a finaliser or the producer of an Arrow stream. */
 typedef struct thread_data {
     py_session *sessions, *latest;
@@ -188,7 +188,7 @@ bool py_check(ridge_context *context, ridge_status status) {
 
 void py_release_gil(py_call *call) {
     ridge_settings settings = call->settings;
-    /* The library then waits for that stream alone, and not for the whole card. */
+    /* The library then waits for that stream alone, and not for the whole GPU. */
     if (call->must_wait && settings.stream == RIDGE_STREAM_LEGACY)
         settings.stream = NULL;
     ridge_configure(call->context, &settings); /* py_common_options has checked them. */

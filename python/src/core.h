@@ -24,7 +24,7 @@
 
 /* ---- call.c ---- */
 
-/* A context, which belongs to one Python thread and one card. */
+/* A context, which belongs to one Python thread and one GPU. */
 typedef struct py_session {
     struct thread_data *thread;
     struct py_session *next;
@@ -34,7 +34,7 @@ typedef struct py_session {
     PyObject *expressions, *queries; /* What it has parsed: see parsed.c. */
 } py_session;
 
-/* One call from Python. Its arrays come first, since they decide its card and stream. */
+/* One call from Python. Its arrays come first, since they decide its GPU and stream. */
 typedef struct py_call {
     ridge_settings settings;
     int64_t gpu_index;

@@ -30,7 +30,8 @@ static uint8_t code_of(ridge_type type) {
 
 static ridge_type type_of(const DLTensor *t) {
     const uint8_t code = t->dtype.code == BOOL_CODE && t->dtype.bits == 8 ? kDLUInt : t->dtype.code;
-    for (ridge_type type = 0; (int)type < RL_TYPE_TAGS && t->dtype.bits && t->dtype.lanes == 1; type++)
+    for (ridge_type type = 0; (int)type < RL_TYPE_TAGS && t->dtype.bits && t->dtype.lanes == 1;
+         type++)
         if (code_of(type) == code && 8 * ridge_type_size(type) == t->dtype.bits)
             return type;
     return 0;
@@ -43,8 +44,10 @@ bool py_view_dlpack(py_call *call, PyObject *capsule, const char *name, bool is_
     if (PyCapsule_IsValid(capsule, versioned_name)) {
         const DLManagedTensorVersioned *managed = PyCapsule_GetPointer(capsule, versioned_name);
         if (managed->version.major != 1)
-            return PY_FAIL(PyExc_BufferError, "%s uses DLPack %u, not 1", name, managed->version.major);
-        if (is_written && managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED))
+            return PY_FAIL(PyExc_BufferError, "%s uses DLPack %u, not 1", name,
+                           managed->version.major);
+        if (is_written &&
+            managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED))
             return PY_FAIL(PyExc_ValueError, "%s is read-only", name);
         t = &managed->dl_tensor;
     } else if (!(t = PyCapsule_GetPointer(capsule, legacy_name))) {
@@ -119,17 +122,18 @@ PyObject *py_to_dlpack(py_call *call, PyObject *const *arguments) {
     if (!lent)
         return PyErr_NoMemory();
     const DLTensor t = {.data = PyLong_AsVoidPtr(arguments[1]),
-                      .device.device_type = kDLCUDA,
-                      .device.device_id = (int32_t)PyLong_AsLong(arguments[5]),
-                      .ndim = (int32_t)PyTuple_Size(arguments[3]),
-                      .dtype.code = dtype->kind == 'b' ? BOOL_CODE : code_of(type),
-                      .dtype.bits = (uint8_t)(8 * ridge_type_size(type)),
-                      .dtype.lanes = 1,
-                      .shape = lent->shape,
-                      .strides = lent->strides};
+                        .device.device_type = kDLCUDA,
+                        .device.device_id = (int32_t)PyLong_AsLong(arguments[5]),
+                        .ndim = (int32_t)PyTuple_Size(arguments[3]),
+                        .dtype.code = dtype->kind == 'b' ? BOOL_CODE : code_of(type),
+                        .dtype.bits = (uint8_t)(8 * ridge_type_size(type)),
+                        .dtype.lanes = 1,
+                        .shape = lent->shape,
+                        .strides = lent->strides};
     for (int axis = 0; axis < t.ndim; axis++) {
         t.shape[axis] = PyLong_AsLongLong(PyTuple_GetItem(arguments[3], axis));
-        t.strides[axis] = PyLong_AsLongLong(PyTuple_GetItem(arguments[4], axis)) / (t.dtype.bits / 8);
+        t.strides[axis] =
+            PyLong_AsLongLong(PyTuple_GetItem(arguments[4], axis)) / (t.dtype.bits / 8);
     }
     const bool is_versioned = arguments[6] == Py_True;
     if (is_versioned)

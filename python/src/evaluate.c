@@ -15,7 +15,7 @@ static bool is_in_word(unsigned char byte) {
 }
 
 /* Whether `name` is a whole word of the text, and not a function's. ridge_query_use could not say:
- * it passes over a parameter outside a reduction, and needs the card that the arrays decide. */
+ * it passes over a parameter outside a reduction, and needs the GPU that the arrays decide. */
 static bool mentions(const char *text, const char *name) {
     const size_t length = strlen(name);
     for (const char *at = text; length && (at = strstr(at, name)); at++) {

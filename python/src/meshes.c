@@ -144,13 +144,13 @@ PyObject *py_mesh_properties(py_call *call, PyObject *const *arguments) {
     repairs.reorient = reorient;
     options.is_signed = is_signed;
     options.list_bodies = true;
-    py_operand mended = {{.type = m.first.view.type, .ndim = 2, .shape = {m.rows, 9}}};
+    py_operand repaired = {{.type = m.first.view.type, .ndim = 2, .shape = {m.rows, 9}}};
     if (reorient || repairs.weld) {
-        if (!py_allocate(call, &mended) ||
-            !PY_RUN(call, ridge_mesh_repair(call->context, &m.described, &mended.view, &changes,
+        if (!py_allocate(call, &repaired) ||
+            !PY_RUN(call, ridge_mesh_repair(call->context, &m.described, &repaired.view, &changes,
                                             &repairs)))
             return NULL;
-        m.described = (ridge_mesh){.size = sizeof m.described, .corners = &mended.view};
+        m.described = (ridge_mesh){.size = sizeof m.described, .corners = &repaired.view};
     }
     ridge_mesh_properties properties = {.size = sizeof properties};
     if (!PY_RUN(call, ridge_mesh_measure(call->context, &m.described, &properties, &options)))

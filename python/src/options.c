@@ -93,7 +93,9 @@ bool py_type(PyObject *object, const char *name, ridge_type *value) {
     PyArray_Descr *dtype = NULL;
     /* NumPy's short codes count bytes where ours count bits, so only its long names are taken. */
     if (PyUnicode_Check(object) && PyUnicode_GetLength(object) <= 3)
-        type = py_choice(object, name, names, 0, &type) ? rl_type_named(PyUnicode_AsUTF8AndSize(object, NULL)) : 0;
+        type = py_choice(object, name, names, 0, &type)
+                   ? rl_type_named(PyUnicode_AsUTF8AndSize(object, NULL))
+                   : 0;
     else if (PyArray_DescrConverter(object, &dtype) && dtype->kind != 'b')
         type = py_type_of(dtype);
     Py_XDECREF((PyObject *)dtype);

@@ -29,8 +29,8 @@ static PyObject *gather(py_call *call, PyObject *const *arguments, const ridge_t
     return columns ? Py_BuildValue("LO", (long long)result.rows, columns) : NULL;
 }
 
-/* A parsed query belongs to a card's session, and the card is only known from the columns. */
-static bool find_card(py_call *call, PyObject *columns) {
+/* A parsed query belongs to a GPU's session, and the GPU is only known from the columns. */
+static bool find_gpu(py_call *call, PyObject *columns) {
     PyObject *value;
     for (Py_ssize_t at = 0; call->gpu_index < 0 && PyDict_Next(columns, &at, NULL, &value);) {
         if (PyArray_Check(value))
@@ -49,7 +49,7 @@ PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
     int transfer = 0;
     if (!py_choice(arguments[TRANSFER], "transfer", "auto|copied|mapped", 0, &transfer) ||
         (arguments[VALID] != Py_None && !(table.valid = py_text(arguments[VALID], "valid"))) ||
-        !find_card(call, arguments[COLUMNS]) || !py_begin(call))
+        !find_gpu(call, arguments[COLUMNS]) || !py_begin(call))
         return NULL;
     ridge_query *query = py_parsed(call, arguments[TEXT], false, arguments[PARAMETERS], true);
     ridge_query_info info = {.size = sizeof info};
@@ -62,9 +62,9 @@ PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
     if (is_new && (info.is_grouped || info.is_sorted))
         return gather(call, arguments, &table, &options, kind);
 
-    const int64_t room = info.limit < 0 ? table.rows : rl_min(table.rows, info.limit);
+    const int64_t capacity = info.limit < 0 ? table.rows : rl_min(table.rows, info.limit);
     py_columns made = {0};
-    if (is_new ? !py_allocate_columns(call, info.columns, info.column_count, room, kind, &made)
+    if (is_new ? !py_allocate_columns(call, info.columns, info.column_count, capacity, kind, &made)
                : !py_table(call, arguments[OUT], NULL, true, &made.table, &kind))
         return NULL;
     options.into = &made.table;

@@ -1,5 +1,6 @@
-/* Double-double arithmetic (Dekker 1971): about 106 bits as the sum of two doubles, the same on every
- * system. A result that overflows or is NaN is that in `high`, and `low` then means nothing. */
+/* Double-double arithmetic (Dekker 1971): about 106 bits as the sum of two doubles, the same on
+ * every system. A result that overflows or is NaN is that in `high`, and `low` then means nothing.
+ */
 #ifndef RL_BASE_DOUBLE_DOUBLE_H
 #define RL_BASE_DOUBLE_DOUBLE_H
 

@@ -1,5 +1,5 @@
-/* The one hash table: open addressing with linear probing. It finds entries by their numbers, and its
- * owner keeps their keys in an array, in the order in which they came. */
+/* The one hash table: open addressing with linear probing. It finds entries by their numbers, and
+ * its owner keeps their keys in an array, in the order in which they came. */
 #ifndef RL_BASE_HASH_TABLE_H
 #define RL_BASE_HASH_TABLE_H
 
@@ -22,7 +22,8 @@ static inline uint64_t *rl_first_slot(const rl_hash_table *table, uint64_t hash)
     return &table->slots[rl_short_hash(hash) & table->mask];
 }
 
-/* The key's slot, or the empty one where it belongs. With no `matches`, equal hashes are one key. */
+/* The key's slot, or the empty one where it belongs. With no `matches`, equal hashes are one key.
+ */
 __attribute__((always_inline)) static inline uint64_t *
 rl_find_slot(const rl_hash_table *table, uint64_t hash, rl_key_matches *matches, const void *key) {
     const uint32_t wanted = rl_short_hash(hash);

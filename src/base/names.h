@@ -2,7 +2,7 @@
 #ifndef RL_BASE_NAMES_H
 #define RL_BASE_NAMES_H
 
-#include "base/dtype.h"
+#include "base/types.h"
 #include "os/compat.h"
 
 /* The one table of borders, with a macro for those of every window, of convolution, and of SSIM. */

@@ -2,27 +2,27 @@
  * workers: one that is descheduled or lost in a fork holds nothing up unless it holds a task. */
 #include "base/pool.h"
 
-#include "os/threads.h"
 #include "os/clock.h"
 #include "os/machine.h"
+#include "os/threads.h"
 
 #include <limits.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
 
-enum { BOARD_SIZE = 16, SEAT_SHIFT = 48 };
+enum { BOARD_SIZE = 16, SLOT_SHIFT = 48 };
 
 /* Long enough to bridge back-to-back calls, short enough that an idle process burns nothing. */
 static const double spin_seconds = 50e-6;
 
-static const uint64_t one_seat = (uint64_t)1 << SEAT_SHIFT;
+static const uint64_t one_slot = (uint64_t)1 << SLOT_SHIFT;
 
 typedef struct batch {
-    /* Free seats above SEAT_SHIFT, unclaimed tasks below. A worker takes a seat and a task in one
+    /* Free slots above SLOT_SHIFT, unclaimed tasks below. A worker takes a slot and a task in one
      * exchange and reads the other fields only afterwards, so it cannot see a stale batch. */
     alignas(RL_CACHE_LINE) _Atomic uint64_t open;
-    _Atomic uint32_t working; /* Seats that are free or still busy; the caller sleeps on it. */
+    _Atomic uint32_t working; /* Slots that are free or still busy; the caller sleeps on it. */
     atomic_bool caller_sleeps;
     atomic_bool taken;
     rl_task *task;
@@ -58,25 +58,25 @@ static bool spin_while(_Atomic uint32_t *word, uint32_t value) {
     return false;
 }
 
-/* Takes a task, and `seats` seats with it. Returns `open` as it was, or 0 if they are gone. */
-static uint64_t claim(batch *work, uint64_t seats) {
+/* Takes a task, and `slots` slots with it. Returns `open` as it was, or 0 if they are gone. */
+static uint64_t claim(batch *work, uint64_t slots) {
     uint64_t open = atomic_load(&work->open);
-    while (open % one_seat && open >= seats * one_seat)
-        if (atomic_compare_exchange_weak(&work->open, &open, open - seats * one_seat - 1))
+    while (open % one_slot && open >= slots * one_slot)
+        if (atomic_compare_exchange_weak(&work->open, &open, open - slots * one_slot - 1))
             return open;
     return 0;
 }
 
-static void run_claimed(batch *work, uint64_t open, int seat) {
+static void run_claimed(batch *work, uint64_t open, int slot) {
     for (; open; open = claim(work, 0))
-        work->task(work->argument, work->count - (int64_t)(open % one_seat), seat);
+        work->task(work->argument, work->count - (int64_t)(open % one_slot), slot);
 }
 
 static void help_with(batch *work) {
     const uint64_t open = claim(work, 1);
     if (!open)
         return;
-    run_claimed(work, open, (int)(open / one_seat));
+    run_claimed(work, open, (int)(open / one_slot));
     if (atomic_fetch_sub(&work->working, 1) == 1 && atomic_load(&work->caller_sleeps))
         rl_futex_wake(&work->working, 1);
 }
@@ -134,9 +134,9 @@ static batch *take_from_board(void) {
     return NULL;
 }
 
-static void wait_for_seats(batch *work) {
-    /* No task is left, so no seat can be taken any more: write off the free ones. */
-    atomic_fetch_sub(&work->working, (uint32_t)(atomic_load(&work->open) / one_seat));
+static void wait_for_slots(batch *work) {
+    /* No task is left, so no slot can be taken any more: write off the free ones. */
+    atomic_fetch_sub(&work->working, (uint32_t)(atomic_load(&work->open) / one_slot));
     for (uint32_t working; (working = atomic_load(&work->working));) {
         if (spin_while(&work->working, working))
             continue;
@@ -159,12 +159,12 @@ void rl_parallel(rl_task *task, void *argument, int64_t count, int threads) {
     work->argument = argument;
     work->count = count;
     atomic_store(&work->working, (uint32_t)helpers);
-    atomic_store(&work->open, (uint64_t)helpers * one_seat + (uint64_t)count - 1);
+    atomic_store(&work->open, (uint64_t)helpers * one_slot + (uint64_t)count - 1);
     atomic_fetch_add(&pool.posts, 1);
     if (atomic_load(&pool.sleepers))
         rl_futex_wake(&pool.posts, helpers);
 
     run_claimed(work, (uint64_t)count, 0);
-    wait_for_seats(work);
+    wait_for_slots(work);
     atomic_store(&work->taken, false);
 }

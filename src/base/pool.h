@@ -4,9 +4,9 @@
 
 #include "base/common.h"
 
-/* `seat` is below the batch's thread count, and no two running tasks of a batch share one.
- * Seat 0 is the calling thread, which always runs task 0. */
-typedef void rl_task(void *argument, int64_t index, int seat);
+/* `thread` is below the batch's thread count, and no two running tasks of a batch share one.
+ * Thread 0 is the calling thread, which always runs task 0. */
+typedef void rl_task(void *argument, int64_t index, int thread);
 
 /* Runs task(argument, 0..count-1) on at most `threads` threads, and returns when all are done.
  * It cannot fail: without workers the caller does everything. Any thread may call it. */

@@ -163,15 +163,13 @@ void rl_simplify_pair(ridge_array *source, ridge_array *target) {
 }
 
 double rl_read_element(const void *address, ridge_type type) {
-#define READ(name, c_type, tag)                                                                          \
+#define READ(name, c_type, tag)                                                                    \
     case tag: {                                                                                    \
         c_type value;                                                                              \
         memcpy(&value, address, sizeof value);                                                     \
         return (double)value;                                                                      \
     }
-    switch (type) {
-        RL_ALL_TYPES(READ)
-    }
+    switch (type) { RL_ALL_TYPES(READ) }
 #undef READ
     return 0;
 }

@@ -2,8 +2,8 @@
 #ifndef RL_CORE_ARRAY_H
 #define RL_CORE_ARRAY_H
 
+#include "base/types.h"
 #include "core/context.h"
-#include "base/dtype.h"
 
 /* Checks the type, memory and shape, and that the size in bytes is far from overflowing. */
 ridge_status rl_check_shape(ridge_context *context, const char *name, const ridge_array *array);

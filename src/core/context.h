@@ -2,8 +2,8 @@
 #ifndef RL_CORE_CONTEXT_H
 #define RL_CORE_CONTEXT_H
 
-#include "os/clock.h"
 #include "base/common.h"
+#include "os/clock.h"
 #include "os/machine.h"
 
 enum { RL_MESSAGE_BYTES = 400 };
@@ -17,8 +17,8 @@ typedef struct rl_buffer {
 /* What lasts from one step of a call to the next. */
 typedef struct rl_call {
     ridge_device device;
-    ridge_device bound_device; /* Unless it is AUTO, it counts instead of the settings'. */
-    double progress_share;     /* Of the call, what its jobs up to rl_finish stand for. */
+    ridge_device bound_device;         /* Unless it is AUTO, it counts instead of the settings'. */
+    double progress_share;             /* Of the call, what its jobs up to rl_finish stand for. */
     double progress_from, progress_to; /* What the next step's own 0 and 1 stand for. */
     double progress_told;              /* The callback never hears of less than this again. */
     const ridge_array *elements;       /* NULL, or the array whose elements a fault counts. */

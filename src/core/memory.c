@@ -1,6 +1,6 @@
 /* Pageable host memory, all of it through the context's allocator. */
-#include "core/context.h"
 #include "os/memory.h"
+#include "core/context.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

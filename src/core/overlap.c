@@ -28,13 +28,13 @@ static void add_term(lattice *sums, int64_t stride, int64_t most) {
     sums->most[place] = most;
 }
 
-/* Whether the terms from `term` on, which total at most `reach`, can sum into low..high. */
-static bool can_reach(lattice *sums, int term, int64_t reach, int64_t low, int64_t high) {
-    if (high < 0 || low > reach)
+/* Whether the terms from `term` on, which total at most `extent`, can sum into low..high. */
+static bool can_reach(lattice *sums, int term, int64_t extent, int64_t low, int64_t high) {
+    if (high < 0 || low > extent)
         return false;
     if (term == sums->count)
         return true;
-    const int64_t stride = sums->stride[term], rest = reach - stride * sums->most[term];
+    const int64_t stride = sums->stride[term], rest = extent - stride * sums->most[term];
     const int64_t last = rl_min(high / stride, sums->most[term]);
     for (int64_t x = rl_ceil_div(rl_max(low - rest, 0), stride); x <= last; x++)
         if (--sums->steps_left < 0 ||
@@ -69,15 +69,15 @@ static bool overlap(const ridge_array *a, const ridge_array *b) {
     /* Counting up through a and down through b, two elements start at the same address when the
      * counts together cover this distance. */
     const int64_t distance = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data) + b_high - a_low;
-    const int64_t reach = a_high - a_low + b_high - b_low;
+    const int64_t extent = a_high - a_low + b_high - b_low;
     const int64_t low = distance - ridge_type_size(a->type) + 1;
     const int64_t high = distance + ridge_type_size(b->type) - 1;
-    if (high < 0 || low > reach)
+    if (high < 0 || low > extent)
         return false;
     lattice sums = {.steps_left = SEARCH_STEPS};
     add_axes(&sums, a);
     add_axes(&sums, b);
-    return can_reach(&sums, 0, reach, low, high);
+    return can_reach(&sums, 0, extent, low, high);
 }
 
 ridge_status rl_check_apart(ridge_context *context, const char *output_name,

@@ -9,8 +9,8 @@ typedef struct rl_allocation {
     bool is_for_call;
 } rl_allocation;
 
-ridge_status rl_alloc_on_card(ridge_context *context, ridge_memory memory, int64_t bytes,
-                              void **block) {
+ridge_status rl_alloc_on_gpu(ridge_context *context, ridge_memory memory, int64_t bytes,
+                             void **block) {
     const ridge_status status = rl_gpu_alloc(context, memory, bytes, block);
     if (status != RIDGE_ERROR_GPU_MEMORY)
         return status;
@@ -23,7 +23,7 @@ static ridge_status allocate(ridge_context *context, rl_allocation *record) {
         return rl_host_alloc(context, record->bytes, &record->data);
     RL_TRY(rl_gpu_enter(context));
     const ridge_status status =
-        rl_alloc_on_card(context, record->memory, record->bytes, &record->data);
+        rl_alloc_on_gpu(context, record->memory, record->bytes, &record->data);
     rl_gpu_leave();
     return status;
 }
@@ -72,13 +72,12 @@ ridge_status ridge_free(ridge_context *context, ridge_array *array) {
     if (!*link)
         return RL_REFUSE(context, "array->data is not from ridge_alloc on this context, or has "
                                   "been freed already");
-    const bool on_card = (*link)->memory != RIDGE_MEMORY_HOST && !rl_driver_forked();
-    if (on_card && !rl_gpu_enter_to_release(context))
+    const bool on_gpu = (*link)->memory != RIDGE_MEMORY_HOST && !rl_driver_forked();
+    if (on_gpu && !rl_gpu_enter_to_release(context))
         return RL_FAIL(context, RIDGE_ERROR_GPU, "cannot free the array: the driver has stopped");
-    const ridge_status status =
-        on_card && !context->gpu->capture ? rl_gpu_drain(context) : RIDGE_OK;
-    release(context, link, on_card);
-    if (on_card)
+    const ridge_status status = on_gpu && !context->gpu->capture ? rl_gpu_drain(context) : RIDGE_OK;
+    release(context, link, on_gpu);
+    if (on_gpu)
         rl_gpu_leave();
     array->data = NULL;
     return status;
@@ -113,7 +112,8 @@ ridge_status rl_make_resident(ridge_context *context, const char *name, ridge_ar
 
 ridge_status rl_free_call_arrays(ridge_context *context) {
     ridge_status status = RIDGE_OK;
-    for (rl_allocation *record = context->allocations, *next; record && context->call.owns_arrays; record = next) {
+    for (rl_allocation *record = context->allocations, *next; record && context->call.owns_arrays;
+         record = next) {
         next = record->next;
         if (record->is_for_call) {
             const ridge_status freed = ridge_free(context, &(ridge_array){record->data});

@@ -47,7 +47,8 @@ int64_t rl_size_buffers(rl_tile_run *run) {
     const rl_job *job = run->job;
     run->set_bytes = view_bytes(job);
     for (int i = 0; i < job->operand_count; i++)
-        run->set_bytes += is_buffered(job, &job->operands[i]) ? buffer_bytes(run, &job->operands[i]) : 0;
+        run->set_bytes +=
+            is_buffered(job, &job->operands[i]) ? buffer_bytes(run, &job->operands[i]) : 0;
     return (int64_t)sizeof(thread_state) + (job->filter ? 2 : 1) * run->set_bytes;
 }
 

@@ -40,9 +40,12 @@ bool rl_needs_gpu(const ridge_context *context) {
 
 ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) {
     ridge_report *report = &context->report;
-    rl_work work = {job->flops, job->cpu.flops ? job->cpu.flops : job->flops,
-                    .passes = passes, .other_launches = job->gpu.other_launches,
-                    .is_f64 = job->is_f64, .kernel_key = job->gpu.key};
+    rl_work work = {job->flops,
+                    job->cpu.flops ? job->cpu.flops : job->flops,
+                    .passes = passes,
+                    .other_launches = job->gpu.other_launches,
+                    .is_f64 = job->is_f64,
+                    .kernel_key = job->gpu.key};
     for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
          operand++) {
         const rl_role role = operand->role;

@@ -13,7 +13,8 @@ bool rl_maps_pinned(const rl_job *job) {
     if (job->transfer != RIDGE_TRANSFER_AUTO)
         return job->transfer == RIDGE_TRANSFER_MAPPED;
     int64_t bytes = 0;
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++)
         if (operand->role == RL_INPUT && operand->array.memory == RIDGE_MEMORY_PINNED)
             bytes += operand->record_bytes * operand->array.shape[0];
     return bytes && bytes <= most_mapped_input_bytes;
@@ -32,7 +33,8 @@ int64_t rl_staged_bytes(const rl_operand *operand, const int64_t *count) {
 static int64_t staged_bytes(const rl_job *job, const rl_chunking *plan, const int64_t *piece,
                             bool whole) {
     int64_t bytes = 0, count[RIDGE_MAX_DIMS];
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++)
         if (rl_is_staged(operand, plan->maps_pinned) && (operand->role == RL_WHOLE) == whole) {
             rl_largest_window(job, operand, piece, count);
             bytes += rl_round_up(rl_staged_bytes(operand, count), RL_STAGING_ALIGNMENT);
@@ -96,7 +98,8 @@ ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t a
     rl_grid largest = rl_whole_grid(job);
     for (int axis = 0; axis < job->axes; axis++)
         rl_grid_limit(&largest, axis, job->gpu.most[axis], grain_of(job, plan, axis));
-    const int64_t wanted = rl_wanted_slot_bytes(context, staged_bytes(job, plan, job->extent, false));
+    const int64_t wanted =
+        rl_wanted_slot_bytes(context, staged_bytes(job, plan, job->extent, false));
     plan->whole_bytes = staged_bytes(job, plan, job->extent, true);
 
     /* As memory gets short, give up the overlap first and full blocks last. */

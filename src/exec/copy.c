@@ -1,5 +1,5 @@
 /* Copies between any two arrays. One that involves the GPU is a job like any other: the ring
- * carries its host side, and a kernel handles the strides on the card. */
+ * carries its host side, and a kernel handles the strides on the GPU. */
 #include "exec/copy.h"
 
 #include "exec/exec.h"
@@ -27,7 +27,8 @@ static bool has_wide_units(const ridge_array *array) {
 }
 
 static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
-    ridge_array source = box_of(job, 0, tile->box, &tile->views[0]), target = box_of(job, 1, tile->box, &tile->views[1]);
+    ridge_array source = box_of(job, 0, tile->box, &tile->views[0]),
+                target = box_of(job, 1, tile->box, &tile->views[1]);
     rl_simplify_pair(&source, &target);
     int64_t unit = ridge_type_size(target.type);
     if (has_wide_units(&source) && has_wide_units(&target)) {

@@ -1,6 +1,6 @@
 /* Running a job's tiles on the thread pool. */
-#include "cpu/detect.h"
 #include "base/pool.h"
+#include "cpu/detect.h"
 #include "exec/move.h"
 #include "exec/tiles.h"
 
@@ -28,7 +28,8 @@ static bool shrink_tiles(rl_grid *tiles, const int64_t *grain) {
     return false;
 }
 
-rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, double bytes, int *threads) {
+rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *box, double bytes,
+                     int *threads) {
     rl_grid tiles = {.axes = job->axes, .whole = *box};
     memcpy(tiles.piece, box->count, sizeof tiles.piece);
     for (int axis = 0; axis < job->axes; axis++)
@@ -71,8 +72,9 @@ static void run_tile(void *argument, int64_t index, int thread) {
     if (run->cancelled)
         return;
     const rl_box box = rl_grid_box(&run->tiles, index);
-    rl_tile tile = {&box, run->views, &run->fault,
-                    .scratch = run->scratch + thread * run->thread_bytes, .run = run, .streams = run->streams};
+    rl_tile tile = {&box,        run->views,
+                    &run->fault, .scratch = run->scratch + thread * run->thread_bytes,
+                    .run = run,  .streams = run->streams};
     if (run->set_bytes)
         rl_run_buffered(run, &tile, index, thread);
     else

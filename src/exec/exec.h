@@ -99,11 +99,11 @@ ridge_status rl_upload_for_graph(ridge_context *context, const ridge_array *arra
 
 /* ---- fault.c ---- */
 
-/* rl_collect_fault for a caller that has not entered the card. */
+/* rl_collect_fault for a caller that has not entered the GPU. */
 ridge_status rl_take_fault(ridge_context *context);
 
 /* These need rl_gpu_enter. A fault is collected once its kernel has been waited for. */
-ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card);
+ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_gpu);
 ridge_status rl_collect_fault(ridge_context *context);
 void rl_free_fault(ridge_context *context);
 
@@ -116,8 +116,8 @@ ridge_status rl_verify_on_host(ridge_context *context, const rl_job *job);
 /* ---- alloc.c, temporaries.c ---- */
 
 /* rl_gpu_alloc, which gives up the ring if that makes room. */
-ridge_status rl_alloc_on_card(ridge_context *context, ridge_memory memory, int64_t bytes,
-                              void **block);
+ridge_status rl_alloc_on_gpu(ridge_context *context, ridge_memory memory, int64_t bytes,
+                             void **block);
 
 /* rl_temporaries, on the host whatever the call's device. */
 ridge_status rl_host_temporaries(ridge_context *context, ridge_array *arrays, int count);
@@ -127,7 +127,7 @@ ridge_status rl_free_call_arrays(ridge_context *context);
 
 void rl_free_gpu_temporaries(ridge_context *context);
 
-/* Frees what is left from ridge_alloc. The card's memory too if `entered`: see rl_gpu_enter. */
+/* Frees what is left from ridge_alloc. The GPU's memory too if `entered`: see rl_gpu_enter. */
 void rl_free_allocations(ridge_context *context, bool entered);
 
 #endif

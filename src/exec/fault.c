@@ -41,12 +41,12 @@ ridge_status rl_fault_status(ridge_context *context, unsigned long long code) {
     return describe(context, context->report.operation, context->call.elements, code);
 }
 
-/* The pinned twin of the card's rl_fault. */
+/* The pinned twin of the GPU's rl_fault. */
 typedef struct rl_fault_mirror {
     rl_fault fault;
     int raised;
-    bool is_armed; /* The card's copy holds no fault. */
-    rl_fault *on_card;
+    bool is_armed; /* The GPU's copy holds no fault. */
+    rl_fault *on_gpu;
     /* Of the latest call that could raise one. */
     const char *operation;
     ridge_array elements;
@@ -54,42 +54,42 @@ typedef struct rl_fault_mirror {
 
 /* A few bytes, which no budget needs to count. */
 static ridge_status create(ridge_context *context) {
-    void *mirror, *on_card;
+    void *mirror, *on_gpu;
     RL_TRY(rl_gpu_alloc(context, RIDGE_MEMORY_PINNED, sizeof(rl_fault_mirror), &mirror));
-    const ridge_status status = RL_CUDA(context, cuMemAlloc, &on_card, sizeof(rl_fault));
+    const ridge_status status = RL_CUDA(context, cuMemAlloc, &on_gpu, sizeof(rl_fault));
     if (status) {
         rl_gpu_free(context, RIDGE_MEMORY_PINNED, 0, mirror);
         return status;
     }
     context->fault = mirror;
-    *context->fault = (rl_fault_mirror){.on_card = on_card};
+    *context->fault = (rl_fault_mirror){.on_gpu = on_gpu};
     return RIDGE_OK;
 }
 
 /* At once, and not on the caller's stream, which may be being captured. */
-static ridge_status clear_on_card(ridge_context *context) {
+static ridge_status clear_on_gpu(ridge_context *context) {
     rl_fault_mirror *mirror = context->fault;
     rl_fault none = {RL_NO_FAULT, &mirror->raised};
     const ridge_array source = ridge_matrix(&none, RIDGE_U8, 1, sizeof none);
-    const ridge_array target = ridge_matrix(mirror->on_card, RIDGE_U8, 1, sizeof none);
+    const ridge_array target = ridge_matrix(mirror->on_gpu, RIDGE_U8, 1, sizeof none);
     RL_TRY(rl_upload_aside(context, &source, &target));
     mirror->is_armed = true;
     return RIDGE_OK;
 }
 
-ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_card) {
+ridge_status rl_arm_fault(ridge_context *context, rl_fault **on_gpu) {
     if (!context->fault)
         RL_TRY(create(context));
     rl_fault_mirror *mirror = context->fault;
     if (!mirror->is_armed)
-        RL_TRY(clear_on_card(context));
+        RL_TRY(clear_on_gpu(context));
     mirror->operation = context->report.operation;
     mirror->elements = context->call.elements ? *context->call.elements : (ridge_array){0};
-    *on_card = mirror->on_card;
+    *on_gpu = mirror->on_gpu;
     if (!context->gpu->capture)
         return RIDGE_OK;
     RL_TRY(rl_gpu_keep_for_graph(context, RL_PINNED_BLOCK, mirror));
-    return rl_gpu_keep_for_graph(context, RL_GPU_BLOCK, mirror->on_card);
+    return rl_gpu_keep_for_graph(context, RL_GPU_BLOCK, mirror->on_gpu);
 }
 
 /* During a capture, a fault of earlier work is left for a later call. */
@@ -106,11 +106,11 @@ ridge_status rl_collect_fault(ridge_context *context) {
     void *stream = rl_gpu_stream(context);
     mirror->raised = 0;
     mirror->is_armed = false;
-    RL_TRY(RL_CUDA(context, cuMemcpyDtoHAsync, &mirror->fault, mirror->on_card, sizeof(rl_fault),
+    RL_TRY(RL_CUDA(context, cuMemcpyDtoHAsync, &mirror->fault, mirror->on_gpu, sizeof(rl_fault),
                    stream));
     RL_TRY(RL_CUDA(context, cuStreamSynchronize, stream));
     /* A graph's replay may raise the next one, with no call before it. */
-    RL_TRY(clear_on_card(context));
+    RL_TRY(clear_on_gpu(context));
     return describe(context, mirror->operation, &mirror->elements, mirror->fault.lowest);
 }
 
@@ -126,6 +126,6 @@ ridge_status rl_take_fault(ridge_context *context) {
 void rl_free_fault(ridge_context *context) {
     if (!context->fault)
         return;
-    rl_gpu_release(context, RL_GPU_BLOCK, context->fault->on_card);
+    rl_gpu_release(context, RL_GPU_BLOCK, context->fault->on_gpu);
     rl_gpu_free(context, RIDGE_MEMORY_PINNED, 0, context->fault);
 }

@@ -42,7 +42,8 @@ typedef struct chunk {
 static chunk chunk_at(const gpu_run *run, int64_t index) {
     const rl_chunking *plan = &run->plan;
     chunk c = {rl_grid_box(&plan->grid, index), plan->slots ? (int)(index % plan->slots) : 0};
-    c.stream = plan->slots > 1 ? run->context->ring->slots[c.slot].stream : rl_gpu_stream(run->context);
+    c.stream =
+        plan->slots > 1 ? run->context->ring->slots[c.slot].stream : rl_gpu_stream(run->context);
     c.start = plan->whole_bytes + c.slot * plan->slot_bytes;
     c.next = c.start + plan->scan_bytes;
     return c;
@@ -61,9 +62,9 @@ static staged lay_out(const gpu_run *run, const rl_operand *operand, chunk *c) {
     const rl_ring *ring = run->context->ring;
     staged part = {rl_window(run->job, operand, &c->box), .device = (char *)ring->device + c->next};
     part.host = rl_slice(&operand->array, &part.window);
-    const bool is_contiguous = operand->record_bytes
-                                   ? rl_keeps_gaps(operand)
-                                   : rl_is_dense(&part.host) && !wraps(&operand->array, &part.window);
+    const bool is_contiguous =
+        operand->record_bytes ? rl_keeps_gaps(operand)
+                              : rl_is_dense(&part.host) && !wraps(&operand->array, &part.window);
     part.in_ring = operand->array.memory != RIDGE_MEMORY_PINNED || !is_contiguous;
     if (part.in_ring)
         part.host.data = (char *)ring->pinned + c->next;
@@ -136,10 +137,12 @@ static int64_t *count_of(const gpu_run *run, const chunk *c) {
 
 static ridge_status prepare_filter(gpu_run *run, const chunk *c, rl_tile *tile) {
     const rl_job *job = run->job;
-    const int64_t before = run->launches_late ? rl_min(job->filter->kept, job->filter->capacity) : 0;
+    const int64_t before =
+        run->launches_late ? rl_min(job->filter->kept, job->filter->capacity) : 0;
     for (int i = 0; i < job->operand_count && before; i++)
         if (job->operands[i].role == RL_COMPACT && !is_streamed(run, &job->operands[i]))
-            run->views[i].data = (char *)job->operands[i].array.data + before * run->views[i].strides[0];
+            run->views[i].data =
+                (char *)job->operands[i].array.data + before * run->views[i].strides[0];
     tile->capacity = job->filter->capacity - before;
     tile->kept = count_of(run, c);
     tile->scan_states =
@@ -174,7 +177,8 @@ static ridge_status compute(gpu_run *run, int64_t index) {
     RL_TRY(rl_mark(context, c.slot, RL_MARK_UPLOADED, c.stream));
     RL_TRY(launch(run, &c));
     RL_TRY(rl_mark(context, c.slot, RL_MARK_COMPUTED, c.stream));
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++)
         if (is_streamed(run, operand)) {
             const staged part = lay_out(run, operand, &again);
             if (operand->role == RL_OUTPUT || operand->role == RL_REDUCE)
@@ -196,7 +200,8 @@ static void pack_chunk(void *argument, int64_t index, rl_copies *copies) {
     const gpu_run *run = argument;
     const rl_job *job = run->job;
     chunk c = chunk_at(run, index);
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++)
         if (is_streamed(run, operand)) {
             const staged part = lay_out(run, operand, &c);
             if (operand->role == RL_INPUT && part.in_ring)
@@ -212,7 +217,8 @@ static ridge_status queue_chunk(void *argument, int64_t index) {
     if (run->plan.slots > 1 && index == c.slot)
         RL_TRY(RL_CUDA(context, cuStreamWaitEvent, c.stream, context->ring->fence, 0));
     RL_TRY(rl_mark(context, c.slot, RL_MARK_START, c.stream));
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++)
         if (is_streamed(run, operand)) {
             const staged part = lay_out(run, operand, &c);
             if (operand->role == RL_INPUT)
@@ -229,7 +235,8 @@ static ridge_status download_kept(gpu_run *run, chunk *c) {
     const int64_t rows = rl_clamp(job->filter->capacity - job->filter->kept, 0, kept);
     run->compacted[c->slot].first = job->filter->kept;
     run->compacted[c->slot].rows = rows;
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count && rows; operand++)
+    for (const rl_operand *operand = job->operands;
+         operand < job->operands + job->operand_count && rows; operand++)
         if (is_streamed(run, operand)) {
             staged part = lay_out(run, operand, c);
             if (operand->role != RL_COMPACT)
@@ -262,7 +269,8 @@ static void unpack_chunk(void *argument, int64_t index, rl_copies *copies) {
     const gpu_run *run = argument;
     const rl_job *job = run->job;
     chunk c = chunk_at(run, index);
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count; operand++)
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++)
         if (is_streamed(run, operand)) {
             staged part = lay_out(run, operand, &c);
             if (!rl_is_written(operand->role) || !part.in_ring)
@@ -278,8 +286,9 @@ static ridge_status run_streamed(gpu_run *run) {
     const rl_chunking *plan = &run->plan;
     if (plan->slots > 1)
         RL_TRY(RL_CUDA(context, cuEventRecord, context->ring->fence, rl_gpu_stream(context)));
-    run->pipeline = (rl_pipeline){run,        plan->slots, plan->slot_bytes, rl_grid_count(&plan->grid),
-                                  pack_chunk, queue_chunk, await_chunk,      unpack_chunk};
+    run->pipeline =
+        (rl_pipeline){run,        plan->slots, plan->slot_bytes, rl_grid_count(&plan->grid),
+                      pack_chunk, queue_chunk, await_chunk,      unpack_chunk};
     return rl_run_pipeline(context, &run->pipeline);
 }
 
@@ -380,7 +389,8 @@ static ridge_status load_kernel(gpu_run *run) {
         const rl_operand *operand = &job->operands[i];
         const bool is_staged = rl_is_staged(operand, run->plan.maps_pinned);
         run->views[i].data = is_staged ? NULL : operand->array.data;
-        run->views[i].strides[0] = is_staged ? rl_staged_stride(operand) : operand->array.strides[0];
+        run->views[i].strides[0] =
+            is_staged ? rl_staged_stride(operand) : operand->array.strides[0];
     }
     rl_kernel kernel;
     RL_TRY(job->gpu.compile(job, run->views, &kernel));
@@ -391,7 +401,7 @@ static ridge_status load_kernel(gpu_run *run) {
 
 /* A few results of resident data are written straight into pinned memory, which saves the latency
  * of a copy. */
-static void choose_routes(gpu_run *run) {
+static void choose_transfers(gpu_run *run) {
     const rl_job *job = run->job;
     run->maps_outputs = !job->filter && rl_grid_count(&run->plan.grid) == 1 &&
                         run->plan.slot_bytes <= RL_MAPPED_OUTPUT_BYTES;
@@ -399,8 +409,9 @@ static void choose_routes(gpu_run *run) {
          operand++) {
         const bool is_streaming = is_streamed(run, operand);
         /* A compiled kernel relies on the ring's alignment, which the caller's memory lacks. */
-        run->maps_outputs &= !is_streaming || (operand->role != RL_INPUT &&
-                                               (!job->gpu.compile || operand->array.memory == RIDGE_MEMORY_HOST));
+        run->maps_outputs &=
+            !is_streaming || (operand->role != RL_INPUT &&
+                              (!job->gpu.compile || operand->array.memory == RIDGE_MEMORY_HOST));
         run->launches_late |= operand->role == RL_COMPACT && !is_streaming;
     }
 }
@@ -409,14 +420,15 @@ static ridge_status run_entered(gpu_run *run) {
     ridge_context *context = run->context;
     const rl_job *job = run->job;
     RL_TRY(check_operands(context, job));
-    RL_TRY(rl_reserve(context, &context->thread_scratch, job->operand_count * (int64_t)sizeof(rl_view)));
+    RL_TRY(rl_reserve(context, &context->thread_scratch,
+                      job->operand_count * (int64_t)sizeof(rl_view)));
     run->views = context->thread_scratch.data;
     run->plan.maps_pinned = rl_maps_pinned(job);
     RL_TRY(load_kernel(run));
     if (context->gpu->capture)
         RL_TRY(rl_keep_kernel(context, run->function));
     RL_TRY(reserve_ring(run));
-    choose_routes(run);
+    choose_transfers(run);
     context->report.device = RIDGE_DEVICE_GPU;
     context->report.processor = context->gpu->name;
     if (job->gpu.kernel)

@@ -78,10 +78,11 @@ typedef struct rl_tile {
     const rl_view *views; /* One for each operand. */
     rl_fault *fault;      /* If the job can fault. */
     int64_t *kept;        /* Where a filter says how many rows it kept. */
-    /* On the CPU. A compacted operand is dense there, with RL_COMPRESS_SLACK after the box's rows. */
+    /* On the CPU. A compacted operand is dense there, with RL_COMPRESS_SLACK after the box's rows.
+     */
     void *scratch; /* This thread's, on a cache line. */
     struct rl_tile_run *run;
-    bool streams;  /* The outputs are too large to be read again from the cache. */
+    bool streams; /* The outputs are too large to be read again from the cache. */
     /* For a filter on the GPU: how many rows it may write, and a zeroed state for each grain. */
     int64_t capacity;
     rl_scan_state *scan_states;
@@ -227,8 +228,8 @@ ridge_status rl_poll(ridge_context *context, double fraction);
 
 /* Gives dense storage to arrays that have a type and a shape, until the next rl_temporaries or a
  * step that needs storage to reduce. They are on the call's device if they fit there, and else on
- * the host. Under `auto`, those of a job on host arrays stay on the host, so that the CPU can always
- * finish it. A repeated call allocates nothing. */
+ * the host. Under `auto`, those of a job on host arrays stay on the host, so that the CPU can
+ * always finish it. A repeated call allocates nothing. */
 ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int count);
 
 /* ridge_alloc, until rl_finish. */

@@ -31,7 +31,8 @@ ridge_status rl_mirror(ridge_context *context, const char *name, const ridge_arr
     return status;
 }
 
-/* Copies between vectors of records, as matrices of the widest integers that both are aligned to. */
+/* Copies between vectors of records, as matrices of the widest integers that both are aligned to.
+ */
 static ridge_status transfer_records(ridge_context *context, const rl_operand *records,
                                      const ridge_array *source, const ridge_array *target,
                                      int64_t rows) {
@@ -43,7 +44,8 @@ static ridge_status transfer_records(ridge_context *context, const rl_operand *r
     const int64_t unit = (int64_t)(bits & -bits);
     ridge_array sides[] = {*source, *target};
     for (int i = 0; i < 2; i++)
-        sides[i] = (ridge_array){sides[i].data,        units[unit], sides[i].memory, 2,
+        sides[i] = (ridge_array){sides[i].data,        units[unit],
+                                 sides[i].memory,      2,
                                  {rows, width / unit}, {sides[i].strides[0], unit}};
     return rows ? rl_transfer(context, records->name, &sides[0], &sides[1]) : RIDGE_OK;
 }
@@ -73,9 +75,14 @@ static ridge_status mirror_operand(ridge_context *context, const rl_job *job, in
                                    bool reads_outputs, ridge_array *host) {
     const rl_operand *operand = &job->operands[index];
     if (operand->record_bytes) {
-        *host = (ridge_array){NULL, RIDGE_U8, RIDGE_MEMORY_HOST, 1, {operand->array.shape[0]},
+        *host = (ridge_array){NULL,
+                              RIDGE_U8,
+                              RIDGE_MEMORY_HOST,
+                              1,
+                              {operand->array.shape[0]},
                               {operand->record_bytes}};
-        RL_TRY(rl_host_alloc(context, operand->record_bytes * rl_stored_rows(job, operand), &host->data));
+        RL_TRY(rl_host_alloc(context, operand->record_bytes * rl_stored_rows(job, operand),
+                             &host->data));
     } else {
         RL_TRY(allocate_mirror(context, &operand->array, host));
     }
@@ -99,7 +106,8 @@ static ridge_status run_on_mirrors(ridge_context *context, const rl_job *job, bo
             status = mirror_operand(context, job, ready, verifies || first > 0,
                                     &hosted.operands[ready].array);
     if (!status)
-        status = verifies ? rl_verify(context, &hosted) : rl_run_cpu(context, &hosted, chunks, first);
+        status =
+            verifies ? rl_verify(context, &hosted) : rl_run_cpu(context, &hosted, chunks, first);
     for (int i = 0; i < ready; i++) {
         const rl_operand *operand = &job->operands[i];
         ridge_array *host = &hosted.operands[i].array;

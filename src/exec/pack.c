@@ -1,7 +1,7 @@
 #include "exec/pack.h"
 
-#include "cpu/detect.h"
 #include "base/pool.h"
+#include "cpu/detect.h"
 
 #include <string.h>
 
@@ -77,8 +77,8 @@ typedef struct copy_run {
     void *argument;
 } copy_run;
 
-static void run_task(void *argument, int64_t task, int seat) {
-    (void)seat;
+static void run_task(void *argument, int64_t task, int thread) {
+    (void)thread;
     const copy_run *run = argument;
     if (run->host_work && task-- == 0) {
         run->host_work(run->argument);
@@ -100,7 +100,8 @@ void rl_run_copies(rl_copies *copies, void (*host_work)(void *), void *argument)
     for (int i = 0; i < copies->count; i++)
         tasks += copies->list[i].tasks;
     const int threads = tasks < LEAST_SHARED_TASKS ? 1 : rl_thread_limit(copies->context);
-    rl_parallel(run_task, &(copy_run){copies, host_work, argument}, tasks + (host_work != NULL), threads);
+    rl_parallel(run_task, &(copy_run){copies, host_work, argument}, tasks + (host_work != NULL),
+                threads);
     for (const rl_host_copy *copy = copies->list; copy < copies->list + copies->count; copy++)
         if (copy->seconds)
             *copy->seconds += 1e-9 * (double)copy->nanoseconds / (double)rl_min(threads, tasks);
@@ -154,7 +155,8 @@ static void list_pointed_rows(rl_copies *copies, const rl_operand *operand, cons
     copy->source_offset = window->first[1] * copy->width;
 }
 
-static void set_flattened(rl_host_copy *copy, const rl_operand *records, int64_t first, char *dense) {
+static void set_flattened(rl_host_copy *copy, const rl_operand *records, int64_t first,
+                          char *dense) {
     const ridge_array *own = records->flattened;
     const ridge_array flat = ridge_dense(dense, own->type, own->ndim, own->shape);
     const bool is_written = rl_is_written(records->role);
@@ -185,7 +187,8 @@ static void list_records(rl_copies *copies, const rl_operand *records, const rl_
         own.strides[0] = other.strides[0] = width = 1;
     }
     const bool is_written = rl_is_written(records->role);
-    set_arrays(list(copies, own.shape[0], width), is_written ? &other : &own, is_written ? &own : &other);
+    set_arrays(list(copies, own.shape[0], width), is_written ? &other : &own,
+               is_written ? &own : &other);
 }
 
 void rl_list_window(rl_copies *copies, const rl_operand *operand, const rl_box *window,

@@ -34,8 +34,8 @@ typedef struct rl_copies {
 
 void rl_start_copies(ridge_context *context, rl_copies *copies);
 
-/* Between a window of an operand, wrapped or not, and `staged`, which has the window's shape: to the
- * operand if it is written, and otherwise from it. */
+/* Between a window of an operand, wrapped or not, and `staged`, which has the window's shape: to
+ * the operand if it is written, and otherwise from it. */
 void rl_list_window(rl_copies *copies, const rl_operand *operand, const rl_box *window,
                     const ridge_array *staged);
 
@@ -43,8 +43,8 @@ void rl_list_window(rl_copies *copies, const rl_operand *operand, const rl_box *
 void rl_copy_records(const ridge_context *context, const rl_operand *records, int64_t first,
                      int64_t rows, char *dense);
 
-/* Makes the listed copies, and empties the list. The calling thread first runs `host_work`, unless it
- * is NULL, while the others copy. */
+/* Makes the listed copies, and empties the list. The calling thread first runs `host_work`, unless
+ * it is NULL, while the others copy. */
 void rl_run_copies(rl_copies *copies, void (*host_work)(void *), void *argument);
 
 #endif

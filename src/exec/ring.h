@@ -56,7 +56,7 @@ typedef struct rl_pipeline {
     int64_t chunks; /* `await` may lower it to just past its chunk; later ones may be in flight. */
     void (*pack)(void *run, int64_t chunk, rl_copies *copies);
     ridge_status (*queue)(void *run, int64_t chunk); /* The upload, the kernel and the download. */
-    ridge_status (*await)(void *run, int64_t chunk);  /* Waits for those. */
+    ridge_status (*await)(void *run, int64_t chunk); /* Waits for those. */
     void (*unpack)(void *run, int64_t chunk, rl_copies *copies);
     int64_t done; /* The chunks that are complete, after a failure too. */
 } rl_pipeline;
@@ -68,7 +68,8 @@ ridge_status rl_await_slot(ridge_context *context, int slot, void *stream);
 
 /* ---- chunks.c ---- */
 
-/* Whether records travel with their gaps. Reading small ones costs less than packing around them. */
+/* Whether records travel with their gaps. Reading small ones costs less than packing around them.
+ */
 static inline bool rl_keeps_gaps(const rl_operand *records) {
     const int64_t stride = records->array.strides[0], width = records->record_bytes;
     return width && !records->flattened && stride >= width &&

@@ -1,6 +1,6 @@
-/* A prefix sum across the blocks of a launch in one pass, by decoupled look-back (Merrill and Garland
- * 2016). A block publishes its own count at once, adds up those before it back to the first running
- * count, and then publishes its own running count. */
+/* A prefix sum across the blocks of a launch in one pass, by decoupled look-back (Merrill and
+ * Garland 2016). A block publishes its own count at once, adds up those before it back to the first
+ * running count, and then publishes its own running count. */
 #ifndef RL_EXEC_SCAN_CUH
 #define RL_EXEC_SCAN_CUH
 

@@ -18,7 +18,7 @@ static ridge_status reserve_entered(ridge_context *context, int64_t bytes) {
         return RIDGE_OK;
     RL_TRY(rl_wait(context));
     rl_free_gpu_temporaries(context);
-    RL_TRY(rl_alloc_on_card(context, RIDGE_MEMORY_GPU, bytes, &buffer->data));
+    RL_TRY(rl_alloc_on_gpu(context, RIDGE_MEMORY_GPU, bytes, &buffer->data));
     buffer->bytes = bytes;
     return RIDGE_OK;
 }

@@ -1,6 +1,6 @@
 /* Comparing a job's outputs with its reference. */
-#include "cpu/detect.h"
 #include "base/pool.h"
+#include "cpu/detect.h"
 #include "exec/exec.h"
 #include "os/clock.h"
 
@@ -15,7 +15,7 @@ typedef struct check_run {
     const rl_job *job;
     rl_grid tiles;
     rl_view *views;
-    rl_difference *worst;            /* One for each seat. */
+    rl_difference *worst;            /* One for each thread. */
     _Atomic int64_t taken, finished; /* Tiles. */
     atomic_bool cancelled;
 } check_run;
@@ -55,10 +55,10 @@ bool rl_check_is_cancelled(rl_difference *worst, int64_t terms) {
     return atomic_load_explicit(&run->cancelled, memory_order_relaxed);
 }
 
-static void check_tiles(void *argument, int64_t task, int seat) {
+static void check_tiles(void *argument, int64_t task, int thread) {
     (void)task;
     check_run *run = argument;
-    checker me = {.run = run, .is_caller = seat == 0};
+    checker me = {.run = run, .is_caller = thread == 0};
     const int64_t count = rl_grid_count(&run->tiles);
     for (int64_t index;
          !rl_check_is_cancelled(&me.worst, TERMS_BETWEEN_POLLS) && (index = run->taken++) < count;
@@ -70,7 +70,7 @@ static void check_tiles(void *argument, int64_t task, int seat) {
     while (me.is_caller && run->finished < count &&
            !rl_check_is_cancelled(&me.worst, TERMS_BETWEEN_POLLS))
         rl_sleep(1e-4);
-    merge(&run->worst[seat], &me.worst);
+    merge(&run->worst[thread], &me.worst);
 }
 
 ridge_status rl_verify(ridge_context *context, const rl_job *job) {
@@ -79,21 +79,22 @@ ridge_status rl_verify(ridge_context *context, const rl_job *job) {
     int threads;
     run.tiles = rl_cpu_tiles(context, job, &whole, rl_job_bytes(job), &threads);
     RL_TRY(rl_reserve(context, &context->thread_scratch,
-                      threads * (int64_t)sizeof *run.worst + job->operand_count * (int64_t)sizeof *run.views));
+                      threads * (int64_t)sizeof *run.worst +
+                          job->operand_count * (int64_t)sizeof *run.views));
     run.worst = context->thread_scratch.data;
     run.views = (rl_view *)(run.worst + threads);
     for (int i = 0; i < job->operand_count; i++)
         rl_set_view(&run.views[i], &job->operands[i].array);
-    for (int seat = 0; seat < threads; seat++)
-        run.worst[seat] = (rl_difference){0};
+    for (int thread = 0; thread < threads; thread++)
+        run.worst[thread] = (rl_difference){0};
 
     rl_parallel(check_tiles, &run, threads, threads);
     if (run.cancelled)
         return RIDGE_ERROR_CANCELLED;
 
     rl_difference worst = {0};
-    for (int seat = 0; seat < threads; seat++)
-        merge(&worst, &run.worst[seat]);
+    for (int thread = 0; thread < threads; thread++)
+        merge(&worst, &run.worst[thread]);
     context->report.largest_difference = worst.largest;
     context->report.share_of_bound = worst.share_of_bound;
     if (worst.share_of_bound > 1)

@@ -16,7 +16,8 @@ static bool absorb(rl_operand *record, const rl_strided *field) {
     const int64_t offset = (int64_t)((uintptr_t)field->data - (uintptr_t)record->array.data);
     const int64_t low = rl_min(offset, 0);
     const int64_t high = rl_max(offset + field->width, record->record_bytes);
-    if (record->flattened || record->array.strides[0] != field->stride || high - low > field->stride)
+    if (record->flattened || record->array.strides[0] != field->stride ||
+        high - low > field->stride)
         return false;
     record->array.data = (char *)record->array.data + low;
     record->record_bytes = high - low;
@@ -29,41 +30,40 @@ rl_strided rl_strided_input(const rl_request *request, int input) {
                          request->table->memory);
 }
 
-static int add_operand(rl_routine *routine, const rl_strided *buffer, rl_role role) {
-    rl_set_records(&routine->operands[routine->operand_count], buffer, role, routine->rows,
-                   routine->block);
-    return routine->operand_count++;
+static int add_operand(rl_plan *plan, const rl_strided *buffer, rl_role role) {
+    rl_set_records(&plan->operands[plan->operand_count], buffer, role, plan->rows, plan->block);
+    return plan->operand_count++;
 }
 
-static void bind_inputs(rl_routine *routine, const rl_request *request) {
+static void bind_inputs(rl_plan *plan, const rl_request *request) {
     bool has_fields = false;
-    for (int i = 0; i < routine->input_count; i++) {
-        const rl_strided field = rl_strided_input(request, routine->inputs[i]);
-        int operand = is_field(&field) ? 0 : routine->operand_count;
-        while (operand < routine->operand_count && !absorb(&routine->operands[operand], &field))
+    for (int i = 0; i < plan->input_count; i++) {
+        const rl_strided field = rl_strided_input(request, plan->inputs[i]);
+        int operand = is_field(&field) ? 0 : plan->operand_count;
+        while (operand < plan->operand_count && !absorb(&plan->operands[operand], &field))
             operand++;
-        if (operand == routine->operand_count)
-            add_operand(routine, &field, RL_INPUT);
+        if (operand == plan->operand_count)
+            add_operand(plan, &field, RL_INPUT);
         else
             has_fields = true;
-        routine->places[routine->inputs[i]] = (rl_place_of_input){operand, 0};
+        plan->places[plan->inputs[i]] = (rl_place_of_input){operand, 0};
     }
-    for (int i = 0; i < routine->input_count && has_fields; i++) {
-        rl_place_of_input *place = &routine->places[routine->inputs[i]];
-        place->offset = rl_strided_input(request, routine->inputs[i]).data -
-                        (char *)routine->operands[place->operand].array.data;
+    for (int i = 0; i < plan->input_count && has_fields; i++) {
+        rl_place_of_input *place = &plan->places[plan->inputs[i]];
+        place->offset = rl_strided_input(request, plan->inputs[i]).data -
+                        (char *)plan->operands[place->operand].array.data;
     }
 }
 
 /* Whether a raw store begins, on both sides, where the latest operand's store ends. */
-static bool continues(const rl_routine *routine, const rl_store *latest, const rl_store *store,
+static bool continues(const rl_plan *plan, const rl_store *latest, const rl_store *store,
                       const rl_strided *next) {
     if (!latest || latest->node >= 0 || store->node >= 0)
         return false;
-    const ridge_array *array = &routine->operands[latest->operand].array;
-    const int64_t width = routine->operands[latest->operand].record_bytes;
-    const rl_place_of_input *from = &routine->places[latest->input];
-    const rl_place_of_input *place = &routine->places[store->input];
+    const ridge_array *array = &plan->operands[latest->operand].array;
+    const int64_t width = plan->operands[latest->operand].record_bytes;
+    const rl_place_of_input *from = &plan->places[latest->input];
+    const rl_place_of_input *place = &plan->places[store->input];
     return place->operand == from->operand && place->offset == from->offset + width &&
            next->data == (char *)array->data + width && next->stride == array->strides[0] &&
            width + next->width <= next->stride;
@@ -71,10 +71,10 @@ static bool continues(const rl_routine *routine, const rl_store *latest, const r
 
 static void bind_stores(rl_pass *pass) {
     const rl_request *request = pass->request;
-    rl_routine *routine = &pass->routine;
+    rl_plan *plan = &pass->plan;
     const rl_store *latest = NULL;
-    for (int i = 0; i < routine->store_count; i++) {
-        rl_store *store = &routine->stores[i];
+    for (int i = 0; i < plan->store_count; i++) {
+        rl_store *store = &plan->stores[i];
         const rl_target *target = &request->targets[store->target];
         const rl_strided buffer =
             rl_strided_in(&target->column, target->layout, store->is_nulls, target->memory);
@@ -84,28 +84,28 @@ static void bind_stores(rl_pass *pass) {
         if (store->node < 0 && request->in_place &&
             rl_strided_input(request, store->input).data == buffer.data)
             continue;
-        if (buffer.data && continues(routine, latest, store, &buffer)) {
-            routine->operands[latest->operand].record_bytes += buffer.width;
+        if (buffer.data && continues(plan, latest, store, &buffer)) {
+            plan->operands[latest->operand].record_bytes += buffer.width;
             continue;
         }
-        store->operand = add_operand(routine, &buffer, stays ? RL_OUTPUT : RL_COMPACT);
+        store->operand = add_operand(plan, &buffer, stays ? RL_OUTPUT : RL_COMPACT);
         latest = store;
     }
 }
 
 void rl_bind_pass(rl_pass *pass, int64_t rows) {
-    rl_routine *routine = &pass->routine;
-    routine->operand_count = 0;
-    routine->rows = rows;
-    routine->block = routine->reduces ? RL_FOLDED_ROWS : RL_ROW_THREADS;
-    bind_inputs(routine, pass->request);
+    rl_plan *plan = &pass->plan;
+    plan->operand_count = 0;
+    plan->rows = rows;
+    plan->block = plan->reduces ? RL_FOLDED_ROWS : RL_ROW_THREADS;
+    bind_inputs(plan, pass->request);
     bind_stores(pass);
-    if (!routine->reduces)
+    if (!plan->reduces)
         return;
-    routine->partials = routine->operand_count++;
-    routine->operands[routine->partials] = (rl_operand){
+    plan->partials = plan->operand_count++;
+    plan->operands[plan->partials] = (rl_operand){
         "partial results", RL_REDUCE, .halo = {{1, 0, 1}},
-        .array = ridge_matrix(NULL, RIDGE_I64, rl_ceil_div(rows, routine->block), routine->fold_count)};
+        .array = ridge_matrix(NULL, RIDGE_I64, rl_ceil_div(rows, plan->block), plan->fold_count)};
 }
 
 /* Fills `records` and `bytes`, unless they are NULL. Returns how many bytes the text has. */
@@ -128,13 +128,13 @@ static int64_t pack_column(const ridge_table *table, const ridge_column *column,
 
 /* Lays the columns out from `block` on, or only measures them if it is NULL. */
 static int64_t pack_columns(rl_pass *pass, char *block) {
-    rl_routine *routine = &pass->routine;
+    rl_plan *plan = &pass->plan;
     const ridge_table *table = pass->request->table;
-    const int64_t width = sizeof(rl_packed_text), rows = routine->rows;
+    const int64_t width = sizeof(rl_packed_text), rows = plan->rows;
     int64_t used = 0;
-    for (int i = 0; i < routine->node_count; i++) {
-        const rl_node *node = &pass->program.nodes[routine->nodes[i]];
-        if (node->op != RL_OP_LOAD || node->lane != RL_LANE_TEXT)
+    for (int i = 0; i < plan->node_count; i++) {
+        const rl_node *node = &pass->program.nodes[plan->nodes[i]];
+        if (node->op != RL_OP_LOAD || node->dtype != RL_DTYPE_TEXT)
             continue;
         const ridge_column *column = &table->columns[node->detail / 2];
         if (!rl_holds_pointers(column))
@@ -142,7 +142,7 @@ static int64_t pack_columns(rl_pass *pass, char *block) {
         char *records = block ? block + used : NULL;
         const rl_strided buffer = {records, width, width, RIDGE_MEMORY_PINNED, column->name};
         if (block)
-            routine->packed[node->detail].operand = add_operand(routine, &buffer, RL_INPUT);
+            plan->packed[node->detail].operand = add_operand(plan, &buffer, RL_INPUT);
         const int64_t bytes = pack_column(table, column, rows, (rl_packed_text *)records,
                                           block ? records + rows * width : NULL);
         used += rl_round_up(rows * width + bytes, RL_CACHE_LINE);

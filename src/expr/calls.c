@@ -12,19 +12,19 @@ typedef struct call {
     int count;
 } call;
 
-const rl_term *rl_literal_term(rl_arena *arena, rl_span span, rl_literal literal) {
-    rl_term *term = rl_new_term(arena, span, RL_IS_LITERAL, NULL, NULL, NULL);
-    term->literal = literal;
-    return term;
+const rl_ast *rl_literal_ast(rl_arena *arena, rl_span span, rl_literal literal) {
+    rl_ast *ast = rl_new_ast(arena, span, RL_AST_LITERAL, NULL, NULL, NULL);
+    ast->literal = literal;
+    return ast;
 }
 
-const rl_term *rl_join_terms(rl_arena *arena, rl_span span, rl_verb verb, const rl_item *items,
-                             int count) {
+const rl_ast *rl_join_asts(rl_arena *arena, rl_span span, rl_ast_opcode opcode,
+                           const rl_item *items, int count) {
     if (count == 1)
-        return items->term;
-    const rl_term *left = rl_join_terms(arena, span, verb, items, count / 2);
-    const rl_term *right = rl_join_terms(arena, span, verb, items + count / 2, count - count / 2);
-    return rl_new_term(arena, span, verb, left, right, NULL);
+        return items->ast;
+    const rl_ast *left = rl_join_asts(arena, span, opcode, items, count / 2);
+    const rl_ast *right = rl_join_asts(arena, span, opcode, items + count / 2, count - count / 2);
+    return rl_new_ast(arena, span, opcode, left, right, NULL);
 }
 
 static void need(const call *c, int count) {
@@ -33,99 +33,99 @@ static void need(const call *c, int count) {
                   count == 1 ? "" : "s", c->count);
 }
 
-static rl_term *term(const call *c, rl_verb verb, const rl_term *a, const rl_term *b) {
-    return rl_new_term(c->arena, c->span, verb, a, b, NULL);
+static rl_ast *ast(const call *c, rl_ast_opcode opcode, const rl_ast *a, const rl_ast *b) {
+    return rl_new_ast(c->arena, c->span, opcode, a, b, NULL);
 }
 
-static const rl_term *integer(const call *c, int64_t value) {
-    return rl_literal_term(c->arena, c->span, (rl_literal){RL_INTEGER, {.integer = value}});
+static const rl_ast *integer(const call *c, int64_t value) {
+    return rl_literal_ast(c->arena, c->span, (rl_literal){RL_INTEGER, {.integer = value}});
 }
 
-static rl_term *plain(const call *c, rl_verb verb, int detail, int count) {
+static rl_ast *plain(const call *c, rl_ast_opcode opcode, int detail, int count) {
     need(c, count);
-    const rl_term *given[3] = {NULL};
+    const rl_ast *given[3] = {NULL};
     for (int i = 0; i < count; i++)
-        given[i] = c->arguments[i].term;
-    rl_term *made = rl_new_term(c->arena, c->span, verb, given[0], given[1], given[2]);
+        given[i] = c->arguments[i].ast;
+    rl_ast *made = rl_new_ast(c->arena, c->span, opcode, given[0], given[1], given[2]);
     made->detail = detail;
     return made;
 }
 
-static const rl_term *cast(const call *c, int type) {
-    return plain(c, RL_DO_CAST, type, 1);
+static const rl_ast *cast(const call *c, int type) {
+    return plain(c, RL_AST_CAST, type, 1);
 }
 
-static const rl_term *function(const call *c, int which) {
+static const rl_ast *function(const call *c, int which) {
     if (which == RL_FN_pow)
-        return plain(c, RL_DO_POWER, 0, 2);
+        return plain(c, RL_AST_POWER, 0, 2);
     if (which != RL_FN_round || c->count != 2)
-        return plain(c, RL_DO_FUNCTION, which, which > RL_FN_pow ? 2 : 1);
-    const rl_term *ten = rl_literal_term(c->arena, c->span, (rl_literal){RL_DOUBLE, {.real = 10}});
-    const rl_term *scale = term(c, RL_DO_POWER, ten, c->arguments[1].term);
-    rl_term *rounded =
-        term(c, RL_DO_FUNCTION, term(c, RL_DO_MULTIPLY, c->arguments[0].term, scale), NULL);
+        return plain(c, RL_AST_FUNCTION, which, which > RL_FN_pow ? 2 : 1);
+    const rl_ast *ten = rl_literal_ast(c->arena, c->span, (rl_literal){RL_DOUBLE, {.real = 10}});
+    const rl_ast *scale = ast(c, RL_AST_POWER, ten, c->arguments[1].ast);
+    rl_ast *rounded =
+        ast(c, RL_AST_FUNCTION, ast(c, RL_AST_MULTIPLY, c->arguments[0].ast, scale), NULL);
     rounded->detail = RL_FN_round;
-    return term(c, RL_DO_DIVIDE, rounded, scale);
+    return ast(c, RL_AST_DIVIDE, rounded, scale);
 }
 
-static const rl_term *operation(const call *c, int verb) {
-    return plain(c, verb, 0, verb == RL_DO_WHERE ? 3 : verb == RL_DO_ABS ? 1 : 2);
+static const rl_ast *operation(const call *c, int opcode) {
+    return plain(c, opcode, 0, opcode == RL_AST_WHERE ? 3 : opcode == RL_AST_ABS ? 1 : 2);
 }
 
-static const rl_term *reduction(const call *c, int which) {
-    rl_term *made = plain(c, RL_DO_REDUCE, which, 1);
+static const rl_ast *reduction(const call *c, int which) {
+    rl_ast *made = plain(c, RL_AST_REDUCE, which, 1);
     if (made->reduces)
         rl_reject(c->arena, c->span, "a reduction cannot hold another");
     made->reduces = true;
     return made;
 }
 
-static const rl_term *extreme(const call *c, int verb) {
+static const rl_ast *extreme(const call *c, int opcode) {
     if (c->count < 2)
-        return reduction(c, verb == RL_DO_MIN ? RL_REDUCE_MIN : RL_REDUCE_MAX);
-    return rl_join_terms(c->arena, c->span, verb, c->arguments, c->count);
+        return reduction(c, opcode == RL_AST_MIN ? RL_REDUCE_MIN : RL_REDUCE_MAX);
+    return rl_join_asts(c->arena, c->span, opcode, c->arguments, c->count);
 }
 
 /* Compares the magnitude with infinity. */
-static const rl_term *finiteness(const call *c, int verb) {
-    const rl_term *infinity =
-        rl_literal_term(c->arena, c->span, (rl_literal){RL_DOUBLE, {.real = INFINITY}});
-    return term(c, verb, plain(c, RL_DO_ABS, 0, 1), infinity);
+static const rl_ast *finiteness(const call *c, int opcode) {
+    const rl_ast *infinity =
+        rl_literal_ast(c->arena, c->span, (rl_literal){RL_DOUBLE, {.real = INFINITY}});
+    return ast(c, opcode, plain(c, RL_AST_ABS, 0, 1), infinity);
 }
 
-static const rl_term *differs(const call *c, int from_zero) {
+static const rl_ast *differs(const call *c, int from_zero) {
     need(c, 1);
-    const rl_term *value = c->arguments[0].term;
-    return term(c, RL_DO_UNEQUAL, value, from_zero ? integer(c, 0) : value);
+    const rl_ast *value = c->arguments[0].ast;
+    return ast(c, RL_AST_UNEQUAL, value, from_zero ? integer(c, 0) : value);
 }
 
-static const rl_term *coalesce(const call *c, int unused) {
+static const rl_ast *coalesce(const call *c, int unused) {
     (void)unused;
     if (!c->count)
         need(c, 2);
-    const rl_term *result = c->arguments[c->count - 1].term;
+    const rl_ast *result = c->arguments[c->count - 1].ast;
     for (int i = c->count - 2; i >= 0; i--) {
-        const rl_term *value = c->arguments[i].term;
-        result = rl_new_term(c->arena, c->span, RL_DO_WHERE, term(c, RL_DO_IS_NULL, value, NULL),
-                             result, value);
+        const rl_ast *value = c->arguments[i].ast;
+        result = rl_new_ast(c->arena, c->span, RL_AST_WHERE, ast(c, RL_AST_IS_NULL, value, NULL),
+                            result, value);
     }
     return result;
 }
 
-static const rl_term *clip(const call *c, int unused) {
+static const rl_ast *clip(const call *c, int unused) {
     (void)unused;
     need(c, 3);
     const rl_item *given = c->arguments;
-    return term(c, RL_DO_MIN, term(c, RL_DO_MAX, given[0].term, given[1].term), given[2].term);
+    return ast(c, RL_AST_MIN, ast(c, RL_AST_MAX, given[0].ast, given[1].ast), given[2].ast);
 }
 
-static const rl_term *time_function(const call *c, int which) {
-    return plain(c, RL_DO_TIME, which, which >= RL_TIME_TRUNCATE ? 2 : 1);
+static const rl_ast *time_function(const call *c, int which) {
+    return plain(c, RL_AST_TIME, which, which >= RL_TIME_TRUNCATE ? 2 : 1);
 }
 
 static const struct {
     const char *name;
-    const rl_term *(*make)(const call *c, int detail);
+    const rl_ast *(*make)(const call *c, int detail);
     int detail;
 } functions[] = {
 #define FUNCTION(name) {#name, function, RL_FN_##name},
@@ -133,17 +133,17 @@ static const struct {
 #undef FUNCTION
         {"ln", function, RL_FN_log},
     {"power", function, RL_FN_pow},
-    {"abs", operation, RL_DO_ABS},
-    {"mod", operation, RL_DO_REMAINDER},
-    {"where", operation, RL_DO_WHERE},
-    {"min", extreme, RL_DO_MIN},
-    {"max", extreme, RL_DO_MAX},
+    {"abs", operation, RL_AST_ABS},
+    {"mod", operation, RL_AST_REMAINDER},
+    {"where", operation, RL_AST_WHERE},
+    {"min", extreme, RL_AST_MIN},
+    {"max", extreme, RL_AST_MAX},
     {"count", reduction, RL_REDUCE_COUNT},
     {"sum", reduction, RL_REDUCE_SUM},
     {"mean", reduction, RL_REDUCE_MEAN},
     {"avg", reduction, RL_REDUCE_MEAN},
-    {"isinf", finiteness, RL_DO_EQUAL},
-    {"isfinite", finiteness, RL_DO_LESS},
+    {"isinf", finiteness, RL_AST_EQUAL},
+    {"isfinite", finiteness, RL_AST_LESS},
     {"isnan", differs, false},
     {"bool", differs, true},
     {"coalesce", coalesce, 0},
@@ -177,8 +177,8 @@ static const struct {
     {"double", cast, RIDGE_F64},
 };
 
-const rl_term *rl_call_term(rl_arena *arena, rl_span span, const char *name,
-                            const rl_items *arguments) {
+const rl_ast *rl_call_ast(rl_arena *arena, rl_span span, const char *name,
+                          const rl_items *arguments) {
     const call c = {arena, span, name, arguments->at, arguments->count};
     for (int i = 0; i < RL_COUNT(functions); i++)
         if (!strcasecmp(name, functions[i].name))

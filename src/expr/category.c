@@ -4,10 +4,10 @@
 
 typedef struct decoding {
     rl_program *program;
-    const rl_term *term;
+    const rl_ast *ast;
     rl_value *given;
     int place;    /* Of the category among the arguments. */
-    bool applies; /* The term is applied to each category, all else being constant. */
+    bool applies; /* The AST is applied to each category, all else being constant. */
 } decoding;
 
 static rl_value category_at(rl_program *program, const ridge_column *categories, int64_t index) {
@@ -30,24 +30,24 @@ static rl_value category_at(rl_program *program, const ridge_column *categories,
     return rl_with_logical(value, categories->logical);
 }
 
-static rl_value applied_to(const decoding *d, rl_verb verb, int64_t index) {
-    rl_term term = *d->term;
-    term.verb = verb;
+static rl_value applied_to(const decoding *d, rl_ast_opcode opcode, int64_t index) {
+    rl_ast ast = *d->ast;
+    ast.opcode = opcode;
     rl_value pair[] = {d->given[0], d->given[1]};
     pair[d->place] = category_at(d->program, pair[d->place].logical->categories, index);
-    return rl_apply(d->program, &term, pair);
+    return rl_apply(d->program, &ast, pair);
 }
 
 /* A binary search among constants. Branches with one result fold away. */
 static rl_value search(const decoding *d, int64_t first, int64_t count) {
-    static const rl_term choice = {RL_DO_WHERE, .count = 3, {&choice, &choice, &choice}};
+    static const rl_ast choice = {RL_AST_WHERE, .count = 3, {&choice, &choice, &choice}};
     const rl_value *code = &d->given[d->place];
     if (count == 1)
-        return d->applies ? applied_to(d, d->term->verb, first)
+        return d->applies ? applied_to(d, d->ast->opcode, first)
                           : category_at(d->program, code->logical->categories, first);
     const int64_t half = count / 2;
     rl_value branches[3];
-    branches[0] = rl_operate(d->program, RL_DO_LESS, rl_with_logical(*code, NULL),
+    branches[0] = rl_operate(d->program, RL_AST_LESS, rl_with_logical(*code, NULL),
                              rl_integer_value(d->program, first + half));
     branches[1] = search(d, first, half);
     branches[2] = search(d, first + half, count - half);
@@ -55,7 +55,7 @@ static rl_value search(const decoding *d, int64_t first, int64_t count) {
 }
 
 static void need_values(const decoding *d) {
-    const rl_span span = d->term->arguments[d->place]->span;
+    const rl_span span = d->ast->arguments[d->place]->span;
     if (!d->given[d->place].logical->categories)
         rl_reject(d->program->arena, span,
                   "the categories of %.*s are not numbers, times or text, so it can only be "
@@ -83,22 +83,22 @@ static rl_value decoded(const decoding *d) {
 static int64_t find(const decoding *d) {
     need_values(d);
     for (int64_t i = 0; i < d->given[d->place].logical->category_count; i++)
-        if (applied_to(d, RL_DO_EQUAL, i).node == RL_ALWAYS)
+        if (applied_to(d, RL_AST_EQUAL, i).node == RL_ALWAYS)
             return i;
     return -1;
 }
 
 /* Gives the other of a pair the category's type, if it is a constant or NULL. One that is no
  * category equals none, and has no order; but an empty list says nothing about that. */
-static void encode(rl_program *program, const rl_term *term, rl_value *pair, int place) {
-    const int first = term->verb == RL_DO_WHERE;
-    const rl_term both = {
-        .count = 2, {term->arguments[first], term->arguments[first + 1]}, .span = term->span};
+static void encode(rl_program *program, const rl_ast *ast, rl_value *pair, int place) {
+    const int first = ast->opcode == RL_AST_WHERE;
+    const rl_ast both = {
+        .count = 2, {ast->arguments[first], ast->arguments[first + 1]}, .span = ast->span};
     const ridge_logical_type *type = pair[place].logical;
     rl_value *other = &pair[!place];
     if (other->is_literal) {
         const int64_t code = find(&(decoding){program, &both, pair, place});
-        if (code < 0 && term->verb != RL_DO_EQUAL && term->verb != RL_DO_UNEQUAL &&
+        if (code < 0 && ast->opcode != RL_AST_EQUAL && ast->opcode != RL_AST_UNEQUAL &&
             (type->category_count || first))
             return;
         *other = rl_with_logical(rl_integer_value(program, code), type);
@@ -108,37 +108,37 @@ static void encode(rl_program *program, const rl_term *term, rl_value *pair, int
     }
 }
 
-static _Noreturn void reject_order(rl_program *program, const rl_term *term, int place) {
-    const rl_span span = term->arguments[!place]->span;
+static _Noreturn void reject_order(rl_program *program, const rl_ast *ast, int place) {
+    const rl_span span = ast->arguments[!place]->span;
     rl_reject(
         program->arena, span,
         "%.*s is not one of the ordered categories of %.*s, so it has no place in their order",
-        RL_QUOTE(span), RL_QUOTE(term->arguments[place]->span));
+        RL_QUOTE(span), RL_QUOTE(ast->arguments[place]->span));
 }
 
-rl_value rl_apply_to_categories(rl_program *program, const rl_term *term, rl_value *given) {
-    const rl_verb verb = term->verb;
-    const int first = verb == RL_DO_WHERE, place = !rl_is_category(given[first].logical);
+rl_value rl_apply_to_categories(rl_program *program, const rl_ast *ast, rl_value *given) {
+    const rl_ast_opcode opcode = ast->opcode;
+    const int first = opcode == RL_AST_WHERE, place = !rl_is_category(given[first].logical);
     rl_value *pair = given + first;
-    const bool needs_order =
-        verb == RL_DO_LESS || verb == RL_DO_AT_MOST || verb == RL_DO_MIN || verb == RL_DO_MAX;
+    const bool needs_order = opcode == RL_AST_LESS || opcode == RL_AST_AT_MOST ||
+                             opcode == RL_AST_MIN || opcode == RL_AST_MAX;
     /* A choice keeps the type only beside its like, so that it does not depend on the list. */
-    if (needs_order || rl_compares(verb) || (first && !pair[!place].is_literal)) {
-        encode(program, term, pair, place);
+    if (needs_order || rl_compares(opcode) || (first && !pair[!place].is_literal)) {
+        encode(program, ast, pair, place);
         const ridge_logical_type *type = pair[place].logical;
         if (rl_same_meaning(type, pair[!place].logical)) {
             for (int i = 0; i < 2; i++)
                 pair[i] = rl_with_logical(pair[i], NULL);
-            const rl_value result = rl_apply_to_plain(program, term, given);
-            return rl_compares(verb) ? result : rl_with_logical(result, type);
+            const rl_value result = rl_apply_to_plain(program, ast, given);
+            return rl_compares(opcode) ? result : rl_with_logical(result, type);
         }
     }
     if (needs_order)
-        reject_order(program, term, place);
-    if (verb == RL_DO_LIKE && pair[!place].is_literal && pair[place].logical->category_count)
-        return decoded(&(decoding){program, term, given, place, true});
-    for (int i = first; i < term->count; i++)
+        reject_order(program, ast, place);
+    if (opcode == RL_AST_LIKE && pair[!place].is_literal && pair[place].logical->category_count)
+        return decoded(&(decoding){program, ast, given, place, true});
+    for (int i = first; i < ast->count; i++)
         if (rl_is_category(given[i].logical))
-            given[i] = decoded(&(decoding){program, term, given, i});
-    return rl_apply(program, term, given);
+            given[i] = decoded(&(decoding){program, ast, given, i});
+    return rl_apply(program, ast, given);
 }

@@ -31,7 +31,7 @@ typedef struct checking {
 
 enum { CHECKED_ROWS_PER_POLL = 1024 };
 
-typedef enum fate { DROPPED, KEPT, FAILS, UNKNOWN } fate;
+typedef enum outcome_of_row { DROPPED, KEPT, FAILS, UNKNOWN } outcome_of_row;
 
 static void copy_to_host(rl_arena *arena, ridge_column *column, const ridge_array *layout,
                          ridge_memory memory, int64_t rows) {
@@ -68,7 +68,8 @@ static void take_snapshot(void *argument) {
     ridge_column *columns = RL_TAKE(c->arena, ridge_column, table->column_count);
     for (int64_t i = 0; i < table->column_count; i++) {
         columns[i] = table->columns[i];
-        copy_to_host(c->arena, &columns[i], c->layouts ? &c->layouts[i] : NULL, table->memory, table->rows);
+        copy_to_host(c->arena, &columns[i], c->layouts ? &c->layouts[i] : NULL, table->memory,
+                     table->rows);
     }
     table->columns = columns;
 }
@@ -77,7 +78,8 @@ ridge_status rl_snapshot(const rl_request *request, rl_arena *arena, ridge_table
     *table = *request->table;
     if (!needs_snapshot(request))
         return RIDGE_OK;
-    return rl_attempt(arena, take_snapshot, &(checking){.table = table, .arena = arena, .layouts = request->layouts});
+    return rl_attempt(arena, take_snapshot,
+                      &(checking){.table = table, .arena = arena, .layouts = request->layouts});
 }
 
 static _Noreturn void disagree(const checking *c, int64_t row, const char *what) {
@@ -89,8 +91,8 @@ static _Noreturn void disagree(const checking *c, int64_t row, const char *what)
 }
 
 /* Takes a row through one stage, into `next`. */
-static fate follow_stage(const checking *c, const rl_stage *stage, rl_row *row,
-                         rl_named_truth *next) {
+static outcome_of_row follow_stage(const checking *c, const rl_stage *stage, rl_row *row,
+                                   rl_named_truth *next) {
     if (stage->condition) {
         const rl_truth test = rl_reference(stage->condition, row);
         if (test.is_doubtful || test.overflows)
@@ -101,12 +103,12 @@ static fate follow_stage(const checking *c, const rl_stage *stage, rl_row *row,
     int64_t count = 0;
     for (int i = 0; i < stage->outputs.count; i++) {
         const rl_item *output = &stage->outputs.at[i];
-        for (int64_t j = 0; j < row->count && !output->term; j++)
+        for (int64_t j = 0; j < row->count && !output->ast; j++)
             next[count++] = row->columns[j];
-        if (!output->term)
+        if (!output->ast)
             continue;
-        const rl_truth *passed = rl_passed_column(output->term, row);
-        rl_truth truth = passed ? *passed : rl_reference(output->term, row);
+        const rl_truth *passed = rl_passed_column(output->ast, row);
+        rl_truth truth = passed ? *passed : rl_reference(output->ast, row);
         if (truth.overflows || (c->pass->forbids_null && truth.cell.is_null))
             return truth.is_doubtful ? UNKNOWN : FAILS;
         truth.is_literal = truth.is_untyped = false;
@@ -117,7 +119,7 @@ static fate follow_stage(const checking *c, const rl_stage *stage, rl_row *row,
     return KEPT;
 }
 
-static fate follow_row(const checking *c, int64_t index, rl_row *row) {
+static outcome_of_row follow_row(const checking *c, int64_t index, rl_row *row) {
     const ridge_table *table = c->table;
     if (table->valid) {
         const int64_t valid = rl_find_column(table->columns, table->column_count, table->valid, 0);
@@ -125,12 +127,13 @@ static fate follow_row(const checking *c, int64_t index, rl_row *row) {
             return DROPPED;
     }
     for (int64_t i = 0; i < table->column_count; i++) {
-        const ridge_column column = at_row(&table->columns[i], c->layouts ? &c->layouts[i] : NULL, index);
+        const ridge_column column =
+            at_row(&table->columns[i], c->layouts ? &c->layouts[i] : NULL, index);
         c->scopes[0][i] = (rl_named_truth){column.name, rl_truth_of_cell(&column, 0)};
     }
     *row =
         (rl_row){c->scopes[0], table->column_count, c->pass->parameters, c->pass->parameter_count};
-    fate result = KEPT;
+    outcome_of_row result = KEPT;
     for (int i = 0; i < c->pass->stage_count && result == KEPT; i++)
         result = follow_stage(c, &c->pass->stages[i], row, c->scopes[(i + 1) % 2]);
     return result;
@@ -245,7 +248,7 @@ static void prepare(checking *c) {
         const rl_items *outputs = &c->pass->stages[i].outputs;
         int64_t next = 0;
         for (int j = 0; j < outputs->count; j++)
-            next += outputs->at[j].term ? 1 : width;
+            next += outputs->at[j].ast ? 1 : width;
         widest = rl_max(widest, width = next);
     }
     for (int i = 0; i < 2; i++)
@@ -280,7 +283,7 @@ static void check_rows(void *argument) {
     for (int64_t index = 0; index < c->table->rows && kept < request->limit; index++) {
         rl_row row;
         rl_check_in_attempt(c->arena, rl_poll_at(c->pass->context, index, CHECKED_ROWS_PER_POLL));
-        const fate outcome = follow_row(c, index, &row);
+        const outcome_of_row outcome = follow_row(c, index, &row);
         const bool fails = outcome == FAILS || (outcome == KEPT && fails_late(c, &row));
         const bool failed = c->status && index == c->failed_row;
         if (outcome == UNKNOWN || (fails && failed) ||
@@ -305,7 +308,14 @@ static void check_rows(void *argument) {
 ridge_status rl_check_pass(const rl_pass *pass, const ridge_table *table, const rl_total *before,
                            ridge_status status, int64_t kept, rl_arena *arena) {
     ridge_report *report = &pass->context->report;
-    checking c = {pass, pass->request, table, arena, status, kept, report->failed_row, before,
+    checking c = {pass,
+                  pass->request,
+                  table,
+                  arena,
+                  status,
+                  kept,
+                  report->failed_row,
+                  before,
                   needs_snapshot(pass->request) ? NULL : pass->request->layouts};
     const ridge_status outcome = rl_attempt(arena, check_rows, &c);
     report->largest_difference = fmax(report->largest_difference, c.worst.largest);

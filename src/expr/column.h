@@ -51,7 +51,8 @@ ridge_column rl_column_of_kind(const char *name, rl_kind kind);
 /* The values of an integer type, as far as i64 has them. */
 void rl_type_range(ridge_type type, int64_t *low, int64_t *high);
 
-/* A strided buffer: the same few bytes of every row, such as a column or some fields of a struct. */
+/* A strided buffer: the same few bytes of every row, such as a column or some fields of a struct.
+ */
 typedef struct rl_strided {
     char *data;
     int64_t stride, width;

@@ -67,29 +67,29 @@ static rl_value as_real(rl_program *program, rl_value value) {
     const int64_t scale = value.logical->scale;
     rl_value result = rl_derived(program, RL_DOUBLE, &value, &value);
     result.node = emit(program, scale < 0 ? RL_OP_MULTIPLY : RL_OP_DIVIDE,
-                       rl_convert(program, value.node, RL_LANE_F64),
-                       rl_real_node(program, RL_LANE_F64, rl_real_power_of_ten(rl_abs(scale))));
+                       rl_convert(program, value.node, RL_DTYPE_F64),
+                       rl_real_node(program, RL_DTYPE_F64, rl_real_power_of_ten(rl_abs(scale))));
     return result;
 }
 
 /* Makes a decimal of the value, if it is exactly one. */
-static bool make_exact(rl_program *program, const rl_term *term, rl_value *value) {
+static bool make_exact(rl_program *program, const rl_ast *ast, rl_value *value) {
     const rl_scalar known = program->nodes[value->node].constant;
     rl_decimal decimal;
     if (rl_is_decimal(value->logical))
         return true;
     if (value->kind <= RL_INTEGER) {
         const int precision = (int)rl_max(digits_of(value->low), digits_of(value->high));
-        value->node = rl_convert(program, value->node, RL_LANE_I128);
+        value->node = rl_convert(program, value->node, RL_DTYPE_I128);
         *value = typed(program, *value, precision, 0);
         return true;
     }
     if (!value->is_literal)
         return false;
     if (value->kind == RL_TEXT && !rl_parse_decimal(known.text, &decimal))
-        rl_reject(program->arena, term->span, "%.*s is not a number of at most 38 digits",
-                  RL_QUOTE(term->span));
-    if (value->kind != RL_TEXT && !rl_decimal_of_constant(term, known.real, &decimal))
+        rl_reject(program->arena, ast->span, "%.*s is not a number of at most 38 digits",
+                  RL_QUOTE(ast->span));
+    if (value->kind != RL_TEXT && !rl_decimal_of_constant(ast, known.real, &decimal))
         return false;
     *value = constant(program, decimal.digits, decimal.scale);
     return true;
@@ -116,7 +116,7 @@ static rl_value rounded(rl_program *program, rl_function function, rl_value valu
                         : function == RL_FN_floor ? rl_and(program, has_rest, is_negative)
                         : function == RL_FN_ceil  ? rl_unless(program, has_rest, is_negative)
                                                   : RL_NEVER;
-    whole = emit(program, RL_OP_ADD, whole, rl_convert(program, goes_up, RL_LANE_I128));
+    whole = emit(program, RL_OP_ADD, whole, rl_convert(program, goes_up, RL_DTYPE_I128));
     value.node = rl_emit(program, RL_OP_SELECT, is_negative,
                          emit(program, RL_OP_NEGATE, whole, RL_NEVER), whole);
     return typed(program, value, rl_max(whole_digits(&value), 0) + 1, 0);
@@ -124,16 +124,16 @@ static rl_value rounded(rl_program *program, rl_function function, rl_value valu
 
 rl_value rl_narrow_decimal(rl_program *program, rl_value value) {
     rl_value result = rl_derived(program, RL_INTEGER, &value, &value);
-    result.node = rl_convert(program, value.node, RL_LANE_I64);
+    result.node = rl_convert(program, value.node, RL_DTYPE_I64);
     rl_overflows_where(
         program, &result,
-        emit(program, RL_OP_UNEQUAL, value.node, rl_convert(program, result.node, RL_LANE_I128)));
+        emit(program, RL_OP_UNEQUAL, value.node, rl_convert(program, result.node, RL_DTYPE_I128)));
     return rl_within(program, result, INT64_MIN, INT64_MAX);
 }
 
 /* A decimal that overflows at the other's scale lies beyond all of those, so its sign decides. */
-static rl_value comparison(rl_program *program, rl_verb verb, const rl_value *pair) {
-    const rl_op op = RL_OP_EQUAL + (verb - RL_DO_EQUAL);
+static rl_value comparison(rl_program *program, rl_ast_opcode opcode, const rl_value *pair) {
+    const rl_op op = RL_OP_EQUAL + (opcode - RL_AST_EQUAL);
     const int coarse = pair[1].logical->scale < pair[0].logical->scale;
     int nodes[] = {pair[0].node, pair[1].node}, signs[2];
     signs[coarse] = nodes[coarse];
@@ -149,8 +149,8 @@ static rl_value comparison(rl_program *program, rl_verb verb, const rl_value *pa
     return result;
 }
 
-/* For the verbs that bring two decimals to one scale. */
-static rl_value at_one_scale(rl_program *program, const rl_term *term, rl_value *given,
+/* For the opcodes that bring two decimals to one scale. */
+static rl_value at_one_scale(rl_program *program, const rl_ast *ast, rl_value *given,
                              rl_value *pair) {
     const int64_t scale = rl_max(pair[0].logical->scale, pair[1].logical->scale);
     for (int i = 0; i < 2; i++)
@@ -158,69 +158,69 @@ static rl_value at_one_scale(rl_program *program, const rl_term *term, rl_value 
     const int64_t precision = rl_max(pair[0].logical->precision, pair[1].logical->precision);
     const int a = pair[0].node, b = pair[1].node;
     rl_value result = rl_derived(program, RL_INTEGER, &pair[0], &pair[1]);
-    switch (term->verb) {
-    case RL_DO_WHERE:
-        result = rl_select(program, term, given);
+    switch (ast->opcode) {
+    case RL_AST_WHERE:
+        result = rl_select(program, ast, given);
         break;
-    case RL_DO_MIN:
-    case RL_DO_MAX:
-        result.node = emit(program, term->verb == RL_DO_MIN ? RL_OP_MIN : RL_OP_MAX, a, b);
+    case RL_AST_MIN:
+    case RL_AST_MAX:
+        result.node = emit(program, ast->opcode == RL_AST_MIN ? RL_OP_MIN : RL_OP_MAX, a, b);
         break;
-    case RL_DO_REMAINDER:
+    case RL_AST_REMAINDER:
         result.null =
             rl_or(program, result.null, emit(program, RL_OP_EQUAL, b, rl_wide_node(program, 0)));
         result.node = emit(program, RL_OP_SUBTRACT, a,
                            emit(program, RL_OP_MULTIPLY, emit(program, RL_OP_DIVIDE, a, b), b));
         break;
     default:
-        return arithmetic(program, RL_OP_ADD + (term->verb - RL_DO_ADD), &pair[0], &pair[1],
+        return arithmetic(program, RL_OP_ADD + (ast->opcode - RL_AST_ADD), &pair[0], &pair[1],
                           precision + 1, scale);
     }
     return typed(program, result, precision, scale);
 }
 
-static rl_value in_f64(rl_program *program, const rl_term *term, rl_value *given) {
-    for (int i = 0; i < term->count; i++)
+static rl_value in_f64(rl_program *program, const rl_ast *ast, rl_value *given) {
+    for (int i = 0; i < ast->count; i++)
         given[i] = as_real(program, given[i]);
-    return rl_apply_to_plain(program, term, given);
+    return rl_apply_to_plain(program, ast, given);
 }
 
-rl_value rl_apply_to_decimals(rl_program *program, const rl_term *term, rl_value *given) {
-    const int first = term->verb == RL_DO_WHERE;
+rl_value rl_apply_to_decimals(rl_program *program, const rl_ast *ast, rl_value *given) {
+    const int first = ast->opcode == RL_AST_WHERE;
     rl_value *pair = given + first, value = given[0];
-    switch (term->verb) {
-    case RL_DO_SUMMAND:
+    switch (ast->opcode) {
+    case RL_AST_SUMMAND:
         return value;
-    case RL_DO_NEGATE:
-    case RL_DO_ABS:
-        value.node =
-            emit(program, term->verb == RL_DO_ABS ? RL_OP_ABS : RL_OP_NEGATE, value.node, RL_NEVER);
+    case RL_AST_NEGATE:
+    case RL_AST_ABS:
+        value.node = emit(program, ast->opcode == RL_AST_ABS ? RL_OP_ABS : RL_OP_NEGATE, value.node,
+                          RL_NEVER);
         return rl_with_logical(value, value.logical);
-    case RL_DO_CAST:
-        if (rl_kind_of_type(term->detail) != RL_INTEGER)
-            return in_f64(program, term, given);
+    case RL_AST_CAST:
+        if (rl_kind_of_type(ast->detail) != RL_INTEGER)
+            return in_f64(program, ast, given);
         return rl_cast(program, rl_narrow_decimal(program, rounded(program, RL_FN_trunc, value)),
-                       term->detail);
-    case RL_DO_FUNCTION:
-        return term->detail < RL_FN_sqrt ? rounded(program, term->detail, value)
-                                         : in_f64(program, term, given);
-    case RL_DO_LIKE:
-    case RL_DO_DIVIDE:
-    case RL_DO_POWER:
-        return in_f64(program, term, given);
+                       ast->detail);
+    case RL_AST_FUNCTION:
+        return ast->detail < RL_FN_sqrt ? rounded(program, ast->detail, value)
+                                        : in_f64(program, ast, given);
+    case RL_AST_LIKE:
+    case RL_AST_DIVIDE:
+    case RL_AST_POWER:
+        return in_f64(program, ast, given);
     default:
         break;
     }
     for (int i = 0; i < 2; i++)
-        if (!make_exact(program, term->arguments[first + i], &pair[i]))
-            return in_f64(program, term, given);
-    if (rl_compares(term->verb))
-        return comparison(program, term->verb, pair);
-    if (term->verb != RL_DO_MULTIPLY)
-        return at_one_scale(program, term, given, pair);
+        if (!make_exact(program, ast->arguments[first + i], &pair[i]))
+            return in_f64(program, ast, given);
+    if (rl_compares(ast->opcode))
+        return comparison(program, ast->opcode, pair);
+    if (ast->opcode != RL_AST_MULTIPLY)
+        return at_one_scale(program, ast, given, pair);
     const int64_t scale = pair[0].logical->scale + pair[1].logical->scale;
     if (rl_abs(scale) > RL_DECIMAL_DIGITS)
-        return in_f64(program, term, given);
+        return in_f64(program, ast, given);
     return arithmetic(program, RL_OP_MULTIPLY, &pair[0], &pair[1],
                       pair[0].logical->precision + pair[1].logical->precision, scale);
 }

@@ -17,7 +17,7 @@ typedef struct block {
     const rl_loops *loops;
     const rl_movers *movers;
     char *scratch;
-    const void **lanes;  /* For each node. */
+    const void **vectors; /* For each node. */
     int64_t first, rows;
     int64_t kept_before, kept;
     uint64_t chosen[RL_BLOCK / 64]; /* A bit for each row that is kept. */
@@ -30,30 +30,30 @@ typedef struct cursor {
 } cursor;
 
 static cursor cursor_of(const block *b, int input) {
-    const rl_place_of_input *place = &b->pass->routine.places[input];
+    const rl_place_of_input *place = &b->pass->plan.places[input];
     const rl_view *view = &b->tile->views[place->operand];
     return (cursor){rl_row_of(view, b->first) + place->offset, view->strides[0]};
 }
 
-/* Lanes that lie in memory as they are needed are used there. */
+/* Values that lie in memory as they are needed are used there. */
 static const void *load(const block *b, const rl_node *node, char *slot) {
     const ridge_column *column = &b->pass->inputs[node->detail / 2];
     const cursor from = cursor_of(b, node->detail);
-    if (node->lane == RL_LANE_TEXT) {
-        const uint8_t *is_read = b->lanes[node->arguments[0]];
+    if (node->dtype == RL_DTYPE_TEXT) {
+        const uint8_t *is_read = b->vectors[node->arguments[0]];
         for (int64_t i = 0; i < b->rows; i++)
             ((ridge_text *)slot)[i] = is_read[i] ? rl_read_text(column, from.data + i * from.stride)
                                                  : (ridge_text){"", 0};
         return slot;
     }
-    const bool is_bool = node->lane == RL_LANE_BOOL;
-    rl_loop *widen = is_bool                      ? b->loops->normalise
-                     : node->lane == RL_LANE_I128 ? NULL
-                                                  : b->loops->widen[column->type];
+    const bool is_bool = node->dtype == RL_DTYPE_BOOL;
+    rl_loop *widen = is_bool                        ? b->loops->normalise
+                     : node->dtype == RL_DTYPE_I128 ? NULL
+                                                    : b->loops->widen[column->type];
     const int64_t width = is_bool ? 1 : rl_element_bytes(column);
     char *dense = from.data;
     if (from.stride != width) {
-        dense = widen ? b->scratch + b->pass->routine.schedule->spare : slot;
+        dense = widen ? b->scratch + b->pass->plan.schedule->spare : slot;
         b->movers->move(dense, width, from.data, from.stride, width, b->rows);
     }
     if (!widen)
@@ -65,10 +65,10 @@ static const void *load(const block *b, const rl_node *node, char *slot) {
 static void take_leaf(const block *b, const rl_evaluation_step *s) {
     const rl_node *node = &b->pass->program.nodes[s->node];
     char *slot = b->scratch + s->slot;
-    const int64_t width = rl_lane_bytes(node->lane);
-    b->lanes[s->node] = slot;
+    const int64_t width = rl_dtype_bytes(node->dtype);
+    b->vectors[s->node] = slot;
     if (node->op == RL_OP_LOAD) {
-        b->lanes[s->node] = load(b, node, slot);
+        b->vectors[s->node] = load(b, node, slot);
     } else if (node->op == RL_OP_CONSTANT) {
         b->movers->move(slot, width, (const char *)&node->constant, 0, width, b->rows);
     } else {
@@ -79,32 +79,33 @@ static void take_leaf(const block *b, const rl_evaluation_step *s) {
 }
 
 static void raise_faults(const block *b, int node, rl_fault_kind kind) {
-    const uint8_t *truths = b->lanes[node];
+    const uint8_t *truths = b->vectors[node];
     const uint8_t *found = node == RL_NEVER ? NULL : memchr(truths, 1, (size_t)b->rows);
     if (found)
         rl_raise(b->tile->fault, kind, b->first + (found - truths));
 }
 
-/* A step's slot, or the output itself where the lanes would only be copied there. */
+/* A step's slot, or the output itself where the values would only be copied there. */
 static char *place_for(const block *b, const rl_evaluation_step *s) {
     if (s->store >= 0 && !b->tile->streams) {
-        const int operand = b->pass->routine.stores[s->store].operand;
-        const rl_operand *output = &b->pass->routine.operands[operand];
+        const int operand = b->pass->plan.stores[s->store].operand;
+        const rl_operand *output = &b->pass->plan.operands[operand];
         const rl_view *to = &b->tile->views[operand];
-        if (output->role == RL_OUTPUT && output->record_bytes == s->width && to->strides[0] == s->width)
+        if (output->role == RL_OUTPUT && output->record_bytes == s->width &&
+            to->strides[0] == s->width)
             return rl_row_of(to, b->first);
     }
     return b->scratch + s->slot;
 }
 
 static void store(const block *b, const rl_store *s) {
-    const rl_operand *operand = &b->pass->routine.operands[s->operand];
+    const rl_operand *operand = &b->pass->plan.operands[s->operand];
     const rl_view *view = &b->tile->views[s->operand];
     const cursor to = {rl_row_of(view, b->first), view->strides[0]};
     const cursor from = s->node < 0
-                               ? cursor_of(b, s->input)
-                               : (cursor){(char *)b->lanes[s->node],
-                                             rl_lane_bytes(b->pass->program.nodes[s->node].lane)};
+                            ? cursor_of(b, s->input)
+                            : (cursor){(char *)b->vectors[s->node],
+                                       rl_dtype_bytes(b->pass->program.nodes[s->node].dtype)};
     const int64_t width = operand->record_bytes;
     if (operand->role == RL_COMPACT)
         b->movers->compress(view->data + b->kept_before * width, from.data, from.stride, width,
@@ -129,16 +130,16 @@ static bool is_swept(const rl_view *view) {
     return view->strides[0] > 0 && view->strides[0] <= RL_CACHE_LINE;
 }
 
-static lookahead plan_lookahead(const rl_routine *routine, const rl_tile *tile, int steps) {
+static lookahead plan_lookahead(const rl_plan *plan, const rl_tile *tile, int steps) {
     lookahead ahead = {tile->views};
     int64_t bytes = 0;
-    for (; ahead.input_count < routine->operand_count; ahead.input_count++) {
-        if (routine->operands[ahead.input_count].role != RL_INPUT)
+    for (; ahead.input_count < plan->operand_count; ahead.input_count++) {
+        if (plan->operands[ahead.input_count].role != RL_INPUT)
             break;
         const rl_view *view = &tile->views[ahead.input_count];
         bytes += is_swept(view) ? view->strides[0] * RL_BLOCK : 0;
     }
-    if (routine->rows >= LEAST_SWEPT_ROWS)
+    if (plan->rows >= LEAST_SWEPT_ROWS)
         ahead.lines_per_step = rl_ceil_div(bytes / RL_CACHE_LINE, rl_max(steps, 1));
     return ahead;
 }
@@ -149,7 +150,8 @@ static inline void look_ahead(lookahead *ahead) {
             if (ahead->input == ahead->input_count)
                 return;
             const rl_view *view = &ahead->views[ahead->input++];
-            ahead->next = (uintptr_t)view->data + (uintptr_t)((ahead->row - view->first[0]) * view->strides[0]);
+            ahead->next = (uintptr_t)view->data +
+                          (uintptr_t)((ahead->row - view->first[0]) * view->strides[0]);
             ahead->left = is_swept(view) ? RL_BLOCK * view->strides[0] : 0;
         }
         const int64_t now = rl_min(bytes, ahead->left);
@@ -165,13 +167,15 @@ static inline void look_ahead(lookahead *ahead) {
 /* Streaming is fast only in whole cache lines, and so are vectors in the cache. So the first block
  * ends where a line of a streamed output does, or of a filter's input. Folds, whose order that
  * would change, come with neither. */
-static int64_t first_block_rows(const rl_job *job, const rl_tile *tile, int64_t first, int64_t rows) {
+static int64_t first_block_rows(const rl_job *job, const rl_tile *tile, int64_t first,
+                                int64_t rows) {
     const bool is_worth = job->filter ? rows >= LEAST_SWEPT_ROWS : tile->streams;
     for (int i = 0; i < job->operand_count && is_worth; i++) {
         const int64_t stride = tile->views[i].strides[0];
         if (job->operands[i].role != (job->filter ? RL_INPUT : RL_OUTPUT) || stride <= 0)
             continue;
-        const int64_t past = (int64_t)((uintptr_t)rl_row_of(&tile->views[i], first) % RL_CACHE_LINE);
+        const int64_t past =
+            (int64_t)((uintptr_t)rl_row_of(&tile->views[i], first) % RL_CACHE_LINE);
         if (past % stride == 0)
             return RL_BLOCK - past / stride;
     }
@@ -179,36 +183,40 @@ static int64_t first_block_rows(const rl_job *job, const rl_tile *tile, int64_t 
 }
 
 static void choose_rows(block *b) {
-    const rl_schedule *plan = b->pass->routine.schedule;
-    for (int i = 0; i < plan->truth_count; i++) {
-        const void *truths = b->lanes[plan->truths[i]];
+    const rl_schedule *schedule = b->pass->plan.schedule;
+    for (int i = 0; i < schedule->truth_count; i++) {
+        const void *truths = b->vectors[schedule->truths[i]];
         b->loops->sift_truths(b->chosen, truths, truths, NULL, NULL, b->rows);
     }
     b->kept = b->movers->count(b->chosen, b->rows);
 }
 
 static void fold_rows(const block *b) {
-    const rl_routine *routine = &b->pass->routine;
-    int64_t *partial = (int64_t *)rl_row_of(&b->tile->views[routine->partials], b->first / RL_FOLDED_ROWS);
-    for (int i = 0; i < routine->fold_count; i++) {
-        const rl_fold *fold = &routine->folds[i];
-        const rl_lane lane = b->pass->program.nodes[fold->node].lane;
+    const rl_plan *plan = &b->pass->plan;
+    int64_t *partial =
+        (int64_t *)rl_row_of(&b->tile->views[plan->partials], b->first / RL_FOLDED_ROWS);
+    for (int i = 0; i < plan->fold_count; i++) {
+        const rl_fold *fold = &plan->folds[i];
+        const rl_dtype dtype = b->pass->program.nodes[fold->node].dtype;
         if (b->first % RL_FOLDED_ROWS == 0)
-            partial[i] = rl_fold_identity(fold->op, lane == RL_LANE_F64).integer;
-        b->loops->fold[fold->op][lane](&partial[i], b->lanes[fold->node], NULL, NULL, NULL, b->rows);
+            partial[i] = rl_fold_identity(fold->op, dtype == RL_DTYPE_F64).integer;
+        b->loops->fold[fold->op][dtype](&partial[i], b->vectors[fold->node], NULL, NULL, NULL,
+                                        b->rows);
     }
 }
 
 void rl_evaluate_tile(const rl_job *job, const rl_tile *tile) {
     const rl_pass *pass = job->plan;
-    const rl_routine *routine = &pass->routine;
-    const rl_schedule *plan = routine->schedule;
-    const int64_t first = rl_first_row(routine, tile->box), rows = rl_rows_in(routine, tile->box);
-    const void **lanes = tile->scratch;
-    block b = {pass, tile, rl_loops_of(pass->context), rl_movers_of(pass->context), tile->scratch, lanes, first, rl_min(RL_BLOCK, rows)};
-    for (int i = 0; i < plan->resident; i++)
-        take_leaf(&b, &plan->steps[i]);
-    lookahead ahead = plan_lookahead(routine, tile, plan->computing + 1);
+    const rl_plan *plan = &pass->plan;
+    const rl_schedule *schedule = plan->schedule;
+    const int64_t first = rl_first_row(plan, tile->box), rows = rl_rows_in(plan, tile->box);
+    const void **vectors = tile->scratch;
+    block b = {
+        pass,    tile,  rl_loops_of(pass->context), rl_movers_of(pass->context), tile->scratch,
+        vectors, first, rl_min(RL_BLOCK, rows)};
+    for (int i = 0; i < schedule->resident; i++)
+        take_leaf(&b, &schedule->steps[i]);
+    lookahead ahead = plan_lookahead(plan, tile, schedule->computing + 1);
     b.rows = first_block_rows(job, tile, first, rows);
     for (; b.first < first + rows; b.first += b.rows, b.rows = RL_BLOCK) {
         b.rows = rl_min(b.rows, first + rows - b.first);
@@ -216,30 +224,30 @@ void rl_evaluate_tile(const rl_job *job, const rl_tile *tile) {
         ahead.input = 0;
         ahead.left = 0;
         memset(b.chosen, 0xff, sizeof b.chosen);
-        for (const rl_evaluation_step *s = plan->steps + plan->resident;
-             s < plan->steps + plan->count; s++) {
+        for (const rl_evaluation_step *s = schedule->steps + schedule->resident;
+             s < schedule->steps + schedule->count; s++) {
             if (!s->loop) {
                 const cursor from = s->input < 0 ? (cursor){0} : cursor_of(&b, s->input);
-                lanes[s->node] = from.data;
+                vectors[s->node] = from.data;
                 if (from.stride != s->width)
                     take_leaf(&b, s);
                 continue;
             }
             look_ahead(&ahead);
             void *result = s->sifts ? (void *)b.chosen : place_for(&b, s);
-            s->loop(result, lanes[s->arguments[0]], lanes[s->arguments[1]], lanes[s->arguments[2]],
-                    lanes[s->arguments[3]], b.rows);
-            lanes[s->node] = result;
+            s->loop(result, vectors[s->arguments[0]], vectors[s->arguments[1]],
+                    vectors[s->arguments[2]], vectors[s->arguments[3]], b.rows);
+            vectors[s->node] = result;
         }
         look_ahead(&ahead);
-        raise_faults(&b, routine->overflow, RL_FAULT_OVERFLOW);
+        raise_faults(&b, plan->overflow, RL_FAULT_OVERFLOW);
         raise_faults(&b, pass->zero_divisor, RL_FAULT_ZERO_DIVISOR);
         if (job->filter)
             choose_rows(&b);
-        for (int i = 0; i < routine->store_count; i++)
-            if (routine->stores[i].operand >= 0)
-                store(&b, &routine->stores[i]);
-        if (routine->reduces)
+        for (int i = 0; i < plan->store_count; i++)
+            if (plan->stores[i].operand >= 0)
+                store(&b, &plan->stores[i]);
+        if (plan->reduces)
             fold_rows(&b);
         b.kept_before += b.kept;
     }

@@ -35,11 +35,11 @@ typedef struct writer {
     int64_t *staged; /* For each operand, its place in shared memory, or 0. */
     int64_t list;    /* The place of the kept rows' lists. */
     char *text;
-    int64_t length, room;
+    int64_t length, capacity;
 } writer;
 
-static const char *const lane_types[RL_LANES] = {"bool",   "int32_t", "int64_t", "float",
-                                                 "double", "Int128",  "Text"};
+static const char *const c_types[RL_DTYPES] = {"bool",   "int32_t", "int64_t", "float",
+                                               "double", "Int128",  "Text"};
 
 static const struct {
     const char *name;
@@ -74,9 +74,9 @@ static const struct {
 /* At most a few lines at a time. */
 __attribute__((format(printf, 2, 3))) static void put(writer *w, const char *format, ...) {
     enum { MOST_BYTES = 1024 };
-    if (w->room - w->length < MOST_BYTES) {
-        w->room = 2 * w->room + 4 * MOST_BYTES;
-        char *larger = rl_take(&w->pass->generating, w->room);
+    if (w->capacity - w->length < MOST_BYTES) {
+        w->capacity = 2 * w->capacity + 4 * MOST_BYTES;
+        char *larger = rl_take(&w->pass->generating, w->capacity);
         w->text = w->length ? memcpy(larger, w->text, (size_t)w->length) : larger;
     }
     va_list arguments;
@@ -97,8 +97,8 @@ static int unit_of(const writer *w, int operand, int64_t offset, int64_t width) 
 }
 
 static void put_address(writer *w, rl_place_of_input place) {
-    put(w, "in%d + row * %" PRId64 "%s + %" PRId64, place.operand, w->views[place.operand].strides[0],
-        w->staged[place.operand] ? "" : "LL", place.offset);
+    put(w, "in%d + row * %" PRId64 "%s + %" PRId64, place.operand,
+        w->views[place.operand].strides[0], w->staged[place.operand] ? "" : "LL", place.offset);
 }
 
 static void put_load(writer *w, int index) {
@@ -107,18 +107,20 @@ static void put_load(writer *w, int index) {
 #undef C_TYPE
     const rl_node *node = &w->pass->program.nodes[index];
     const ridge_column *column = &w->pass->inputs[node->detail / 2];
-    rl_place_of_input place = w->pass->routine.places[node->detail];
-    if (node->lane == RL_LANE_I128) {
+    rl_place_of_input place = w->pass->plan.places[node->detail];
+    if (node->dtype == RL_DTYPE_I128) {
         put(w, "load<Int128, %d>(", unit_of(w, place.operand, place.offset, 16));
         put_address(w, place);
-    } else if (node->lane != RL_LANE_TEXT) {
-        const ridge_type type = node->lane == RL_LANE_BOOL ? RIDGE_U8 : column->type == RIDGE_U64 ? RIDGE_I64 : column->type;
+    } else if (node->dtype != RL_DTYPE_TEXT) {
+        const ridge_type type = node->dtype == RL_DTYPE_BOOL ? RIDGE_U8
+                                : column->type == RIDGE_U64  ? RIDGE_I64
+                                                             : column->type;
         put(w, "load<%s, %d>(", stored_types[type],
             unit_of(w, place.operand, place.offset, ridge_type_size(type)));
         put_address(w, place);
     } else if (rl_holds_pointers(column)) {
         put(w, "load<Text, 8>(");
-        put_address(w, w->pass->routine.packed[node->detail]);
+        put_address(w, w->pass->plan.packed[node->detail]);
     } else {
         put(w, "load_chars(");
         put_address(w, place);
@@ -132,16 +134,16 @@ static void put_operation(writer *w, const rl_node *node) {
     int count = 1;
     if (node->op >= RL_OP_FUNCTION) {
         const rl_function function = node->op - RL_OP_FUNCTION;
-        put(w, "%s%s", rl_function_names[function], node->lane == RL_LANE_F32 ? "f" : "");
+        put(w, "%s%s", rl_function_names[function], node->dtype == RL_DTYPE_F32 ? "f" : "");
         count += function >= RL_FN_pow;
     } else if (node->op != RL_OP_CONVERT) {
         put(w, "%s", operations[node->op].name);
         count = operations[node->op].arguments;
-    } else if (node->lane == RL_LANE_I64 &&
-               w->pass->program.nodes[node->arguments[0]].lane == RL_LANE_F64) {
+    } else if (node->dtype == RL_DTYPE_I64 &&
+               w->pass->program.nodes[node->arguments[0]].dtype == RL_DTYPE_F64) {
         put(w, "rl_truncate");
     } else {
-        put(w, "static_cast<%s>", lane_types[node->lane]);
+        put(w, "static_cast<%s>", c_types[node->dtype]);
     }
     for (int i = 0; i < count; i++)
         put(w, "%sn%d", i ? ", " : "(", node->arguments[i]);
@@ -150,17 +152,17 @@ static void put_operation(writer *w, const rl_node *node) {
 
 /* Every node for `row`. The compiler drops those that a loop does not use. */
 static void put_nodes(writer *w) {
-    const rl_routine *routine = &w->pass->routine;
-    for (int i = 0; i < routine->node_count; i++) {
-        const int index = routine->nodes[i], word = w->made->words[index];
+    const rl_plan *plan = &w->pass->plan;
+    for (int i = 0; i < plan->node_count; i++) {
+        const int index = plan->nodes[i], word = w->made->words[index];
         const rl_node *node = &w->pass->program.nodes[index];
-        put(w, "const %s n%d = ", lane_types[node->lane], index);
+        put(w, "const %s n%d = ", c_types[node->dtype], index);
         if (index <= RL_ALWAYS)
             put(w, "%d", index);
-        else if (node->op == RL_OP_CONSTANT && node->lane == RL_LANE_TEXT)
+        else if (node->op == RL_OP_CONSTANT && node->dtype == RL_DTYPE_TEXT)
             put(w, "constant_text(p.constants + %d)", word);
         else if (node->op == RL_OP_CONSTANT)
-            put(w, "constant<%s>(p.constants + %d)", lane_types[node->lane], word);
+            put(w, "constant<%s>(p.constants + %d)", c_types[node->dtype], word);
         else if (node->op == RL_OP_ROW)
             put(w, "p.constants[%d] + first + row", word);
         else if (node->op == RL_OP_LOAD)
@@ -172,7 +174,7 @@ static void put_nodes(writer *w) {
 }
 
 static int raw_unit(const writer *w, const rl_store *store) {
-    const rl_place_of_input *from = &w->pass->routine.places[store->input];
+    const rl_place_of_input *from = &w->pass->plan.places[store->input];
     const int64_t width = w->job->operands[store->operand].record_bytes;
     return (int)rl_min(unit_of(w, store->operand, 0, width),
                        unit_of(w, from->operand, from->offset, width));
@@ -191,20 +193,20 @@ static bool is_moved_by_units(const writer *w, const rl_store *store) {
 /* The stores of a role for `row`, but for those that are moved by units. In place, all is read
  * before anything is written. */
 static void put_stores(writer *w, rl_role role) {
-    const rl_routine *routine = &w->pass->routine;
+    const rl_plan *plan = &w->pass->plan;
     const bool holds_raw = w->job->in_place;
-    for (int i = 0; i < routine->store_count && holds_raw; i++) {
-        const rl_store *store = &routine->stores[i];
+    for (int i = 0; i < plan->store_count && holds_raw; i++) {
+        const rl_store *store = &plan->stores[i];
         if (!has_role(w, store, role) || store->node >= 0)
             continue;
         const int unit = raw_unit(w, store);
         put(w, "const auto raw%d = load<Units<%" PRId64 ", %d>, %d>(", i,
             w->job->operands[store->operand].record_bytes, unit, unit);
-        put_address(w, routine->places[store->input]);
+        put_address(w, plan->places[store->input]);
         put(w, ");\n");
     }
-    for (int i = 0; i < routine->store_count; i++) {
-        const rl_store *store = &routine->stores[i];
+    for (int i = 0; i < plan->store_count; i++) {
+        const rl_store *store = &plan->stores[i];
         const bool is_raw = store->node < 0;
         if (!has_role(w, store, role) || is_moved_by_units(w, store))
             continue;
@@ -215,7 +217,7 @@ static void put_stores(writer *w, rl_role role) {
             role == RL_COMPACT ? "kept.place + i" : "tile + row",
             w->views[store->operand].strides[0]);
         if (is_raw && !holds_raw)
-            put_address(w, routine->places[store->input]);
+            put_address(w, plan->places[store->input]);
         else
             put(w, "%s%d", is_raw ? "raw" : "n", is_raw ? i : store->node);
         put(w, ");\n");
@@ -243,7 +245,7 @@ static void put_inputs(writer *w) {
 }
 
 static const char *fold_type(const writer *w, const rl_fold *fold) {
-    return w->pass->program.nodes[fold->node].lane == RL_LANE_F64 ? "double" : "int64_t";
+    return w->pass->program.nodes[fold->node].dtype == RL_DTYPE_F64 ? "double" : "int64_t";
 }
 
 /* Items past the end are computed too, so that no branch parts their loads. Whatever lies in shared
@@ -252,19 +254,19 @@ static bool can_pass_end(const writer *w) {
     for (int i = 0; i < w->job->operand_count; i++)
         if (w->job->operands[i].role == RL_INPUT && !w->staged[i])
             return false;
-    return !w->pass->routine.reads_pointers;
+    return !w->pass->plan.reads_pointers;
 }
 
 static bool is_light(const writer *w) {
-    return w->pass->routine.flops <= MOST_LIGHT_FLOPS;
+    return w->pass->plan.flops <= MOST_LIGHT_FLOPS;
 }
 
 static void put_row_loop(writer *w) {
     const rl_pass *pass = w->pass;
-    const rl_routine *routine = &pass->routine;
-    for (int i = 0; i < routine->fold_count; i++) {
-        const rl_fold *fold = &routine->folds[i];
-        const bool is_real = pass->program.nodes[fold->node].lane == RL_LANE_F64;
+    const rl_plan *plan = &pass->plan;
+    for (int i = 0; i < plan->fold_count; i++) {
+        const rl_fold *fold = &plan->folds[i];
+        const bool is_real = pass->program.nodes[fold->node].dtype == RL_DTYPE_F64;
         put(w, "const uint64_t start%d = %#" PRIx64 "ULL;\n", i,
             (uint64_t)rl_fold_identity(fold->op, is_real).integer);
         put(w, "auto fold%d = constant<%s>(&start%d);\n", i, fold_type(w, fold), i);
@@ -278,48 +280,48 @@ static void put_row_loop(writer *w) {
         can_pass_end(w) ? "1" : "is_inside");
     put_nodes(w);
     put(w, "kept_items |= (unsigned)(is_inside & n%d) << item;\nif (is_inside) {\n", pass->keep);
-    if (routine->overflow != RL_NEVER)
+    if (plan->overflow != RL_NEVER)
         put(w, "if (n%d) rl_raise(p.header.fault, RL_FAULT_OVERFLOW, first + row);\n",
-            routine->overflow);
+            plan->overflow);
     if (pass->zero_divisor != RL_NEVER)
         put(w, "if (n%d) rl_raise(p.header.fault, RL_FAULT_ZERO_DIVISOR, first + row);\n",
             pass->zero_divisor);
     put_stores(w, RL_OUTPUT);
-    for (int i = 0; i < routine->fold_count; i++) {
-        const rl_fold *fold = &routine->folds[i];
+    for (int i = 0; i < plan->fold_count; i++) {
+        const rl_fold *fold = &plan->folds[i];
         put(w, "fold%d = %s<%s>(fold%d, n%d);\n", i, operations[fold->op].name, fold_type(w, fold),
             i, fold->node);
     }
     put(w, "}\n}\n");
-    for (int i = 0; i < routine->fold_count; i++) {
-        const char *type = fold_type(w, &routine->folds[i]);
+    for (int i = 0; i < plan->fold_count; i++) {
+        const char *type = fold_type(w, &plan->folds[i]);
         put(w,
             "fold_block(p.operands[%d] + 8 * (blockIdx.x * %dLL + %d), fold%d, "
             "[](%s a, %s b) { return %s(a, b); });\n",
-            routine->partials, routine->fold_count, i, i, type, type, operations[routine->folds[i].op].name);
+            plan->partials, plan->fold_count, i, i, type, type, operations[plan->folds[i].op].name);
     }
 }
 
 static void put_compaction(writer *w) {
-    const rl_routine *routine = &w->pass->routine;
+    const rl_plan *plan = &w->pass->plan;
     put(w,
         "const Kept kept = place_rows<ITEMS>(p.header, kept_items, shared_memory<uint16_t>() + "
         "%" PRId64 ");\n",
         w->list / 2);
     bool stores_by_rows = false;
-    for (int i = 0; i < routine->store_count; i++) {
-        const rl_store *store = &routine->stores[i];
+    for (int i = 0; i < plan->store_count; i++) {
+        const rl_store *store = &plan->stores[i];
         if (!is_moved_by_units(w, store)) {
             stores_by_rows |= has_role(w, store, RL_COMPACT);
             continue;
         }
-        const rl_place_of_input *from = &routine->places[store->input];
+        const rl_place_of_input *from = &plan->places[store->input];
         const int64_t stride = w->views[store->operand].strides[0];
         put(w,
             "move_listed<%" PRId64 ", %d>(p.operands[%d] + kept.place * %" PRId64 ", %" PRId64
             ", in%d + %" PRId64 ", %" PRId64 ", kept.list, kept.count);\n",
-            w->job->operands[store->operand].record_bytes, raw_unit(w, store), store->operand, stride, stride,
-            from->operand, from->offset, w->views[from->operand].strides[0]);
+            w->job->operands[store->operand].record_bytes, raw_unit(w, store), store->operand,
+            stride, stride, from->operand, from->offset, w->views[from->operand].strides[0]);
     }
     if (!stores_by_rows)
         return;
@@ -352,7 +354,8 @@ static void plan_tile(writer *w) {
     for (int i = 0; i < job->operand_count; i++) {
         const int64_t stride = w->views[i].strides[0], width = job->operands[i].record_bytes;
         w->staged[i] =
-            job->operands[i].role == RL_INPUT && stride >= width && stride <= rl_max(2 * width, 32) &&
+            job->operands[i].role == RL_INPUT && stride >= width &&
+            stride <= rl_max(2 * width, 32) &&
             bytes + padding_of(w, i) + (row_bytes + stride) * RL_ROW_THREADS * least_items <=
                 MOST_SHARED_BYTES;
         row_bytes += w->staged[i] * stride;
@@ -373,26 +376,27 @@ static void plan_tile(writer *w) {
 }
 
 static int words_of(const rl_node *node) {
-    if (node->op == RL_OP_CONSTANT && node->lane == RL_LANE_TEXT)
+    if (node->op == RL_OP_CONSTANT && node->dtype == RL_DTYPE_TEXT)
         return 2 + (int)rl_min(rl_ceil_div(node->constant.text.length, 8), RL_PARAMETER_BYTES);
     if (node->op == RL_OP_LOAD)
-        return node->lane == RL_LANE_TEXT ? 2 : 0;
-    return node->op <= RL_OP_ROW && node->lane != RL_LANE_BOOL ? 1 + (node->lane == RL_LANE_I128)
-                                                               : 0;
+        return node->dtype == RL_DTYPE_TEXT ? 2 : 0;
+    return node->op <= RL_OP_ROW && node->dtype != RL_DTYPE_BOOL
+               ? 1 + (node->dtype == RL_DTYPE_I128)
+               : 0;
 }
 
 static void plan_constants(writer *w) {
     rl_arena *arena = &w->pass->generating;
-    const rl_routine *routine = &w->pass->routine;
+    const rl_plan *plan = &w->pass->plan;
     rl_generated *made = w->made;
     made->words = RL_TAKE(arena, int, w->pass->program.count);
     made->word_count = 1;
-    for (int i = 0; i < routine->node_count; i++) {
-        made->words[routine->nodes[i]] = made->word_count;
-        made->word_count += words_of(&w->pass->program.nodes[routine->nodes[i]]);
+    for (int i = 0; i < plan->node_count; i++) {
+        made->words[plan->nodes[i]] = made->word_count;
+        made->word_count += words_of(&w->pass->program.nodes[plan->nodes[i]]);
     }
     const int64_t bytes = sizeof(rl_rows_header) + 8 * (w->job->operand_count + made->word_count);
-    if (bytes > RL_PARAMETER_BYTES || routine->node_count > MOST_NODES)
+    if (bytes > RL_PARAMETER_BYTES || plan->node_count > MOST_NODES)
         rl_give_up(arena, RL_FAIL(arena->context, RIDGE_ERROR_NO_GPU,
                                   "no usable GPU: a kernel has room for about 500 columns and "
                                   "constants, and %d operations",
@@ -429,27 +433,27 @@ static void write_kernel(void *argument) {
 }
 
 static uint64_t layout_of(const rl_job *job, const rl_view *views) {
-    const rl_routine *routine = &((const rl_pass *)job->plan)->routine;
+    const rl_plan *plan = &((const rl_pass *)job->plan)->plan;
     uint64_t hash = wanted_tile_bytes(job) + job->in_place;
     for (int i = 0; i < job->operand_count; i++) {
         const rl_operand *operand = &job->operands[i];
         hash = rl_hash_word(rl_hash_word(hash, views[i].strides[0]), shift_of(&views[i]));
         hash = rl_hash_word(rl_hash_word(hash, operand->record_bytes), operand->role);
     }
-    for (int i = 0; i < routine->input_count; i++) {
-        const rl_place_of_input *place = &routine->places[routine->inputs[i]];
+    for (int i = 0; i < plan->input_count; i++) {
+        const rl_place_of_input *place = &plan->places[plan->inputs[i]];
         hash = rl_hash_word(rl_hash_word(hash, place->operand), place->offset);
     }
-    for (int i = 0; i < routine->store_count; i++)
-        hash = rl_hash_word(hash, routine->stores[i].operand);
+    for (int i = 0; i < plan->store_count; i++)
+        hash = rl_hash_word(hash, plan->stores[i].operand);
     return hash;
 }
 
 static void fill_constants(const rl_pass *pass, uint64_t *constants) {
-    const rl_routine *routine = &pass->routine;
-    for (int i = 0; i < routine->node_count; i++) {
-        const rl_node *node = &pass->program.nodes[routine->nodes[i]];
-        uint64_t *words = constants + pass->generated->words[routine->nodes[i]];
+    const rl_plan *plan = &pass->plan;
+    for (int i = 0; i < plan->node_count; i++) {
+        const rl_node *node = &pass->program.nodes[plan->nodes[i]];
+        uint64_t *words = constants + pass->generated->words[plan->nodes[i]];
         if (!words_of(node))
             continue;
         if (node->op == RL_OP_ROW) {
@@ -459,15 +463,14 @@ static void fill_constants(const rl_pass *pass, uint64_t *constants) {
             words[0] = (uintptr_t)column->data;
             words[1] = (uint64_t)rl_stride(column);
         } else {
-            memcpy(words, &node->constant, (size_t)rl_lane_bytes(node->lane));
-            if (node->lane == RL_LANE_TEXT && node->constant.text.length)
+            memcpy(words, &node->constant, (size_t)rl_dtype_bytes(node->dtype));
+            if (node->dtype == RL_DTYPE_TEXT && node->constant.text.length)
                 memcpy(words + 2, node->constant.text.bytes, (size_t)node->constant.text.length);
         }
     }
 }
 
-ridge_status rl_write_kernel(const rl_job *job, const rl_view *views,
-                             const rl_source **source) {
+ridge_status rl_write_kernel(const rl_job *job, const rl_view *views, const rl_source **source) {
     rl_pass *pass = job->plan;
     const uint64_t layout = layout_of(job, views);
     if (!pass->generated || pass->generated->layout != layout) {
@@ -486,22 +489,24 @@ ridge_status rl_compile_pass(const rl_job *job, const rl_view *views, rl_kernel 
     const rl_pass *pass = job->plan;
     const rl_source *source;
     RL_TRY(rl_write_kernel(job, views, &source));
-    kernel->grain = (int64_t)pass->generated->items * RL_ROW_THREADS / pass->routine.block;
+    kernel->grain = (int64_t)pass->generated->items * RL_ROW_THREADS / pass->plan.block;
     return rl_gpu_compile(pass->context, source, &kernel->function);
 }
 
 void rl_describe_pass(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
     const rl_pass *pass = job->plan;
-    const int64_t first = rl_first_row(&pass->routine, tile->box);
-    const int64_t rows = rl_rows_in(&pass->routine, tile->box);
+    const int64_t first = rl_first_row(&pass->plan, tile->box);
+    const int64_t rows = rl_rows_in(&pass->plan, tile->box);
     rl_rows_header *header = launch->parameters;
-    *header = (rl_rows_header){rows, first, tile->capacity, tile->scan_states, tile->kept, tile->fault};
+    *header =
+        (rl_rows_header){rows, first, tile->capacity, tile->scan_states, tile->kept, tile->fault};
     char **operands = (char **)(header + 1);
     for (int i = 0; i < job->operand_count; i++) {
         const rl_role role = job->operands[i].role;
-        operands[i] = role == RL_COMPACT
-                          ? tile->views[i].data
-                          : rl_row_of(&tile->views[i], role == RL_REDUCE ? tile->box->first[0] : first);
+        operands[i] =
+            role == RL_COMPACT
+                ? tile->views[i].data
+                : rl_row_of(&tile->views[i], role == RL_REDUCE ? tile->box->first[0] : first);
     }
     fill_constants(pass, (uint64_t *)(operands + job->operand_count));
     launch->grid[0] = rl_ceil_div(rows, (int64_t)pass->generated->items * RL_ROW_THREADS);

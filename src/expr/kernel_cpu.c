@@ -1,4 +1,4 @@
-/* A loop over a block of lanes for each operation, which the compiler vectorises. */
+/* A loop over a block of values for each operation, which the compiler vectorises. */
 #include "cpu/simd.h"
 #include "expr/program.h"
 #include "expr/scalar.h"
@@ -46,7 +46,7 @@ typedef ridge_text text;
         }                                                                                          \
     }
 
-/* From bits_NAME, which tests 64 lanes, and the loop NAME for the rest. */
+/* From bits_NAME, which tests 64 values, and the loop NAME for the rest. */
 #define SIFT(name, T)                                                                              \
     SIGNATURE(sift_##name) {                                                                       \
         const T *a = first, *b = second;                                                           \
@@ -240,7 +240,7 @@ LOOP(f64_to_i64, i64, f64, rl_truncate(a[i]))
 typedef float vec_f32 __attribute__((vector_size(VEC_BYTES)));
 typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
 
-/* The last lanes go through a vector too, so that a value's place does not change its result. */
+/* The last values go through a vector too, so that a value's place does not change its result. */
 #define FUNCTION(name, T, f, ulps, ...)                                                            \
     SIGNATURE(name##_##T) {                                                                        \
         const int64_t bytes = count * (int64_t)sizeof(T);                                          \
@@ -297,22 +297,22 @@ BINARY(hypot, u05)
         *(i64 *)result = total;                                                                    \
     }
 
-enum { STRANDS = 32 };
+enum { CHAINS = 32 };
 
-/* The compiler may not reorder floats, so the independent strands are written out. */
+/* The compiler may not reorder floats, so the independent chains are written out. */
 #define FLOAT_FOLD(name, identity, combine)                                                        \
     SIGNATURE(name) {                                                                              \
         const f64 *a = first;                                                                      \
-        double totals[STRANDS];                                                                    \
-        for (int j = 0; j < STRANDS; j++)                                                          \
+        double totals[CHAINS];                                                                     \
+        for (int j = 0; j < CHAINS; j++)                                                           \
             totals[j] = identity;                                                                  \
         int64_t i = 0;                                                                             \
-        for (; i + STRANDS <= count; i += STRANDS)                                                 \
-            for (int j = 0; j < STRANDS; j++)                                                      \
+        for (; i + CHAINS <= count; i += CHAINS)                                                   \
+            for (int j = 0; j < CHAINS; j++)                                                       \
                 totals[j] = combine(totals[j], a[i + j]);                                          \
         for (int j = 0; i + j < count; j++)                                                        \
             totals[j] = combine(totals[j], a[i + j]);                                              \
-        for (int half = STRANDS / 2; half; half /= 2)                                              \
+        for (int half = CHAINS / 2; half; half /= 2)                                               \
             for (int j = 0; j < half; j++)                                                         \
                 totals[j] = combine(totals[j], totals[j + half]);                                  \
         *(f64 *)result = combine(*(f64 *)result, totals[0]);                                       \
@@ -328,11 +328,11 @@ FLOAT_FOLD(sum_f64, 0, PLUS)
 FLOAT_FOLD(least_f64, INFINITY, LESSER)
 FLOAT_FOLD(greatest_f64, -INFINITY, GREATER)
 
-#define INTEGERS(name) [RL_LANE_I32] = name##_i32, [RL_LANE_I64] = name##_i64
-#define FLOATS(name) [RL_LANE_F32] = name##_f32, [RL_LANE_F64] = name##_f64
+#define INTEGERS(name) [RL_DTYPE_I32] = name##_i32, [RL_DTYPE_I64] = name##_i64
+#define FLOATS(name) [RL_DTYPE_F32] = name##_f32, [RL_DTYPE_F64] = name##_f64
 #define NUMBERS(name) INTEGERS(name), FLOATS(name)
-#define I128(name) [RL_LANE_I128] = name##_i128
-#define VALUES(name) NUMBERS(name), I128(name), [RL_LANE_TEXT] = name##_text
+#define I128(name) [RL_DTYPE_I128] = name##_i128
+#define VALUES(name) NUMBERS(name), I128(name), [RL_DTYPE_TEXT] = name##_text
 #define SIDES(name)                                                                                \
     { name##_left, name##_right, name##_both }
 #define FUSED(T)                                                                                   \
@@ -351,7 +351,7 @@ const rl_loops SIMD_NAME(rl_expr_loops) = {
               [RL_OP_REMAINDER] = {NUMBERS(remainder)},
               [RL_OP_QUOTIENT] = {INTEGERS(quotient)},
               [RL_OP_LOW_BITS] = {INTEGERS(low_bits)},
-              [RL_OP_HIGH_HALF] = {[RL_LANE_I64] = high_half, I128(high_half)},
+              [RL_OP_HIGH_HALF] = {[RL_DTYPE_I64] = high_half, I128(high_half)},
               [RL_OP_NEGATE] = {NUMBERS(negate), I128(negate)},
               [RL_OP_ABS] = {NUMBERS(abs), I128(abs)},
               [RL_OP_MIN] = {NUMBERS(min), I128(min)},
@@ -364,37 +364,37 @@ const rl_loops SIMD_NAME(rl_expr_loops) = {
               [RL_OP_UNEQUAL] = {VALUES(unequal)},
               [RL_OP_LESS] = {VALUES(less)},
               [RL_OP_AT_MOST] = {VALUES(at_most)},
-              [RL_OP_LIKE] = {[RL_LANE_TEXT] = like},
-              [RL_OP_ADD_OVERFLOWS] = {[RL_LANE_I64] = add_overflows, I128(add_overflows)},
-              [RL_OP_SUBTRACT_OVERFLOWS] = {[RL_LANE_I64] = subtract_overflows,
+              [RL_OP_LIKE] = {[RL_DTYPE_TEXT] = like},
+              [RL_OP_ADD_OVERFLOWS] = {[RL_DTYPE_I64] = add_overflows, I128(add_overflows)},
+              [RL_OP_SUBTRACT_OVERFLOWS] = {[RL_DTYPE_I64] = subtract_overflows,
                                             I128(subtract_overflows)},
-              [RL_OP_MULTIPLY_OVERFLOWS] = {[RL_LANE_I64] = multiply_overflows,
+              [RL_OP_MULTIPLY_OVERFLOWS] = {[RL_DTYPE_I64] = multiply_overflows,
                                             I128(multiply_overflows)},
               FUNCTION_ENTRIES},
-    .convert =
-        {[RL_LANE_BOOL] = {[RL_LANE_I32] = boolean_to_i32},
-         [RL_LANE_I32] = {[RL_LANE_I64] = i32_to_i64, [RL_LANE_F64] = i32_to_f64},
-         [RL_LANE_I64] =
-             {[RL_LANE_I32] = i64_to_i32, [RL_LANE_F64] = i64_to_f64, [RL_LANE_I128] = i64_to_i128},
-         [RL_LANE_I128] = {[RL_LANE_I64] = i128_to_i64, [RL_LANE_F64] = i128_to_f64},
-         [RL_LANE_F32] = {[RL_LANE_F64] = f32_to_f64},
-         [RL_LANE_F64] = {[RL_LANE_I64] = f64_to_i64, [RL_LANE_F32] = f64_to_f32}},
+    .convert = {[RL_DTYPE_BOOL] = {[RL_DTYPE_I32] = boolean_to_i32},
+                [RL_DTYPE_I32] = {[RL_DTYPE_I64] = i32_to_i64, [RL_DTYPE_F64] = i32_to_f64},
+                [RL_DTYPE_I64] = {[RL_DTYPE_I32] = i64_to_i32,
+                                  [RL_DTYPE_F64] = i64_to_f64,
+                                  [RL_DTYPE_I128] = i64_to_i128},
+                [RL_DTYPE_I128] = {[RL_DTYPE_I64] = i128_to_i64, [RL_DTYPE_F64] = i128_to_f64},
+                [RL_DTYPE_F32] = {[RL_DTYPE_F64] = f32_to_f64},
+                [RL_DTYPE_F64] = {[RL_DTYPE_I64] = f64_to_i64, [RL_DTYPE_F32] = f64_to_f32}},
     .widen = {[RIDGE_U8] = boolean_to_i32,
               [RIDGE_I8] = i8_to_i32,
               [RIDGE_U16] = u16_to_i32,
               [RIDGE_I16] = i16_to_i32,
               [RIDGE_U32] = u32_to_i64},
-    .fused = {[RL_LANE_I32] = FUSED(i32), FUSED(i64), FUSED(f32), FUSED(f64)},
-    .roots = {[RL_LANE_F32] = FUSED(root_f32), FUSED(root_f64)},
+    .fused = {[RL_DTYPE_I32] = FUSED(i32), FUSED(i64), FUSED(f32), FUSED(f64)},
+    .roots = {[RL_DTYPE_F32] = FUSED(root_f32), FUSED(root_f64)},
     .normalise = normalise,
     .sift = {{NUMBERS(sift_equal)},
              {NUMBERS(sift_unequal)},
              {NUMBERS(sift_less)},
              {NUMBERS(sift_at_most)}},
     .sift_truths = sift_normalise,
-    .fold = {[RL_OP_ADD] = {sum_boolean, INTEGERS(sum), [RL_LANE_F64] = sum_f64},
-             [RL_OP_MIN] = {[RL_LANE_I64] = least_i64, [RL_LANE_F64] = least_f64},
-             [RL_OP_MAX] = {[RL_LANE_I64] = greatest_i64, [RL_LANE_F64] = greatest_f64}},
+    .fold = {[RL_OP_ADD] = {sum_boolean, INTEGERS(sum), [RL_DTYPE_F64] = sum_f64},
+             [RL_OP_MIN] = {[RL_DTYPE_I64] = least_i64, [RL_DTYPE_F64] = least_f64},
+             [RL_OP_MAX] = {[RL_DTYPE_I64] = greatest_i64, [RL_DTYPE_F64] = greatest_f64}},
 };
 
 #endif

@@ -272,10 +272,10 @@ bool rl_parse_decimal(ridge_text text, rl_decimal *decimal) {
     return count && s.at == s.end && scale <= RL_DECIMAL_DIGITS;
 }
 
-bool rl_decimal_of_constant(const rl_term *term, double value, rl_decimal *decimal) {
-    const rl_span span = term->span;
-    const rl_term *number = term->verb == RL_DO_NEGATE ? term->arguments[0] : term;
-    if (number->verb == RL_IS_LITERAL &&
+bool rl_decimal_of_constant(const rl_ast *ast, double value, rl_decimal *decimal) {
+    const rl_span span = ast->span;
+    const rl_ast *number = ast->opcode == RL_AST_NEGATE ? ast->arguments[0] : ast;
+    if (number->opcode == RL_AST_LITERAL &&
         rl_parse_decimal((ridge_text){span.source + span.first, span.end - span.first}, decimal))
         return true;
     char printed[48], plain[48];

@@ -39,8 +39,8 @@ typedef struct rl_decimal {
 
 bool rl_parse_decimal(ridge_text text, rl_decimal *decimal);
 
-/* The decimal that a float constant stands for: as `term` spells it if that is a number, and
+/* The decimal that a float constant stands for: as `ast` spells it if that is a number, and
  * otherwise the one of at most 15 digits that rounds to `value`. */
-bool rl_decimal_of_constant(const rl_term *term, double value, rl_decimal *decimal);
+bool rl_decimal_of_constant(const rl_ast *ast, double value, rl_decimal *decimal);
 
 #endif

@@ -50,24 +50,25 @@ static rl_span since(const parser *p, int first) {
     return (rl_span){p->next.span.source, first, p->end};
 }
 
-static const rl_term *make(parser *p, int first, rl_verb verb, const rl_term *a, const rl_term *b) {
-    return rl_new_term(p->arena, since(p, first), verb, a, b, NULL);
+static const rl_ast *make(parser *p, int first, rl_ast_opcode opcode, const rl_ast *a,
+                          const rl_ast *b) {
+    return rl_new_ast(p->arena, since(p, first), opcode, a, b, NULL);
 }
 
-static const rl_term *nested(parser *p, const rl_term *(*level)(parser *p)) {
+static const rl_ast *nested(parser *p, const rl_ast *(*level)(parser *p)) {
     if (++p->nesting > MOST_NESTING)
         rl_reject(p->arena, p->next.span, "the expression is nested more than %d deep",
                   MOST_NESTING);
-    const rl_term *term = level(p);
+    const rl_ast *ast = level(p);
     p->nesting--;
-    return term;
+    return ast;
 }
 
-static const rl_term *disjunction(parser *p);
-static const rl_term *signed_term(parser *p);
+static const rl_ast *disjunction(parser *p);
+static const rl_ast *signed_term(parser *p);
 
-static void add_term(parser *p, rl_items *items, const rl_term *term) {
-    RL_APPEND(p->arena, items->at, items->count, (rl_item){.term = term});
+static void add_ast(parser *p, rl_items *items, const rl_ast *ast) {
+    RL_APPEND(p->arena, items->at, items->count, (rl_item){.ast = ast});
 }
 
 static const char *name(parser *p, const char *what) {
@@ -76,22 +77,22 @@ static const char *name(parser *p, const char *what) {
     return advance(p).text;
 }
 
-static const rl_term *call(parser *p, const rl_token *word) {
+static const rl_ast *call(parser *p, const rl_token *word) {
     const char *function = word->text;
     rl_items arguments = {0};
     if (!strcasecmp(function, "count") && (accept(p, "*") || sees(p, ")"))) {
-        add_term(p, &arguments, rl_literal_term(p->arena, word->span, (rl_literal){RL_BOOL}));
+        add_ast(p, &arguments, rl_literal_ast(p->arena, word->span, (rl_literal){RL_BOOL}));
     } else if (!strcasecmp(function, "cast")) {
-        add_term(p, &arguments, nested(p, disjunction));
+        add_ast(p, &arguments, nested(p, disjunction));
         expect(p, "AS");
         function = name(p, "a type");
     } else if (!sees(p, ")")) {
         do
-            add_term(p, &arguments, nested(p, disjunction));
+            add_ast(p, &arguments, nested(p, disjunction));
         while (accept(p, ","));
     }
     expect(p, ")");
-    return rl_call_term(p->arena, since(p, word->span.first), function, &arguments);
+    return rl_call_ast(p->arena, since(p, word->span.first), function, &arguments);
 }
 
 static bool sees_lowest_integer(const parser *p) {
@@ -101,7 +102,7 @@ static bool sees_lowest_integer(const parser *p) {
 
 /* SQL's DATE '2024-01-31', TIMESTAMP '...', INTERVAL '1 day' and INTERVAL 1 DAY, after the word;
  * or NULL. */
-static const rl_term *typed_literal(parser *p, const rl_token *word) {
+static const rl_ast *typed_literal(parser *p, const rl_token *word) {
     const bool is_interval = !strcasecmp(word->text, "INTERVAL");
     if (p->next.kind != RL_TOKEN_LITERAL || (!is_interval && strcasecmp(word->text, "DATE") != 0 &&
                                              strcasecmp(word->text, "TIMESTAMP") != 0))
@@ -118,65 +119,65 @@ static const rl_term *typed_literal(parser *p, const rl_token *word) {
     }
     const rl_span span = since(p, word->span.first);
     const rl_literal literal = {RL_TEXT, {.text = {text, (int64_t)strlen(text)}}};
-    rl_item argument = {.term = rl_literal_term(p->arena, span, literal)};
-    return rl_call_term(p->arena, span, word->text, &(rl_items){&argument, 1});
+    rl_item argument = {.ast = rl_literal_ast(p->arena, span, literal)};
+    return rl_call_ast(p->arena, span, word->text, &(rl_items){&argument, 1});
 }
 
-static const rl_term *primary(parser *p) {
+static const rl_ast *primary(parser *p) {
     const rl_token token = p->next;
     if (accept(p, "(")) {
-        const rl_term *inner = nested(p, disjunction);
+        const rl_ast *inner = nested(p, disjunction);
         expect(p, ")");
         return inner;
     }
     if (sees_lowest_integer(p))
         rl_reject(p->arena, token.span, "%.*s would overflow 64 bits", RL_QUOTE(token.span));
     if (token.kind == RL_TOKEN_LITERAL)
-        return rl_literal_term(p->arena, token.span, advance(p).literal);
+        return rl_literal_ast(p->arena, token.span, advance(p).literal);
     if (accept(p, "NULL"))
-        return make(p, token.span.first, RL_IS_NULL_LITERAL, NULL, NULL);
+        return make(p, token.span.first, RL_AST_NULL_LITERAL, NULL, NULL);
     const bool is_true = accept(p, "TRUE");
     if (is_true || accept(p, "FALSE"))
-        return rl_literal_term(p->arena, token.span, (rl_literal){RL_BOOL, {.integer = is_true}});
+        return rl_literal_ast(p->arena, token.span, (rl_literal){RL_BOOL, {.integer = is_true}});
     if (sees(p, "FROM") || sees(p, "AND") || sees(p, "OR"))
         expected(p, "a value");
     name(p, "a value");
     if (token.kind == RL_TOKEN_WORD && accept(p, "("))
         return call(p, &token);
-    const rl_term *typed = token.kind == RL_TOKEN_WORD ? typed_literal(p, &token) : NULL;
+    const rl_ast *typed = token.kind == RL_TOKEN_WORD ? typed_literal(p, &token) : NULL;
     if (typed)
         return typed;
-    rl_term *term = rl_new_term(p->arena, token.span, RL_IS_NAME, NULL, NULL, NULL);
-    term->name = token.text;
-    return term;
+    rl_ast *ast = rl_new_ast(p->arena, token.span, RL_AST_NAME, NULL, NULL, NULL);
+    ast->name = token.text;
+    return ast;
 }
 
-static const rl_term *signed_term(parser *p) {
+static const rl_ast *signed_term(parser *p) {
     const int first = p->next.span.first;
     if (accept(p, "+"))
         return nested(p, signed_term);
     if (accept(p, "-")) {
         if (!sees_lowest_integer(p))
-            return make(p, first, RL_DO_NEGATE, nested(p, signed_term), NULL);
+            return make(p, first, RL_AST_NEGATE, nested(p, signed_term), NULL);
         const rl_literal lowest = advance(p).literal;
-        return rl_literal_term(p->arena, since(p, first), lowest);
+        return rl_literal_ast(p->arena, since(p, first), lowest);
     }
-    const rl_term *base = primary(p);
-    return accept(p, "**") ? make(p, first, RL_DO_POWER, base, nested(p, signed_term)) : base;
+    const rl_ast *base = primary(p);
+    return accept(p, "**") ? make(p, first, RL_AST_POWER, base, nested(p, signed_term)) : base;
 }
 
 typedef struct infix {
     const char *sign;
-    rl_verb verb;
+    rl_ast_opcode opcode;
 } infix;
 
 /* Operands joined from the left by any of the operators, whose list ends with a NULL sign. */
-static const rl_term *chain(parser *p, const rl_term *(*operand)(parser *p), const infix *signs) {
+static const rl_ast *chain(parser *p, const rl_ast *(*operand)(parser *p), const infix *signs) {
     const int first = p->next.span.first;
-    const rl_term *left = operand(p);
+    const rl_ast *left = operand(p);
     for (const infix *sign = signs; sign->sign;)
         if (accept(p, sign->sign)) {
-            left = make(p, first, sign->verb, left, operand(p));
+            left = make(p, first, sign->opcode, left, operand(p));
             sign = signs;
         } else {
             sign++;
@@ -184,89 +185,91 @@ static const rl_term *chain(parser *p, const rl_term *(*operand)(parser *p), con
     return left;
 }
 
-static const rl_term *product(parser *p) {
+static const rl_ast *product(parser *p) {
     static const infix signs[] = {
-        {"*", RL_DO_MULTIPLY}, {"/", RL_DO_DIVIDE}, {"%", RL_DO_REMAINDER}, {NULL}};
+        {"*", RL_AST_MULTIPLY}, {"/", RL_AST_DIVIDE}, {"%", RL_AST_REMAINDER}, {NULL}};
     return chain(p, signed_term, signs);
 }
 
-static const rl_term *sum(parser *p) {
-    static const infix signs[] = {{"+", RL_DO_ADD}, {"-", RL_DO_SUBTRACT}, {NULL}};
+static const rl_ast *sum(parser *p) {
+    static const infix signs[] = {{"+", RL_AST_ADD}, {"-", RL_AST_SUBTRACT}, {NULL}};
     return chain(p, product, signs);
 }
 
 /* IN, BETWEEN or LIKE and what follows; or NULL if none of them is next. */
-static const rl_term *membership(parser *p, int first, const rl_term *left) {
+static const rl_ast *membership(parser *p, int first, const rl_ast *left) {
     if (accept(p, "LIKE"))
-        return make(p, first, RL_DO_LIKE, left, sum(p));
+        return make(p, first, RL_AST_LIKE, left, sum(p));
     if (accept(p, "BETWEEN")) {
-        const rl_term *above = make(p, first, RL_DO_AT_MOST, sum(p), left);
+        const rl_ast *above = make(p, first, RL_AST_AT_MOST, sum(p), left);
         if (!accept(p, "&"))
             expect(p, "AND");
-        return make(p, first, RL_DO_AND, above, make(p, first, RL_DO_AT_MOST, left, sum(p)));
+        return make(p, first, RL_AST_AND, above, make(p, first, RL_AST_AT_MOST, left, sum(p)));
     }
     if (!accept(p, "IN"))
         return NULL;
     expect(p, "(");
     rl_items tests = {0};
     do
-        add_term(p, &tests, make(p, first, RL_DO_EQUAL, left, sum(p)));
+        add_ast(p, &tests, make(p, first, RL_AST_EQUAL, left, sum(p)));
     while (accept(p, ","));
     expect(p, ")");
-    return rl_join_terms(p->arena, since(p, first), RL_DO_OR, tests.at, tests.count);
+    return rl_join_asts(p->arena, since(p, first), RL_AST_OR, tests.at, tests.count);
 }
 
-static const rl_term *comparison(parser *p) {
-    static const infix signs[] = {
-        {"==", RL_DO_EQUAL}, {"=", RL_DO_EQUAL},    {"!=", RL_DO_UNEQUAL}, {"<>", RL_DO_UNEQUAL},
-        {"<", RL_DO_LESS},   {"<=", RL_DO_AT_MOST}, {">", RL_DO_LESS},     {">=", RL_DO_AT_MOST}};
+static const rl_ast *comparison(parser *p) {
+    static const infix signs[] = {{"==", RL_AST_EQUAL},   {"=", RL_AST_EQUAL},
+                                  {"!=", RL_AST_UNEQUAL}, {"<>", RL_AST_UNEQUAL},
+                                  {"<", RL_AST_LESS},     {"<=", RL_AST_AT_MOST},
+                                  {">", RL_AST_LESS},     {">=", RL_AST_AT_MOST}};
     const int first = p->next.span.first;
-    const rl_term *left = sum(p), *test;
+    const rl_ast *left = sum(p), *test;
     for (int i = 0; i < RL_COUNT(signs); i++) {
         if (!accept(p, signs[i].sign))
             continue;
-        const rl_term *right = sum(p);
+        const rl_ast *right = sum(p);
         for (int j = 0; j < RL_COUNT(signs); j++)
             if (sees(p, signs[j].sign))
                 rl_reject(p->arena, p->next.span, "comparisons do not chain; join them with &");
-        return signs[i].sign[0] == '>' ? make(p, first, signs[i].verb, right, left)
-                                       : make(p, first, signs[i].verb, left, right);
+        return signs[i].sign[0] == '>' ? make(p, first, signs[i].opcode, right, left)
+                                       : make(p, first, signs[i].opcode, left, right);
     }
     const bool tests_null = accept(p, "IS"), is_negated = accept(p, "NOT");
     if (tests_null) {
         expect(p, "NULL");
-        test = make(p, first, RL_DO_IS_NULL, left, NULL);
+        test = make(p, first, RL_AST_IS_NULL, left, NULL);
     } else {
         test = membership(p, first, left);
     }
     if (is_negated && !test)
         expected(p, "IN, BETWEEN or LIKE");
-    return is_negated ? make(p, first, RL_DO_NOT, test, NULL) : test ? test : left;
+    return is_negated ? make(p, first, RL_AST_NOT, test, NULL) : test ? test : left;
 }
 
-static const rl_term *negation(parser *p) {
+static const rl_ast *negation(parser *p) {
     const int first = p->next.span.first;
     if (accept(p, "!") || accept(p, "~") || accept(p, "NOT"))
-        return make(p, first, RL_DO_NOT, nested(p, negation), NULL);
+        return make(p, first, RL_AST_NOT, nested(p, negation), NULL);
     return comparison(p);
 }
 
-static const rl_term *conjunction(parser *p) {
-    static const infix signs[] = {{"&", RL_DO_AND}, {"&&", RL_DO_AND}, {"AND", RL_DO_AND}, {NULL}};
+static const rl_ast *conjunction(parser *p) {
+    static const infix signs[] = {
+        {"&", RL_AST_AND}, {"&&", RL_AST_AND}, {"AND", RL_AST_AND}, {NULL}};
     return chain(p, negation, signs);
 }
 
-static const rl_term *disjunction(parser *p) {
-    static const infix signs[] = {{"|", RL_DO_OR}, {"||", RL_DO_OR}, {"OR", RL_DO_OR}, {NULL}};
+static const rl_ast *disjunction(parser *p) {
+    static const infix signs[] = {{"|", RL_AST_OR}, {"||", RL_AST_OR}, {"OR", RL_AST_OR}, {NULL}};
     return chain(p, conjunction, signs);
 }
 
 /* An expression, named by its own text. */
 static rl_item item(parser *p) {
     const int first = p->next.span.first;
-    const rl_term *term = disjunction(p);
-    return (rl_item){term->verb == RL_IS_NAME ? term->name : rl_spelling(p->arena, since(p, first)),
-                     term};
+    const rl_ast *ast = disjunction(p);
+    return (rl_item){
+        ast->opcode == RL_AST_NAME ? ast->name : rl_spelling(p->arena, since(p, first)), ast};
 }
 
 static void outputs(parser *p, rl_items *items) {
@@ -276,7 +279,7 @@ static void outputs(parser *p, rl_items *items) {
         rl_item output = {0};
         if (!accept(p, "ALL") && !accept(p, "*"))
             output = item(p);
-        if (output.term && accept(p, "AS"))
+        if (output.ast && accept(p, "AS"))
             output.name = name(p, "a name");
         RL_APPEND(p->arena, items->at, items->count, output);
     } while (accept(p, ","));

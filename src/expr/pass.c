@@ -13,16 +13,16 @@ enum { LEAST_LAUNCH_ROWS = 1 << 24, MOST_LAUNCH_ROWS = 1 << 30 };
 void rl_init_pass(rl_pass *pass, ridge_context *context) {
     *pass = (rl_pass){.context = context,
                       .typing.context = context,
-                      .routing.context = context,
+                      .lowering.context = context,
                       .generating.context = context};
 }
 
 void rl_forget_pass(rl_pass *pass) {
     rl_arena_clear(&pass->typing);
-    rl_arena_clear(&pass->routing);
+    rl_arena_clear(&pass->lowering);
     rl_arena_clear(&pass->generating);
     ridge_free(pass->context, &pass->packed_text);
-    pass->is_typed = pass->is_routed = false;
+    pass->is_typed = pass->is_lowered = false;
 }
 
 ridge_status rl_reserve_array(ridge_context *context, ridge_array *array, ridge_memory memory,
@@ -64,12 +64,12 @@ static void merge_folds(const rl_job *job, const ridge_array *blocks) {
     const rl_pass *pass = job->plan;
     const void *partials = blocks->data;
     const int64_t count = blocks->shape[0];
-    const int folds = pass->routine.fold_count;
+    const int folds = pass->plan.fold_count;
     /* Backwards, so that an output's count is still the old one when its value is combined. */
     for (int i = folds; i-- > 0;) {
-        const rl_fold *fold = &pass->routine.folds[i];
+        const rl_fold *fold = &pass->plan.folds[i];
         rl_total *total = &pass->request->totals[fold->output];
-        if (pass->program.nodes[fold->node].lane == RL_LANE_F64) {
+        if (pass->program.nodes[fold->node].dtype == RL_DTYPE_F64) {
             combine_reals(fold->op, (const double *)partials + i, count, folds, !total->count,
                           total);
             continue;
@@ -86,11 +86,11 @@ static void merge_folds(const rl_job *job, const ridge_array *blocks) {
 }
 
 static ridge_status refuse_host_text(const rl_pass *pass) {
-    const rl_routine *routine = &pass->routine;
-    bool needs_host = routine->reads_pointers;
-    for (int i = 0; i < routine->store_count; i++) {
-        const int node = routine->stores[i].node;
-        needs_host |= node >= 0 && pass->program.nodes[node].lane == RL_LANE_TEXT;
+    const rl_plan *plan = &pass->plan;
+    bool needs_host = plan->reads_pointers;
+    for (int i = 0; i < plan->store_count; i++) {
+        const int node = plan->stores[i].node;
+        needs_host |= node >= 0 && pass->program.nodes[node].dtype == RL_DTYPE_TEXT;
     }
     if (!needs_host)
         return RIDGE_OK;
@@ -100,33 +100,36 @@ static ridge_status refuse_host_text(const rl_pass *pass) {
 
 rl_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
     const rl_request *request = pass->request;
-    rl_routine *routine = &pass->routine;
+    rl_plan *plan = &pass->plan;
     rl_bind_pass(pass, rows);
-    routine->filter = (rl_filter){rl_min(request->room, request->limit), request->limit};
-    const int64_t block = routine->block;
+    plan->filter = (rl_filter){rl_min(request->capacity, request->limit), request->limit};
+    const int64_t block = plan->block;
     const int64_t launch_rows = rl_clamp(request->limit, LEAST_LAUNCH_ROWS, MOST_LAUNCH_ROWS);
     return (rl_job){
         .plan = pass,
         .axes = 1,
         .extent = {rl_ceil_div(rows, block)},
-        .operand_count = routine->operand_count,
-        .operands = routine->operands,
-        .flops = routine->flops * (double)rows,
-        .is_f64 = routine->is_f64,
-        .can_fault = routine->overflow != RL_NEVER || pass->zero_divisor != RL_NEVER,
+        .operand_count = plan->operand_count,
+        .operands = plan->operands,
+        .flops = plan->flops * (double)rows,
+        .is_f64 = plan->is_f64,
+        .can_fault = plan->overflow != RL_NEVER || pass->zero_divisor != RL_NEVER,
         .in_place = request->in_place,
-        .filter = rl_filters(pass) ? &routine->filter : NULL,
+        .filter = rl_filters(pass) ? &plan->filter : NULL,
         .transfer = request->transfer,
         /* The evaluator loads and stores around each operation, which takes as long as an FMA. */
-        .cpu = {"vectorised evaluator", rl_evaluate_tile, rl_evaluation_bytes(pass),
-                {MOST_TILE_ROWS / block}, {rl_ceil_div(LEAST_TILE_ROWS, block)},
-                2 * routine->flops * (double)rows},
+        .cpu = {"vectorised evaluator",
+                rl_evaluate_tile,
+                rl_evaluation_bytes(pass),
+                {MOST_TILE_ROWS / block},
+                {rl_ceil_div(LEAST_TILE_ROWS, block)},
+                2 * plan->flops * (double)rows},
         .gpu = {"fused kernel", .describe = rl_describe_pass, .most = {launch_rows / block},
-                .compile = rl_compile_pass, .key = routine->key,
-                .drawback = routine->reads_pointers
+                .compile = rl_compile_pass, .key = plan->key,
+                .drawback = plan->reads_pointers
                                 ? "gathering text for a GPU costs more than comparing it"
                                 : NULL},
-        .merge.on_host = routine->reduces ? merge_folds : NULL,
+        .merge.on_host = plan->reduces ? merge_folds : NULL,
     };
 }
 
@@ -137,9 +140,9 @@ static ridge_status step(rl_pass *pass, int64_t rows, int64_t *kept) {
     if (!rows)
         return RIDGE_OK;
     rl_job job = rl_job_of_pass(pass, rows);
-    if (pass->routine.reads_pointers && rl_needs_gpu(context)) {
+    if (pass->plan.reads_pointers && rl_needs_gpu(context)) {
         RL_TRY(rl_pack_text(pass));
-        job.operand_count = pass->routine.operand_count;
+        job.operand_count = pass->plan.operand_count;
     }
     RL_TRY(rl_start(context, &job, 1));
     const ridge_status status = rl_step(context, &job);
@@ -176,7 +179,7 @@ static ridge_status step_and_check(rl_pass *pass, int64_t rows, int64_t *kept, r
     /* The report describes the work itself, not the copies that checking it needs. */
     *report = measured;
     ridge_status status = step_to_limit(pass, rows, kept);
-    if ((status && status != RIDGE_ERROR_DATA) || rl_min(*kept, request->limit) > request->room)
+    if ((status && status != RIDGE_ERROR_DATA) || rl_min(*kept, request->limit) > request->capacity)
         return status;
     measured = *report;
     status = rl_check_pass(pass, &table, before, status, rl_min(*kept, request->limit), arena);
@@ -189,14 +192,14 @@ static ridge_status step_and_check(rl_pass *pass, int64_t rows, int64_t *kept, r
 ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept) {
     ridge_context *context = pass->context;
     pass->request = request;
-    RL_TRY(rl_route_pass(pass));
+    RL_TRY(rl_lower_pass(pass));
     if (request->table->memory == RIDGE_MEMORY_GPU)
         RL_TRY(refuse_host_text(pass));
     const bool keeps_all = pass->keep == RL_ALWAYS || !request->limit;
     const int64_t rows = rl_min(request->table->rows, keeps_all ? request->limit : INT64_MAX);
     ridge_status status = RIDGE_OK;
     *kept = rows;
-    if (!keeps_all || rows <= request->room) {
+    if (!keeps_all || rows <= request->capacity) {
         rl_arena arena = {.context = context};
         status = context->settings.verify ? step_and_check(pass, rows, kept, &arena)
                                           : step_to_limit(pass, rows, kept);
@@ -208,9 +211,9 @@ ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept
             (unsigned long long)(request->first_row + context->report.failed_row) * RL_FAULT_KINDS +
                 RL_FAULT_OVERFLOW);
     *kept = rl_min(*kept, request->limit);
-    if (!status && *kept > request->room)
+    if (!status && *kept > request->capacity)
         return RL_FAIL(context, RIDGE_ERROR_DATA,
                        "the result has %" PRId64 " rows, but its memory has room for %" PRId64,
-                       *kept, request->room);
+                       *kept, request->capacity);
     return status;
 }

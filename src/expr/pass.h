@@ -1,7 +1,7 @@
 /* One pass over a table: stages of filters and projections, fused. It is worked out in three steps,
  * each kept until what it depends on changes:
  *   typing   from the input's columns, the program (typing.c);
- *   routing  from the targets' types, what to store and fold (routing.c), and the CPU's steps;
+ *   lowering  from the targets' types, what to store and fold (lowering.c), and the CPU's steps;
  *   binding  from the addresses, the executor's operands (binding.c), on every call. */
 #ifndef RL_EXPR_PASS_H
 #define RL_EXPR_PASS_H
@@ -70,8 +70,8 @@ typedef struct rl_request {
     int64_t first_row; /* Of the table within its stream. */
     const rl_target *targets;
     int target_count;
-    int64_t room;  /* Of the targets, flags aside. */
-    int64_t limit; /* Rows past it are not wanted. */
+    int64_t capacity; /* Of the targets, flags aside. */
+    int64_t limit;    /* Rows past it are not wanted. */
     bool keeps_places;
     bool in_place; /* A target shares its rows' memory with the input. */
     ridge_transfer transfer;
@@ -106,7 +106,7 @@ typedef struct rl_place_of_input {
     int64_t offset;
 } rl_place_of_input;
 
-typedef struct rl_routine {
+typedef struct rl_plan {
     rl_target *targets; /* Those that it was made for. */
     int target_count;
     bool reduces;
@@ -130,7 +130,7 @@ typedef struct rl_routine {
     rl_filter filter;
     rl_place_of_input *places; /* For each input. */
     rl_place_of_input *packed; /* Likewise, of its rl_packed_text if the GPU reads that. */
-} rl_routine;
+} rl_plan;
 
 typedef struct rl_pass {
     ridge_context *context;
@@ -154,9 +154,9 @@ typedef struct rl_pass {
     ridge_column *columns; /* Of the outputs, as in ridge_query_info. */
     int64_t *sources;
 
-    rl_arena routing;
-    bool is_routed;
-    rl_routine routine;
+    rl_arena lowering;
+    bool is_lowered;
+    rl_plan plan;
 
     rl_arena generating;
     struct rl_generated *generated; /* generate.c */
@@ -165,9 +165,9 @@ typedef struct rl_pass {
     const rl_request *request; /* While it runs. */
 } rl_pass;
 
-/* Whether a routed pass counts the rows that it keeps. */
+/* Whether a lowered pass counts the rows that it keeps. */
 static inline bool rl_filters(const rl_pass *pass) {
-    return pass->keep != RL_ALWAYS && !pass->routine.reduces;
+    return pass->keep != RL_ALWAYS && !pass->plan.reduces;
 }
 
 /* ---- pass.c ---- */
@@ -182,31 +182,31 @@ void rl_forget_pass(rl_pass *pass);
  * and more than the room is an error. With `verify`, compares the result with the reference. */
 ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept);
 
-/* For the first rows of pass->request, once the pass is routed. */
+/* For the first rows of pass->request, once the pass is lowered. */
 rl_job rl_job_of_pass(rl_pass *pass, int64_t rows);
 
 /* Makes a u8 vector from ridge_alloc hold at least `bytes` of `memory`, discarding its contents. */
 ridge_status rl_reserve_array(ridge_context *context, ridge_array *array, ridge_memory memory,
                               int64_t bytes);
 
-/* ---- typing.c, routing.c, binding.c ---- */
+/* ---- typing.c, lowering.c, binding.c ---- */
 
 ridge_status rl_type_pass(rl_pass *pass, const ridge_table *table);
 
 /* These work for pass->request. */
-ridge_status rl_route_pass(rl_pass *pass);
+ridge_status rl_lower_pass(rl_pass *pass);
 void rl_bind_pass(rl_pass *pass, int64_t rows);
 
 /* An input, as rl_input numbers them. */
 rl_strided rl_strided_input(const rl_request *request, int input);
 
 /* The rows of a box. */
-static inline int64_t rl_first_row(const rl_routine *routine, const rl_box *box) {
-    return box->first[0] * routine->block;
+static inline int64_t rl_first_row(const rl_plan *plan, const rl_box *box) {
+    return box->first[0] * plan->block;
 }
 
-static inline int64_t rl_rows_in(const rl_routine *routine, const rl_box *box) {
-    return rl_min(box->count[0] * routine->block, routine->rows - rl_first_row(routine, box));
+static inline int64_t rl_rows_in(const rl_plan *plan, const rl_box *box) {
+    return rl_min(box->count[0] * plan->block, plan->rows - rl_first_row(plan, box));
 }
 
 /* Whether a reduction of the value has partial results of 8 bytes. */
@@ -226,7 +226,7 @@ ridge_status rl_pack_text(rl_pass *pass);
 
 /* ---- schedule.c, evaluate.c: the CPU ---- */
 
-/* Within an attempt on pass->routing. */
+/* Within an attempt on pass->lowering. */
 void rl_schedule_pass(rl_pass *pass);
 int64_t rl_evaluation_bytes(const rl_pass *pass);
 void rl_evaluate_tile(const rl_job *job, const rl_tile *tile);

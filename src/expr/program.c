@@ -12,9 +12,9 @@ const rl_loops *rl_loops_of(const ridge_context *context) {
 
 rl_loop *rl_loop_for(const rl_program *program, const rl_node *node) {
     const rl_loops *loops = rl_loops_of(program->arena->context);
-    const rl_lane lane = program->nodes[node->arguments[node->op == RL_OP_SELECT]].lane;
-    return node->op == RL_OP_CONVERT ? loops->convert[lane][node->lane]
-                                     : loops->apply[node->op][lane];
+    const rl_dtype dtype = program->nodes[node->arguments[node->op == RL_OP_SELECT]].dtype;
+    return node->op == RL_OP_CONVERT ? loops->convert[dtype][node->dtype]
+                                     : loops->apply[node->op][dtype];
 }
 
 typedef struct node_key {
@@ -35,10 +35,11 @@ int rl_add_node(rl_program *program, rl_node node) {
         program->known = (rl_hash_table){RL_TAKE(program->arena, uint64_t, slots), slots - 1};
         rl_rehash(&program->known, old.slots, old.slots ? (int64_t)old.mask + 1 : 0);
     }
-    const int64_t used = node.op == RL_OP_CONSTANT ? rl_lane_bytes(node.lane) : 0;
+    const int64_t used = node.op == RL_OP_CONSTANT ? rl_dtype_bytes(node.dtype) : 0;
     memset((char *)&node.constant + used, 0, sizeof node.constant - (size_t)used);
     const uint64_t hash = rl_hash_bytes(0, &node, sizeof node);
-    uint64_t *slot = rl_find_slot(&program->known, hash, is_node, &(node_key){program->nodes, &node});
+    uint64_t *slot =
+        rl_find_slot(&program->known, hash, is_node, &(node_key){program->nodes, &node});
     if (!*slot) {
         RL_APPEND(program->arena, program->nodes, program->count, node);
         rl_fill_slot(slot, hash, (uint32_t)program->count - 1);
@@ -59,7 +60,7 @@ static int fold_or_add(rl_program *program, rl_node node) {
     for (int i = 0; i < RL_COUNT(node.arguments); i++)
         if (nodes[given[i]].op != RL_OP_CONSTANT)
             return rl_add_node(program, node);
-    rl_node folded = {.op = RL_OP_CONSTANT, .lane = node.lane};
+    rl_node folded = {.op = RL_OP_CONSTANT, .dtype = node.dtype};
     rl_loop_for(program, &node)(&folded.constant, &nodes[given[0]].constant,
                                 &nodes[given[1]].constant, &nodes[given[2]].constant, NULL, 1);
     return rl_add_node(program, folded);
@@ -77,35 +78,36 @@ int rl_emit(rl_program *program, rl_op op, int a, int b, int c) {
     if (op == RL_OP_SELECT && (a <= RL_ALWAYS || b == c))
         return a == RL_ALWAYS ? b : c;
     const bool tests = op >= RL_OP_EQUAL && op < RL_OP_FUNCTION;
-    const rl_lane lane = tests ? RL_LANE_BOOL : program->nodes[op == RL_OP_SELECT ? b : a].lane;
-    return fold_or_add(program, (rl_node){op, lane, {a, b, c}});
+    const rl_dtype dtype = tests ? RL_DTYPE_BOOL : program->nodes[op == RL_OP_SELECT ? b : a].dtype;
+    return fold_or_add(program, (rl_node){op, dtype, {a, b, c}});
 }
 
-int rl_convert(rl_program *program, int node, rl_lane lane) {
-    const rl_lane from = program->nodes[node].lane;
-    if (from == lane)
+int rl_convert(rl_program *program, int node, rl_dtype dtype) {
+    const rl_dtype from = program->nodes[node].dtype;
+    if (from == dtype)
         return node;
-    if (from == RL_LANE_BOOL && lane != RL_LANE_I32)
-        return rl_convert(program, rl_convert(program, node, RL_LANE_I32), lane);
-    if ((from == RL_LANE_F32 || lane == RL_LANE_F32) && from != RL_LANE_F64 && lane != RL_LANE_F64)
-        return rl_convert(program, rl_convert(program, node, RL_LANE_F64), lane);
-    if ((from == RL_LANE_F64 && lane == RL_LANE_I32) ||
-        (from == RL_LANE_I32 && lane == RL_LANE_I128))
-        return rl_convert(program, rl_convert(program, node, RL_LANE_I64), lane);
-    return fold_or_add(program, (rl_node){RL_OP_CONVERT, lane, {node}});
+    if (from == RL_DTYPE_BOOL && dtype != RL_DTYPE_I32)
+        return rl_convert(program, rl_convert(program, node, RL_DTYPE_I32), dtype);
+    if ((from == RL_DTYPE_F32 || dtype == RL_DTYPE_F32) && from != RL_DTYPE_F64 &&
+        dtype != RL_DTYPE_F64)
+        return rl_convert(program, rl_convert(program, node, RL_DTYPE_F64), dtype);
+    if ((from == RL_DTYPE_F64 && dtype == RL_DTYPE_I32) ||
+        (from == RL_DTYPE_I32 && dtype == RL_DTYPE_I128))
+        return rl_convert(program, rl_convert(program, node, RL_DTYPE_I64), dtype);
+    return fold_or_add(program, (rl_node){RL_OP_CONVERT, dtype, {node}});
 }
 
-int rl_integer_node(rl_program *program, rl_lane lane, int64_t value) {
-    const rl_node node = {RL_OP_CONSTANT, RL_LANE_I64, .constant.integer = value};
-    return rl_convert(program, rl_add_node(program, node), lane);
+int rl_integer_node(rl_program *program, rl_dtype dtype, int64_t value) {
+    const rl_node node = {RL_OP_CONSTANT, RL_DTYPE_I64, .constant.integer = value};
+    return rl_convert(program, rl_add_node(program, node), dtype);
 }
 
 int rl_wide_node(rl_program *program, __int128 value) {
     const rl_scalar constant = {.halves = {(uint64_t)value, (uint64_t)(value >> 64)}};
-    return rl_add_node(program, (rl_node){RL_OP_CONSTANT, RL_LANE_I128, .constant = constant});
+    return rl_add_node(program, (rl_node){RL_OP_CONSTANT, RL_DTYPE_I128, .constant = constant});
 }
 
-int rl_real_node(rl_program *program, rl_lane lane, double value) {
-    const rl_node node = {RL_OP_CONSTANT, RL_LANE_F64, .constant.real = value};
-    return rl_convert(program, rl_add_node(program, node), lane);
+int rl_real_node(rl_program *program, rl_dtype dtype, double value) {
+    const rl_node node = {RL_OP_CONSTANT, RL_DTYPE_F64, .constant.real = value};
+    return rl_convert(program, rl_add_node(program, node), dtype);
 }

@@ -4,26 +4,27 @@
 #ifndef RL_EXPR_PROGRAM_H
 #define RL_EXPR_PROGRAM_H
 
-#include "expr/syntax.h"
 #include "base/hash_table.h"
+#include "base/types.h"
+#include "expr/syntax.h"
 
-typedef enum rl_lane {
-    RL_LANE_BOOL, /* A byte that is 0 or 1. */
-    RL_LANE_I32,
-    RL_LANE_I64,
-    RL_LANE_F32,
-    RL_LANE_F64,
-    RL_LANE_I128,
-    RL_LANE_TEXT,
-    RL_LANES,
-} rl_lane;
+typedef enum rl_dtype {
+    RL_DTYPE_BOOL, /* A byte that is 0 or 1. */
+    RL_DTYPE_I32,
+    RL_DTYPE_I64,
+    RL_DTYPE_F32,
+    RL_DTYPE_F64,
+    RL_DTYPE_I128,
+    RL_DTYPE_TEXT,
+    RL_DTYPES,
+} rl_dtype;
 
-static inline int64_t rl_lane_bytes(rl_lane lane) {
-    static const int64_t bytes[RL_LANES] = {1, 4, 8, 4, 8, 16, sizeof(ridge_text)};
-    return bytes[lane];
+static inline int64_t rl_dtype_bytes(rl_dtype dtype) {
+    static const int64_t bytes[RL_DTYPES] = {1, 4, 8, 4, 8, 16, sizeof(ridge_text)};
+    return bytes[dtype];
 }
 
-/* The arguments have one lane, except that RL_OP_SELECT's first is a truth value. */
+/* The arguments have one dtype, except that RL_OP_SELECT's first is a truth value. */
 typedef enum rl_op {
     RL_OP_CONSTANT,
     RL_OP_LOAD,    /* From the input `detail`. Text is empty where its argument is false. */
@@ -62,7 +63,7 @@ enum { RL_NEVER, RL_ALWAYS };
 
 typedef struct rl_node {
     rl_op op;
-    rl_lane lane;
+    rl_dtype dtype;
     int arguments[3];
     int detail;
     rl_scalar constant;
@@ -85,10 +86,10 @@ typedef struct rl_program {
 void rl_start_program(rl_program *program, rl_arena *arena);
 int rl_add_node(rl_program *program, rl_node node);
 int rl_emit(rl_program *program, rl_op op, int a, int b, int c);
-int rl_convert(rl_program *program, int node, rl_lane lane);
-int rl_integer_node(rl_program *program, rl_lane lane, int64_t value);
+int rl_convert(rl_program *program, int node, rl_dtype dtype);
+int rl_integer_node(rl_program *program, rl_dtype dtype, int64_t value);
 int rl_wide_node(rl_program *program, __int128 value);
-int rl_real_node(rl_program *program, rl_lane lane, double value);
+int rl_real_node(rl_program *program, rl_dtype dtype, double value);
 
 static inline int rl_and(rl_program *program, int a, int b) {
     return rl_emit(program, RL_OP_AND, a, b, RL_NEVER);
@@ -109,24 +110,24 @@ static inline int rl_unless(rl_program *program, int a, int b) {
 
 /* ---- The CPU's loops ---- */
 
-/* Computes `count` lanes. The result overlaps no argument, and nothing need be aligned. */
+/* Computes `count` values. The result overlaps no argument, and nothing need be aligned. */
 typedef void rl_loop(void *result, const void *a, const void *b, const void *c, const void *d,
                      int64_t count);
 
 typedef struct rl_loops {
-    rl_loop *apply[RL_OPS][RL_LANES];     /* By the lane of the arguments. */
-    rl_loop *convert[RL_LANES][RL_LANES]; /* From, and to. */
-    rl_loop *widen[RL_TYPE_TAGS];        /* Stored numbers that are narrower than their lane. */
+    rl_loop *apply[RL_OPS][RL_DTYPES];      /* By the dtype of the arguments. */
+    rl_loop *convert[RL_DTYPES][RL_DTYPES]; /* From, and to. */
+    rl_loop *widen[RL_TYPE_TAGS];           /* Stored numbers that are narrower than their dtype. */
     /* Sums and differences: a * b with c, a with c * d, and a * b with c * d. Each product is
      * rounded. */
-    rl_loop *fused[RL_LANES][2][3];
-    rl_loop *roots[RL_LANES][2][3]; /* Their square roots. */
-    rl_loop *normalise;             /* Stored truth values. */
-    /* The result has a bit for each lane, and these clear those where a comparison, counted from
+    rl_loop *fused[RL_DTYPES][2][3];
+    rl_loop *roots[RL_DTYPES][2][3]; /* Their square roots. */
+    rl_loop *normalise;              /* Stored truth values. */
+    /* The result has a bit for each dtype, and these clear those where a comparison, counted from
      * RL_OP_EQUAL, is false. Or where `a` is, given as `b` too. */
-    rl_loop *sift[RL_OP_AT_MOST - RL_OP_EQUAL + 1][RL_LANES], *sift_truths;
-    /* These combine the lanes of `a` into the one result, an i64 or an f64. */
-    rl_loop *fold[RL_OP_MAX + 1][RL_LANES];
+    rl_loop *sift[RL_OP_AT_MOST - RL_OP_EQUAL + 1][RL_DTYPES], *sift_truths;
+    /* These combine the values of `a` into the one result, an i64 or an f64. */
+    rl_loop *fold[RL_OP_MAX + 1][RL_DTYPES];
 } rl_loops;
 
 /* Needs rl_detect_isa. */

@@ -18,24 +18,24 @@ static rl_truth of_literal(const rl_literal *literal) {
     return truth;
 }
 
-const rl_truth *rl_passed_column(const rl_term *term, const rl_row *row) {
-    for (int64_t i = 0; i < row->count && term->verb == RL_IS_NAME; i++)
-        if (!strcmp(row->columns[i].name, term->name))
+const rl_truth *rl_passed_column(const rl_ast *ast, const rl_row *row) {
+    for (int64_t i = 0; i < row->count && ast->opcode == RL_AST_NAME; i++)
+        if (!strcmp(row->columns[i].name, ast->name))
             return &row->columns[i].truth;
     return NULL;
 }
 
-static rl_truth of_name(const rl_term *term, const rl_row *row) {
-    const rl_truth *column = rl_passed_column(term, row);
+static rl_truth of_name(const rl_ast *ast, const rl_row *row) {
+    const rl_truth *column = rl_passed_column(ast, row);
     if (column) {
         rl_truth truth = *column;
         truth.overflows = !truth.cell.is_null && !truth.type.kind && truth.cell.integer > INT64_MAX;
         return truth;
     }
     for (int i = 0; i < row->parameter_count; i++)
-        if (!strcmp(row->parameters[i].name, term->name))
+        if (!strcmp(row->parameters[i].name, ast->name))
             return of_literal(&row->parameters[i].literal);
-    return of_literal(rl_named_constant(term->name));
+    return of_literal(rl_named_constant(ast->name));
 }
 
 static rl_truth from(rl_kind kind, const rl_truth *a, const rl_truth *b) {
@@ -80,28 +80,28 @@ static rl_truth with_integer(rl_truth result, rl_wide value) {
     return result;
 }
 
-static rl_truth of_integers(const rl_term *term, const rl_truth *a, const rl_truth *b) {
+static rl_truth of_integers(const rl_ast *ast, const rl_truth *a, const rl_truth *b) {
     rl_truth result = from(RL_INTEGER, a, b);
     const rl_wide x = (int64_t)a->cell.integer, y = (int64_t)b->cell.integer;
-    switch (term->verb) {
-    case RL_DO_ADD:
+    switch (ast->opcode) {
+    case RL_AST_ADD:
         return with_integer(result, x + y);
-    case RL_DO_SUBTRACT:
+    case RL_AST_SUBTRACT:
         return with_integer(result, x - y);
-    case RL_DO_MULTIPLY:
+    case RL_AST_MULTIPLY:
         return with_integer(result, x * y);
-    case RL_DO_REMAINDER:
+    case RL_AST_REMAINDER:
         result.cell.is_null |= !y;
         return with_integer(result, y ? x % y : 0);
-    case RL_DO_NEGATE:
+    case RL_AST_NEGATE:
         return with_integer(result, -x);
-    case RL_DO_ABS:
+    case RL_AST_ABS:
         return with_integer(result, x < 0 ? -x : x);
-    case RL_DO_MIN:
+    case RL_AST_MIN:
         return with_integer(result, x < y ? x : y);
-    case RL_DO_MAX:
+    case RL_AST_MAX:
         return with_integer(result, x > y ? x : y);
-    case RL_DO_POWER:
+    case RL_AST_POWER:
         result.cell.integer = 1;
         for (int i = 0; i < y; i++)
             result = with_integer(result, result.cell.integer * x);
@@ -128,67 +128,67 @@ static double function_of(rl_function function, double x, double y) {
     }
 }
 
-static double of_two_reals(const rl_term *term, double x, double y) {
-    switch (term->verb) {
-    case RL_DO_ADD:
+static double of_two_reals(const rl_ast *ast, double x, double y) {
+    switch (ast->opcode) {
+    case RL_AST_ADD:
         return x + y;
-    case RL_DO_SUBTRACT:
+    case RL_AST_SUBTRACT:
         return x - y;
-    case RL_DO_MULTIPLY:
+    case RL_AST_MULTIPLY:
         return x * y;
-    case RL_DO_DIVIDE:
+    case RL_AST_DIVIDE:
         return x / y;
-    case RL_DO_REMAINDER:
+    case RL_AST_REMAINDER:
         return fmod(x, y);
-    case RL_DO_NEGATE:
+    case RL_AST_NEGATE:
         return -x;
-    case RL_DO_ABS:
+    case RL_AST_ABS:
         return fabs(x);
-    case RL_DO_MIN:
+    case RL_AST_MIN:
         return x < y || isnan(x) ? x : y;
-    case RL_DO_MAX:
+    case RL_AST_MAX:
         return x > y || isnan(x) ? x : y;
-    case RL_DO_POWER:
+    case RL_AST_POWER:
         return pow(x, y);
-    case RL_DO_EQUAL:
+    case RL_AST_EQUAL:
         return x == y;
-    case RL_DO_UNEQUAL:
+    case RL_AST_UNEQUAL:
         return x != y;
-    case RL_DO_LESS:
+    case RL_AST_LESS:
         return x < y;
-    case RL_DO_AT_MOST:
+    case RL_AST_AT_MOST:
         return x <= y;
     default:
-        return function_of(term->detail, x, y);
+        return function_of(ast->detail, x, y);
     }
 }
 
-static bool is_too_vague(const rl_term *term, const rl_truth *a) {
+static bool is_too_vague(const rl_ast *ast, const rl_truth *a) {
     const bool is_periodic =
-        term->verb == RL_DO_FUNCTION && term->detail >= RL_FN_sin && term->detail <= RL_FN_tan;
+        ast->opcode == RL_AST_FUNCTION && ast->detail >= RL_FN_sin && ast->detail <= RL_FN_tan;
     const double scale = is_periodic ? fmin(fabs(a->cell.real), 1) : fabs(a->cell.real);
     return a->error > most_relative_error * scale;
 }
 
 /* Rounding twice, to f64 and then to f32, is harmless for the exact operations. */
-static rl_truth of_reals(const rl_term *term, const rl_truth *given_a, const rl_truth *given_b) {
+static rl_truth of_reals(const rl_ast *ast, const rl_truth *given_a, const rl_truth *given_b) {
     const rl_kind kind = real_kind(given_a, given_b);
     const rl_truth a = as_real(given_a, kind), b = as_real(given_b, kind);
     rl_truth result = from(kind, &a, &b);
-    const double value = rounded(of_two_reals(term, a.cell.real, b.cell.real), kind);
+    const double value = rounded(of_two_reals(ast, a.cell.real, b.cell.real), kind);
     result.cell.real = value;
-    if (term->verb == RL_DO_POWER || (term->verb == RL_DO_FUNCTION && term->detail > RL_FN_sqrt))
+    if (ast->opcode == RL_AST_POWER || (ast->opcode == RL_AST_FUNCTION && ast->detail > RL_FN_sqrt))
         result.error = isfinite(value) ? (RL_FUNCTION_ULPS + 1) * ulp(value, kind) : 0;
     if (a.error == 0 && b.error == 0)
         return result;
-    result.is_doubtful |= is_too_vague(term, &a) || is_too_vague(term, &b);
-    if (term->verb == RL_DO_REMAINDER)
+    result.is_doubtful |= is_too_vague(ast, &a) || is_too_vague(ast, &b);
+    if (ast->opcode == RL_AST_REMAINDER)
         result.is_doubtful |= a.error + b.error * fabs(a.cell.real / b.cell.real) >
                               most_relative_error * fabs(b.cell.real);
     double spread = 0;
     for (int corner = 0; corner < 4; corner++) {
         const double other =
-            rounded(of_two_reals(term, a.cell.real + (corner & 1 ? a.error : -a.error),
+            rounded(of_two_reals(ast, a.cell.real + (corner & 1 ? a.error : -a.error),
                                  b.cell.real + (corner & 2 ? b.error : -b.error)),
                     kind);
         if (isfinite(other) && isfinite(value))
@@ -225,24 +225,24 @@ static bool is_like(ridge_text text, ridge_text pattern) {
     return true;
 }
 
-static rl_truth compared(const rl_term *term, const rl_truth *a, const rl_truth *b) {
+static rl_truth compared(const rl_ast *ast, const rl_truth *a, const rl_truth *b) {
     rl_truth result = from(RL_BOOL, a, b);
     const rl_cell *x = &a->cell, *y = &b->cell;
     if (result.cell.is_null)
         return result;
-    if (term->verb == RL_DO_LIKE) {
+    if (ast->opcode == RL_AST_LIKE) {
         result.cell.integer = is_like(x->text, y->text);
     } else if (x->kind == RL_TEXT) {
         const int64_t shared = rl_min(x->text.length, y->text.length);
         const int order = shared ? memcmp(x->text.bytes, y->text.bytes, (size_t)shared) : 0;
         result.cell.integer =
-            of_two_reals(term, order ? order : (double)(x->text.length - y->text.length), 0) != 0;
+            of_two_reals(ast, order ? order : (double)(x->text.length - y->text.length), 0) != 0;
     } else if (are_integers(a, b)) {
-        result.cell.integer = of_two_reals(term, (double)(x->integer - y->integer), 0) != 0;
+        result.cell.integer = of_two_reals(ast, (double)(x->integer - y->integer), 0) != 0;
     } else {
         const rl_truth p = as_real(a, real_kind(a, b)), q = as_real(b, real_kind(a, b));
         const double error = p.error + q.error;
-        result.cell.integer = of_two_reals(term, p.cell.real, q.cell.real) != 0;
+        result.cell.integer = of_two_reals(ast, p.cell.real, q.cell.real) != 0;
         result.is_doubtful = p.is_doubtful || q.is_doubtful ||
                              (error > 0 && fabs(p.cell.real - q.cell.real) <= error);
     }
@@ -292,59 +292,59 @@ rl_truth rl_reference_cast(rl_truth value, ridge_type type) {
     return with_integer(result, integer < low || integer > high ? (rl_wide)1 << 64 : integer);
 }
 
-static bool stays_integer(const rl_term *term, const rl_truth *a, const rl_truth *b) {
-    if (term->verb == RL_DO_POWER &&
+static bool stays_integer(const rl_ast *ast, const rl_truth *a, const rl_truth *b) {
+    if (ast->opcode == RL_AST_POWER &&
         !(b->is_literal && b->cell.integer >= 0 && b->cell.integer <= RL_MOST_INTEGER_POWER))
         return false;
-    return are_integers(a, b) && term->verb != RL_DO_DIVIDE &&
-           (term->verb != RL_DO_FUNCTION || term->detail < RL_FN_sqrt);
+    return are_integers(a, b) && ast->opcode != RL_AST_DIVIDE &&
+           (ast->opcode != RL_AST_FUNCTION || ast->detail < RL_FN_sqrt);
 }
 
-static rl_truth applied(const rl_term *term, const rl_truth *given) {
-    const rl_truth *a = given, *b = &given[term->count - 1];
+static rl_truth applied(const rl_ast *ast, const rl_truth *given) {
+    const rl_truth *a = given, *b = &given[ast->count - 1];
     rl_truth result = from(RL_BOOL, a, a);
-    switch (term->verb) {
-    case RL_DO_OR:
-    case RL_DO_AND:
-        return of_logic(term->verb == RL_DO_OR, a, b);
-    case RL_DO_NOT:
+    switch (ast->opcode) {
+    case RL_AST_OR:
+    case RL_AST_AND:
+        return of_logic(ast->opcode == RL_AST_OR, a, b);
+    case RL_AST_NOT:
         result.cell.integer = !a->cell.integer;
         return result;
-    case RL_DO_IS_NULL:
+    case RL_AST_IS_NULL:
         result.cell = (rl_cell){RL_BOOL, .integer = a->cell.is_null};
         result.is_literal = false;
         return result;
-    case RL_DO_WHERE:
+    case RL_AST_WHERE:
         return chosen(a, &given[1], b);
-    case RL_DO_CAST:
-        return rl_reference_cast(*a, term->detail);
-    case RL_DO_SUMMAND:
-        return are_integers(a, a) ? of_integers(term, a, a) : *a;
+    case RL_AST_CAST:
+        return rl_reference_cast(*a, ast->detail);
+    case RL_AST_SUMMAND:
+        return are_integers(a, a) ? of_integers(ast, a, a) : *a;
     default:
-        if (term->verb <= RL_DO_LIKE)
-            return compared(term, a, b);
-        return stays_integer(term, a, b) ? of_integers(term, a, b) : of_reals(term, a, b);
+        if (ast->opcode <= RL_AST_LIKE)
+            return compared(ast, a, b);
+        return stays_integer(ast, a, b) ? of_integers(ast, a, b) : of_reals(ast, a, b);
     }
 }
 
-rl_truth rl_reference_apply(const rl_term *term, rl_truth *given) {
-    bool is_logical = term->verb == RL_DO_TIME;
-    for (int i = 0; i < term->count && term->verb != RL_DO_IS_NULL; i++)
+rl_truth rl_reference_apply(const rl_ast *ast, rl_truth *given) {
+    bool is_logical = ast->opcode == RL_AST_TIME;
+    for (int i = 0; i < ast->count && ast->opcode != RL_AST_IS_NULL; i++)
         is_logical |= given[i].type.kind != 0;
-    return is_logical ? rl_reference_of_logical(term, given) : applied(term, given);
+    return is_logical ? rl_reference_of_logical(ast, given) : applied(ast, given);
 }
 
-rl_truth rl_reference(const rl_term *term, const rl_row *row) {
-    if (term->verb == RL_IS_LITERAL)
-        return of_literal(&term->literal);
-    if (term->verb == RL_IS_NAME)
-        return of_name(term, row);
-    if (term->verb == RL_IS_NULL_LITERAL)
+rl_truth rl_reference(const rl_ast *ast, const rl_row *row) {
+    if (ast->opcode == RL_AST_LITERAL)
+        return of_literal(&ast->literal);
+    if (ast->opcode == RL_AST_NAME)
+        return of_name(ast, row);
+    if (ast->opcode == RL_AST_NULL_LITERAL)
         return (rl_truth){.cell = {RL_INTEGER, true}, .is_untyped = true};
-    rl_truth arguments[RL_COUNT(term->arguments)] = {0};
-    for (int i = 0; i < term->count; i++)
-        arguments[i] = rl_reference(term->arguments[i], row);
-    rl_truth result = rl_reference_apply(term, arguments);
+    rl_truth arguments[RL_COUNT(ast->arguments)] = {0};
+    for (int i = 0; i < ast->count; i++)
+        arguments[i] = rl_reference(ast->arguments[i], row);
+    rl_truth result = rl_reference_apply(ast, arguments);
     result.is_literal &= !result.cell.is_null && !result.overflows;
     return result;
 }

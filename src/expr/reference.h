@@ -1,4 +1,4 @@
-/* The plain meaning of a query: its terms as written, evaluated for one row at a time. It shares
+/* The plain meaning of a query: its ASTs as written, evaluated for one row at a time. It shares
  * nothing with the type checker, the optimiser or the loops but the reading of literals. */
 #ifndef RL_EXPR_REFERENCE_H
 #define RL_EXPR_REFERENCE_H
@@ -29,17 +29,17 @@ typedef struct rl_row {
     int parameter_count;
 } rl_row;
 
-/* The term must have passed the type checker for such a row. */
-rl_truth rl_reference(const rl_term *term, const rl_row *row);
+/* The AST must have passed the type checker for such a row. */
+rl_truth rl_reference(const rl_ast *ast, const rl_row *row);
 rl_truth rl_reference_cast(rl_truth value, ridge_type type);
 rl_truth rl_truth_of_cell(const ridge_column *column, int64_t row);
 
-/* Apply the term's verb to the values of its arguments, which they may change. The second is for
+/* Apply the AST's opcode to the values of its arguments, which they may change. The second is for
  * functions of times, and for arguments that have logical types. */
-rl_truth rl_reference_apply(const rl_term *term, rl_truth *given);
-rl_truth rl_reference_of_logical(const rl_term *term, rl_truth *given);
+rl_truth rl_reference_apply(const rl_ast *ast, rl_truth *given);
+rl_truth rl_reference_of_logical(const rl_ast *ast, rl_truth *given);
 
-/* A column that a term names without computing on it, or NULL. */
-const rl_truth *rl_passed_column(const rl_term *term, const rl_row *row);
+/* A column that an AST names without computing on it, or NULL. */
+const rl_truth *rl_passed_column(const rl_ast *ast, const rl_row *row);
 
 #endif

@@ -18,8 +18,8 @@ static rl_truth plain(rl_truth value) {
     return typed(value, (ridge_logical_type){0});
 }
 
-static rl_truth applied(rl_verb verb, rl_truth a, rl_truth b) {
-    return rl_reference_apply(&(rl_term){verb, .count = 2}, (rl_truth[]){a, b});
+static rl_truth applied(rl_ast_opcode opcode, rl_truth a, rl_truth b) {
+    return rl_reference_apply(&(rl_ast){opcode, .count = 2}, (rl_truth[]){a, b});
 }
 
 static rl_truth holding(rl_truth value, rl_wide integer, bool fits) {
@@ -34,7 +34,7 @@ static rl_truth with_ticks(rl_truth value, rl_wide ticks) {
 }
 
 /* Compares a * factor with b, where the product may pass any width but b does not. */
-static rl_truth compared(rl_verb verb, const rl_truth *pair, int scaled, rl_wide factor,
+static rl_truth compared(rl_ast_opcode opcode, const rl_truth *pair, int scaled, rl_wide factor,
                          rl_wide again) {
     rl_wide values[] = {pair[0].cell.integer, pair[1].cell.integer}, product;
     if (__builtin_mul_overflow(values[scaled], factor, &product) ||
@@ -42,7 +42,7 @@ static rl_truth compared(rl_verb verb, const rl_truth *pair, int scaled, rl_wide
         values[!scaled] = 0;
     else
         values[scaled] = product;
-    return applied(verb, plain(holding(pair[0], values[0] > values[1], true)),
+    return applied(opcode, plain(holding(pair[0], values[0] > values[1], true)),
                    plain(holding(pair[1], values[1] > values[0], true)));
 }
 
@@ -155,7 +155,7 @@ static rl_truth of_time_function(rl_time_function function, const rl_truth *give
         rl_parse_zone(given[1].cell.text, &offset);
         return in_zone(time, offset);
     case RL_TIME_SECONDS:
-        return applied(tick > second ? RL_DO_MULTIPLY : RL_DO_DIVIDE,
+        return applied(tick > second ? RL_AST_MULTIPLY : RL_AST_DIVIDE,
                        rl_reference_cast(plain(time), RIDGE_F64),
                        (rl_truth){.cell = {RL_INTEGER, .integer = ratio}});
     case RL_TIME_TRUNCATE:
@@ -170,11 +170,11 @@ static rl_truth of_time_function(rl_time_function function, const rl_truth *give
     }
 }
 
-static rl_truth of_two_times(const rl_term *term, rl_truth *given, rl_truth *pair) {
+static rl_truth of_two_times(const rl_ast *ast, rl_truth *given, rl_truth *pair) {
     const int time = !rl_is_time(&pair[0].type);
     const bool is_instant = rl_is_instant(&pair[time].type);
     const bool null_is_duration =
-        !is_instant || term->verb == RL_DO_ADD || (term->verb == RL_DO_SUBTRACT && !time);
+        !is_instant || ast->opcode == RL_AST_ADD || (ast->opcode == RL_AST_SUBTRACT && !time);
     for (int i = 0; i < 2; i++)
         pair[i] = as_time(pair[i], null_is_duration);
     const bool are_instants[] = {rl_is_instant(&pair[0].type), rl_is_instant(&pair[1].type)};
@@ -183,41 +183,41 @@ static rl_truth of_two_times(const rl_term *term, rl_truth *given, rl_truth *pai
             pair[i] = in_zone(pair[i], pair[!i].offset);
     const int coarse = pair[1].type.unit < pair[0].type.unit;
     const ridge_time_unit unit = pair[!coarse].type.unit;
-    if (rl_compares(term->verb))
-        return compared(term->verb, pair, coarse,
+    if (rl_compares(ast->opcode))
+        return compared(ast->opcode, pair, coarse,
                         rl_tick_length(pair[coarse].type.unit) / rl_tick_length(unit), 1);
     rl_truth model =
         pair[are_instants[0] != are_instants[1] ? are_instants[1]
                                                 : pair[0].is_literal && !pair[1].is_literal];
-    if (term->verb == RL_DO_SUBTRACT && are_instants[1])
+    if (ast->opcode == RL_AST_SUBTRACT && are_instants[1])
         model = (rl_truth){.type.kind = RIDGE_LOGICAL_DURATION};
     for (int i = 0; i < 2; i++)
         pair[i] = plain(in_unit(pair[i], unit));
-    rl_truth result = rl_reference_apply(term, given);
+    rl_truth result = rl_reference_apply(ast, given);
     model.type.unit = unit;
     result.offset = model.offset;
-    return term->verb == RL_DO_DIVIDE ? result : typed(result, model.type);
+    return ast->opcode == RL_AST_DIVIDE ? result : typed(result, model.type);
 }
 
-static rl_truth of_times(const rl_term *term, rl_truth *given) {
+static rl_truth of_times(const rl_ast *ast, rl_truth *given) {
     const int time = !rl_is_time(&given[0].type);
-    switch (term->verb) {
-    case RL_DO_TIME:
-        return of_time_function(term->detail, given);
-    case RL_DO_CAST:
-        return rl_reference_cast(plain(given[0]), term->detail);
-    case RL_DO_SUMMAND:
+    switch (ast->opcode) {
+    case RL_AST_TIME:
+        return of_time_function(ast->detail, given);
+    case RL_AST_CAST:
+        return rl_reference_cast(plain(given[0]), ast->detail);
+    case RL_AST_SUMMAND:
         return at_least(as_time(given[0], true),
-                        term->detail == RL_REDUCE_MEAN ? RIDGE_UNIT_MICROSECOND : RIDGE_UNIT_DAY);
-    case RL_DO_NEGATE:
-    case RL_DO_ABS:
-    case RL_DO_MULTIPLY: {
+                        ast->detail == RL_REDUCE_MEAN ? RIDGE_UNIT_MICROSECOND : RIDGE_UNIT_DAY);
+    case RL_AST_NEGATE:
+    case RL_AST_ABS:
+    case RL_AST_MULTIPLY: {
         const rl_truth length = as_time(given[time], true);
         given[time] = plain(length);
-        return typed(rl_reference_apply(term, given), length.type);
+        return typed(rl_reference_apply(ast, given), length.type);
     }
     default:
-        return of_two_times(term, given, given + (term->verb == RL_DO_WHERE));
+        return of_two_times(ast, given, given + (ast->opcode == RL_AST_WHERE));
     }
 }
 
@@ -252,8 +252,8 @@ static rl_truth whole(rl_function function, rl_truth value) {
     return decimal(value, digits + (goes_away ? sign : 0), false, 0);
 }
 
-static rl_truth in_f64(const rl_term *term, rl_truth *given) {
-    for (int i = 0; i < term->count; i++) {
+static rl_truth in_f64(const rl_ast *ast, rl_truth *given) {
+    for (int i = 0; i < ast->count; i++) {
         rl_cell *cell = &given[i].cell;
         const int64_t scale = given[i].type.scale;
         if (!rl_is_decimal(&given[i].type))
@@ -263,78 +263,79 @@ static rl_truth in_f64(const rl_term *term, rl_truth *given) {
                           .real = scale < 0 ? digits * power : digits / power};
         given[i] = plain(given[i]);
     }
-    return rl_reference_apply(term, given);
+    return rl_reference_apply(ast, given);
 }
 
-static bool make_exact(const rl_term *term, rl_truth *value) {
+static bool make_exact(const rl_ast *ast, rl_truth *value) {
     rl_decimal exact = {value->cell.integer, (int)value->type.scale};
     const bool is_exact =
         value->cell.kind <= RL_INTEGER ||
         (value->is_literal &&
          (value->cell.kind == RL_TEXT ? rl_parse_decimal(value->cell.text, &exact)
-                                      : rl_decimal_of_constant(term, value->cell.real, &exact)));
+                                      : rl_decimal_of_constant(ast, value->cell.real, &exact)));
     if (is_exact)
         *value = decimal(*value, exact.digits, false, exact.scale);
     return is_exact;
 }
 
-static rl_truth of_two_decimals(const rl_term *term, rl_truth *given, rl_truth *pair) {
+static rl_truth of_two_decimals(const rl_ast *ast, rl_truth *given, rl_truth *pair) {
     const int coarse = pair[1].type.scale < pair[0].type.scale;
     const int64_t gap = pair[!coarse].type.scale - pair[coarse].type.scale;
     const int64_t step = rl_min(gap, RL_DECIMAL_DIGITS);
-    if (rl_compares(term->verb))
-        return compared(term->verb, pair, coarse, rl_power_of_ten(step),
+    if (rl_compares(ast->opcode))
+        return compared(ast->opcode, pair, coarse, rl_power_of_ten(step),
                         rl_power_of_ten(rl_min(gap - step, RL_DECIMAL_DIGITS)));
     int64_t scale = pair[!coarse].type.scale;
-    if (term->verb == RL_DO_MULTIPLY)
+    if (ast->opcode == RL_AST_MULTIPLY)
         scale += pair[coarse].type.scale;
     else
         pair[coarse] = at_scale(pair[coarse], scale);
-    if (term->verb == RL_DO_MULTIPLY && rl_abs(scale) > RL_DECIMAL_DIGITS)
-        return in_f64(term, given);
+    if (ast->opcode == RL_AST_MULTIPLY && rl_abs(scale) > RL_DECIMAL_DIGITS)
+        return in_f64(ast, given);
     const rl_wide x = pair[0].cell.integer, y = pair[1].cell.integer;
     const ridge_logical_type type = pair[0].type;
-    if (term->verb == RL_DO_WHERE) {
+    if (ast->opcode == RL_AST_WHERE) {
         for (int i = 0; i < 2; i++)
             pair[i] = plain(pair[i]);
-        return typed(rl_reference_apply(term, given), type);
+        return typed(rl_reference_apply(ast, given), type);
     }
     rl_truth result =
-        applied(RL_DO_ADD, plain(holding(pair[0], 0, true)), plain(holding(pair[1], 0, true)));
-    rl_wide z = (term->verb == RL_DO_MIN) == (x < y) ? x : y;
-    if (term->verb == RL_DO_REMAINDER) {
+        applied(RL_AST_ADD, plain(holding(pair[0], 0, true)), plain(holding(pair[1], 0, true)));
+    rl_wide z = (ast->opcode == RL_AST_MIN) == (x < y) ? x : y;
+    if (ast->opcode == RL_AST_REMAINDER) {
         result.cell.is_null |= !y;
         z = y ? x % y : 0;
     }
-    const bool wraps = (term->verb == RL_DO_ADD && __builtin_add_overflow(x, y, &z)) ||
-                       (term->verb == RL_DO_SUBTRACT && __builtin_sub_overflow(x, y, &z)) ||
-                       (term->verb == RL_DO_MULTIPLY && __builtin_mul_overflow(x, y, &z));
+    const bool wraps = (ast->opcode == RL_AST_ADD && __builtin_add_overflow(x, y, &z)) ||
+                       (ast->opcode == RL_AST_SUBTRACT && __builtin_sub_overflow(x, y, &z)) ||
+                       (ast->opcode == RL_AST_MULTIPLY && __builtin_mul_overflow(x, y, &z));
     return decimal(result, z, wraps, scale);
 }
 
-static rl_truth of_decimals(const rl_term *term, rl_truth *given) {
-    const int first = term->verb == RL_DO_WHERE;
+static rl_truth of_decimals(const rl_ast *ast, rl_truth *given) {
+    const int first = ast->opcode == RL_AST_WHERE;
     const rl_wide digits = given[0].cell.integer;
-    switch (term->verb) {
-    case RL_DO_SUMMAND:
+    switch (ast->opcode) {
+    case RL_AST_SUMMAND:
         return given[0];
-    case RL_DO_NEGATE:
-    case RL_DO_ABS:
-        return holding(given[0], term->verb == RL_DO_NEGATE || digits < 0 ? -digits : digits, true);
-    case RL_DO_CAST:
-        if (rl_is_real(rl_kind_of_type(term->detail)))
-            return in_f64(term, given);
-        return rl_reference_cast(plain(whole(RL_FN_trunc, given[0])), term->detail);
-    case RL_DO_FUNCTION:
-        return term->detail < RL_FN_sqrt ? whole(term->detail, given[0]) : in_f64(term, given);
-    case RL_DO_DIVIDE:
-    case RL_DO_POWER:
-        return in_f64(term, given);
+    case RL_AST_NEGATE:
+    case RL_AST_ABS:
+        return holding(given[0], ast->opcode == RL_AST_NEGATE || digits < 0 ? -digits : digits,
+                       true);
+    case RL_AST_CAST:
+        if (rl_is_real(rl_kind_of_type(ast->detail)))
+            return in_f64(ast, given);
+        return rl_reference_cast(plain(whole(RL_FN_trunc, given[0])), ast->detail);
+    case RL_AST_FUNCTION:
+        return ast->detail < RL_FN_sqrt ? whole(ast->detail, given[0]) : in_f64(ast, given);
+    case RL_AST_DIVIDE:
+    case RL_AST_POWER:
+        return in_f64(ast, given);
     default:
-        for (int i = first; i < term->count; i++)
-            if (!make_exact(term->arguments[i], &given[i]))
-                return in_f64(term, given);
-        return of_two_decimals(term, given, given + first);
+        for (int i = first; i < ast->count; i++)
+            if (!make_exact(ast->arguments[i], &given[i]))
+                return in_f64(ast, given);
+        return of_two_decimals(ast, given, given + first);
     }
 }
 
@@ -353,9 +354,9 @@ static rl_truth category(rl_truth code) {
 }
 
 /* Makes the constant at `place` of the pair a code like the other's: -1 if it is no category. */
-static void encode(const rl_term *term, rl_truth *pair, int place) {
-    rl_term equality = *term;
-    equality.verb = RL_DO_EQUAL;
+static void encode(const rl_ast *ast, rl_truth *pair, int place) {
+    rl_ast equality = *ast;
+    equality.opcode = RL_AST_EQUAL;
     rl_truth code = {.cell = {RL_INTEGER}, .type = pair[!place].type};
     for (code.cell.integer = code.type.category_count - 1; code.cell.integer >= 0;
          code.cell.integer--) {
@@ -368,25 +369,25 @@ static void encode(const rl_term *term, rl_truth *pair, int place) {
     pair[place] = code;
 }
 
-static rl_truth of_categories(const rl_term *term, rl_truth *given) {
-    const rl_verb verb = term->verb;
-    const int first = verb == RL_DO_WHERE, place = !rl_is_category(&given[first].type);
+static rl_truth of_categories(const rl_ast *ast, rl_truth *given) {
+    const rl_ast_opcode opcode = ast->opcode;
+    const int first = opcode == RL_AST_WHERE, place = !rl_is_category(&given[first].type);
     rl_truth *pair = given + first;
     const ridge_logical_type type = pair[place].type;
-    if (rl_compares(verb) || verb == RL_DO_MIN || verb == RL_DO_MAX || first) {
+    if (rl_compares(opcode) || opcode == RL_AST_MIN || opcode == RL_AST_MAX || first) {
         if (pair[!place].is_literal && !first)
-            encode(term, pair, !place);
+            encode(ast, pair, !place);
         if (pair[!place].is_untyped || rl_same_meaning(&type, &pair[!place].type)) {
             for (int i = 0; i < 2; i++)
                 pair[i] = plain(pair[i]);
-            const rl_truth result = rl_reference_apply(term, given);
-            return rl_compares(verb) ? result : typed(result, type);
+            const rl_truth result = rl_reference_apply(ast, given);
+            return rl_compares(opcode) ? result : typed(result, type);
         }
     }
-    for (int i = first; i < term->count; i++)
+    for (int i = first; i < ast->count; i++)
         if (rl_is_category(&given[i].type))
             given[i] = category(given[i]);
-    return rl_reference_apply(term, given);
+    return rl_reference_apply(ast, given);
 }
 
 rl_truth rl_truth_of_cell(const ridge_column *column, int64_t row) {
@@ -398,12 +399,12 @@ rl_truth rl_truth_of_cell(const ridge_column *column, int64_t row) {
     return truth;
 }
 
-rl_truth rl_reference_of_logical(const rl_term *term, rl_truth *given) {
-    bool has_times = term->verb == RL_DO_TIME;
-    for (int i = 0; i < term->count; i++) {
+rl_truth rl_reference_of_logical(const rl_ast *ast, rl_truth *given) {
+    bool has_times = ast->opcode == RL_AST_TIME;
+    for (int i = 0; i < ast->count; i++) {
         if (rl_is_category(&given[i].type))
-            return of_categories(term, given);
+            return of_categories(ast, given);
         has_times |= rl_is_time(&given[i].type);
     }
-    return has_times ? of_times(term, given) : of_decimals(term, given);
+    return has_times ? of_times(ast, given) : of_decimals(ast, given);
 }

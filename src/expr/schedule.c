@@ -6,43 +6,43 @@ typedef struct scheduling {
     rl_pass *pass;
     rl_evaluation_step *steps; /* For each node. */
     int *uses;                 /* By steps that have no slot yet, and by what follows them all. */
-    /* The free slots of each lane, linked through the nodes that had them; 0 ends a list. */
-    int *next_free, first_free[RL_LANES];
+    /* The free slots of each dtype, linked through the nodes that had them; 0 ends a list. */
+    int *next_free, first_free[RL_DTYPES];
 } scheduling;
 
 static int direct_input(const rl_pass *pass, const rl_node *node) {
-    if (node->op != RL_OP_LOAD || node->lane == RL_LANE_BOOL || node->lane == RL_LANE_TEXT)
+    if (node->op != RL_OP_LOAD || node->dtype == RL_DTYPE_BOOL || node->dtype == RL_DTYPE_TEXT)
         return -1;
     const ridge_type type = pass->inputs[node->detail / 2].type;
-    const bool widens = node->lane != RL_LANE_I128 && rl_loops_of(pass->context)->widen[type];
+    const bool widens = node->dtype != RL_DTYPE_I128 && rl_loops_of(pass->context)->widen[type];
     return widens ? -1 : node->detail;
 }
 
 static void describe_steps(scheduling *s) {
     const rl_pass *pass = s->pass;
-    const rl_routine *routine = &pass->routine;
-    for (int i = 0; i < routine->node_count; i++) {
-        const int index = routine->nodes[i];
+    const rl_plan *plan = &pass->plan;
+    for (int i = 0; i < plan->node_count; i++) {
+        const int index = plan->nodes[i];
         const rl_node *node = &pass->program.nodes[index];
         s->steps[index] = (rl_evaluation_step){
             .loop = node->op > RL_OP_ROW ? rl_loop_for(&pass->program, node) : NULL,
             .node = index,
             .input = direct_input(pass, node),
             .store = -1,
-            .width = rl_lane_bytes(node->lane)};
+            .width = rl_dtype_bytes(node->dtype)};
         for (int j = 0; j < RL_COUNT(node->arguments); j++)
             s->uses[s->steps[index].arguments[j] = node->arguments[j]]++;
     }
     s->uses[pass->keep]++;
-    s->uses[routine->overflow]++;
+    s->uses[plan->overflow]++;
     s->uses[pass->zero_divisor]++;
-    for (int i = 0; i < routine->store_count; i++)
-        if (routine->stores[i].node >= 0) {
-            s->uses[routine->stores[i].node]++;
-            s->steps[routine->stores[i].node].store = i;
+    for (int i = 0; i < plan->store_count; i++)
+        if (plan->stores[i].node >= 0) {
+            s->uses[plan->stores[i].node]++;
+            s->steps[plan->stores[i].node].store = i;
         }
-    for (int i = 0; i < routine->fold_count; i++)
-        s->uses[routine->folds[i].node]++;
+    for (int i = 0; i < plan->fold_count; i++)
+        s->uses[plan->folds[i].node]++;
 }
 
 /* A sum or a difference takes over the products that nothing else uses, which saves their passes.
@@ -53,17 +53,17 @@ static void fuse(scheduling *s, int index) {
     const int sum = is_root ? nodes[index].arguments[0] : index;
     const rl_node *node = &nodes[sum];
     if ((node->op != RL_OP_ADD && node->op != RL_OP_SUBTRACT) || !s->uses[index] ||
-        node->lane == RL_LANE_I128 || (is_root && s->uses[sum] != 1))
+        node->dtype == RL_DTYPE_I128 || (is_root && s->uses[sum] != 1))
         return;
     int products = 0, arguments[4] = {0};
     for (int side = 0; side < 2; side++) {
-        const int term = arguments[2 * side] = node->arguments[side];
-        if (nodes[term].op != RL_OP_MULTIPLY || s->uses[term] != 1)
+        const int ast = arguments[2 * side] = node->arguments[side];
+        if (nodes[ast].op != RL_OP_MULTIPLY || s->uses[ast] != 1)
             continue;
         products |= 1 << side;
-        s->uses[term] = 0;
-        arguments[2 * side] = nodes[term].arguments[0];
-        arguments[2 * side + 1] = nodes[term].arguments[1];
+        s->uses[ast] = 0;
+        arguments[2 * side] = nodes[ast].arguments[0];
+        arguments[2 * side + 1] = nodes[ast].arguments[1];
     }
     if (!products)
         return;
@@ -72,7 +72,7 @@ static void fuse(scheduling *s, int index) {
     const rl_loops *loops = rl_loops_of(s->pass->context);
     rl_evaluation_step *step = &s->steps[index];
     step->loop =
-        (is_root ? loops->roots : loops->fused)[node->lane][node->op - RL_OP_ADD][products - 1];
+        (is_root ? loops->roots : loops->fused)[node->dtype][node->op - RL_OP_ADD][products - 1];
     for (int i = 0; i < RL_COUNT(arguments); i++)
         step->arguments[i] = arguments[i];
 }
@@ -81,24 +81,24 @@ static void fuse(scheduling *s, int index) {
  * with no truth values in between. */
 static void plan_sifting(scheduling *s) {
     rl_pass *pass = s->pass;
-    rl_schedule *plan = pass->routine.schedule;
-    bool *must_hold = RL_TAKE(&pass->routing, bool, pass->program.count);
+    rl_schedule *schedule = pass->plan.schedule;
+    bool *must_hold = RL_TAKE(&pass->lowering, bool, pass->program.count);
     must_hold[pass->keep] = true;
     for (int index = pass->keep; index >= 0; index--) {
         if (!must_hold[index])
             continue;
         const rl_node *node = &pass->program.nodes[index];
-        const rl_lane lane = pass->program.nodes[node->arguments[0]].lane;
+        const rl_dtype dtype = pass->program.nodes[node->arguments[0]].dtype;
         const bool is_unshared = s->uses[index] == 1;
         if (is_unshared && node->op == RL_OP_AND) {
             s->uses[index] = 0;
             must_hold[node->arguments[0]] = must_hold[node->arguments[1]] = true;
         } else if (is_unshared && node->op >= RL_OP_EQUAL && node->op <= RL_OP_AT_MOST &&
-                   lane < RL_LANE_I128) {
-            s->steps[index].loop = rl_loops_of(pass->context)->sift[node->op - RL_OP_EQUAL][lane];
+                   dtype < RL_DTYPE_I128) {
+            s->steps[index].loop = rl_loops_of(pass->context)->sift[node->op - RL_OP_EQUAL][dtype];
             s->steps[index].sifts = true;
         } else {
-            RL_APPEND(&pass->routing, plan->truths, plan->truth_count, index);
+            RL_APPEND(&pass->lowering, schedule->truths, schedule->truth_count, index);
         }
     }
 }
@@ -106,52 +106,52 @@ static void plan_sifting(scheduling *s) {
 /* The result gets its slot before the arguments give up theirs. */
 static void add_step(scheduling *s, int index) {
     const rl_node *nodes = s->pass->program.nodes;
-    rl_schedule *plan = s->pass->routine.schedule;
+    rl_schedule *schedule = s->pass->plan.schedule;
     rl_evaluation_step *step = &s->steps[index];
-    int *freed = &s->first_free[nodes[index].lane];
-    step->slot = *freed ? s->steps[*freed].slot : plan->bytes;
-    plan->bytes += *freed ? 0 : RL_BLOCK * step->width + RL_CACHE_LINE;
+    int *freed = &s->first_free[nodes[index].dtype];
+    step->slot = *freed ? s->steps[*freed].slot : schedule->bytes;
+    schedule->bytes += *freed ? 0 : RL_BLOCK * step->width + RL_CACHE_LINE;
     *freed = s->next_free[*freed];
-    plan->steps[plan->count++] = *step;
-    plan->computing += step->loop != NULL;
+    schedule->steps[schedule->count++] = *step;
+    schedule->computing += step->loop != NULL;
     for (int i = 0; i < RL_COUNT(step->arguments); i++) {
         const int argument = step->arguments[i];
         if (argument <= RL_ALWAYS || --s->uses[argument])
             continue;
-        s->next_free[argument] = s->first_free[nodes[argument].lane];
-        s->first_free[nodes[argument].lane] = argument;
+        s->next_free[argument] = s->first_free[nodes[argument].dtype];
+        s->first_free[nodes[argument].dtype] = argument;
     }
 }
 
 void rl_schedule_pass(rl_pass *pass) {
-    rl_arena *arena = &pass->routing;
-    const rl_routine *routine = &pass->routine;
+    rl_arena *arena = &pass->lowering;
+    const rl_plan *plan = &pass->plan;
     const int nodes = pass->program.count;
-    rl_schedule *plan = pass->routine.schedule = RL_TAKE(arena, rl_schedule, 1);
-    plan->steps = RL_TAKE(arena, rl_evaluation_step, routine->node_count);
-    plan->spare = rl_round_up(nodes * (int64_t)sizeof(void *), RL_CACHE_LINE);
-    plan->bytes = plan->spare + RL_BLOCK * sizeof(int64_t);
+    rl_schedule *schedule = pass->plan.schedule = RL_TAKE(arena, rl_schedule, 1);
+    schedule->steps = RL_TAKE(arena, rl_evaluation_step, plan->node_count);
+    schedule->spare = rl_round_up(nodes * (int64_t)sizeof(void *), RL_CACHE_LINE);
+    schedule->bytes = schedule->spare + RL_BLOCK * sizeof(int64_t);
     scheduling s = {pass, RL_TAKE(arena, rl_evaluation_step, nodes), RL_TAKE(arena, int, nodes),
                     RL_TAKE(arena, int, nodes)};
     describe_steps(&s);
     if (rl_filters(pass))
         plan_sifting(&s);
-    for (int i = routine->node_count; i-- > 0;)
-        fuse(&s, routine->nodes[i]);
-    for (int i = 0; i < routine->node_count; i++) {
-        const int index = routine->nodes[i];
+    for (int i = plan->node_count; i-- > 0;)
+        fuse(&s, plan->nodes[i]);
+    for (int i = 0; i < plan->node_count; i++) {
+        const int index = plan->nodes[i];
         if (pass->program.nodes[index].op == RL_OP_CONSTANT &&
-            plan->count < MOST_RESIDENT_CONSTANTS) {
+            schedule->count < MOST_RESIDENT_CONSTANTS) {
             s.uses[index]++;
             add_step(&s, index);
         }
     }
-    plan->resident = plan->count;
-    for (int i = 0; i < routine->node_count; i++)
-        if (s.uses[routine->nodes[i]] && !s.steps[routine->nodes[i]].slot)
-            add_step(&s, routine->nodes[i]);
+    schedule->resident = schedule->count;
+    for (int i = 0; i < plan->node_count; i++)
+        if (s.uses[plan->nodes[i]] && !s.steps[plan->nodes[i]].slot)
+            add_step(&s, plan->nodes[i]);
 }
 
 int64_t rl_evaluation_bytes(const rl_pass *pass) {
-    return pass->routine.schedule->bytes;
+    return pass->plan.schedule->bytes;
 }

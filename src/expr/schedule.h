@@ -1,24 +1,24 @@
-/* The steps that the CPU takes for each block of rows, and where their lanes lie. */
+/* The steps that the CPU takes for each block of rows, and where their values lie. */
 #ifndef RL_EXPR_SCHEDULE_H
 #define RL_EXPR_SCHEDULE_H
 
 #include "expr/pass.h"
 
-/* A step's call costs little beside this many lanes, and a dozen slots fit the first-level cache.
+/* A step's call costs little beside this many values, and a dozen slots fit the first-level cache.
  */
 enum { RL_BLOCK = 256 };
 
 typedef struct rl_evaluation_step {
     rl_loop *loop; /* NULL for a constant, a load or the row. */
     int node, arguments[4];
-    int input;     /* For a load whose stored elements are its lanes; otherwise -1. */
+    int input;     /* For a load whose stored elements are its values; otherwise -1. */
     int store;     /* A store of this node, or -1. */
     bool sifts;    /* Its result is the bits of the rows that are kept. */
-    int64_t width; /* Of a lane. */
+    int64_t width; /* Of a dtype. */
     int64_t slot;  /* Its offset in the scratch memory. */
 } rl_evaluation_step;
 
-/* Scratch memory holds where each node's lanes are, a spare slot, and the nodes' slots. */
+/* Scratch memory holds where each node's values are, a spare slot, and the nodes' slots. */
 typedef struct rl_schedule {
     rl_evaluation_step *steps;
     int count;

@@ -22,39 +22,39 @@ typedef struct rl_literal {
     rl_scalar value;
 } rl_literal;
 
-typedef enum rl_verb {
-    RL_IS_LITERAL,
-    RL_IS_NULL_LITERAL,
-    RL_IS_NAME,
-    RL_DO_OR,
-    RL_DO_AND,
-    RL_DO_NOT,
-    RL_DO_EQUAL,
-    RL_DO_UNEQUAL,
-    RL_DO_LESS,
-    RL_DO_AT_MOST,
-    RL_DO_LIKE,
-    RL_DO_IS_NULL,
-    RL_DO_ADD,
-    RL_DO_SUBTRACT,
-    RL_DO_MULTIPLY,
-    RL_DO_DIVIDE,
-    RL_DO_REMAINDER,
-    RL_DO_NEGATE,
-    RL_DO_POWER,
-    RL_DO_ABS,
-    RL_DO_MIN,
-    RL_DO_MAX,
-    RL_DO_WHERE,
-    RL_DO_CAST,     /* `detail` is the ridge_type. */
-    RL_DO_FUNCTION, /* `detail` is the rl_function. */
-    RL_DO_TIME,     /* `detail` is the rl_time_function. */
-    RL_DO_REDUCE,   /* `detail` is the rl_reduction. */
-    RL_DO_SUMMAND,  /* The argument of the sum or the mean that `detail` is, ready to be added. */
-} rl_verb;
+typedef enum rl_ast_opcode {
+    RL_AST_LITERAL,
+    RL_AST_NULL_LITERAL,
+    RL_AST_NAME,
+    RL_AST_OR,
+    RL_AST_AND,
+    RL_AST_NOT,
+    RL_AST_EQUAL,
+    RL_AST_UNEQUAL,
+    RL_AST_LESS,
+    RL_AST_AT_MOST,
+    RL_AST_LIKE,
+    RL_AST_IS_NULL,
+    RL_AST_ADD,
+    RL_AST_SUBTRACT,
+    RL_AST_MULTIPLY,
+    RL_AST_DIVIDE,
+    RL_AST_REMAINDER,
+    RL_AST_NEGATE,
+    RL_AST_POWER,
+    RL_AST_ABS,
+    RL_AST_MIN,
+    RL_AST_MAX,
+    RL_AST_WHERE,
+    RL_AST_CAST,     /* `detail` is the ridge_type. */
+    RL_AST_FUNCTION, /* `detail` is the rl_function. */
+    RL_AST_TIME,     /* `detail` is the rl_time_function. */
+    RL_AST_REDUCE,   /* `detail` is the rl_reduction. */
+    RL_AST_SUMMAND,  /* The argument of the sum or the mean that `detail` is, ready to be added. */
+} rl_ast_opcode;
 
-static inline bool rl_compares(rl_verb verb) {
-    return verb >= RL_DO_EQUAL && verb <= RL_DO_AT_MOST;
+static inline bool rl_compares(rl_ast_opcode opcode) {
+    return opcode >= RL_AST_EQUAL && opcode <= RL_AST_AT_MOST;
 }
 
 typedef enum rl_time_function {
@@ -87,22 +87,22 @@ typedef struct rl_span {
     int first, end;
 } rl_span;
 
-typedef struct rl_term {
-    rl_verb verb;
+typedef struct rl_ast {
+    rl_ast_opcode opcode;
     int detail;
     int count;
-    const struct rl_term *arguments[3];
+    const struct rl_ast *arguments[3];
     const char *name;
     rl_literal literal;
     rl_span span;
-    int depth, weight; /* Of the tree, with shared terms counted each time. */
+    int depth, weight; /* Of the tree, with shared ASTs counted each time. */
     bool reduces;      /* It is a reduction, or holds one. */
-} rl_term;
+} rl_ast;
 
 typedef struct rl_item {
     const char *name;
-    const rl_term *term; /* NULL for ALL. */
-    bool descends;       /* In ORDER BY. */
+    const rl_ast *ast; /* NULL for ALL. */
+    bool descends;     /* In ORDER BY. */
 } rl_item;
 
 typedef struct rl_items {
@@ -112,8 +112,8 @@ typedef struct rl_items {
 
 typedef struct rl_stage {
     rl_items outputs, groups, order;
-    const rl_term *condition; /* May be NULL. */
-    int64_t limit;            /* -1 for none. */
+    const rl_ast *condition; /* May be NULL. */
+    int64_t limit;           /* -1 for none. */
 } rl_stage;
 
 typedef struct rl_parameter {
@@ -126,7 +126,7 @@ typedef struct rl_parameter {
 rl_stage rl_parse_query(rl_arena *arena, const char *text);
 rl_stage rl_parse_expression(rl_arena *arena, const char *text);
 
-/* ---- terms.c ---- */
+/* ---- ast.c ---- */
 
 /* Gives up with the message, and the column at which `span` begins. */
 _Noreturn void rl_reject(rl_arena *arena, rl_span span, const char *format, ...)
@@ -136,16 +136,16 @@ _Noreturn void rl_reject(rl_arena *arena, rl_span span, const char *format, ...)
 #define RL_QUOTE(span) (int)rl_min((span).end - (span).first, 60), (span).source + (span).first
 
 /* The arguments after the last are NULL. */
-rl_term *rl_new_term(rl_arena *arena, rl_span span, rl_verb verb, const rl_term *a,
-                     const rl_term *b, const rl_term *c);
+rl_ast *rl_new_ast(rl_arena *arena, rl_span span, rl_ast_opcode opcode, const rl_ast *a,
+                   const rl_ast *b, const rl_ast *c);
 const char *rl_spelling(rl_arena *arena, rl_span span);
-bool rl_same_term(const rl_term *a, const rl_term *b);
-bool rl_mentions(const rl_term *term, const char *name);
+bool rl_same_ast(const rl_ast *a, const rl_ast *b);
+bool rl_mentions(const rl_ast *ast, const char *name);
 
-/* Whether the term's value can be the named one as it stands, and whether the term depends on the
+/* Whether the AST's value can be the named one as it stands, and whether the AST depends on the
  * order of such a value. */
-bool rl_passes_on(const rl_term *term, const char *name);
-bool rl_orders(const rl_term *term, const char *name);
+bool rl_passes_on(const rl_ast *ast, const char *name);
+bool rl_orders(const rl_ast *ast, const char *name);
 
 /* Finds the candidate that a misspelt name most likely meant. Zero but for `name` at first. */
 typedef struct rl_guess {

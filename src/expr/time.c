@@ -19,8 +19,8 @@ static rl_value subtract(rl_program *program, rl_value a, rl_value b) {
     return rl_arithmetic(program, RL_OP_SUBTRACT, a, b);
 }
 
-static rl_value plus(rl_program *program, rl_value a, int64_t term) {
-    return term ? add(program, a, rl_integer_value(program, term)) : a;
+static rl_value plus(rl_program *program, rl_value a, int64_t ast) {
+    return ast ? add(program, a, rl_integer_value(program, ast)) : a;
 }
 
 /* A factor past 64 bits is a ratio of two units, and so a multiple of a billion. */
@@ -136,7 +136,7 @@ static ridge_text text_of(const rl_program *program, const rl_value *quoted) {
 
 enum { INSTANT = 1, DURATION = 2 };
 
-static rl_value read_quoted(rl_program *program, const rl_term *term, ridge_text text, int wanted) {
+static rl_value read_quoted(rl_program *program, const rl_ast *ast, ridge_text text, int wanted) {
     rl_time time;
     if (wanted & INSTANT && rl_parse_instant(text, &time))
         return typed(
@@ -147,7 +147,7 @@ static rl_value read_quoted(rl_program *program, const rl_term *term, ridge_text
                                  time.has_offset ? zone_at(program->arena, time.offset) : NULL});
     if (wanted & DURATION && rl_parse_duration(text, &time))
         return duration(program, rl_integer_value(program, time.ticks), time.unit);
-    rl_reject(program->arena, term->span, "'%.*s' is not %s%s%s", (int)rl_min(text.length, 60),
+    rl_reject(program->arena, ast->span, "'%.*s' is not %s%s%s", (int)rl_min(text.length, 60),
               text.bytes ? text.bytes : "",
               wanted & INSTANT ? "an ISO 8601 date or time, such as '2024-01-31' or "
                                  "'2024-01-31 18:30:00'"
@@ -160,23 +160,22 @@ static rl_value read_quoted(rl_program *program, const rl_term *term, ridge_text
 
 /* Makes a time, whose ticks have one length, of a time, a quoted literal or NULL. `wanted` says how
  * to read the last two. An instant then has days or less, and with a zone seconds or less. */
-static rl_value operand(rl_program *program, const rl_term *term, rl_value value, int wanted) {
+static rl_value operand(rl_program *program, const rl_ast *ast, rl_value value, int wanted) {
     if (is_quoted(&value))
-        return read_quoted(program, term, text_of(program, &value), wanted);
+        return read_quoted(program, ast, text_of(program, &value), wanted);
     if (value.is_untyped)
         return typed(program, value,
                      (ridge_logical_type){.kind = wanted & DURATION ? RIDGE_LOGICAL_DURATION
                                                                     : RIDGE_LOGICAL_DATE,
                                           RIDGE_UNIT_DAY});
     if (!rl_is_time(value.logical))
-        rl_reject(program->arena, term->span, "%.*s is %s, where %s is needed",
-                  RL_QUOTE(term->span), rl_describe(&value),
-                  wanted & INSTANT ? "a date or a time" : "a duration");
+        rl_reject(program->arena, ast->span, "%.*s is %s, where %s is needed", RL_QUOTE(ast->span),
+                  rl_describe(&value), wanted & INSTANT ? "a date or a time" : "a duration");
     ridge_logical_type type = *value.logical;
     if (type.unit <= RIDGE_UNIT_MONTH && rl_is_duration(&type))
-        rl_reject(program->arena, term->span,
+        rl_reject(program->arena, ast->span,
                   "%.*s counts years or months, which have no fixed length; i64() gives the count",
-                  RL_QUOTE(term->span));
+                  RL_QUOTE(ast->span));
     if (type.unit <= RIDGE_UNIT_MONTH) {
         const rl_value months =
             times(program, ticks_of(value), type.unit == RIDGE_UNIT_YEAR ? 12 : 1);
@@ -195,45 +194,45 @@ static rl_value localised(rl_program *program, rl_value local, const char *zone,
                  (ridge_logical_type){.kind = RIDGE_LOGICAL_TIMESTAMP, unit, zone});
 }
 
-static _Noreturn void reject_zone(rl_program *program, const rl_term *term,
+static _Noreturn void reject_zone(rl_program *program, const rl_ast *ast,
                                   const ridge_logical_type *type, const char *advice) {
-    rl_reject(program->arena, term->span, "%.*s %s%.40s%s; %s", RL_QUOTE(term->span),
+    rl_reject(program->arena, ast->span, "%.*s %s%.40s%s; %s", RL_QUOTE(ast->span),
               type->has_mixed_offsets ? "has mixed offsets from " : "is in the zone ", type->zone,
               type->has_mixed_offsets ? "" : ", whose offsets are not known here", advice);
 }
 
 /* A date or a literal without a zone is read in the other instant's. */
-static void share_zone(rl_program *program, const rl_term *const *terms, rl_value *pair) {
+static void share_zone(rl_program *program, const rl_ast *const *asts, rl_value *pair) {
     const int zoned = pair[1].logical->zone != NULL, local = !zoned;
     const ridge_logical_type *type = pair[zoned].logical;
     int offset;
     if (!type->zone || pair[local].logical->zone)
         return;
     if (pair[local].logical->kind != RIDGE_LOGICAL_DATE && !pair[local].is_literal)
-        rl_reject(program->arena, terms[local]->span,
+        rl_reject(program->arena, asts[local]->span,
                   "%.*s has no time zone, but %.*s has; %ssay where it was taken, as in "
                   "at_zone(%.*s, 'UTC')",
-                  RL_QUOTE(terms[local]->span), RL_QUOTE(terms[zoned]->span),
+                  RL_QUOTE(asts[local]->span), RL_QUOTE(asts[zoned]->span),
                   pair[zoned].is_literal ? "leave the offset out, or " : "",
-                  RL_QUOTE(terms[local]->span));
+                  RL_QUOTE(asts[local]->span));
     if (!rl_fixed_offset(type, &offset) && pair[local].null != RL_ALWAYS)
         reject_zone(
-            program, terms[zoned], type,
+            program, asts[zoned], type,
             pair[local].is_literal
                 ? "give the time beside it an offset, as in '2024-01-31T00:00:00+01:00', or Z"
                 : "give the date beside it an offset, as in at_zone(day, '+01:00')");
     pair[local] = localised(program, pair[local], type->zone, offset);
 }
 
-static _Noreturn void reject_pair(rl_program *program, const rl_term *const *terms,
+static _Noreturn void reject_pair(rl_program *program, const rl_ast *const *asts,
                                   const rl_value *pair, int time, bool is_sum) {
-    const rl_span span = terms[!time]->span;
+    const rl_span span = asts[!time]->span;
     const char *digits = span.source + span.first;
     const bool is_instant = rl_is_instant(pair[time].logical);
     if (is_instant && strspn(digits, "0123456789") == 4 && digits[4] == '-')
         rl_reject(program->arena, span, "%.*s is arithmetic; a date goes in single quotes: '%.*s'",
                   RL_QUOTE(span), (int)rl_min((int64_t)strspn(digits, "0123456789-"), 60), digits);
-    rl_reject(program->arena, span, "%.*s is %s and %.*s is %s; %s", RL_QUOTE(terms[time]->span),
+    rl_reject(program->arena, span, "%.*s is %s and %.*s is %s; %s", RL_QUOTE(asts[time]->span),
               rl_describe(&pair[time]), RL_QUOTE(span), rl_describe(&pair[!time]),
               is_instant && !is_sum
                   ? "write a time in single quotes, as '2024-01-31', or take the ticks with i64()"
@@ -241,24 +240,24 @@ static _Noreturn void reject_pair(rl_program *program, const rl_term *const *ter
 }
 
 /* Makes both times. Outside a sum or a difference they are then both instants, or both not. */
-static void pair_up(rl_program *program, rl_verb verb, const rl_term *const *terms,
+static void pair_up(rl_program *program, rl_ast_opcode opcode, const rl_ast *const *asts,
                     rl_value *pair) {
     const int time = !rl_is_time(pair[0].logical), other = !time;
     const bool is_instant = rl_is_instant(pair[time].logical);
-    const bool is_sum = verb == RL_DO_ADD || verb == RL_DO_SUBTRACT;
+    const bool is_sum = opcode == RL_AST_ADD || opcode == RL_AST_SUBTRACT;
     int wanted = is_instant ? INSTANT : DURATION;
-    if (verb == RL_DO_ADD)
+    if (opcode == RL_AST_ADD)
         wanted = is_instant ? DURATION : INSTANT | DURATION;
-    else if (verb == RL_DO_SUBTRACT && is_instant == (time == 0))
+    else if (opcode == RL_AST_SUBTRACT && is_instant == (time == 0))
         wanted = INSTANT | DURATION;
     if (!rl_is_time(pair[other].logical) && !is_quoted(&pair[other]) && !pair[other].is_untyped)
-        reject_pair(program, terms, pair, time, is_sum);
+        reject_pair(program, asts, pair, time, is_sum);
     for (int i = 0; i < 2; i++)
-        pair[i] = operand(program, terms[i], pair[i], wanted);
+        pair[i] = operand(program, asts[i], pair[i], wanted);
     if (is_instant && rl_is_instant(pair[other].logical))
-        share_zone(program, terms, pair);
+        share_zone(program, asts, pair);
     else if (is_instant != rl_is_instant(pair[other].logical) && !is_sum)
-        reject_pair(program, terms, pair, time, false);
+        reject_pair(program, asts, pair, time, false);
 }
 
 /* ---- Operators ---- */
@@ -268,7 +267,7 @@ static ridge_time_unit common_unit(const rl_value *pair) {
 }
 
 /* A time that overflows in the finer unit lies beyond all of that unit's, so its sign decides. */
-static rl_value comparison(rl_program *program, rl_verb verb, const rl_value *pair) {
+static rl_value comparison(rl_program *program, rl_ast_opcode opcode, const rl_value *pair) {
     const int coarse = pair[1].logical->unit < pair[0].logical->unit;
     rl_value ticks[] = {ticks_of(pair[0]), ticks_of(pair[1])}, signs[2], bare = pair[coarse];
     signs[coarse] = ticks[coarse];
@@ -277,9 +276,9 @@ static rl_value comparison(rl_program *program, rl_verb verb, const rl_value *pa
     ticks[coarse] = ticks_in(program, bare, common_unit(pair));
     const int is_beyond = ticks[coarse].overflow;
     ticks[coarse].overflow = pair[coarse].overflow;
-    rl_value result = rl_operate(program, verb, ticks[0], ticks[1]);
+    rl_value result = rl_operate(program, opcode, ticks[0], ticks[1]);
     result.node = rl_emit(program, RL_OP_SELECT, is_beyond,
-                          rl_operate(program, verb, signs[0], signs[1]).node, result.node);
+                          rl_operate(program, opcode, signs[0], signs[1]).node, result.node);
     return result;
 }
 
@@ -309,13 +308,13 @@ static ridge_logical_type common_type(const rl_value *pair) {
     return type;
 }
 
-static rl_value sum(rl_program *program, const rl_term *term, const rl_value *pair) {
+static rl_value sum(rl_program *program, const rl_ast *ast, const rl_value *pair) {
     const bool are_instants[] = {rl_is_instant(pair[0].logical), rl_is_instant(pair[1].logical)};
-    if (are_instants[1] && are_instants[0] == (term->verb == RL_DO_ADD))
-        rl_reject(program->arena, term->span, "%.*s has no meaning; %s", RL_QUOTE(term->span),
+    if (are_instants[1] && are_instants[0] == (ast->opcode == RL_AST_ADD))
+        rl_reject(program->arena, ast->span, "%.*s has no meaning; %s", RL_QUOTE(ast->span),
                   are_instants[0] ? "add a duration to a time" : "take a duration from a time");
     const ridge_time_unit unit = common_unit(pair);
-    const rl_value ticks = rl_operate(program, term->verb, ticks_in(program, pair[0], unit),
+    const rl_value ticks = rl_operate(program, ast->opcode, ticks_in(program, pair[0], unit),
                                       ticks_in(program, pair[1], unit));
     if (are_instants[0] == are_instants[1])
         return duration(program, ticks, unit);
@@ -326,33 +325,33 @@ static rl_value sum(rl_program *program, const rl_term *term, const rl_value *pa
     return typed(program, ticks, type);
 }
 
-static _Noreturn void reject_operation(rl_program *program, const rl_term *term, int time,
+static _Noreturn void reject_operation(rl_program *program, const rl_ast *ast, int time,
                                        const rl_value *value) {
-    const rl_span span = term->arguments[time]->span;
+    const rl_span span = ast->arguments[time]->span;
     rl_reject(program->arena, span, "%.*s is %s, where %s", RL_QUOTE(span), rl_describe(value),
-              term->verb == RL_DO_LIKE ? "LIKE needs text; compare it, or use year() or month()"
+              ast->opcode == RL_AST_LIKE ? "LIKE needs text; compare it, or use year() or month()"
               : rl_is_instant(value->logical) ? "a number is needed; i64() gives its ticks"
                                               : "a number is needed; seconds() gives one");
 }
 
 /* Negation, the magnitude, or a product with an integer. */
-static rl_value scaled_duration(rl_program *program, const rl_term *term, rl_value *given) {
+static rl_value scaled_duration(rl_program *program, const rl_ast *ast, rl_value *given) {
     const int time = !rl_is_time(given[0].logical);
     const rl_value *factor = &given[!time];
     if (rl_is_instant(given[time].logical) ||
-        (term->count == 2 && (factor->kind != RL_INTEGER || factor->logical)))
-        reject_operation(program, term, time, &given[time]);
-    const rl_value length = operand(program, term->arguments[time], given[time], DURATION);
+        (ast->count == 2 && (factor->kind != RL_INTEGER || factor->logical)))
+        reject_operation(program, ast, time, &given[time]);
+    const rl_value length = operand(program, ast->arguments[time], given[time], DURATION);
     given[time] = ticks_of(length);
-    return duration(program, rl_apply_to_plain(program, term, given), length.logical->unit);
+    return duration(program, rl_apply_to_plain(program, ast, given), length.logical->unit);
 }
 
 /* A mean is kept in microseconds or less, so that its fraction is not lost. */
-static rl_value summand(rl_program *program, const rl_term *term, rl_value value) {
-    const bool is_mean = term->detail == RL_REDUCE_MEAN;
+static rl_value summand(rl_program *program, const rl_ast *ast, rl_value value) {
+    const bool is_mean = ast->detail == RL_REDUCE_MEAN;
     if (rl_is_instant(value.logical) && !is_mean)
-        reject_operation(program, term, 0, &value);
-    value = operand(program, term->arguments[0], value, INSTANT);
+        reject_operation(program, ast, 0, &value);
+    value = operand(program, ast->arguments[0], value, INSTANT);
     if (!is_mean)
         return duration(program, ticks_of(value), value.logical->unit);
     value = refined(program, value, RIDGE_UNIT_MICROSECOND);
@@ -363,19 +362,18 @@ static rl_value summand(rl_program *program, const rl_term *term, rl_value value
 
 /* ---- Functions ---- */
 
-static int offset_of(rl_program *program, const rl_term *term, const rl_value *time) {
+static int offset_of(rl_program *program, const rl_ast *ast, const rl_value *time) {
     int offset;
     if (!rl_fixed_offset(time->logical, &offset))
-        reject_zone(program, term, time->logical,
+        reject_zone(program, ast, time->logical,
                     "choose an offset with at_zone(t, '+01:00') or at_zone(t, 'UTC'), or give "
                     "local times without a zone");
     return offset;
 }
 
 /* Whole ticks of `unit`, a second or more, on the local clock. */
-static rl_value local(rl_program *program, const rl_term *term, rl_value time,
-                      ridge_time_unit unit) {
-    const int offset = offset_of(program, term, &time);
+static rl_value local(rl_program *program, const rl_ast *ast, rl_value time, ridge_time_unit unit) {
+    const int offset = offset_of(program, ast, &time);
     if (!offset)
         return ticks_in(program, time, unit);
     const rl_value seconds = plus(program, ticks_in(program, time, RIDGE_UNIT_SECOND), offset);
@@ -386,10 +384,10 @@ static ridge_text quoted_argument(rl_program *program, const rl_value *value) {
     return is_quoted(value) ? text_of(program, value) : (ridge_text){"", 0};
 }
 
-static rl_value truncated(rl_program *program, const rl_term *term, rl_value name, rl_value time) {
+static rl_value truncated(rl_program *program, const rl_ast *ast, rl_value name, rl_value time) {
     rl_period period;
     if (!rl_parse_period(quoted_argument(program, &name), &period))
-        rl_reject(program->arena, term->arguments[0]->span,
+        rl_reject(program->arena, ast->arguments[0]->span,
                   "date_trunc begins with 'year', 'quarter', 'month', 'week', 'day', 'hour', "
                   "'minute', 'second', 'millisecond' or 'microsecond'");
     const ridge_time_unit own = time.logical->unit;
@@ -399,7 +397,7 @@ static rl_value truncated(rl_program *program, const rl_term *term, rl_value nam
     if (unit >= RIDGE_UNIT_SECOND)
         return rl_with_logical(converted(program, ticks_in(program, time, unit), unit, own),
                                time.logical);
-    rl_value start = local(program, term->arguments[1], time, unit);
+    rl_value start = local(program, ast->arguments[1], time, unit);
     if (period.months) {
         const rl_value months = over(program, civil_of(program, start).months, period.months);
         start = first_day_of(program, times(program, months, period.months));
@@ -409,14 +407,14 @@ static rl_value truncated(rl_program *program, const rl_term *term, rl_value nam
     if (!time.logical->zone)
         return rl_with_logical(converted(program, start, unit, own), time.logical);
     start = plus(program, converted(program, start, unit, RIDGE_UNIT_SECOND),
-                 -offset_of(program, term->arguments[1], &time));
+                 -offset_of(program, ast->arguments[1], &time));
     return rl_with_logical(converted(program, start, RIDGE_UNIT_SECOND, own), time.logical);
 }
 
-static rl_value at_zone(rl_program *program, const rl_term *term, rl_value time, rl_value zone) {
+static rl_value at_zone(rl_program *program, const rl_ast *ast, rl_value time, rl_value zone) {
     int offset;
     if (!rl_parse_zone(quoted_argument(program, &zone), &offset))
-        rl_reject(program->arena, term->arguments[1]->span,
+        rl_reject(program->arena, ast->arguments[1]->span,
                   "at_zone takes 'UTC' or an offset such as '+05:30'; the rules of named zones are "
                   "not known here");
     const char *name = zone_at(program->arena, offset);
@@ -430,18 +428,18 @@ static rl_value in_seconds(rl_program *program, rl_value length) {
     const rl_wide tick = rl_tick_length(length.logical->unit);
     const rl_wide second = rl_tick_length(RIDGE_UNIT_SECOND);
     const int64_t ratio = (int64_t)(tick > second ? tick / second : second / tick);
-    return rl_operate(program, tick > second ? RL_DO_MULTIPLY : RL_DO_DIVIDE,
+    return rl_operate(program, tick > second ? RL_AST_MULTIPLY : RL_AST_DIVIDE,
                       rl_cast(program, ticks_of(length), RIDGE_F64),
                       rl_integer_value(program, ratio));
 }
 
-static rl_value part_of(rl_program *program, rl_time_function part, const rl_term *term,
+static rl_value part_of(rl_program *program, rl_time_function part, const rl_ast *ast,
                         rl_value time) {
     if (part >= RL_TIME_HOUR && part <= RL_TIME_SECOND) {
-        const rl_value ticks = local(program, term, time, RIDGE_UNIT_HOUR + (part - RL_TIME_HOUR));
+        const rl_value ticks = local(program, ast, time, RIDGE_UNIT_HOUR + (part - RL_TIME_HOUR));
         return rl_floor_remainder(program, ticks, part == RL_TIME_HOUR ? 24 : 60);
     }
-    const rl_value days = local(program, term, time, RIDGE_UNIT_DAY);
+    const rl_value days = local(program, ast, time, RIDGE_UNIT_DAY);
     if (part == RL_TIME_DATE)
         return typed(program, days,
                      (ridge_logical_type){.kind = RIDGE_LOGICAL_DATE, RIDGE_UNIT_DAY});
@@ -454,10 +452,10 @@ static rl_value part_of(rl_program *program, rl_time_function part, const rl_ter
                 part == RL_TIME_DAY ? date.day : rl_floor_remainder(program, date.months, 12), 1);
 }
 
-static rl_value function(rl_program *program, const rl_term *term, const rl_value *given) {
-    const rl_time_function which = term->detail;
+static rl_value function(rl_program *program, const rl_ast *ast, const rl_value *given) {
+    const rl_time_function which = ast->detail;
     const int place = which == RL_TIME_TRUNCATE;
-    const rl_term *argument = term->arguments[place];
+    const rl_ast *argument = ast->arguments[place];
     const bool takes_duration = which == RL_TIME_SECONDS || which == RL_TIME_INTERVAL;
     const rl_value time =
         operand(program, argument, given[place], takes_duration ? DURATION : INSTANT);
@@ -480,46 +478,46 @@ static rl_value function(rl_program *program, const rl_term *term, const rl_valu
     case RL_TIME_SECONDS:
         return in_seconds(program, time);
     case RL_TIME_TRUNCATE:
-        return truncated(program, term, given[0], time);
+        return truncated(program, ast, given[0], time);
     case RL_TIME_AT_ZONE:
-        return at_zone(program, term, time, given[1]);
+        return at_zone(program, ast, time, given[1]);
     default:
         return part_of(program, which, argument, time);
     }
 }
 
-rl_value rl_apply_to_times(rl_program *program, const rl_term *term, rl_value *given) {
-    const int first = term->verb == RL_DO_WHERE, time = !rl_is_time(given[first].logical);
+rl_value rl_apply_to_times(rl_program *program, const rl_ast *ast, rl_value *given) {
+    const int first = ast->opcode == RL_AST_WHERE, time = !rl_is_time(given[first].logical);
     rl_value *pair = given + first;
-    switch (term->verb) {
-    case RL_DO_TIME:
-        return function(program, term, given);
-    case RL_DO_CAST:
-        return rl_cast(program, ticks_of(given[0]), term->detail);
-    case RL_DO_SUMMAND:
-        return summand(program, term, given[0]);
-    case RL_DO_NEGATE:
-    case RL_DO_ABS:
-    case RL_DO_MULTIPLY:
-        return scaled_duration(program, term, given);
-    case RL_DO_LIKE:
-    case RL_DO_REMAINDER:
-    case RL_DO_POWER:
-    case RL_DO_FUNCTION:
-        reject_operation(program, term, time, &given[time]);
+    switch (ast->opcode) {
+    case RL_AST_TIME:
+        return function(program, ast, given);
+    case RL_AST_CAST:
+        return rl_cast(program, ticks_of(given[0]), ast->detail);
+    case RL_AST_SUMMAND:
+        return summand(program, ast, given[0]);
+    case RL_AST_NEGATE:
+    case RL_AST_ABS:
+    case RL_AST_MULTIPLY:
+        return scaled_duration(program, ast, given);
+    case RL_AST_LIKE:
+    case RL_AST_REMAINDER:
+    case RL_AST_POWER:
+    case RL_AST_FUNCTION:
+        reject_operation(program, ast, time, &given[time]);
     default:
         break;
     }
-    if (term->verb == RL_DO_DIVIDE && rl_is_instant(given[time].logical))
-        reject_operation(program, term, time, &given[time]);
-    pair_up(program, term->verb, term->arguments + first, pair);
-    if (rl_compares(term->verb))
-        return comparison(program, term->verb, pair);
-    if (term->verb == RL_DO_ADD || term->verb == RL_DO_SUBTRACT)
-        return sum(program, term, pair);
+    if (ast->opcode == RL_AST_DIVIDE && rl_is_instant(given[time].logical))
+        reject_operation(program, ast, time, &given[time]);
+    pair_up(program, ast->opcode, ast->arguments + first, pair);
+    if (rl_compares(ast->opcode))
+        return comparison(program, ast->opcode, pair);
+    if (ast->opcode == RL_AST_ADD || ast->opcode == RL_AST_SUBTRACT)
+        return sum(program, ast, pair);
     const ridge_logical_type type = common_type(pair);
     for (int i = 0; i < 2; i++)
         pair[i] = ticks_in(program, pair[i], type.unit);
-    const rl_value result = rl_apply_to_plain(program, term, given);
-    return term->verb == RL_DO_DIVIDE ? result : typed(program, result, type);
+    const rl_value result = rl_apply_to_plain(program, ast, given);
+    return ast->opcode == RL_AST_DIVIDE ? result : typed(program, result, type);
 }

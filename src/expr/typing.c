@@ -45,55 +45,53 @@ static void index_names(rl_arena *arena, scope *in) {
     }
 }
 
-static rl_value resolve(typing *t, const rl_term *term) {
+static rl_value resolve(typing *t, const rl_ast *ast) {
     rl_pass *pass = t->pass;
     if (t->scope.count && !t->scope.places)
         index_names(&pass->typing, &t->scope);
-    const int place = t->scope.count ? *place_of(&t->scope, term->name) : 0;
+    const int place = t->scope.count ? *place_of(&t->scope, ast->name) : 0;
     if (place < 0)
-        rl_reject(&pass->typing, term->span, "two columns are named \"%.100s\"", term->name);
+        rl_reject(&pass->typing, ast->span, "two columns are named \"%.100s\"", ast->name);
     if (place)
         return t->scope.values[place - 1];
     for (int i = 0; i < pass->parameter_count; i++)
-        if (!strcmp(pass->parameters[i].name, term->name))
+        if (!strcmp(pass->parameters[i].name, ast->name))
             return rl_literal_value(&pass->program, &pass->parameters[i].literal);
-    const rl_literal *constant = rl_named_constant(term->name);
+    const rl_literal *constant = rl_named_constant(ast->name);
     if (constant)
         return rl_literal_value(&pass->program, constant);
     if (pass->follows_groups)
-        rl_reject(&pass->typing, term->span,
-                  "\"%.100s\" must be in GROUP BY, or inside a reduction such as min()",
-                  term->name);
-    rl_guess guess = {.name = term->name};
+        rl_reject(&pass->typing, ast->span,
+                  "\"%.100s\" must be in GROUP BY, or inside a reduction such as min()", ast->name);
+    rl_guess guess = {.name = ast->name};
     for (int i = 0; i < t->scope.count; i++)
         rl_consider(&guess, t->scope.names[i]);
     for (int i = 0; i < pass->parameter_count; i++)
         rl_consider(&guess, pass->parameters[i].name);
     /* As when a file has another separator than was found. */
     if (!guess.best && t->scope.count == 1 && !pass->forbids_null &&
-        strstr(t->scope.names[0], term->name))
-        rl_reject(&pass->typing, term->span,
-                  "unknown column \"%.100s\"; the only one is \"%.100s\"", term->name,
-                  t->scope.names[0]);
-    rl_reject_name(&pass->typing, term->span, pass->forbids_null ? "name" : "column", &guess);
+        strstr(t->scope.names[0], ast->name))
+        rl_reject(&pass->typing, ast->span, "unknown column \"%.100s\"; the only one is \"%.100s\"",
+                  ast->name, t->scope.names[0]);
+    rl_reject_name(&pass->typing, ast->span, pass->forbids_null ? "name" : "column", &guess);
 }
 
-static rl_value lower(typing *t, const rl_term *term) {
+static rl_value lower(typing *t, const rl_ast *ast) {
     rl_program *program = &t->pass->program;
-    if (term->verb == RL_IS_NAME)
-        return resolve(t, term);
-    if (term->verb == RL_IS_LITERAL)
-        return rl_literal_value(program, &term->literal);
-    if (term->verb == RL_IS_NULL_LITERAL) {
+    if (ast->opcode == RL_AST_NAME)
+        return resolve(t, ast);
+    if (ast->opcode == RL_AST_LITERAL)
+        return rl_literal_value(program, &ast->literal);
+    if (ast->opcode == RL_AST_NULL_LITERAL) {
         if (t->pass->forbids_null)
-            rl_reject(program->arena, term->span, "an array cannot hold NULL; use nan");
-        return (rl_value){RL_INTEGER, rl_integer_node(program, RL_LANE_I32, 0), RL_ALWAYS,
+            rl_reject(program->arena, ast->span, "an array cannot hold NULL; use nan");
+        return (rl_value){RL_INTEGER, rl_integer_node(program, RL_DTYPE_I32, 0), RL_ALWAYS,
                           .is_untyped = true};
     }
-    rl_value arguments[RL_COUNT(term->arguments)];
-    for (int i = 0; i < term->count; i++)
-        arguments[i] = lower(t, term->arguments[i]);
-    return rl_apply(program, term, arguments);
+    rl_value arguments[RL_COUNT(ast->arguments)];
+    for (int i = 0; i < ast->count; i++)
+        arguments[i] = lower(t, ast->arguments[i]);
+    return rl_apply(program, ast, arguments);
 }
 
 static void fails_where(rl_pass *pass, int *fault, int node) {
@@ -129,9 +127,9 @@ static void lower_stage(typing *t, const rl_stage *stage) {
     scope next = {0};
     for (int i = 0; i < stage->outputs.count; i++) {
         const rl_item *output = &stage->outputs.at[i];
-        if (output->term)
-            add(&pass->typing, &next, output->name, finished(pass, lower(t, output->term)));
-        for (int j = 0; j < t->scope.count && !output->term; j++)
+        if (output->ast)
+            add(&pass->typing, &next, output->name, finished(pass, lower(t, output->ast)));
+        for (int j = 0; j < t->scope.count && !output->ast; j++)
             add(&pass->typing, &next, t->scope.names[j], t->scope.values[j]);
         if (next.count > 2 * RIDGE_MAX_COLUMNS)
             rl_give_up(&pass->typing, RL_REFUSE(pass->context, "the query has too many columns"));
@@ -154,10 +152,10 @@ static void lower_inputs(typing *t) {
     if (table->valid) {
         const int index = (int)rl_find_column(table->columns, table->column_count, table->valid, 0);
         const rl_value flag = rl_column_value(program, &table->columns[index], index, RL_ALWAYS);
-        const rl_lane lane = program->nodes[flag.node].lane;
-        const int is_set = lane == RL_LANE_BOOL ? flag.node
-                                                : rl_emit(program, RL_OP_UNEQUAL, flag.node,
-                                                          rl_integer_node(program, lane, 0), 0);
+        const rl_dtype dtype = program->nodes[flag.node].dtype;
+        const int is_set = dtype == RL_DTYPE_BOOL ? flag.node
+                                                  : rl_emit(program, RL_OP_UNEQUAL, flag.node,
+                                                            rl_integer_node(program, dtype, 0), 0);
         pass->keep = rl_unless(program, is_set, flag.null);
     }
     for (int i = 0; i < table->column_count; i++) {
@@ -223,7 +221,7 @@ ridge_status rl_type_pass(rl_pass *pass, const ridge_table *table) {
     if (is_typed_for(pass, table))
         return RIDGE_OK;
     RL_TRY(rl_detect_isa(pass->context));
-    pass->is_typed = pass->is_routed = false;
+    pass->is_typed = pass->is_lowered = false;
     rl_arena_clear(&pass->typing);
     const ridge_status status = rl_attempt(&pass->typing, type_all, &(typing){pass, table});
     pass->is_typed = !status;

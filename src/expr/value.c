@@ -4,16 +4,17 @@
 
 #include <math.h>
 
-static rl_lane lane_of_range(rl_wide low, rl_wide high) {
-    return low >= INT32_MIN && high <= INT32_MAX ? RL_LANE_I32 : RL_LANE_I64;
+static rl_dtype dtype_of_range(rl_wide low, rl_wide high) {
+    return low >= INT32_MIN && high <= INT32_MAX ? RL_DTYPE_I32 : RL_DTYPE_I64;
 }
 
-static rl_lane lane_of(const rl_value *value) {
-    static const rl_lane lanes[] = {[RL_BOOL] = RL_LANE_BOOL,
-                                    [RL_FLOAT] = RL_LANE_F32,
-                                    [RL_DOUBLE] = RL_LANE_F64,
-                                    [RL_TEXT] = RL_LANE_TEXT};
-    return value->kind == RL_INTEGER ? lane_of_range(value->low, value->high) : lanes[value->kind];
+static rl_dtype dtype_of(const rl_value *value) {
+    static const rl_dtype vectors[] = {[RL_BOOL] = RL_DTYPE_BOOL,
+                                       [RL_FLOAT] = RL_DTYPE_F32,
+                                       [RL_DOUBLE] = RL_DTYPE_F64,
+                                       [RL_TEXT] = RL_DTYPE_TEXT};
+    return value->kind == RL_INTEGER ? dtype_of_range(value->low, value->high)
+                                     : vectors[value->kind];
 }
 
 static int binary(rl_program *program, rl_op op, int a, int b) {
@@ -28,10 +29,10 @@ rl_value rl_literal_value(rl_program *program, const rl_literal *literal) {
     rl_value value = {.kind = literal->kind, .is_literal = true};
     if (value.kind == RL_INTEGER) {
         value.low = value.high = literal->value.integer;
-        value.node = rl_integer_node(program, lane_of(&value), value.low);
+        value.node = rl_integer_node(program, dtype_of(&value), value.low);
     } else {
         value.node = rl_add_node(
-            program, (rl_node){RL_OP_CONSTANT, lane_of(&value), .constant = literal->value});
+            program, (rl_node){RL_OP_CONSTANT, dtype_of(&value), .constant = literal->value});
     }
     return value;
 }
@@ -47,12 +48,13 @@ rl_value rl_column_value(rl_program *program, const ridge_column *column, int in
     if (column->nulls)
         value.null = rl_add_node(program, (rl_node){RL_OP_LOAD, .detail = rl_input(index, true)});
     const int guard = value.kind == RL_TEXT ? rl_unless(program, is_alive, value.null) : RL_NEVER;
-    const rl_lane lane = column->form == RIDGE_FORM_INT128 ? RL_LANE_I128 : lane_of(&value);
-    value.node = rl_add_node(program, (rl_node){RL_OP_LOAD, lane, {guard}, rl_input(index, false)});
+    const rl_dtype dtype = column->form == RIDGE_FORM_INT128 ? RL_DTYPE_I128 : dtype_of(&value);
+    value.node =
+        rl_add_node(program, (rl_node){RL_OP_LOAD, dtype, {guard}, rl_input(index, false)});
     if (rl_is_decimal(value.logical)) {
-        value.node = rl_convert(program, value.node, RL_LANE_I128);
+        value.node = rl_convert(program, value.node, RL_DTYPE_I128);
     } else if (value.kind == RL_INTEGER && column->type == RIDGE_U64) {
-        const int zero = rl_integer_node(program, RL_LANE_I64, 0);
+        const int zero = rl_integer_node(program, RL_DTYPE_I64, 0);
         value.overflow =
             rl_unless(program, binary(program, RL_OP_LESS, value.node, zero), value.null);
     }
@@ -74,16 +76,16 @@ static bool is_constant(const rl_program *program, const rl_value *value) {
     return program->nodes[value->node].op == RL_OP_CONSTANT;
 }
 
-/* Gives an integer its node, in the lane that its range calls for. */
+/* Gives an integer its node, in the dtype that its range calls for. */
 static rl_value settled(rl_program *program, rl_value value, int node, rl_wide low, rl_wide high) {
     value.node = node;
     value.low = low < INT64_MIN || low > INT64_MAX ? INT64_MIN : (int64_t)low;
     value.high = high < INT64_MIN || high > INT64_MAX ? INT64_MAX : (int64_t)high;
     if (is_constant(program, &value)) {
-        const int wide = rl_convert(program, node, RL_LANE_I64);
+        const int wide = rl_convert(program, node, RL_DTYPE_I64);
         value.low = value.high = program->nodes[wide].constant.integer;
     }
-    value.node = rl_convert(program, node, lane_of(&value));
+    value.node = rl_convert(program, node, dtype_of(&value));
     return value;
 }
 
@@ -97,10 +99,10 @@ const char *rl_describe(const rl_value *value) {
                                     : rl_logical_name(value->logical);
 }
 
-static rl_value as_number(rl_program *program, const rl_term *term, rl_value value) {
+static rl_value as_number(rl_program *program, const rl_ast *ast, rl_value value) {
     if (value.kind == RL_TEXT)
-        rl_reject(program->arena, term->span, "%.*s is text, where a number is needed",
-                  RL_QUOTE(term->span));
+        rl_reject(program->arena, ast->span, "%.*s is text, where a number is needed",
+                  RL_QUOTE(ast->span));
     if (value.kind != RL_BOOL)
         return value;
     return settled(program, rl_derived(program, RL_INTEGER, &value, &value), value.node, 0, 1);
@@ -112,13 +114,13 @@ static rl_value null_of_kind(rl_program *program, rl_kind kind) {
     return value;
 }
 
-rl_value rl_as_condition(rl_program *program, const rl_term *term, rl_value value) {
+rl_value rl_as_condition(rl_program *program, const rl_ast *ast, rl_value value) {
     if (value.is_untyped)
         return null_of_kind(program, RL_BOOL);
     if (value.kind != RL_BOOL)
-        rl_reject(program->arena, term->span,
+        rl_reject(program->arena, ast->span,
                   "%.*s is %s, where a condition is needed; compare it with something",
-                  RL_QUOTE(term->span), rl_describe(&value));
+                  RL_QUOTE(ast->span), rl_describe(&value));
     return value;
 }
 
@@ -133,13 +135,13 @@ static rl_kind common_kind(const rl_value *a, const rl_value *b) {
     return a->kind == b->kind ? a->kind : real_kind(a, b);
 }
 
-/* The nodes of two values of one kind, or of two numbers, in a lane of `kind` that holds both. */
+/* The nodes of two values of one kind, or of two numbers, in a dtype of `kind` that holds both. */
 static void align(rl_program *program, rl_kind kind, const rl_value *a, const rl_value *b,
                   int nodes[2]) {
-    const rl_lane lane = lane_of(
+    const rl_dtype dtype = dtype_of(
         &(rl_value){.kind = kind, .low = rl_min(a->low, b->low), .high = rl_max(a->high, b->high)});
-    nodes[0] = rl_convert(program, a->node, lane);
-    nodes[1] = rl_convert(program, b->node, lane);
+    nodes[0] = rl_convert(program, a->node, dtype);
+    nodes[1] = rl_convert(program, b->node, dtype);
 }
 
 static rl_value in_kind(rl_program *program, rl_op op, rl_kind kind, const rl_value *a,
@@ -161,8 +163,8 @@ rl_value rl_arithmetic(rl_program *program, rl_op op, rl_value a, rl_value b) {
         low = !corner || z < low ? z : low;
         high = !corner || z > high ? z : high;
     }
-    const rl_lane lane = rl_max(lane_of_range(low, high), rl_max(lane_of(&a), lane_of(&b)));
-    const int x = rl_convert(program, a.node, lane), y = rl_convert(program, b.node, lane);
+    const rl_dtype dtype = rl_max(dtype_of_range(low, high), rl_max(dtype_of(&a), dtype_of(&b)));
+    const int x = rl_convert(program, a.node, dtype), y = rl_convert(program, b.node, dtype);
     rl_value result = rl_derived(program, RL_INTEGER, &a, &b);
     if (low < INT64_MIN || high > INT64_MAX)
         rl_overflows_where(program, &result,
@@ -170,26 +172,26 @@ rl_value rl_arithmetic(rl_program *program, rl_op op, rl_value a, rl_value b) {
     return settled(program, result, binary(program, op, x, y), low, high);
 }
 
-/* Towards zero, by a divisor from 2 up that fits the dividend's lane: Granlund and Montgomery's
- * multiplication. The multiplier is too large by less than 1, which no magnitude of that lane can
+/* Towards zero, by a divisor from 2 up that fits the dividend's dtype: Granlund and Montgomery's
+ * multiplication. The multiplier is too large by less than 1, which no magnitude of that dtype can
  * turn into a wrong quotient. */
 static int quotient_by(rl_program *program, int dividend, int64_t divisor) {
-    const rl_lane lane = program->nodes[dividend].lane;
+    const rl_dtype dtype = program->nodes[dividend].dtype;
     const int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
-    const rl_wide power = (rl_wide)1 << (8 * rl_lane_bytes(lane) + shift);
-    const int multiplier = rl_integer_node(program, lane, (int64_t)((power - 1) / divisor + 1));
+    const rl_wide power = (rl_wide)1 << (8 * rl_dtype_bytes(dtype) + shift);
+    const int multiplier = rl_integer_node(program, dtype, (int64_t)((power - 1) / divisor + 1));
     return rl_emit(program, RL_OP_QUOTIENT, dividend, multiplier,
-                   rl_integer_node(program, lane, shift));
+                   rl_integer_node(program, dtype, shift));
 }
 
-/* By a divisor from 1 up that fits the dividend's lane, without a division. */
+/* By a divisor from 1 up that fits the dividend's dtype, without a division. */
 static int remainder_by(rl_program *program, int dividend, int64_t divisor) {
-    const rl_lane lane = program->nodes[dividend].lane;
+    const rl_dtype dtype = program->nodes[dividend].dtype;
     if (!(divisor & (divisor - 1)))
         return binary(program, RL_OP_LOW_BITS, dividend,
-                      rl_integer_node(program, lane, divisor - 1));
+                      rl_integer_node(program, dtype, divisor - 1));
     const int whole = binary(program, RL_OP_MULTIPLY, quotient_by(program, dividend, divisor),
-                             rl_integer_node(program, lane, divisor));
+                             rl_integer_node(program, dtype, divisor));
     return binary(program, RL_OP_SUBTRACT, dividend, whole);
 }
 
@@ -197,12 +199,12 @@ static int remainder_by(rl_program *program, int dividend, int64_t divisor) {
 rl_value rl_floor_quotient(rl_program *program, rl_value value, int64_t divisor) {
     if (divisor == 1)
         return value;
-    const rl_lane lane = rl_max(lane_of(&value), lane_of_range(0, divisor));
-    const int a = rl_convert(program, value.node, lane), zero = rl_integer_node(program, lane, 0);
+    const rl_dtype dtype = rl_max(dtype_of(&value), dtype_of_range(0, divisor));
+    const int a = rl_convert(program, value.node, dtype), zero = rl_integer_node(program, dtype, 0);
     int node;
     if (value.low < 0) {
         const int sign = binary(program, RL_OP_MAX, binary(program, RL_OP_MIN, a, zero),
-                                rl_integer_node(program, lane, -1));
+                                rl_integer_node(program, dtype, -1));
         node = binary(program, RL_OP_ADD, sign,
                       quotient_by(program, binary(program, RL_OP_SUBTRACT, a, sign), divisor));
     } else {
@@ -214,13 +216,14 @@ rl_value rl_floor_quotient(rl_program *program, rl_value value, int64_t divisor)
 
 /* The product may wrap, but the difference is then right again. */
 rl_value rl_floor_remainder(rl_program *program, rl_value value, int64_t divisor) {
-    const rl_lane lane = rl_max(lane_of(&value), lane_of_range(0, divisor));
-    const int quotient = rl_convert(program, rl_floor_quotient(program, value, divisor).node, lane);
+    const rl_dtype dtype = rl_max(dtype_of(&value), dtype_of_range(0, divisor));
+    const int quotient =
+        rl_convert(program, rl_floor_quotient(program, value, divisor).node, dtype);
     const int whole =
-        binary(program, RL_OP_MULTIPLY, quotient, rl_integer_node(program, lane, divisor));
+        binary(program, RL_OP_MULTIPLY, quotient, rl_integer_node(program, dtype, divisor));
     return settled(program, rl_derived(program, RL_INTEGER, &value, &value),
-                   binary(program, RL_OP_SUBTRACT, rl_convert(program, value.node, lane), whole), 0,
-                   divisor - 1);
+                   binary(program, RL_OP_SUBTRACT, rl_convert(program, value.node, dtype), whole),
+                   0, divisor - 1);
 }
 
 static rl_value remainder_of(rl_program *program, rl_value a, rl_value b) {
@@ -230,7 +233,7 @@ static rl_value remainder_of(rl_program *program, rl_value a, rl_value b) {
     align(program, RL_INTEGER, &a, &b, nodes);
     rl_value result = rl_derived(program, RL_INTEGER, &a, &b);
     if (b.low <= 0 && b.high >= 0) {
-        const int zero = rl_integer_node(program, program->nodes[nodes[1]].lane, 0);
+        const int zero = rl_integer_node(program, program->nodes[nodes[1]].dtype, 0);
         result.null = rl_or(program, result.null, binary(program, RL_OP_EQUAL, nodes[1], zero));
     }
     const bool is_known = is_constant(program, &b) && b.low && b.low != INT64_MIN;
@@ -258,13 +261,13 @@ static rl_value signed_as(rl_program *program, rl_op op, rl_value a) {
     result = rl_arithmetic(program, RL_OP_SUBTRACT, rl_integer_value(program, 0), a);
     if (op == RL_OP_NEGATE)
         return result;
-    const int wide = rl_convert(program, a.node, rl_max(lane_of(&a), lane_of(&result)));
+    const int wide = rl_convert(program, a.node, rl_max(dtype_of(&a), dtype_of(&result)));
     return settled(program, result, unary(program, op, wide), 0, rl_max(a.high, result.high));
 }
 
 static rl_value as_real(rl_program *program, const rl_value *a, rl_kind kind) {
     rl_value result = rl_derived(program, kind, a, a);
-    result.node = rl_convert(program, a->node, lane_of(&result));
+    result.node = rl_convert(program, a->node, dtype_of(&result));
     return result;
 }
 
@@ -277,7 +280,7 @@ static rl_value product_of(rl_program *program, rl_value base, int64_t count) {
 }
 
 static rl_value power(rl_program *program, rl_value a, rl_value b) {
-    const int wide = b.is_literal ? rl_convert(program, b.node, RL_LANE_F64) : RL_NEVER;
+    const int wide = b.is_literal ? rl_convert(program, b.node, RL_DTYPE_F64) : RL_NEVER;
     const double exponent = b.is_literal ? program->nodes[wide].constant.real : -1;
     const bool is_exact =
         common_kind(&a, &b) == RL_INTEGER && exponent >= 0 && exponent <= RL_MOST_INTEGER_POWER;
@@ -293,11 +296,11 @@ static rl_value power(rl_program *program, rl_value a, rl_value b) {
     return result;
 }
 
-static rl_value function(rl_program *program, const rl_term *term, rl_value a, rl_value b) {
-    const rl_op op = RL_OP_FUNCTION + term->detail;
-    if (term->count == 2)
+static rl_value function(rl_program *program, const rl_ast *ast, rl_value a, rl_value b) {
+    const rl_op op = RL_OP_FUNCTION + ast->detail;
+    if (ast->count == 2)
         return in_kind(program, op, real_kind(&a, &b), &a, &b);
-    if (a.kind == RL_INTEGER && term->detail < RL_FN_sqrt)
+    if (a.kind == RL_INTEGER && ast->detail < RL_FN_sqrt)
         return settled(program, rl_derived(program, a.kind, &a, &a), a.node, a.low, a.high);
     rl_value result = as_real(program, &a, real_kind(&a, &a));
     result.node = unary(program, op, result.node);
@@ -305,41 +308,41 @@ static rl_value function(rl_program *program, const rl_term *term, rl_value a, r
 }
 
 rl_value rl_cast(rl_program *program, rl_value value, ridge_type type) {
-    value = as_number(program, &(rl_term){.span = {""}}, value);
+    value = as_number(program, &(rl_ast){.span = {""}}, value);
     rl_value result = rl_derived(program, rl_kind_of_type(type), &value, &value);
     result.is_literal = false;
     result.cast = type;
     if (result.kind != RL_INTEGER) {
-        result.node = rl_convert(program, value.node, lane_of(&result));
+        result.node = rl_convert(program, value.node, dtype_of(&result));
         return result;
     }
     if (value.kind != RL_INTEGER) {
-        const int real = rl_convert(program, value.node, RL_LANE_F64);
-        const int lowest = rl_real_node(program, RL_LANE_F64, -0x1p63);
-        const int beyond = rl_real_node(program, RL_LANE_F64, 0x1p63);
+        const int real = rl_convert(program, value.node, RL_DTYPE_F64);
+        const int lowest = rl_real_node(program, RL_DTYPE_F64, -0x1p63);
+        const int beyond = rl_real_node(program, RL_DTYPE_F64, 0x1p63);
         const int is_above = binary(program, RL_OP_AT_MOST, lowest, real);
         const int fits = rl_and(program, is_above, binary(program, RL_OP_LESS, real, beyond));
         rl_overflows_where(program, &result, rl_not(program, fits));
-        value.node = rl_convert(program, real, RL_LANE_I64);
+        value.node = rl_convert(program, real, RL_DTYPE_I64);
         rl_type_range(RIDGE_I64, &value.low, &value.high);
     }
     int64_t low, high;
     rl_type_range(type, &low, &high);
-    const rl_lane lane = program->nodes[value.node].lane;
+    const rl_dtype dtype = program->nodes[value.node].dtype;
     if (value.low < low)
         rl_overflows_where(
             program, &result,
-            binary(program, RL_OP_LESS, value.node, rl_integer_node(program, lane, low)));
+            binary(program, RL_OP_LESS, value.node, rl_integer_node(program, dtype, low)));
     if (value.high > high)
         rl_overflows_where(
             program, &result,
-            binary(program, RL_OP_LESS, rl_integer_node(program, lane, high), value.node));
+            binary(program, RL_OP_LESS, rl_integer_node(program, dtype, high), value.node));
     return settled(program, result, value.node, rl_clamp(value.low, low, high),
                    rl_clamp(value.high, low, high));
 }
 
 /* Makes two values either both text, both truth values, or both numbers. */
-static void make_alike(rl_program *program, const rl_term *const *terms, rl_value *pair) {
+static void make_alike(rl_program *program, const rl_ast *const *asts, rl_value *pair) {
     for (int i = 0; i < 2; i++)
         if (pair[i].is_untyped && (pair[!i].kind == RL_TEXT || pair[!i].kind == RL_BOOL))
             pair[i] = null_of_kind(program, pair[!i].kind);
@@ -347,22 +350,22 @@ static void make_alike(rl_program *program, const rl_term *const *terms, rl_valu
         return;
     for (int i = 0; i < 2; i++)
         if (pair[i].kind == RL_TEXT)
-            rl_reject(program->arena, terms[i]->span,
+            rl_reject(program->arena, asts[i]->span,
                       "%.*s is text and %.*s is not; text goes in 'single quotes', numbers in none",
-                      RL_QUOTE(terms[i]->span), RL_QUOTE(terms[!i]->span));
+                      RL_QUOTE(asts[i]->span), RL_QUOTE(asts[!i]->span));
     for (int i = 0; i < 2; i++)
-        pair[i] = as_number(program, terms[i], pair[i]);
+        pair[i] = as_number(program, asts[i], pair[i]);
 }
 
-static rl_value comparison(rl_program *program, const rl_term *term, rl_value *pair) {
-    make_alike(program, term->arguments, pair);
-    if (term->verb == RL_DO_LIKE && pair[0].kind != RL_TEXT)
-        rl_reject(program->arena, term->span, "LIKE needs text, which %.*s is not",
-                  RL_QUOTE(term->arguments[0]->span));
+static rl_value comparison(rl_program *program, const rl_ast *ast, rl_value *pair) {
+    make_alike(program, ast->arguments, pair);
+    if (ast->opcode == RL_AST_LIKE && pair[0].kind != RL_TEXT)
+        rl_reject(program->arena, ast->span, "LIKE needs text, which %.*s is not",
+                  RL_QUOTE(ast->arguments[0]->span));
     for (int i = 0; i < 2; i++)
         if (pair[i].kind == RL_BOOL)
-            pair[i] = as_number(program, term, pair[i]);
-    rl_value result = in_kind(program, RL_OP_EQUAL + (term->verb - RL_DO_EQUAL),
+            pair[i] = as_number(program, ast, pair[i]);
+    rl_value result = in_kind(program, RL_OP_EQUAL + (ast->opcode - RL_AST_EQUAL),
                               common_kind(&pair[0], &pair[1]), &pair[0], &pair[1]);
     result.kind = RL_BOOL;
     return result;
@@ -383,8 +386,8 @@ static rl_value logic(rl_program *program, rl_op op, const rl_value *pair) {
     return result;
 }
 
-rl_value rl_select(rl_program *program, const rl_term *term, const rl_value *arguments) {
-    const rl_value test = rl_as_condition(program, term->arguments[0], arguments[0]);
+rl_value rl_select(rl_program *program, const rl_ast *ast, const rl_value *arguments) {
+    const rl_value test = rl_as_condition(program, ast->arguments[0], arguments[0]);
     const rl_value *yes = &arguments[1], *no = &arguments[2];
     const int holds = rl_unless(program, test.node, test.null);
     rl_value result = {.kind = common_kind(yes, no),
@@ -396,91 +399,91 @@ rl_value rl_select(rl_program *program, const rl_term *term, const rl_value *arg
     return result;
 }
 
-static rl_value choice(rl_program *program, const rl_term *term, rl_value *arguments) {
+static rl_value choice(rl_program *program, const rl_ast *ast, rl_value *arguments) {
     rl_value *yes = &arguments[1], *no = &arguments[2];
-    make_alike(program, term->arguments + 1, arguments + 1);
+    make_alike(program, ast->arguments + 1, arguments + 1);
     int nodes[2];
     align(program, common_kind(yes, no), yes, no, nodes);
     yes->node = nodes[0];
     no->node = nodes[1];
-    const rl_value result = rl_select(program, term, arguments);
+    const rl_value result = rl_select(program, ast, arguments);
     if (result.kind != RL_INTEGER)
         return result;
     return rl_within(program, result, rl_min(yes->low, no->low), rl_max(yes->high, no->high));
 }
 
-static rl_value apply_to_numbers(rl_program *program, const rl_term *term, rl_value a, rl_value b) {
-    switch (term->verb) {
-    case RL_DO_DIVIDE:
+static rl_value apply_to_numbers(rl_program *program, const rl_ast *ast, rl_value a, rl_value b) {
+    switch (ast->opcode) {
+    case RL_AST_DIVIDE:
         return in_kind(program, RL_OP_DIVIDE, real_kind(&a, &b), &a, &b);
-    case RL_DO_REMAINDER:
+    case RL_AST_REMAINDER:
         return remainder_of(program, a, b);
-    case RL_DO_POWER:
+    case RL_AST_POWER:
         return power(program, a, b);
-    case RL_DO_NEGATE:
-    case RL_DO_ABS:
-        return signed_as(program, term->verb == RL_DO_ABS ? RL_OP_ABS : RL_OP_NEGATE, a);
-    case RL_DO_MIN:
-    case RL_DO_MAX:
-        return extreme(program, term->verb == RL_DO_MIN ? RL_OP_MIN : RL_OP_MAX, a, b);
-    case RL_DO_FUNCTION:
-        return function(program, term, a, b);
-    case RL_DO_CAST:
-        return rl_cast(program, a, term->detail);
-    case RL_DO_SUMMAND:
+    case RL_AST_NEGATE:
+    case RL_AST_ABS:
+        return signed_as(program, ast->opcode == RL_AST_ABS ? RL_OP_ABS : RL_OP_NEGATE, a);
+    case RL_AST_MIN:
+    case RL_AST_MAX:
+        return extreme(program, ast->opcode == RL_AST_MIN ? RL_OP_MIN : RL_OP_MAX, a, b);
+    case RL_AST_FUNCTION:
+        return function(program, ast, a, b);
+    case RL_AST_CAST:
+        return rl_cast(program, a, ast->detail);
+    case RL_AST_SUMMAND:
         /* A column that is only passed on is not checked. */
         if (a.overflow != RL_NEVER)
             a.source = 0;
         return a;
     default:
-        return rl_arithmetic(program, RL_OP_ADD + (term->verb - RL_DO_ADD), a, b);
+        return rl_arithmetic(program, RL_OP_ADD + (ast->opcode - RL_AST_ADD), a, b);
     }
 }
 
-rl_value rl_apply_to_plain(rl_program *program, const rl_term *term, rl_value *arguments) {
+rl_value rl_apply_to_plain(rl_program *program, const rl_ast *ast, rl_value *arguments) {
     rl_value *a = arguments;
-    switch (term->verb) {
-    case RL_DO_OR:
-    case RL_DO_AND:
-    case RL_DO_NOT:
-        for (int i = 0; i < term->count; i++)
-            a[i] = rl_as_condition(program, term->arguments[i], a[i]);
-        if (term->verb != RL_DO_NOT)
-            return logic(program, term->verb == RL_DO_OR ? RL_OP_OR : RL_OP_AND, a);
+    switch (ast->opcode) {
+    case RL_AST_OR:
+    case RL_AST_AND:
+    case RL_AST_NOT:
+        for (int i = 0; i < ast->count; i++)
+            a[i] = rl_as_condition(program, ast->arguments[i], a[i]);
+        if (ast->opcode != RL_AST_NOT)
+            return logic(program, ast->opcode == RL_AST_OR ? RL_OP_OR : RL_OP_AND, a);
         return (rl_value){RL_BOOL, rl_not(program, a->node), a->null, a->overflow,
                           .is_literal = a->is_literal};
-    case RL_DO_EQUAL:
-    case RL_DO_UNEQUAL:
-    case RL_DO_LESS:
-    case RL_DO_AT_MOST:
-    case RL_DO_LIKE:
-        return comparison(program, term, a);
-    case RL_DO_IS_NULL:
+    case RL_AST_EQUAL:
+    case RL_AST_UNEQUAL:
+    case RL_AST_LESS:
+    case RL_AST_AT_MOST:
+    case RL_AST_LIKE:
+        return comparison(program, ast, a);
+    case RL_AST_IS_NULL:
         return (rl_value){RL_BOOL, a->null, .overflow = a->overflow};
-    case RL_DO_WHERE:
-        return choice(program, term, a);
+    case RL_AST_WHERE:
+        return choice(program, ast, a);
     default:
-        for (int i = 0; i < term->count; i++)
-            a[i] = as_number(program, term->arguments[i], a[i]);
-        return apply_to_numbers(program, term, a[0], a[term->count - 1]);
+        for (int i = 0; i < ast->count; i++)
+            a[i] = as_number(program, ast->arguments[i], a[i]);
+        return apply_to_numbers(program, ast, a[0], a[ast->count - 1]);
     }
 }
 
-rl_value rl_operate(rl_program *program, rl_verb verb, rl_value a, rl_value b) {
-    static const rl_term number = {.span = {""}};
-    const rl_term term = {verb, .count = 2, {&number, &number, &number}, .span = number.span};
-    return rl_apply_to_plain(program, &term, (rl_value[]){a, b});
+rl_value rl_operate(rl_program *program, rl_ast_opcode opcode, rl_value a, rl_value b) {
+    static const rl_ast number = {.span = {""}};
+    const rl_ast ast = {opcode, .count = 2, {&number, &number, &number}, .span = number.span};
+    return rl_apply_to_plain(program, &ast, (rl_value[]){a, b});
 }
 
-static rl_value apply(rl_program *program, const rl_term *term, rl_value *arguments) {
-    if (term->verb <= RL_DO_NOT || term->verb == RL_DO_IS_NULL)
-        return rl_apply_to_plain(program, term, arguments);
-    if (term->verb == RL_DO_WHERE)
-        rl_as_condition(program, term->arguments[0], arguments[0]);
-    bool has_categories = false, has_times = term->verb == RL_DO_TIME, has_decimals = false;
-    for (int i = 0; i < term->count; i++) {
+static rl_value apply(rl_program *program, const rl_ast *ast, rl_value *arguments) {
+    if (ast->opcode <= RL_AST_NOT || ast->opcode == RL_AST_IS_NULL)
+        return rl_apply_to_plain(program, ast, arguments);
+    if (ast->opcode == RL_AST_WHERE)
+        rl_as_condition(program, ast->arguments[0], arguments[0]);
+    bool has_categories = false, has_times = ast->opcode == RL_AST_TIME, has_decimals = false;
+    for (int i = 0; i < ast->count; i++) {
         const ridge_logical_type *type = arguments[i].logical;
-        const rl_span span = term->arguments[i]->span;
+        const rl_span span = ast->arguments[i]->span;
         if (rl_is_opaque(type))
             rl_reject(program->arena, span,
                       "%.*s is %s, which can only be passed on, counted or tested for NULL",
@@ -492,11 +495,11 @@ static rl_value apply(rl_program *program, const rl_term *term, rl_value *argume
     return (has_categories ? rl_apply_to_categories
             : has_times    ? rl_apply_to_times
             : has_decimals ? rl_apply_to_decimals
-                           : rl_apply_to_plain)(program, term, arguments);
+                           : rl_apply_to_plain)(program, ast, arguments);
 }
 
-rl_value rl_apply(rl_program *program, const rl_term *term, rl_value *arguments) {
-    rl_value result = apply(program, term, arguments);
+rl_value rl_apply(rl_program *program, const rl_ast *ast, rl_value *arguments) {
+    rl_value result = apply(program, ast, arguments);
     result.is_literal &= result.null == RL_NEVER && result.overflow == RL_NEVER;
     return result;
 }

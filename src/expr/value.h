@@ -26,11 +26,11 @@ rl_value rl_literal_value(rl_program *program, const rl_literal *literal);
 /* Text is read only where `is_alive`. */
 rl_value rl_column_value(rl_program *program, const ridge_column *column, int index, int is_alive);
 
-/* Applies the term's verb to the values of its arguments. Gives up if their types do not suit. */
-rl_value rl_apply(rl_program *program, const rl_term *term, rl_value *arguments);
+/* Applies the AST's opcode to the values of its arguments. Gives up if their types do not suit. */
+rl_value rl_apply(rl_program *program, const rl_ast *ast, rl_value *arguments);
 
-/* Gives up unless the value of `term` is a truth value. */
-rl_value rl_as_condition(rl_program *program, const rl_term *term, rl_value value);
+/* Gives up unless the value of `ast` is a truth value. */
+rl_value rl_as_condition(rl_program *program, const rl_ast *ast, rl_value value);
 
 /* Of a number or a truth value. */
 rl_value rl_cast(rl_program *program, rl_value value, ridge_type type);
@@ -56,13 +56,13 @@ rl_value rl_arithmetic(rl_program *program, rl_op op, rl_value a, rl_value b);
 rl_value rl_floor_quotient(rl_program *program, rl_value value, int64_t divisor);
 rl_value rl_floor_remainder(rl_program *program, rl_value value, int64_t divisor);
 
-/* where() of two values in one lane, whatever their types. The result has no range yet. */
-rl_value rl_select(rl_program *program, const rl_term *term, const rl_value *arguments);
+/* where() of two values in one dtype, whatever their types. The result has no range yet. */
+rl_value rl_select(rl_program *program, const rl_ast *ast, const rl_value *arguments);
 
-rl_value rl_apply_to_plain(rl_program *program, const rl_term *term, rl_value *arguments);
+rl_value rl_apply_to_plain(rl_program *program, const rl_ast *ast, rl_value *arguments);
 
-/* The same for a verb of two numbers. */
-rl_value rl_operate(rl_program *program, rl_verb verb, rl_value a, rl_value b);
+/* The same for a opcode of two numbers. */
+rl_value rl_operate(rl_program *program, rl_ast_opcode opcode, rl_value a, rl_value b);
 
 /* The same integers, now computed and standing for something else. */
 static inline rl_value rl_with_logical(rl_value value, const ridge_logical_type *logical) {
@@ -74,9 +74,9 @@ static inline rl_value rl_with_logical(rl_value value, const ridge_logical_type 
 
 /* ---- time.c, decimal.c, category.c: rl_apply where an argument is of that kind ---- */
 
-rl_value rl_apply_to_times(rl_program *program, const rl_term *term, rl_value *arguments);
-rl_value rl_apply_to_decimals(rl_program *program, const rl_term *term, rl_value *arguments);
-rl_value rl_apply_to_categories(rl_program *program, const rl_term *term, rl_value *arguments);
+rl_value rl_apply_to_times(rl_program *program, const rl_ast *ast, rl_value *arguments);
+rl_value rl_apply_to_decimals(rl_program *program, const rl_ast *ast, rl_value *arguments);
+rl_value rl_apply_to_categories(rl_program *program, const rl_ast *ast, rl_value *arguments);
 
 /* A decimal's digits as a plain integer, which overflows if they do not fit. */
 rl_value rl_narrow_decimal(rl_program *program, rl_value value);

@@ -1,7 +1,7 @@
 /* Compiled kernels on disk: a file for each, which ends with a hash of its contents. */
-#include "os/files.h"
 #include "base/hash.h"
 #include "gpu/compile.h"
+#include "os/files.h"
 
 #include <inttypes.h>
 #include <stdio.h>

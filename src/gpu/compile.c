@@ -95,7 +95,7 @@ ridge_status rl_build_image(ridge_context *context, const rl_source *source, int
 }
 
 /* Empties the place of the kernel that was loaded longest ago. */
-static ridge_status make_room(ridge_context *context, rl_compiled *place) {
+static ridge_status ensure_capacity(ridge_context *context, rl_compiled *place) {
     if (!place->module)
         return RIDGE_OK;
     context->gpu->has_queued_work = true;
@@ -116,7 +116,7 @@ ridge_status rl_gpu_compile(ridge_context *context, const rl_source *source, voi
         }
     const double started = rl_phase_start(context);
     rl_compiled *place = &gpu->compiled[gpu->next_compiled];
-    RL_TRY(make_room(context, place));
+    RL_TRY(ensure_capacity(context, place));
     void *image, *module;
     RL_TRY(rl_build_image(context, source, gpu->capability, &image));
     const int result = rl_cuda.cuModuleLoadData(&module, image);

@@ -17,7 +17,7 @@ rl_source rl_source_of(const char *text);
  * RIDGE_ERROR_NO_GPU. */
 ridge_status rl_gpu_compile(ridge_context *context, const rl_source *source, void **function);
 
-/* Gives machine code for a compute capability, for rl_host_free. It needs no card. */
+/* Gives machine code for a compute capability, for rl_host_free. It needs no GPU. */
 ridge_status rl_build_image(ridge_context *context, const rl_source *source, int capability,
                             void **image);
 

@@ -1,4 +1,4 @@
-/* Starting the card, entering it and waiting for it. */
+/* Starting the GPU, entering it and waiting for it. */
 #include "gpu/gpu.h"
 
 bool rl_gpu_is_built(void) {
@@ -84,7 +84,7 @@ void *rl_gpu_stream(const ridge_context *context) {
 ridge_status rl_gpu_drain(ridge_context *context) {
     if (!context->gpu->has_queued_work)
         return RIDGE_OK;
-    /* The whole card, since the streams that hold the work may have been destroyed by now. */
+    /* The whole GPU, since the streams that hold the work may have been destroyed by now. */
     context->gpu->has_queued_work = false;
     return rl_driver_status(context, "cuCtxSynchronize", rl_cuda.cuCtxSynchronize());
 }

@@ -1,20 +1,20 @@
 #include "gpu/driver.h"
 
-#include "os/threads.h"
 #include "os/library.h"
+#include "os/threads.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
-enum { MAX_CARDS = 64 };
+enum { MAX_GPUS = 64 };
 
 rl_driver rl_cuda;
 
 static rl_once load_once = RL_ONCE_INIT;
 static char load_failure[RL_MESSAGE_BYTES]; /* Empty if the driver works. */
 static bool forked;
-static void *_Atomic primaries[MAX_CARDS];
+static void *_Atomic primaries[MAX_GPUS];
 
 static const char *result_text(int result) {
     const char *text = NULL;
@@ -71,7 +71,7 @@ bool rl_driver_forked(void) {
 }
 
 bool rl_driver_started(const ridge_context *context) {
-    return context->fixed.gpu_index < MAX_CARDS && primaries[context->fixed.gpu_index];
+    return context->fixed.gpu_index < MAX_GPUS && primaries[context->fixed.gpu_index];
 }
 
 /* After these the primary context never works again: faults of the hardware (214, 220, 226) or of
@@ -115,12 +115,12 @@ ridge_status rl_driver_start(ridge_context *context, int *device, void **primary
     if (load_failure[0])
         return RL_FAIL(context, RIDGE_ERROR_NO_GPU, "no usable GPU: %s", load_failure);
     const int64_t index = context->fixed.gpu_index;
-    int cards = 0;
-    RL_TRY(RL_CUDA(context, cuDeviceGetCount, &cards));
-    if (index >= rl_min(cards, MAX_CARDS))
+    int gpus = 0;
+    RL_TRY(RL_CUDA(context, cuDeviceGetCount, &gpus));
+    if (index >= rl_min(gpus, MAX_GPUS))
         return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
                        "no usable GPU: gpu_index is %" PRId64 ", but the driver shows %d card(s)",
-                       index, cards);
+                       index, gpus);
     RL_TRY(RL_CUDA(context, cuDeviceGet, device, (int)index));
     *primary = primaries[index];
     if (!*primary) {

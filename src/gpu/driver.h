@@ -120,11 +120,11 @@ typedef struct rl_driver {
 extern rl_driver rl_cuda;
 
 /* Loads and initialises the driver, once per process, and gives the primary context of the
- * context's card. That stays retained for good: the last release would reset the card's state,
+ * context's GPU. That stays retained for good: the last release would reset the GPU's state,
  * and the next context would pay for the start again. */
 ridge_status rl_driver_start(ridge_context *context, int *device, void **primary);
 
-/* Whether the context's card has been started in this process. Makes no driver call. */
+/* Whether the context's GPU has been started in this process. Makes no driver call. */
 bool rl_driver_started(const ridge_context *context);
 
 /* Whether this process was forked after CUDA started, which leaves CUDA undefined in it. */

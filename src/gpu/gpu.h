@@ -1,4 +1,4 @@
-/* A context's use of its card: start-up, memory within the budget, and kernels. */
+/* A context's use of its GPU: start-up, memory within the budget, and kernels. */
 #ifndef RL_GPU_GPU_H
 #define RL_GPU_GPU_H
 
@@ -57,12 +57,12 @@ typedef struct rl_gpu {
 /* Whether this build has GPU code at all. */
 bool rl_gpu_is_built(void);
 
-/* Starts the card if need be, and makes it current on this thread until rl_gpu_leave. The other
+/* Starts the GPU if need be, and makes it current on this thread until rl_gpu_leave. The other
  * functions here may be called only in between. */
 ridge_status rl_gpu_enter(ridge_context *context);
 void rl_gpu_leave(void);
 
-/* Enters even after a fatal error. False if the context owns nothing on the card: it never started
+/* Enters even after a fatal error. False if the context owns nothing on the GPU: it never started
  * it, this is a forked child, or the driver has shut down. */
 bool rl_gpu_enter_to_release(const ridge_context *context);
 
@@ -76,7 +76,7 @@ ridge_status rl_gpu_drain(ridge_context *context);
 ridge_status rl_gpu_alloc(ridge_context *context, ridge_memory memory, int64_t bytes, void **block);
 void rl_gpu_free(ridge_context *context, ridge_memory memory, int64_t bytes, void *block);
 
-/* Refuses an array that is marked as pinned or GPU memory but is not, or is on another card:
+/* Refuses an array that is marked as pinned or GPU memory but is not, or is on another GPU:
  * a kernel that touched it would end CUDA for the whole process. */
 ridge_status rl_gpu_check_pointer(ridge_context *context, const char *name,
                                   const ridge_array *array);
@@ -95,7 +95,7 @@ void rl_gpu_unload_modules(ridge_context *context);
 typedef struct rl_launch {
     int64_t grid[3];
     int threads;
-    int shared_bytes; /* Dynamic; at most 48 KiB, which every card allows. */
+    int shared_bytes; /* Dynamic; at most 48 KiB, which every GPU allows. */
     void *parameters; /* The kernel's one argument, a struct that is copied before the return. */
 } rl_launch;
 
@@ -122,7 +122,7 @@ ridge_status rl_gpu_refuse_capture(ridge_context *context, const char *cause);
 /* Makes gpu->capture a joint owner of something that the context owns. */
 ridge_status rl_gpu_keep_for_graph(ridge_context *context, rl_resource kind, void *handle);
 
-/* Gives up the context's ownership. Freeing waits for the card, so a capture puts it off. */
+/* Gives up the context's ownership. Freeing waits for the GPU, so a capture puts it off. */
 void rl_gpu_release(ridge_context *context, rl_resource kind, void *handle);
 
 #endif

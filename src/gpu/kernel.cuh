@@ -120,7 +120,7 @@ DEVICE float quick_reciprocal(float value) {
 #endif
 }
 
-/* Code for 8.0 also runs on cards whose f64 tensor cores are no faster than their FMAs. */
+/* Code for 8.0 also runs on GPUs whose f64 tensor cores are no faster than their FMAs. */
 #if __CUDA_ARCH__ == 900
 constexpr bool HAS_F64_TENSOR_CORES = true;
 #else
@@ -153,7 +153,7 @@ template <typename T> DEVICE void copy_async(T *target, const T *source) {
 #endif
 }
 
-/* A barrier after which every thread's copy_async has landed. */
+/* A barrier after which every thread's copy_async is complete. */
 DEVICE void sync_copies() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");

@@ -40,16 +40,16 @@ ridge_status rl_gpu_check_pointer(ridge_context *context, const char *name,
                                   const ridge_array *array) {
     if (array->memory == RIDGE_MEMORY_HOST)
         return RIDGE_OK;
-    int type = 0, card = 0;
+    int type = 0, gpu = 0;
     int attributes[] = {CU_POINTER_MEMORY_TYPE, CU_POINTER_DEVICE_ORDINAL};
-    void *values[] = {&type, &card};
+    void *values[] = {&type, &gpu};
     RL_TRY(RL_CUDA(context, cuPointerGetAttributes, 2, attributes, values, array->data));
     const bool on_gpu = array->memory == RIDGE_MEMORY_GPU;
     if (type != (on_gpu ? CU_MEMORY_DEVICE : CU_MEMORY_HOST))
         return RL_REFUSE(context, "%s is marked as %s memory, but its data is not", name,
                          on_gpu ? "GPU" : "pinned");
-    if (on_gpu && card != context->fixed.gpu_index)
+    if (on_gpu && gpu != context->fixed.gpu_index)
         return RL_REFUSE(context, "%s is on GPU %d, but the context's gpu_index is %" PRId64, name,
-                         card, context->fixed.gpu_index);
+                         gpu, context->fixed.gpu_index);
     return RIDGE_OK;
 }

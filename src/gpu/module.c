@@ -28,7 +28,8 @@ static ridge_status load_module(ridge_context *context, const rl_module *module,
     void **loaded = &context->gpu->modules[module->index];
     *handle = *loaded;
     if (!*handle)
-        RL_TRY(loading_status(context, "cuModuleLoadData", rl_cuda.cuModuleLoadData(handle, module->fatbin)));
+        RL_TRY(loading_status(context, "cuModuleLoadData",
+                              rl_cuda.cuModuleLoadData(handle, module->fatbin)));
     *loaded = *handle;
     return RIDGE_OK;
 }
@@ -62,7 +63,7 @@ void rl_gpu_unload_modules(ridge_context *context) {
             rl_gpu_release(context, RL_MODULE, context->gpu->compiled[i].module);
 }
 
-/* A kernel that was compiled for an older card lacks await_earlier_work's instruction, and must
+/* A kernel that was compiled for an older GPU lacks await_earlier_work's instruction, and must
  * not start early. Graphs allow an early start only from CUDA 12.3 on. */
 static bool may_start_early(const rl_gpu *gpu) {
     return RL_PTX_ARCHITECTURE >= 90 && gpu->capability >= 90 &&

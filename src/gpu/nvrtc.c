@@ -15,14 +15,14 @@ static const char system_paths[] =
 
 static bool find_functions(void *library, rl_nvrtc *nvrtc) {
 #define FIND(name, parameters)                                                                     \
-    if (!(*(void **)&nvrtc->name = rl_find_symbol(library, #name)))                                         \
+    if (!(*(void **)&nvrtc->name = rl_find_symbol(library, #name)))                                \
         return false;
     RL_NVRTC_FUNCTIONS(FIND)
 #undef FIND
     return !nvrtc->nvrtcVersion(&nvrtc->major, &nvrtc->minor);
 }
 
-/* Machine code also runs on the later cards of its generation. 0 if there is none. */
+/* Machine code also runs on the later GPUs of its generation. 0 if there is none. */
 static int best_architecture(const rl_nvrtc *nvrtc, int capability) {
     int count = 0, known[MOST_ARCHITECTURES], best = 0;
     if (nvrtc->nvrtcGetNumSupportedArchs(&count) || count > MOST_ARCHITECTURES ||
@@ -40,8 +40,8 @@ static void load_builtins(void *library, const rl_nvrtc *nvrtc) {
     if (!slash)
         return;
     char builtins[PATH_MAX];
-    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d",
-             (int)(slash - path), path, nvrtc->major, nvrtc->minor);
+    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path),
+             path, nvrtc->major, nvrtc->minor);
     rl_load_library(builtins);
 }
 

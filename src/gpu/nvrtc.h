@@ -1,4 +1,4 @@
-/* Finding an NVRTC that suits the driver and the card. */
+/* Finding an NVRTC that suits the driver and the GPU. */
 #ifndef RL_GPU_NVRTC_H
 #define RL_GPU_NVRTC_H
 
@@ -22,11 +22,11 @@ typedef struct rl_nvrtc {
     RL_NVRTC_FUNCTIONS(RL_NVRTC_FIELD)
 #undef RL_NVRTC_FIELD
     int major, minor;
-    int architecture; /* The newest that it knows whose code runs on the card. */
+    int architecture; /* The newest that it knows whose code runs on the GPU. */
 } rl_nvrtc;
 
 /* Takes the first that suits among the paths in RIDGE_NVRTC, and then among the system's. The
- * library stays loaded. If the context has not started a card, any driver is assumed. */
+ * library stays loaded. If the context has not started a GPU, any driver is assumed. */
 ridge_status rl_find_nvrtc(ridge_context *context, int capability, rl_nvrtc *nvrtc);
 
 #endif

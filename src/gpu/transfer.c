@@ -1,8 +1,8 @@
-/* Copies by the card's copy engines alone, which need no kernel and no pinned memory. */
+/* Copies by the GPU's copy engines alone, which need no kernel and no pinned memory. */
 #include "core/array.h"
 #include "gpu/gpu.h"
 
-/* Every card allows this pitch. */
+/* Every GPU allows this pitch. */
 static const int64_t most_pitch = INT32_MAX;
 
 /* Copies what lies from `axis` inwards. */

@@ -171,7 +171,8 @@ static void convert_values(exporting *e, const ridge_column *column, int64_t row
     }
 }
 
-static void copy_values(ridge_context *context, const rl_strided *from, int64_t rows, char *target) {
+static void copy_values(ridge_context *context, const rl_strided *from, int64_t rows,
+                        char *target) {
     ridge_array source = ridge_matrix(from->data, RIDGE_U8, rows, from->width);
     const ridge_array dense = ridge_matrix(target, RIDGE_U8, rows, from->width);
     source.strides[0] = from->stride;

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 /* The format of each ridge_type, and of the units from seconds to nanoseconds. */
-static const char numbers[RL_TYPE_TAGS] = {[RIDGE_U8] = 'C', [RIDGE_I8] = 'c', [RIDGE_U16] = 'S', [RIDGE_I16] = 's', [RIDGE_U32] = 'I', [RIDGE_I32] = 'i', [RIDGE_U64] = 'L', [RIDGE_I64] = 'l', [RIDGE_F32] = 'f', [RIDGE_F64] = 'g'};
+static const char numbers[RL_TYPE_TAGS] = {
+    [RIDGE_U8] = 'C',  [RIDGE_I8] = 'c',  [RIDGE_U16] = 'S', [RIDGE_I16] = 's', [RIDGE_U32] = 'I',
+    [RIDGE_I32] = 'i', [RIDGE_U64] = 'L', [RIDGE_I64] = 'l', [RIDGE_F32] = 'f', [RIDGE_F64] = 'g'};
 static const char units[] = "smun";
 
 static rl_arrow_type number(ridge_type type) {

@@ -102,7 +102,7 @@ static ridge_status feed(flow *f, const struct ArrowArray *batch, struct ArrowAr
     return status;
 }
 
-static void make_room(void *argument) {
+static void ensure_capacity(void *argument) {
     flow *f = argument;
     const int64_t count = f->origin.batch_count;
     f->origin.batches = f->batches = rl_extend(&f->arena, f->batches, count, sizeof *f->batches);
@@ -128,7 +128,7 @@ static ridge_status advance(flow *f, struct ArrowArray *array) {
         f->rows += rows;
         keep_batches(f, rows ? f->most_batches : place);
         return status || f->origin.batch_count == place ? status
-                                                        : rl_attempt(&f->arena, make_room, f);
+                                                        : rl_attempt(&f->arena, ensure_capacity, f);
     }
     if (!f->has_fed)
         RL_TRY(feed(f, NULL, array));
@@ -231,7 +231,7 @@ static bool *find_binary(flow *f, const rl_pass *pass, const bool *inputs) {
     bool *outputs = RL_TAKE(&f->arena, bool, pass->output_count);
     for (int i = 0; i < pass->program.count; i++) {
         const rl_node *node = &pass->program.nodes[i];
-        if (node->lane != RL_LANE_TEXT)
+        if (node->dtype != RL_DTYPE_TEXT)
             continue;
         if (node->op == RL_OP_LOAD)
             nodes[i] = inputs ? inputs[node->detail / 2] : is_binary_input(f, node->detail / 2);
@@ -279,7 +279,7 @@ static void plan(void *argument) {
         f->most_batches = rl_max(f->most_batches, rl_is_category(query->first.inputs[i].logical));
     f->origin = (rl_arrow_origin){&f->schema, children,
                                   info.is_grouped ? find_binary(f, last, are_binary) : are_binary};
-    make_room(f);
+    ensure_capacity(f);
     const ridge_table result = rl_table_of(info.columns, info.column_count, 0);
     rl_check_in_attempt(&f->arena,
                         rl_export_schema(query->context, &result, &f->origin, &f->result));

@@ -86,11 +86,11 @@ static const char *step_gzip(rio_decompressor *stream, rio_span *input, ZSTD_out
         input->begin++;
     if (!stream->is_in_member && input->begin == input->end)
         return NULL;
-    const size_t room = out->size - out->pos, held = rio_length(*input);
+    const size_t capacity = out->size - out->pos, held = rio_length(*input);
     gzip->next_in = (const Bytef *)input->begin;
     gzip->avail_in = held < UINT_MAX ? (uInt)held : UINT_MAX;
     gzip->next_out = (Bytef *)out->dst + out->pos;
-    gzip->avail_out = room < UINT_MAX ? (uInt)room : UINT_MAX;
+    gzip->avail_out = capacity < UINT_MAX ? (uInt)capacity : UINT_MAX;
     const int status = inflate(gzip, Z_NO_FLUSH);
     input->begin = (const char *)gzip->next_in;
     out->pos = (size_t)(gzip->next_out - (Bytef *)out->dst);
@@ -111,12 +111,12 @@ static const char *step_zstd(rio_decompressor *stream, rio_span *input, ZSTD_out
 }
 
 bool rio_decompress(rio_decompressor *stream, rio_span *input, bool is_last, char *data,
-                    size_t room, size_t *count) {
+                    size_t capacity, size_t *count) {
     const char *format = stream->zstd ? "zstd" : "gzip";
-    ZSTD_outBuffer out = {data, room, 0};
+    ZSTD_outBuffer out = {data, capacity, 0};
     /* The library may hold output back, so it is called until it has neither that nor input. */
     for (bool has_written = true;
-         out.pos < room && (rio_length(*input) || (has_written && stream->is_in_member));) {
+         out.pos < capacity && (rio_length(*input) || (has_written && stream->is_in_member));) {
         const size_t before = out.pos;
         const char *fault = (stream->zstd ? step_zstd : step_gzip)(stream, input, &out);
         if (fault)
@@ -126,7 +126,7 @@ bool rio_decompress(rio_decompressor *stream, rio_span *input, bool is_last, cha
         has_written = out.pos > before;
     }
     *count = out.pos;
-    return out.pos == room || !is_last || !stream->is_in_member ||
+    return out.pos == capacity || !is_last || !stream->is_in_member ||
            RIO_FAIL(stream->place,
                     "truncated: the data that %s compressed ends early; copy the file again",
                     format);

@@ -19,10 +19,10 @@ void rio_free_decompressor(rio_decompressor *stream);
 /* Readies it for the file's first byte. */
 void rio_reset_decompressor(rio_decompressor *stream);
 
-/* Takes bytes from *input, and writes up to `room`. Members or frames that follow one another give
- * one stream. *count is less than `room` only if the input is used up; if that `is_last`, and ends
- * within a member, the call fails. */
+/* Takes bytes from *input, and writes up to `capacity`. Members or frames that follow one another
+ * give one stream. *count is less than `capacity` only if the input is used up; if that `is_last`,
+ * and ends within a member, the call fails. */
 bool rio_decompress(rio_decompressor *stream, rio_span *input, bool is_last, char *data,
-                    size_t room, size_t *count);
+                    size_t capacity, size_t *count);
 
 #endif

@@ -1,5 +1,5 @@
 // Decimal conversion. C has no parser or printer that is exact, fast and free of the locale.
-#include "base/dtype.h"
+#include "base/types.h"
 
 extern "C" {
 #include "io/io.h"

@@ -14,10 +14,10 @@ static bool transcode(const rio_input *input, const char *encoding, char *text, 
     if ((intptr_t)converter == -1)
         return RIO_FAIL(input->place, "iconv cannot read %s; save the file as UTF-8", encoding);
     char *source = (char *)input->bytes.data;
-    size_t unread = input->bytes.size, room = *length;
-    iconv(converter, &source, &unread, &text, &room);
+    size_t unread = input->bytes.size, capacity = *length;
+    iconv(converter, &source, &unread, &text, &capacity);
     iconv_close(converter);
-    *length -= room;
+    *length -= capacity;
     if (unread)
         return RIO_FAIL(input->place, "byte %zu: invalid or truncated %s; save the file as UTF-8",
                         input->bytes.size - unread, encoding);
@@ -77,10 +77,10 @@ bool rio_decode_text(const rio_input *input, char **text) {
     /* Without a byte-order mark the bytes pass as they are: numbers are ASCII in any code page. */
     const char *encoding = rio_marked_encoding(rio_span_of(&input->bytes));
     /* Two bytes of UTF-16 make at most three of UTF-8. */
-    const size_t room = input->bytes.size + (encoding ? input->bytes.size / 2 : 0);
+    const size_t capacity = input->bytes.size + (encoding ? input->bytes.size / 2 : 0);
     rio_buffer buffer;
-    RIO_TRY(rio_allocate(input->place, (double)(room + sizeof "\n"), &buffer));
-    const bool decoded = decode_into(input, encoding, (char *)buffer.data, room);
+    RIO_TRY(rio_allocate(input->place, (double)(capacity + sizeof "\n"), &buffer));
+    const bool decoded = decode_into(input, encoding, (char *)buffer.data, capacity);
     if (!decoded)
         rio_free_buffer(&buffer);
     *text = (char *)buffer.data;

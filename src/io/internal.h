@@ -2,9 +2,9 @@
 #ifndef RIDGE_IO_INTERNAL_H
 #define RIDGE_IO_INTERNAL_H
 
+#include "base/types.h"
 #include "io/io.h"
 #include "os/memory.h"
-#include "base/dtype.h"
 
 #include <inttypes.h>
 

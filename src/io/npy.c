@@ -66,7 +66,8 @@ static bool take_length(rio_npy_header *header, int64_t *length) {
     const unsigned char *first = header->next;
     while (header->next < header->end && isdigit(*header->next))
         header->next++;
-    RIO_TRY(!rio_parse_integer((rio_span){(const char *)first, (const char *)header->next}, length));
+    RIO_TRY(
+        !rio_parse_integer((rio_span){(const char *)first, (const char *)header->next}, length));
     rio_npy_take(header, "L"); /* Python 2's long. */
     return true;
 }

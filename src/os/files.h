@@ -1,4 +1,5 @@
-/* Files. A call that fails returns false, RL_NO_FILE or -1, with errno set. No child inherits one. */
+/* Files. A call that fails returns false, RL_NO_FILE or -1, with errno set. No child inherits one.
+ */
 #ifndef RL_OS_FILES_H
 #define RL_OS_FILES_H
 

@@ -4,8 +4,8 @@
 
 #include "os/files.h"
 
-/* `error` is 0 for a file or a broken link, or the errno of an entry that cannot be read. It returns
- * whether to go on. */
+/* `error` is 0 for a file or a broken link, or the errno of an entry that cannot be read. It
+ * returns whether to go on. */
 typedef bool rl_file_visitor(void *user, const char *path, int error);
 
 /* Visits the files in a folder and below it, each folder's in the order of their names. It follows

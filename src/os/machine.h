@@ -1,5 +1,5 @@
-/* What the system tells of the hardware, without loading a driver or waking a GPU. Text is printable
- * ASCII, and empty if it is not known. */
+/* What the system tells of the hardware, without loading a driver or waking a GPU. Text is
+ * printable ASCII, and empty if it is not known. */
 #ifndef RL_OS_MACHINE_H
 #define RL_OS_MACHINE_H
 

@@ -28,8 +28,8 @@ typedef struct rl_child {
     int signal;      /* That ended it, or 0. */
 } rl_child;
 
-/* Runs a program from the PATH to its end. `words` ends with NULL. Returns 0, or the errno of why it
- * could not start. */
+/* Runs a program from the PATH to its end. `words` ends with NULL. Returns 0, or the errno of why
+ * it could not start. */
 int rl_run_child(char **words, rl_child *child);
 
 #endif

@@ -1,5 +1,5 @@
-/* Standard streams, pipes and output files, which the command needs and the library does not. Failure
- * is as in files.h. */
+/* Standard streams, pipes and output files, which the command needs and the library does not.
+ * Failure is as in files.h. */
 #ifndef RL_OS_STREAMS_H
 #define RL_OS_STREAMS_H
 
@@ -30,8 +30,8 @@ rl_file rl_open_interrupt(void);
 void rl_raise_interrupt(rl_file interrupt);
 int64_t rl_read_until_interrupt(rl_file file, rl_file interrupt, void *data, size_t size);
 
-/* Opens `path`, or with "-" standard output. A regular file is not touched: the stream is then a new
- * one beside it with its mode, which can be read back, and is to be renamed from `temporary` to
+/* Opens `path`, or with "-" standard output. A regular file is not touched: the stream is then a
+ * new one beside it with its mode, which can be read back, and is to be renamed from `temporary` to
  * `target`. Those must start empty. `temporary` is set before that file exists. */
 FILE *rl_open_output(const char *path, bool *is_stdout, char target[PATH_MAX],
                      char temporary[PATH_MAX]);

@@ -7,8 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns 0 or an errno. The thread takes no signal but its own faults, so that the others go to the
- * program's threads. */
+/* Returns 0 or an errno. The thread takes no signal but its own faults, so that the others go to
+ * the program's threads. */
 int rl_start_thread(rl_thread *thread, void *(*run)(void *), void *argument);
 void rl_join_thread(rl_thread thread);
 void rl_detach_thread(rl_thread thread);
@@ -24,8 +24,8 @@ void rl_condition_broadcast(rl_condition *condition);
 
 void rl_call_once(rl_once *once, void (*run)(void));
 
-/* Sleeps while *word is `value`, until a wake or the timeout, unless that is 0. It may return early.
- * Waking is safe in a signal handler. */
+/* Sleeps while *word is `value`, until a wake or the timeout, unless that is 0. It may return
+ * early. Waking is safe in a signal handler. */
 void rl_futex_wait(_Atomic uint32_t *word, uint32_t value, double timeout);
 void rl_futex_wake(_Atomic uint32_t *word, int sleepers);
 

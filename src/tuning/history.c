@@ -4,8 +4,8 @@
  * time goes stale: starting afresh now and then costs a few calls in a thousand. */
 enum { CALLS_TO_TRUST = 3, CALLS_TO_FORGET = 1000 };
 
-rl_known_job *rl_recall(rl_experience *experience, rl_job_key key) {
-    for (rl_known_job *job = experience->jobs; job < experience->jobs + RL_REMEMBERED_JOBS; job++) {
+rl_known_job *rl_recall(rl_history *history, rl_job_key key) {
+    for (rl_known_job *job = history->jobs; job < history->jobs + RL_REMEMBERED_JOBS; job++) {
         if (job->key.predicted_cpu != key.predicted_cpu ||
             job->key.predicted_gpu != key.predicted_gpu || job->key.kernel != key.kernel)
             continue;
@@ -13,8 +13,8 @@ rl_known_job *rl_recall(rl_experience *experience, rl_job_key key) {
             *job = (rl_known_job){key};
         return job;
     }
-    rl_known_job *job = &experience->jobs[experience->oldest];
-    experience->oldest = (experience->oldest + 1) % RL_REMEMBERED_JOBS;
+    rl_known_job *job = &history->jobs[history->oldest];
+    history->oldest = (history->oldest + 1) % RL_REMEMBERED_JOBS;
     *job = (rl_known_job){key};
     return job;
 }

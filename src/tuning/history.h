@@ -23,13 +23,13 @@ typedef struct rl_known_job {
     rl_times cpu, gpu;
 } rl_known_job;
 
-typedef struct rl_experience {
+typedef struct rl_history {
     rl_known_job jobs[RL_REMEMBERED_JOBS];
     int oldest;
-} rl_experience;
+} rl_history;
 
 /* The job's record. A new one, without times, replaces the oldest. */
-rl_known_job *rl_recall(rl_experience *experience, rl_job_key key);
+rl_known_job *rl_recall(rl_history *history, rl_job_key key);
 
 void rl_add_time(rl_times *times, double seconds);
 

@@ -72,10 +72,10 @@ static bool is_tiny(const rl_profile *profile, const rl_work *work) {
 
 /* Chooses by the times that the job has taken, where there are any, and watches this call. Once one
  * device has taken longer than the other is predicted to, the other gets its turn. */
-static ridge_device choose_from_experience(rl_placement *placement, rl_prediction *p,
-                                           const char **reason) {
+static ridge_device choose_from_history(rl_placement *placement, rl_prediction *p,
+                                        const char **reason) {
     const rl_job_key key = {p->cpu, p->gpu, placement->work.kernel_key};
-    rl_known_job *job = rl_recall(&placement->experience, key);
+    rl_known_job *job = rl_recall(&placement->history, key);
     const int measured = rl_use_times(&job->cpu, &p->cpu) + rl_use_times(&job->gpu, &p->gpu);
     const ridge_device device = choose(placement, p, reason);
     if (p->fits && rl_one_off_seconds(p) == 0) {
@@ -97,7 +97,8 @@ void rl_note_finished(ridge_context *context) {
         rl_add_time(placement->watched.times, rl_now() - placement->watched.started);
 }
 
-ridge_device rl_place(ridge_context *context, const rl_work *work, ridge_device wanted, const char *drawback) {
+ridge_device rl_place(ridge_context *context, const rl_work *work, ridge_device wanted,
+                      const char *drawback) {
     ridge_report *report = &context->report;
     context->placement->work = *work;
     context->placement->watched.times = NULL;
@@ -122,10 +123,9 @@ ridge_device rl_place(ridge_context *context, const rl_work *work, ridge_device 
     rl_prediction p = rl_predict(context, work);
     /* A call's time includes what the host does on either device, so it is no ground for starting
      * CUDA. Nor does it say what a series of calls on resident arrays would take. */
-    const ridge_device device =
-        p.startup || context->settings.expected_calls > 1
-            ? choose(context->placement, &p, &report->reason)
-            : choose_from_experience(context->placement, &p, &report->reason);
+    const ridge_device device = p.startup || context->settings.expected_calls > 1
+                                    ? choose(context->placement, &p, &report->reason)
+                                    : choose_from_history(context->placement, &p, &report->reason);
     report->predicted_cpu_seconds = p.cpu;
     report->predicted_gpu_seconds = p.gpu + rl_one_off_seconds(&p);
     return device;

@@ -13,7 +13,7 @@ typedef struct rl_work {
     double flops;
     double cpu_flops; /* As many as would take the CPU's FMA units as long as its kernel takes. */
     double read[RL_MEMORIES], written[RL_MEMORIES]; /* Bytes, by where they are. */
-    double whole_bytes; /* Those on the host that must be on the card all at once. */
+    double whole_bytes; /* Those on the host that must be on the GPU all at once. */
     double passes;      /* Over the same data, within the call. */
     double other_launches;
     bool is_f64;
@@ -52,7 +52,7 @@ typedef struct rl_placement {
     rl_work work; /* The latest call's. */
     /* What calls on the CPU have cost beyond what a ready GPU would have. */
     double lost_seconds;
-    rl_experience experience;
+    rl_history history;
     /* The latest call, if its time is wanted. */
     struct {
         rl_times *times;
@@ -79,8 +79,8 @@ double rl_curve_seconds(const rl_curve *curve, double bytes);
 /* Why no GPU can be expected to work, or NULL. */
 const char *rl_gpu_absence(ridge_context *context);
 
-/* Chooses the device unless one is wanted, and puts the reason in the report. `drawback` is NULL, or
- * why the choice must not be the GPU. */
+/* Chooses the device unless one is wanted, and puts the reason in the report. `drawback` is NULL,
+ * or why the choice must not be the GPU. */
 ridge_device rl_place(ridge_context *context, const rl_work *work, ridge_device wanted,
                       const char *drawback);
 

@@ -83,24 +83,24 @@ static double with_transfers(const rl_profile *profile, const rl_work *work, dou
     return latency + machine->launch_seconds + fmax(link, kernel) + exposed * fmin(link, kernel);
 }
 
-/* The bytes that the context could still put on the card, as far as is known without asking. */
-static double room_on_card(const ridge_context *context) {
+/* The bytes that the context could still put on the GPU, as far as is known without asking. */
+static double free_on_gpu(const ridge_context *context) {
     const rl_gpu *gpu = context->gpu;
     const int64_t budget = context->settings.gpu_memory;
-    const int64_t card = gpu ? gpu->free_at_start : context->profile->machine.gpu_memory_bytes;
+    const int64_t size = gpu ? gpu->free_at_start : context->profile->machine.gpu_memory_bytes;
     const int64_t held = gpu ? gpu->held_bytes - gpu->ring_bytes : 0;
-    return (double)(rl_min(budget ? budget : INT64_MAX, card ? card : INT64_MAX) - held);
+    return (double)(rl_min(budget ? budget : INT64_MAX, size ? size : INT64_MAX) - held);
 }
 
 rl_prediction rl_predict(ridge_context *context, const rl_work *work) {
     const rl_profile *profile = rl_profile_of(context);
     const ridge_machine *machine = &profile->machine;
     const double on_gpu = rl_bytes_in(work, RIDGE_MEMORY_GPU), on_host = rl_host_bytes(work);
-    const double bytes = on_gpu + on_host, room = room_on_card(context);
+    const double bytes = on_gpu + on_host, capacity = free_on_gpu(context);
     const double calls = (double)rl_max(context->settings.expected_calls, 1);
     const double passes = calls * work->passes, kernel = gpu_pass(profile, work, bytes);
 
-    rl_prediction p = {.fits = work->whole_bytes < room};
+    rl_prediction p = {.fits = work->whole_bytes < capacity};
     /* The CPU's copies of resident arrays are fresh memory, whose pages cost as much again. */
     p.cpu = passes * cpu_pass(context, work, bytes) +
             2 * (rl_curve_seconds(&profile->staged_download, work->read[RIDGE_MEMORY_GPU]) +
@@ -109,7 +109,7 @@ rl_prediction rl_predict(ridge_context *context, const rl_work *work) {
     const double streamed = with_transfers(profile, work, kernel);
     const double others = calls * work->other_launches * machine->launch_seconds;
     p.resident = passes * resident + others;
-    p.gpu = streamed + (passes - 1) * (on_host < room ? resident : streamed) + others;
+    p.gpu = streamed + (passes - 1) * (on_host < capacity ? resident : streamed) + others;
 
     /* Whoever made a pinned or resident array has started CUDA already. */
     if (bytes == rl_bytes_in(work, RIDGE_MEMORY_HOST) && !rl_driver_started(context))

@@ -13,7 +13,7 @@ static rl_curve straight_curve(double latency, double bytes_per_second) {
     return curve;
 }
 
-/* Cautious: good cores against a mid-range card, whose f64 units are few, on an older link. */
+/* Cautious: good cores against a mid-range GPU, whose f64 units are few, on an older link. */
 static void assume(ridge_context *context, rl_profile *profile) {
     const int threads = rl_allowed_threads(context);
     const double memory = fmin(12e9 * threads, 60e9);

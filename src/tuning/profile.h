@@ -21,7 +21,7 @@ static inline int64_t rl_curve_bytes(int point) {
 /* What a profile was measured on. Finding it starts nothing. */
 typedef struct rl_identity {
     char cpu_name[RL_NAME_BYTES];
-    char cards[4 * RL_NAME_BYTES]; /* Every NVIDIA card, and which of them is meant. */
+    char gpus[4 * RL_NAME_BYTES]; /* Every NVIDIA GPU, and which of them is meant. */
     char driver[RL_NAME_BYTES];
 } rl_identity;
 

@@ -1,8 +1,8 @@
 /* Measuring the roofs. Each is the best of several runs: noise only ever lowers one. */
 #include "tuning/roofs.h"
 
-#include "cpu/detect.h"
 #include "base/pool.h"
+#include "cpu/detect.h"
 #include "gpu/gpu.h"
 #include "tuning/measure.h"
 #include "tuning/sizes.h"
@@ -21,27 +21,27 @@ typedef struct cpu_probe {
     volatile double sinks[RL_MAX_THREADS];
 } cpu_probe;
 
-static void fill_task(void *argument, int64_t index, int seat) {
+static void fill_task(void *argument, int64_t index, int thread) {
     const cpu_probe *probe = argument;
-    memset(probe->source + index * task_bytes, 0x3f - seat % 2, (size_t)task_bytes);
+    memset(probe->source + index * task_bytes, 0x3f - thread % 2, (size_t)task_bytes);
 }
 
-static void read_task(void *argument, int64_t index, int seat) {
+static void read_task(void *argument, int64_t index, int thread) {
     cpu_probe *probe = argument;
-    probe->sinks[seat] =
+    probe->sinks[thread] =
         probe->kernels->read(probe->source + index * probe->task_bytes, probe->task_bytes);
 }
 
-static void copy_task(void *argument, int64_t index, int seat) {
-    (void)seat;
+static void copy_task(void *argument, int64_t index, int thread) {
+    (void)thread;
     const cpu_probe *probe = argument;
     const int64_t at = index * task_bytes;
     probe->kernels->copy(probe->target + at, probe->source + at, task_bytes);
 }
 
-static void fma_task(void *argument, int64_t index, int seat) {
+static void fma_task(void *argument, int64_t index, int thread) {
     cpu_probe *probe = argument;
-    probe->sinks[seat] = probe->kernels->multiply_add(FMA_ROUNDS, 1e-9 * (double)index);
+    probe->sinks[thread] = probe->kernels->multiply_add(FMA_ROUNDS, 1e-9 * (double)index);
 }
 
 static double tasks_per_second(rl_task *task, cpu_probe *probe, int64_t count, int threads) {
@@ -111,7 +111,8 @@ static ridge_status gpu_rate(const gpu_probe *probe, const char *name, rl_roof_p
         float milliseconds = 0;
         RL_TRY(RL_CUDA(context, cuEventRecord, probe->events[1], probe->stream));
         RL_TRY(RL_CUDA(context, cuStreamSynchronize, probe->stream));
-        RL_TRY(RL_CUDA(context, cuEventElapsedTime, &milliseconds, probe->events[0], probe->events[1]));
+        RL_TRY(RL_CUDA(context, cuEventElapsedTime, &milliseconds, probe->events[0],
+                       probe->events[1]));
         *rate = fmax(*rate, LAUNCHES_PER_RUN * (double)blocks * work / (1e-3 * milliseconds));
     }
     return RIDGE_OK;

@@ -2,8 +2,8 @@
 #ifndef RL_WINDOW_IMAGE_H
 #define RL_WINDOW_IMAGE_H
 
+#include "base/types.h"
 #include "core/border.h"
-#include "base/dtype.h"
 
 /* The axes of every image job. */
 enum { RL_BATCH, RL_CHANNEL, RL_ROW, RL_COLUMN, RL_IMAGE_AXES };

@@ -29,7 +29,7 @@ int nvrtcVersion(int *major, int *minor) {
     return 0;
 }
 
-/* CUDA 13 dropped the cards before Turing. */
+/* CUDA 13 dropped the GPUs before Turing. */
 static const int architectures[] = {75, 80, 86, 90, MAJOR == 12 ? 61 : 120};
 
 int nvrtcGetNumSupportedArchs(int *count) {

@@ -1,4 +1,4 @@
-/* The fake card: its properties, modules and memory. */
+/* The fake GPU: its properties, modules and memory. */
 #include "gpu/driver.h"
 
 #include "fake.h"
@@ -239,7 +239,7 @@ static size_t release(const void *address, int type) {
         link = &(*link)->next;
     allocation *a = *link;
     REQUIRE(a && a->type == type && context_depth > 0);
-    fake_conflict(); /* Freeing waits for the card. */
+    fake_conflict(); /* Freeing waits for the GPU. */
     *link = a->next;
     munmap(a->map, a->map_bytes + (size_t)getpagesize());
     const size_t bytes = a->bytes;

@@ -99,7 +99,7 @@ static void run_until(event place) {
     }
 }
 
-static void reach(event place) {
+static void extent(event place) {
     if (!place.stream || place.stream->done >= place.position)
         return;
     fake_open_memory();
@@ -144,13 +144,13 @@ int cuMemcpyDtoHAsync_v2(void *target, const void *source, size_t bytes, void *h
     return copy(target, source, bytes, handle, CU_MEMORY_HOST);
 }
 
-/* One side is on the card. The other may be pageable, so the copy is done before the return. */
+/* One side is on the GPU. The other may be pageable, so the copy is done before the return. */
 int cuMemcpy2DAsync_v2(const cu_copy_2d *rows, void *handle) {
     MAY_FAIL();
     REQUIRE(rows->source.type == CU_MEMORY_UNIFIED && rows->target.type == CU_MEMORY_UNIFIED);
     REQUIRE(rows->source.pitch >= rows->width && rows->target.pitch >= rows->width);
     REQUIRE(!capture || handle != captured);
-    reach(end_of(stream_of(handle)));
+    extent(end_of(stream_of(handle)));
     fake_open_memory();
     for (size_t y = 0; y < rows->height; y++) {
         char *target = (char *)rows->target.address + y * rows->target.pitch;
@@ -199,19 +199,19 @@ int cuStreamDestroy_v2(void *handle) {
     return 0;
 }
 
-/* As on a real card, a wait that reports a failure has still waited. */
+/* As on a real GPU, a wait that reports a failure has still waited. */
 int cuStreamSynchronize(void *handle) {
     ALONE();
     if (handle == captured ? fake_conflict() : fake_unsafe_call())
         return CU_CAPTURE_UNSUPPORTED;
     const int result = fake_injected(__func__);
-    reach(end_of(stream_of(handle)));
+    extent(end_of(stream_of(handle)));
     return result;
 }
 
 void fake_empty_streams(void) {
     for (int i = 0; i < RL_COUNT(streams); i++)
-        reach(end_of(&streams[i]));
+        extent(end_of(&streams[i]));
 }
 
 int cuCtxSynchronize(void) {
@@ -254,7 +254,7 @@ int cuEventRecord(void *handle, void *stream_handle) {
 int cuEventSynchronize(void *handle) {
     ALONE();
     const int result = fake_injected(__func__);
-    reach(*(event *)handle);
+    extent(*(event *)handle);
     return result;
 }
 
@@ -354,7 +354,7 @@ static fake_graph *end_capture(void) {
 
 static void replay(const fake_graph *graph) {
     ALONE();
-    reach(end_of(captured));
+    extent(end_of(captured));
     fake_open_memory();
     for (const operation *op = graph->first; op; op = op->next)
         perform(op);

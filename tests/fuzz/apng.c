@@ -9,7 +9,7 @@
 enum { MAX_SIDE = 128, WIDTH_AT = 16, HEIGHT_AT = 20 };
 
 /* Without this, a mutation would seldom get past its chunk's checksum. */
-static void mend_checksums(const rio_buffer *file) {
+static void repair_checksums(const rio_buffer *file) {
     for (rio_png_chunk chunk = {0}; rio_next_png_chunk(file, &chunk);)
         png_save_uint_32((png_bytep)chunk.data + chunk.size,
                          crc32_z(0, chunk.type, 4 + chunk.size));
@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const rio_buffer file = {malloc(size), size};
     FUZZ_CHECK(file.data);
     memcpy(file.data, data, size);
-    mend_checksums(&file);
+    repair_checksums(&file);
     rio_array image;
     rio_error error = {""};
     if (fuzz_outcome(rio_read_image(fuzz_input(file.data, size), &image, &error), &error)) {

@@ -82,7 +82,7 @@ static void check_failure(const trial *t, ridge_status status) {
                            : is_memory && strstr(message, "out of")));
 }
 
-/* The context goes on without the card if it can, and otherwise says why it cannot. */
+/* The context goes on without the GPU if it can, and otherwise says why it cannot. */
 static void check_after_crash(const trial *t) {
     const bool can_go_on =
         t->settings.device != RIDGE_DEVICE_GPU && t->scene->staging.memory == RIDGE_MEMORY_HOST;
@@ -275,7 +275,7 @@ TEST(the_cpu_resumes_where_the_gpu_gave_out) {
     free_workload(context, &work);
 }
 
-TEST(a_nearly_full_card_gets_smaller_chunks) {
+TEST(a_nearly_full_gpu_gets_smaller_chunks) {
     workload work = make_workload((int64_t[]){600, 600, 1}, 1, RIDGE_BORDER_ZERO, ROW_MAJOR);
     fake->memory_limit = 900000;
     assert_ok(context, run_workload(context, &work));
@@ -284,7 +284,7 @@ TEST(a_nearly_full_card_gets_smaller_chunks) {
     free_workload(context, &work);
 }
 
-TEST(a_card_that_the_build_does_not_cover_is_named) {
+TEST(a_gpu_that_the_build_does_not_cover_is_named) {
     workload work = make_workload(shape, 3, RIDGE_BORDER_ZERO, ROW_MAJOR);
     arrange("cuModuleLoadData", 1, CU_NO_BINARY_FOR_GPU);
     assert_fails(context, run_workload(context, &work), RIDGE_ERROR_NO_GPU, "capability 8.6");
@@ -305,8 +305,8 @@ int main(void) {
         CASE(measuring_may_fail),
         CASE(a_profile_survives_any_failed_allocation),
         CASE(the_cpu_resumes_where_the_gpu_gave_out),
-        CASE(a_nearly_full_card_gets_smaller_chunks),
-        CASE(a_card_that_the_build_does_not_cover_is_named),
+        CASE(a_nearly_full_gpu_gets_smaller_chunks),
+        CASE(a_gpu_that_the_build_does_not_cover_is_named),
     };
     fake = fake_driver();
     return RUN_TESTS(tests);

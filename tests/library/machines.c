@@ -1,4 +1,4 @@
-/* Drivers, cards and compilers that are not the ones this was built for. The numbers are those of
+/* Drivers, GPUs and compilers that are not the ones this was built for. The numbers are those of
  * CUresult in cuda.h.
  * Runs on: fake_gpu */
 
@@ -60,12 +60,12 @@ TEST(a_driver_that_cannot_load_the_kernels_leaves_everything_to_the_cpu) {
     restore();
 }
 
-TEST(a_card_that_another_process_holds_leaves_everything_to_the_cpu) {
+TEST(a_gpu_that_another_process_holds_leaves_everything_to_the_cpu) {
     finish_everything(RIDGE_MEMORY_HOST, "cuDevicePrimaryCtxRetain", CU_DEVICE_UNAVAILABLE,
                       "exclusive");
 }
 
-TEST(a_card_that_launches_nothing_leaves_host_arrays_to_the_cpu) {
+TEST(a_gpu_that_launches_nothing_leaves_host_arrays_to_the_cpu) {
     finish_everything(RIDGE_MEMORY_HOST, "cuLaunchKernelEx", 701, "error 701");
 }
 
@@ -204,7 +204,7 @@ static ridge_report square_them(int driver_version, int capability) {
     return report;
 }
 
-TEST(the_nvrtc_is_one_that_suits_the_driver_and_the_card) {
+TEST(the_nvrtc_is_one_that_suits_the_driver_and_the_gpu) {
     static const struct {
         const char *named;
         int driver, capability, major;
@@ -231,15 +231,15 @@ TEST(the_nvrtc_is_one_that_suits_the_driver_and_the_card) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         /* First, since a process retains the primary context only once. */
-        CASE(a_card_that_another_process_holds_leaves_everything_to_the_cpu),
+        CASE(a_gpu_that_another_process_holds_leaves_everything_to_the_cpu),
         CASE(a_driver_that_cannot_load_the_kernels_leaves_everything_to_the_cpu),
-        CASE(a_card_that_launches_nothing_leaves_host_arrays_to_the_cpu),
+        CASE(a_gpu_that_launches_nothing_leaves_host_arrays_to_the_cpu),
         CASE(the_message_names_the_driver_that_is_needed),
         CASE(views_of_resident_arrays_are_copied_without_a_kernel),
         CASE(a_lost_context_is_not_tried_again),
         CASE(the_cpu_finishes_rows_from_any_chunk),
         CASE(rows_that_the_cpu_finishes_keep_their_numbers),
-        CASE(the_nvrtc_is_one_that_suits_the_driver_and_the_card),
+        CASE(the_nvrtc_is_one_that_suits_the_driver_and_the_gpu),
     };
     fake = fake_driver();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -230,12 +230,12 @@ TEST(every_step_polls_and_can_be_cancelled) {
     if (fake_driver())
         skip();
     triangle_list list = stack_of_cubes(4, 16);
-    ridge_array corners, mended = ridge_matrix(NULL, RIDGE_F64, list.count, 9);
+    ridge_array corners, repaired = ridge_matrix(NULL, RIDGE_F64, list.count, 9);
     const ridge_mesh mesh = mesh_of_list(&list, &corners);
     const ridge_repair_options options = {sizeof options, 1e-6, 1};
     ridge_mesh_properties p = {.size = sizeof p};
     polls state;
-    assert_ok(context, ridge_alloc(context, &mended));
+    assert_ok(context, ridge_alloc(context, &repaired));
     SET(context, threads, 2);
     SET(context, progress, cancel_when_none_are_left);
     SET(context, progress_user, &state);
@@ -244,7 +244,7 @@ TEST(every_step_polls_and_can_be_cancelled) {
         int allowed = 0;
         while (status == RIDGE_ERROR_CANCELLED) {
             state = (polls){++allowed};
-            status = repairs ? ridge_mesh_repair(context, &mesh, &mended, NULL, &options)
+            status = repairs ? ridge_mesh_repair(context, &mesh, &repaired, NULL, &options)
                              : ridge_mesh_measure(context, &mesh, &p, NULL);
             assert_int_equal(status, state.left ? RIDGE_OK : RIDGE_ERROR_CANCELLED);
         }
@@ -252,7 +252,7 @@ TEST(every_step_polls_and_can_be_cancelled) {
     }
     SET(context, progress, NULL);
     assert_near(p.volume, 4, 1e-13);
-    assert_ok(context, ridge_free(context, &mended));
+    assert_ok(context, ridge_free(context, &repaired));
     free(list.at);
 }
 

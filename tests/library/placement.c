@@ -26,7 +26,7 @@ static rl_work filter(double pixels, double weights, bool is_f64, ridge_memory m
 
 static void expect(ridge_context *context, rl_work work, ridge_device device, const char *words) {
     context->placement->lost_seconds = 0;
-    assert_int_equal(rl_place(context, &work), device);
+    assert_int_equal(rl_place(context, &work, RIDGE_DEVICE_AUTO, NULL), device);
     assert_non_null(strstr(context->report.reason, words));
 }
 
@@ -45,14 +45,14 @@ TEST(a_repeated_job_moves_once_it_has_lost_the_price) {
     const rl_work work = filter(67 * mega, 961, false, RIDGE_MEMORY_HOST);
     const rl_prediction p = rl_predict(context, &work);
     double lost = 0;
-    while (rl_place(context, &work) == RIDGE_DEVICE_CPU && lost < 100)
+    while (rl_place(context, &work, RIDGE_DEVICE_AUTO, NULL) == RIDGE_DEVICE_CPU && lost < 100)
         lost += p.cpu - p.gpu;
     assert_true(p.startup > 0.1 && lost <= rl_one_off_seconds(&p));
     assert_true(lost + p.cpu - p.gpu > rl_one_off_seconds(&p));
 
     const rl_work copy_bound = filter(67 * mega, 1, false, RIDGE_MEMORY_HOST);
     for (int i = 0; i < 100000; i++)
-        assert_int_equal(rl_place(context, &copy_bound), RIDGE_DEVICE_CPU);
+        assert_int_equal(rl_place(context, &copy_bound, RIDGE_DEVICE_AUTO, NULL), RIDGE_DEVICE_CPU);
 }
 
 TEST(slow_f64_and_a_slow_link_keep_work_on_the_cpu) {
@@ -78,7 +78,7 @@ TEST(fewer_threads_and_more_reuse_favour_the_gpu) {
     expect(context, work, RIDGE_DEVICE_GPU, "repays");
 }
 
-TEST(data_that_cannot_stay_on_the_card_is_moved_each_time) {
+TEST(data_that_cannot_stay_on_the_gpu_is_moved_each_time) {
     use_profile(context, CONSUMER);
     SET(context, expected_calls, 1000);
     rl_work work = filter(400 * mega, 1, false, RIDGE_MEMORY_HOST);
@@ -104,7 +104,8 @@ TEST(compiling_is_a_one_off_cost_too) {
 
 /* Places a call that then takes as long as its device is given here. */
 static ridge_device run_for(ridge_context *context, const rl_work *work, double cpu, double gpu) {
-    const ridge_device device = context->call.device = rl_place(context, work);
+    const ridge_device device = context->call.device =
+        rl_place(context, work, RIDGE_DEVICE_AUTO, NULL);
     context->placement->watched.started -= device == RIDGE_DEVICE_GPU ? gpu : cpu;
     rl_note_finished(context);
     return device;
@@ -162,7 +163,7 @@ TEST(real_calls_are_timed_only_under_auto) {
         SET(context, device, call % 2 ? RIDGE_DEVICE_AUTO : RIDGE_DEVICE_GPU);
         assert_ok(context, run_workload(context, &work));
     }
-    const rl_known_job *job = &context->placement->experience.jobs[0];
+    const rl_known_job *job = &context->placement->history.jobs[0];
     assert_int_equal(job->cpu.calls + job->gpu.calls, 2);
     assert_true(job->cpu.best + job->gpu.best > 0);
     free_workload(context, &work);
@@ -208,7 +209,7 @@ int main(void) {
         CASE(a_repeated_job_moves_once_it_has_lost_the_price),
         CASE(slow_f64_and_a_slow_link_keep_work_on_the_cpu),
         CASE(fewer_threads_and_more_reuse_favour_the_gpu),
-        CASE(data_that_cannot_stay_on_the_card_is_moved_each_time),
+        CASE(data_that_cannot_stay_on_the_gpu_is_moved_each_time),
         CASE(compiling_is_a_one_off_cost_too),
         CASE(a_repeated_job_goes_where_it_has_proved_faster),
         CASE(slow_calls_neither_outweigh_a_fast_one_nor_start_cuda),

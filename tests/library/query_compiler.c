@@ -1,4 +1,4 @@
-/* Generated kernels go through the real NVRTC, which needs no card, and through the disk cache.
+/* Generated kernels go through the real NVRTC, which needs no GPU, and through the disk cache.
  * Runs on: cpu. */
 #include "gpu/compile.h"
 #include "ops/query/query.h"
@@ -30,24 +30,25 @@ static const rl_source *source_for(ridge_query *query, const ridge_table *table)
     if (query->split.is_grouped)
         request.reductions = query->split.reductions;
     else
-        assert_ok(context, rl_open_outlet(&query->outlet, pass, pass->output_count,
-                                          &(ridge_query_options){.want = RIDGE_WANT_COLUMNS |
-                                                                         RIDGE_WANT_INDICES},
-                                          RIDGE_MEMORY_HOST, &request));
+        assert_ok(context, rl_bind_results(&query->results, pass, pass->output_count,
+                                           &(ridge_query_options){.want = RIDGE_WANT_COLUMNS |
+                                                                          RIDGE_WANT_INDICES},
+                                           RIDGE_MEMORY_HOST, &request));
     pass->request = &request;
-    assert_ok(context, rl_route_pass(pass));
+    assert_ok(context, rl_lower_pass(pass));
     const rl_job job = rl_job_of_pass(pass, table->rows);
     rl_view views[100];
     assert_true(job.operand_count <= RL_COUNT(views));
     for (int i = 0; i < job.operand_count; i++)
-        views[i] = (rl_view){job.operands[i].array.data, .strides = {job.operands[i].array.strides[0]}};
+        views[i] =
+            (rl_view){job.operands[i].array.data, .strides = {job.operands[i].array.strides[0]}};
     const rl_source *source;
     assert_ok(context, rl_write_kernel(&job, views, &source));
     pass->request = NULL;
     return source;
 }
 
-TEST(random_queries_compile_for_old_and_new_cards) {
+TEST(random_queries_compile_for_old_and_new_gpus) {
     need_nvrtc(context);
     for (int i = trial_count(12); i > 0; i--) {
         test_table t;
@@ -142,7 +143,7 @@ TEST(the_disk_cache_is_used_and_survives_damage) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CASE(random_queries_compile_for_old_and_new_cards),
+        CASE(random_queries_compile_for_old_and_new_gpus),
         CASE(the_source_holds_no_names_and_no_constants),
         CASE(powers_are_products_and_equal_parts_are_shared),
         CASE(the_disk_cache_is_used_and_survives_damage),

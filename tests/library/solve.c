@@ -100,12 +100,12 @@ TEST(half_of_a_symmetric_matrix_gives_the_whole_product) {
     if (test_device() != RIDGE_DEVICE_GPU)
         return;
     for (int trial = 0; trial < trial_count(fake_driver() ? 4 : 24); trial++) {
-        const int64_t order = random_between(RL_HALF_SIDE - 9, 2 * RL_HALF_SIDE + 99);
+        const int64_t order = random_between(RL_SYMV_SIDE - 9, 2 * RL_SYMV_SIDE + 99);
         problem p = make_problem(order, trial % 2 ? RIDGE_F32 : RIDGE_F64, RIDGE_F64,
                                  trial / 2 % 2 ? ANY_VIEW : ROW_MAJOR);
         const int64_t words = sizeof(rl_solver_state) / sizeof(double) + RL_SOLVER_VECTORS * order;
         test_array state = make_array(RIDGE_F64, 1, &words, ROW_MAJOR);
-        test_array partials = make_array(RIDGE_F64, 2, rl_half_partials(order).shape, ROW_MAJOR);
+        test_array partials = make_array(RIDGE_F64, 2, rl_symv_partials(order).shape, ROW_MAJOR);
         double *direction = rl_vector_of(memset(state.host.data, 0, (size_t)words * sizeof(double)),
                                          RL_DIRECTION, order);
         for (int64_t i = 0; i < order; i++)
@@ -115,7 +115,7 @@ TEST(half_of_a_symmetric_matrix_gives_the_whole_product) {
         place_array(context, &partials, RIDGE_MEMORY_GPU);
         SET(context, gpu_memory, p.a.given.memory == RIDGE_MEMORY_GPU ? 0 : 700000);
         rl_product_job job;
-        rl_make_half_job(&p.a.given, &state.given, &partials.given, &job);
+        rl_make_symv_job(&p.a.given, &state.given, &partials.given, &job);
         assert_ok(context, rl_begin(context, "solve"));
         assert_ok(context, rl_run(context, &job.job));
         SET(context, gpu_memory, 0);
@@ -288,7 +288,7 @@ TEST(a_gpu_that_gives_out_leaves_the_cpu_to_start_again) {
     }
     problem p = make_problem(200, RIDGE_F64, RIDGE_F64, ROW_MAJOR);
     prefer_gpu(context);
-    /* The card fills up after the context has seen it empty. */
+    /* The GPU fills up after the context has seen it empty. */
     assert_ok(context, rl_gpu_enter(context));
     rl_gpu_leave();
     int fallbacks = 0;

@@ -1,7 +1,7 @@
 /* The pool, and how many threads it is given.
  * Runs on: cpu */
-#include "cpu/detect.h"
 #include "base/pool.h"
+#include "cpu/detect.h"
 #include "support/support.h"
 
 #include <pthread.h>
@@ -11,27 +11,27 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_TASKS = 100, MOST_SEATS = 6 };
+enum { MOST_TASKS = 100, MOST_THREADS = 6 };
 
 typedef struct tally {
-    atomic_int runs[MOST_TASKS], seated[MOST_SEATS];
+    atomic_int runs[MOST_TASKS], seated[MOST_THREADS];
     atomic_bool broken;
     int threads;
 } tally;
 
-static void count_task(void *argument, int64_t index, int seat) {
+static void count_task(void *argument, int64_t index, int thread) {
     tally *t = argument;
-    if (seat >= t->threads || t->seated[seat]++)
+    if (thread >= t->threads || t->seated[thread]++)
         t->broken = true;
     t->runs[index]++;
-    t->seated[seat]--;
+    t->seated[thread]--;
 }
 
-/* Returns NULL if every task of many batches ran once, each alone on its seat. */
+/* Returns NULL if every task of many batches ran once, each alone on its thread. */
 static void *run_batches(void *unused) {
     static char failed;
     for (int round = 0; round < 500; round++) {
-        tally t = {.threads = 1 + round % MOST_SEATS};
+        tally t = {.threads = 1 + round % MOST_THREADS};
         const int count = round * 7 % MOST_TASKS;
         rl_parallel(count_task, &t, count, t.threads);
         for (int i = 0; i < MOST_TASKS; i++)
@@ -53,8 +53,8 @@ TEST(more_callers_than_the_board_holds) {
 }
 
 /* Ends only if another thread runs the other task. */
-static void meet(void *argument, int64_t index, int seat) {
-    (void)index, (void)seat;
+static void meet(void *argument, int64_t index, int thread) {
+    (void)index, (void)thread;
     pthread_barrier_wait(argument);
 }
 

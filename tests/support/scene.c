@@ -24,9 +24,9 @@ ridge_array *add_output(scene *s, ridge_type type, int64_t rows, int64_t columns
 
 void note(scene *s, double value) {
     outcome *got = &s->got;
-    if (got->count == got->room) {
-        got->room = 2 * got->room + 64;
-        double *values = realloc(got->values, (size_t)got->room * sizeof value);
+    if (got->count == got->capacity) {
+        got->capacity = 2 * got->capacity + 64;
+        double *values = realloc(got->values, (size_t)got->capacity * sizeof value);
         if (!values)
             abort();
         got->values = values;

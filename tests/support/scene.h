@@ -40,7 +40,7 @@ enum { MOST_SCENE_ARRAYS = 4 };
 
 typedef struct outcome {
     double *values;
-    int64_t count, room;
+    int64_t count, capacity;
 } outcome;
 
 struct scene {

@@ -1,6 +1,6 @@
 /* Finding a CUPTI that suits the driver, and whose records activity.c can read. */
-#include "tracer.h"
 #include "os/library.h"
+#include "tracer.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -28,7 +28,7 @@ static why_obstacle examine(void *library, uint32_t *version) {
     if (*version > NEWEST_VERSION)
         return WHY_CUPTI_VERSION;
 #define FIND(name)                                                                                 \
-    if (!(*(void **)&cupti.name = rl_find_symbol(library, #name)))                                          \
+    if (!(*(void **)&cupti.name = rl_find_symbol(library, #name)))                                 \
         return WHY_CUPTI_VERSION;
     CUPTI_FUNCTIONS(FIND)
 #undef FIND

@@ -1,7 +1,7 @@
 /* What only the driver knows. */
-#include "tracer.h"
-#include "os/threads.h"
 #include "os/library.h"
+#include "os/threads.h"
+#include "tracer.h"
 
 #include <stdatomic.h>
 
@@ -21,7 +21,7 @@ static struct {
 static void find_functions(void) {
     void *library = rl_find_library("libcuda.so.1");
 #define FIND(name)                                                                                 \
-    if (!library || !(*(void **)&driver.name = rl_find_symbol(library, #name)))                             \
+    if (!library || !(*(void **)&driver.name = rl_find_symbol(library, #name)))                    \
         return;
     DRIVER_FUNCTIONS(FIND)
 #undef FIND
@@ -40,7 +40,7 @@ int driver_major(void) {
 }
 
 #define ATTRIBUTE(field, name)                                                                     \
-    { offsetof(why_card_record, field), CU_DEVICE_ATTRIBUTE_##name }
+    { offsetof(why_gpu_record, field), CU_DEVICE_ATTRIBUTE_##name }
 
 static const struct {
     size_t offset;
@@ -63,17 +63,17 @@ static const struct {
     ATTRIBUTE(cache_bytes, L2_CACHE_SIZE),
 };
 
-bool describe_cards(void) {
+bool describe_gpus(void) {
     int count;
     if (!has_driver() || driver.cuDeviceGetCount(&count))
         return false;
     for (CUdevice device = 0; device < count; device++) {
-        why_card_record card = {.device = (uint32_t)device};
-        driver.cuDeviceGetName(card.name, sizeof card.name - 1, device);
+        why_gpu_record gpu = {.device = (uint32_t)device};
+        driver.cuDeviceGetName(gpu.name, sizeof gpu.name - 1, device);
         for (size_t i = 0; i < COUNT(attributes); i++)
-            driver.cuDeviceGetAttribute((int *)((char *)&card + attributes[i].offset),
+            driver.cuDeviceGetAttribute((int *)((char *)&gpu + attributes[i].offset),
                                         attributes[i].attribute, device);
-        log_add(WHY_RECORD_CARD, &card, sizeof card);
+        log_add(WHY_RECORD_GPU, &gpu, sizeof gpu);
     }
     return true;
 }

@@ -1,8 +1,8 @@
 /* CUPTI holds the GPU's records until it is asked for them, and a process can end without warning.
  * A thread asks, because a signal handler may not. */
-#include "tracer.h"
 #include "os/clock.h"
 #include "os/guest.h"
+#include "tracer.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -18,11 +18,11 @@ static struct {
 
 static void *keep_flushing(void *unused) {
     ignore_this_thread();
-    for (bool is_last = false, has_cards = false; !is_last;) {
+    for (bool is_last = false, has_gpus = false; !is_last;) {
         rl_futex_wait(&flusher.is_ending, 0, period);
         is_last = flusher.is_ending;
-        has_cards = has_cards || describe_cards();
-        if (has_cards)
+        has_gpus = has_gpus || describe_gpus();
+        if (has_gpus)
             cupti.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     }
     flusher.process->flushed = rl_nanoseconds();

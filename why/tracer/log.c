@@ -1,7 +1,7 @@
-#include "tracer.h"
 #include "os/compat.h"
-#include "os/threads.h"
 #include "os/guest.h"
+#include "os/threads.h"
+#include "tracer.h"
 
 #include <limits.h>
 #include <stdio.h>

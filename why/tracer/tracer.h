@@ -83,8 +83,8 @@ CUptiResult watch_activity(void);
 /* The driver's CUDA generation, such as 13, or 0 if it does not say. It need not have started. */
 int driver_major(void);
 
-/* Writes the cards' limits, or returns false if the driver has not started yet (driver.c). */
-bool describe_cards(void);
+/* Writes the GPUs' limits, or returns false if the driver has not started yet (driver.c). */
+bool describe_gpus(void);
 
 /* CUPTI gives every kernel's local memory as 0, so the driver is asked after the first launch. */
 void describe_kernel(CUfunction handle, const char *name);

@@ -13,8 +13,8 @@ OPERATIONS(DECLARE)
 const bench_operation *const bench_operations[] = {OPERATIONS(ADDRESS) NULL};
 
 /* Returns how many whole numbers there were, or 0 if anything is wrong. */
-static int parse_list(const char *text, const char *separators, int64_t *values, int room) {
-    for (int count = 0; count < room; text++) {
+static int parse_list(const char *text, const char *separators, int64_t *values, int capacity) {
+    for (int count = 0; count < capacity; text++) {
         const size_t length = strcspn(text, separators);
         double value;
         if (rio_parse_double(text, length, &value) || value != floor(value) || value < 1 ||
@@ -89,7 +89,8 @@ bench_workload bench_default(const cli_session *session, const bench_operation *
         work.shape = (bench_shape){2, {side, side}};
     }
     char first_type[8];
-    snprintf(first_type, sizeof first_type, "%.*s", (int)strcspn(operation->types, "|"), operation->types);
+    snprintf(first_type, sizeof first_type, "%.*s", (int)strcspn(operation->types, "|"),
+             operation->types);
     work.type = rl_type_named(first_type);
     return work;
 }

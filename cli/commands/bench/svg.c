@@ -4,8 +4,8 @@
 enum {
     WIDTH = 1000,
     MARGIN = 24,
-    AXIS_ROOM = 46, /* For the labels left of a plot. */
-    LINE = 15,      /* Of small text. */
+    AXIS_SPACE = 46, /* For the labels left of a plot. */
+    LINE = 15,       /* Of small text. */
     ROOFLINE_TOP = 116,
     ROOFLINE_BOTTOM = 480,
     PANELS_TOP = 566,
@@ -134,7 +134,7 @@ static void draw_points(const bench_plot *plot, const json_t *series, const json
 static void draw_roofline(FILE *file, const json_t *machine, const json_t *series) {
     bench_plot plot = {
         file,
-        {MARGIN + AXIS_ROOM, WIDTH - MARGIN},
+        {MARGIN + AXIS_SPACE, WIDTH - MARGIN},
         {ROOFLINE_BOTTOM, ROOFLINE_TOP + 3 * LINE},
     };
     roof r;
@@ -194,7 +194,7 @@ static bool draw_curve(const bench_plot *plot, const json_t *sizes, bench_way wa
 }
 
 static void draw_crossover(const bench_plot *plot, const json_t *sizes, bench_way way, double top) {
-    bench_label(plot->file, plot->x.from - AXIS_ROOM + 8, top + LINE * way,
+    bench_label(plot->file, plot->x.from - AXIS_SPACE + 8, top + LINE * way,
                 in_colour("fill", way, "").text, "%s %s",
                 way == BENCH_GPU_RESIDENT ? "resident:" : "host to host:",
                 bench_crossover_words(sizes, way).text);
@@ -209,7 +209,7 @@ static void draw_crossover(const bench_plot *plot, const json_t *sizes, bench_wa
 static void draw_panel(FILE *file, const json_t *sizes, double left, double top, double width) {
     bench_plot plot = {
         file,
-        {left + AXIS_ROOM, left + width - 12},
+        {left + AXIS_SPACE, left + width - 12},
         {top + PANEL_HEIGHT - 62, top + 3 * LINE},
     };
     double elements, seconds;

@@ -84,13 +84,13 @@ static cli_status measure_size(const sweep *run, bench_workload work) {
 }
 
 static cli_status grow(const sweep *run) {
-    const double started = rl_now(), room = fmin(most_bytes, bench_free_bytes() / 4);
+    const double started = rl_now(), capacity = fmin(most_bytes, bench_free_bytes() / 4);
     double last_seconds = 0;
     for (int64_t step = 0, decade = 1000;; decade *= step++ % 2 ? 10 : 1) {
         const bench_workload work = plan(run, step % 2 ? 3 * decade : decade);
         const double now = rl_now();
-        if (step &&
-            (now - started + growth * last_seconds > budget_seconds || bench_bytes(&work) > room))
+        if (step && (now - started + growth * last_seconds > budget_seconds ||
+                     bench_bytes(&work) > capacity))
             return CLI_DONE;
         CLI_TRY(measure_size(run, work));
         last_seconds = rl_now() - now;

@@ -57,12 +57,12 @@ void bench_fill(const ridge_array *array, uint64_t seed, double limit) {
 }
 
 cli_status bench_create(const cli_session *session, bench_workload *work) {
-    const double bytes = bench_bytes(work), room = bench_free_bytes();
-    if (bytes > room)
+    const double bytes = bench_bytes(work), capacity = bench_free_bytes();
+    if (bytes > capacity)
         return CLI_FAIL(CLI_FAILED,
                         "%s at this size needs %.3g GB of memory and %.3g GB is free; choose a "
                         "smaller one",
-                        work->operation->name, bytes / 1e9, room / 1e9);
+                        work->operation->name, bytes / 1e9, capacity / 1e9);
     work->operation->describe(work);
     if (work->extra.type)
         CLI_TRY(cli_check(session, ridge_alloc(work->context, &work->extra)));

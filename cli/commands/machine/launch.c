@@ -1,6 +1,6 @@
 /* What to launch for N elements: CUDA's rules of occupancy, applied to the profile's limits. */
-#include "commands/machine/machine.h"
 #include "base/common.h"
+#include "commands/machine/machine.h"
 #include "occupancy.h"
 
 #include <inttypes.h>

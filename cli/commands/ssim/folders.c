@@ -1,7 +1,7 @@
 /* Finding the images in two folders, and each one's partner. */
+#include "os/folders.h"
 #include "io/internal.h"
 #include "ssim.h"
-#include "os/folders.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,7 +40,8 @@ static bool list_file(void *user, const char *path, int error) {
     if (error)
         l->status = CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", path, strerror(error));
     else
-        l->status = add_file(rio_format_of_path(path) ? l->images : l->others, path, strlen(l->folder));
+        l->status =
+            add_file(rio_format_of_path(path) ? l->images : l->others, path, strlen(l->folder));
     return l->status == CLI_DONE;
 }
 

@@ -13,7 +13,7 @@ static bool is_too_large(const prefetcher *ahead, int64_t images) {
     return (size_t)images * ahead->largest > most_bytes_ahead;
 }
 
-static bool has_room(const prefetcher *ahead) {
+static bool has_space(const prefetcher *ahead) {
     const int64_t lead = ahead->claimed - ahead->in_use;
     return lead <= 1 || (lead < ahead->slot_count && ahead->largest && !is_too_large(ahead, lead));
 }
@@ -22,7 +22,7 @@ static void *keep_reading(void *argument) {
     prefetcher *ahead = argument;
     rl_lock(&ahead->lock);
     while (!ahead->is_stopping) {
-        if (!has_room(ahead)) {
+        if (!has_space(ahead)) {
             rl_condition_wait(&ahead->changed, &ahead->lock);
             continue;
         }
@@ -51,8 +51,7 @@ cli_status prefetch_start(prefetcher *ahead, prefetch_reader *read, void *source
                           .changed = RL_CONDITION_INIT,
                           .in_use = -1};
     for (; ahead->thread_count < threads; ahead->thread_count++) {
-        const int why =
-            rl_start_thread(&ahead->threads[ahead->thread_count], keep_reading, ahead);
+        const int why = rl_start_thread(&ahead->threads[ahead->thread_count], keep_reading, ahead);
         if (why)
             return CLI_FAIL(CLI_FAILED, "cannot start a thread to read with: %s", strerror(why));
     }

@@ -1,9 +1,9 @@
 #include "commands/why/launch.h"
 
 #include "io/table/bytes.h"
-#include "why.h"
 #include "os/folders.h"
 #include "os/process.h"
+#include "why.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define TRACER_NAME "libridgeline_trace.so"
@@ -62,7 +62,7 @@ static const ridge_machine *find_machine(void *user) {
     static ridge_machine machine = {.size = sizeof machine};
     cli_session *session = user;
     const bool is_found = rl_was_interrupted() ? !ridge_get_machine(session->context, &machine)
-                                          : !cli_measured_machine(session, false, &machine);
+                                               : !cli_measured_machine(session, false, &machine);
     cli_set_stage(NULL);
     return is_found ? &machine : NULL;
 }
@@ -71,7 +71,8 @@ static cli_status record_in(cli_session *session, char **words, const char *fold
                             why_run_record *run) {
     char tracer[PATH_MAX];
     CLI_TRY(find_tracer(tracer));
-    if (!rl_set_variable(INJECTION_VARIABLE, tracer) || !rl_set_variable(WHY_FOLDER_VARIABLE, folder))
+    if (!rl_set_variable(INJECTION_VARIABLE, tracer) ||
+        !rl_set_variable(WHY_FOLDER_VARIABLE, folder))
         return CLI_FAIL(CLI_FAILED, "out of memory");
     CLI_TRY(run_program(words, run));
     rl_set_variable(INJECTION_VARIABLE, NULL); /* Measuring starts CUDA in this process. */

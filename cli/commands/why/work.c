@@ -1,7 +1,7 @@
 #include "commands/why/work.h"
 
-#include "why.h"
 #include "os/compat.h"
+#include "why.h"
 
 #include <string.h>
 

@@ -7,8 +7,8 @@
 
 enum { PIECE_TRIANGLES = 16 * RIDGE_MESH_BLOCK };
 
-bool rio_make_room(const rio_mesh *mesh, void **items, int64_t count, int64_t *capacity,
-                   size_t size) {
+bool rio_ensure_capacity(const rio_mesh *mesh, void **items, int64_t count, int64_t *capacity,
+                         size_t size) {
     if (count < *capacity)
         return true;
     const int64_t larger = count + count / 2 + 1024;
@@ -24,7 +24,7 @@ bool rio_make_room(const rio_mesh *mesh, void **items, int64_t count, int64_t *c
 
 bool rio_add_point(const rio_mesh *mesh, rio_points *list, rio_point point) {
     void *points = list->points;
-    RIO_TRY(rio_make_room(mesh, &points, list->count, &list->capacity, sizeof point));
+    RIO_TRY(rio_ensure_capacity(mesh, &points, list->count, &list->capacity, sizeof point));
     list->points = points;
     list->points[list->count++] = point;
     return true;

@@ -42,7 +42,8 @@ static bool parse_type(const rio_mesh *mesh, rio_span word, ridge_type *type) {
         [RIDGE_F32] = {"float", "float32"}, [RIDGE_F64] = {"double", "float64"},
     };
     for (*type = 0; *type < RIO_COUNT(names); ++*type)
-        if (names[*type][0] && (rio_word_is(word, names[*type][0]) || rio_word_is(word, names[*type][1])))
+        if (names[*type][0] &&
+            (rio_word_is(word, names[*type][0]) || rio_word_is(word, names[*type][1])))
             return true;
     return rio_refuse_word(mesh, word, "a type such as float or int");
 }

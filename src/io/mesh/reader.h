@@ -34,8 +34,8 @@ struct rio_mesh {
 };
 
 /* Grows a list, if it is full, of items of `size` bytes. */
-bool rio_make_room(const rio_mesh *mesh, void **items, int64_t count, int64_t *capacity,
-                   size_t size);
+bool rio_ensure_capacity(const rio_mesh *mesh, void **items, int64_t count, int64_t *capacity,
+                         size_t size);
 
 bool rio_add_point(const rio_mesh *mesh, rio_points *list, rio_point point);
 bool rio_add_triangle(rio_mesh *mesh, const rio_point *a, const rio_point *b, const rio_point *c);

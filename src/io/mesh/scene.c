@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 bool rio_append(const rio_mesh *mesh, rio_list *list, const void *item, size_t size) {
-    RIO_TRY(rio_make_room(mesh, &list->items, list->count, &list->capacity, size));
+    RIO_TRY(rio_ensure_capacity(mesh, &list->items, list->count, &list->capacity, size));
     memcpy((char *)list->items + (size_t)list->count++ * size, item, size);
     return true;
 }

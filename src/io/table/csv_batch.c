@@ -59,8 +59,8 @@ bool tab_skip_to_line(tab_csv *csv, int64_t line) {
     return true;
 }
 
-static void scan_piece(void *argument, int64_t index, int seat) {
-    (void)seat;
+static void scan_piece(void *argument, int64_t index, int thread) {
+    (void)thread;
     tab_csv *csv = argument;
     tab_find_fields(&csv->pieces[index], &csv->dialect);
     tab_find_rows(&csv->pieces[index], &csv->dialect, csv->column_count);

@@ -61,8 +61,8 @@ static bool choose_types(tab_csv *csv) {
     return has_changed;
 }
 
-static void survey_piece(void *argument, int64_t index, int seat) {
-    (void)seat;
+static void survey_piece(void *argument, int64_t index, int thread) {
+    (void)thread;
     tab_csv *csv = argument;
     for (int64_t column = 0; column < csv->column_count && csv->pieces[index].rows; column++)
         if (csv->columns[column].is_surveyed)

@@ -96,8 +96,8 @@ static bool has_number(const column_sums *sums) {
     return sums->with[0].count || sums->with[1].count;
 }
 
-static void add_piece(void *argument, int64_t index, int seat) {
-    (void)seat;
+static void add_piece(void *argument, int64_t index, int thread) {
+    (void)thread;
     audit *check = argument;
     const tab_piece *piece = &check->rows.pieces[index];
     const int64_t columns = check->rows.column_count, labels = check->label_column;

@@ -63,8 +63,8 @@ static int64_t read_texts(const tab_csv *csv, const tab_piece *piece, int64_t co
     return -1;
 }
 
-static void convert_piece(void *argument, int64_t index, int seat) {
-    (void)seat;
+static void convert_piece(void *argument, int64_t index, int thread) {
+    (void)thread;
     tab_csv *csv = argument;
     tab_piece *piece = &csv->pieces[index];
     if (piece->has_quotes && !tab_reserve(&piece->unquoted, (size_t)piece->used)) {

@@ -11,7 +11,7 @@
 enum { MAX_HEADER_BYTES = 4 << 20, MAX_DEPTH = 16, MAX_NAME_BYTES = 1024 };
 
 /* A name that has passed the limit by one character, and its terminator. */
-enum { NAME_ROOM = MAX_NAME_BYTES + 8 };
+enum { NAME_SPACE = MAX_NAME_BYTES + 8 };
 
 typedef struct field_list {
     rio_place place;
@@ -149,7 +149,7 @@ static bool take_fields(field_list *list, const char *parent, int depth) {
         return RIO_FAIL(list->place, "the fields are nested more than %d deep", MAX_DEPTH);
     while (!rio_npy_take(text, "]")) {
         const int64_t first = list->schema->count, start = list->schema->record_size;
-        char name[NAME_ROOM];
+        char name[NAME_SPACE];
         snprintf(name, sizeof name, "%s", parent);
         RIO_TRY(rio_npy_take(text, "(") ? take_name(list, name) : damaged(list));
         if (!rio_npy_take(text, ","))

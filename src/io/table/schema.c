@@ -84,14 +84,19 @@ static bool parse_time_type(rio_span text, rio_field *field) {
 static bool is_name_of(rio_span text, ridge_type type) {
     RIO_TRY(ridge_type_name(type));
     char long_name[16];
-    snprintf(long_name, sizeof long_name, "%s%d", !rl_is_integer(type) ? "float" : rl_is_signed_integer(type) ? "int" : "uint", 8 * rl_size_of(type));
+    snprintf(long_name, sizeof long_name, "%s%d",
+             !rl_is_integer(type)         ? "float"
+             : rl_is_signed_integer(type) ? "int"
+                                          : "uint",
+             8 * rl_size_of(type));
     return rio_word_is(text, ridge_type_name(type)) || rio_word_is(text, long_name);
 }
 
 static bool parse_type(rio_span text, rio_field *field) {
     if (parse_time_type(text, field))
         return true;
-    static const char *const aliases[RL_TYPE_TAGS] = {[RIDGE_I32] = "int", [RIDGE_F32] = "float", [RIDGE_F64] = "double"};
+    static const char *const aliases[RL_TYPE_TAGS] = {
+        [RIDGE_I32] = "int", [RIDGE_F32] = "float", [RIDGE_F64] = "double"};
     for (ridge_type type = 0; (int)type < RL_TYPE_TAGS; type++)
         if (is_name_of(text, type) || (aliases[type] && rio_word_is(text, aliases[type]))) {
             *field = (rio_field){.type = type, .size = ridge_type_size(type)};

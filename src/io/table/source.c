@@ -6,11 +6,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-enum {
-    HEAD_BYTES = 9 << 20,
-    TASK_BYTES = 128 << 10,
-    DECODE_BYTES = 64 << 10
-};
+enum { HEAD_BYTES = 9 << 20, TASK_BYTES = 128 << 10, DECODE_BYTES = 64 << 10 };
 
 bool tab_open_source(const char *path, int threads, tab_source *source, rio_error *error) {
     *source = (tab_source){.threads = threads, .size = -1, .may_rewind = true};
@@ -43,7 +39,8 @@ void tab_close_source(tab_source *source) {
 /* Returns 0, errno, or ENODATA if the file ends first. */
 static int read_at(rl_file file, char *data, int64_t size, int64_t offset) {
     for (int64_t done = 0; done < size;) {
-        const int64_t count = rl_read_file_at(file, data + done, (size_t)(size - done), offset + done);
+        const int64_t count =
+            rl_read_file_at(file, data + done, (size_t)(size - done), offset + done);
         if (count <= 0)
             return count ? errno : ENODATA;
         done += count;
@@ -58,20 +55,19 @@ typedef struct file_read {
     _Atomic int failure;
 } file_read;
 
-static void read_task(void *argument, int64_t index, int seat) {
-    (void)seat;
+static void read_task(void *argument, int64_t index, int thread) {
+    (void)thread;
     file_read *job = argument;
     const tab_source *source = job->source;
     const int64_t at = index * TASK_BYTES;
-    const int failure =
-        read_at(source->file, job->data + at, TAB_MIN(TASK_BYTES, job->size - at),
-                source->start + source->offset + at);
+    const int failure = read_at(source->file, job->data + at, TAB_MIN(TASK_BYTES, job->size - at),
+                                source->start + source->offset + at);
     if (failure)
         job->failure = failure;
 }
 
-static bool read_regular(tab_source *source, char *data, int64_t room, int64_t *count) {
-    file_read job = {source, data, TAB_MIN(room, source->size - source->offset)};
+static bool read_regular(tab_source *source, char *data, int64_t capacity, int64_t *count) {
+    file_read job = {source, data, TAB_MIN(capacity, source->size - source->offset)};
     if (job.size)
         rl_parallel(read_task, &job, (job.size + TASK_BYTES - 1) / TASK_BYTES, source->threads);
     if (job.failure == ENODATA)
@@ -93,9 +89,9 @@ static bool remember(tab_source *source, const char *data, size_t size) {
            rio_temporary_failed(source->place);
 }
 
-static bool read_pipe(tab_source *source, char *data, int64_t room, int64_t *count) {
+static bool read_pipe(tab_source *source, char *data, int64_t capacity, int64_t *count) {
     const int64_t offset = source->offset, head = (int64_t)source->head.size;
-    *count = TAB_MIN(room, (offset < head ? head : source->received) - offset);
+    *count = TAB_MIN(capacity, (offset < head ? head : source->received) - offset);
     if (offset < head) {
         memcpy(data, source->head.data + offset, (size_t)*count);
         return true;
@@ -106,18 +102,18 @@ static bool read_pipe(tab_source *source, char *data, int64_t room, int64_t *cou
     }
     if (source->is_drained)
         return true;
-    if ((*count = rl_read_file(source->file, data, (size_t)room)) < 0)
+    if ((*count = rl_read_file(source->file, data, (size_t)capacity)) < 0)
         return rio_read_failed(source->place);
     source->is_drained = !*count;
     return remember(source, data, (size_t)*count);
 }
 
-/* Gives less than `room` only at the end. */
-static bool read_raw(tab_source *source, char *data, size_t room, size_t *count) {
+/* Gives less than `capacity` only at the end. */
+static bool read_raw(tab_source *source, char *data, size_t capacity, size_t *count) {
     int64_t more = 1;
-    for (*count = 0; *count < room && more; *count += (size_t)more) {
+    for (*count = 0; *count < capacity && more; *count += (size_t)more) {
         RIO_TRY((source->size < 0 ? read_pipe : read_regular)(source, data + *count,
-                                                              (int64_t)(room - *count), &more));
+                                                              (int64_t)(capacity - *count), &more));
         source->offset += more;
     }
     return true;
@@ -128,17 +124,17 @@ bool tab_decompress_source(tab_source *source, rio_span head) {
            (tab_reserve(&source->compressed, DECODE_BYTES) || TAB_NO_MEMORY(source->place));
 }
 
-/* Gives less than `room` only at the end. */
-static bool read_plain(tab_source *source, char *data, size_t room, size_t *count) {
+/* Gives less than `capacity` only at the end. */
+static bool read_plain(tab_source *source, char *data, size_t capacity, size_t *count) {
     if (!source->decompressor)
-        return read_raw(source, data, room, count);
+        return read_raw(source, data, capacity, count);
     tab_bytes *block = &source->compressed;
     for (*count = 0;;) {
         size_t more;
         RIO_TRY(rio_decompress(source->decompressor, &source->unread, source->is_last_block,
-                               data + *count, room - *count, &more));
+                               data + *count, capacity - *count, &more));
         *count += more;
-        if (*count == room || source->is_last_block)
+        if (*count == capacity || source->is_last_block)
             return true;
         RIO_TRY(read_raw(source, block->data, DECODE_BYTES, &block->size));
         source->unread = (rio_span){block->data, block->data + block->size};
@@ -155,7 +151,7 @@ bool tab_decode_source(tab_source *source, const char *encoding) {
     return tab_reserve(&source->undecoded, DECODE_BYTES) || TAB_NO_MEMORY(source->place);
 }
 
-static bool read_decoded(tab_source *source, char *data, size_t room, size_t *count) {
+static bool read_decoded(tab_source *source, char *data, size_t capacity, size_t *count) {
     tab_bytes *raw = &source->undecoded;
     char *end = data;
     for (int cause = 0; cause != E2BIG && !source->at_end;) {
@@ -164,7 +160,8 @@ static bool read_decoded(tab_source *source, char *data, size_t room, size_t *co
         RIO_TRY(read_plain(source, raw->data + raw->size, wanted, &more));
         raw->size += more;
         char *next = raw->data;
-        cause = iconv(source->decoder, &next, &raw->size, &end, &room) == (size_t)-1 ? errno : 0;
+        cause =
+            iconv(source->decoder, &next, &raw->size, &end, &capacity) == (size_t)-1 ? errno : 0;
         source->decoded += next - raw->data;
         memmove(raw->data, next, raw->size);
         if (cause == EILSEQ || (cause == EINVAL && more < wanted))
@@ -177,11 +174,11 @@ static bool read_decoded(tab_source *source, char *data, size_t room, size_t *co
     return true;
 }
 
-bool tab_read_source(tab_source *source, char *data, size_t room, size_t *count) {
+bool tab_read_source(tab_source *source, char *data, size_t capacity, size_t *count) {
     if (source->encoding)
-        return read_decoded(source, data, room, count);
-    RIO_TRY(read_plain(source, data, room, count));
-    source->at_end = *count < room;
+        return read_decoded(source, data, capacity, count);
+    RIO_TRY(read_plain(source, data, capacity, count));
+    source->at_end = *count < capacity;
     return true;
 }
 

@@ -39,8 +39,8 @@ bool tab_decompress_source(tab_source *source, rio_span head);
 /* From now on, reads give UTF-8. */
 bool tab_decode_source(tab_source *source, const char *encoding);
 
-/* Fills all of `room`, but for part of a decoded character, unless it sets `at_end`. */
-bool tab_read_source(tab_source *source, char *data, size_t room, size_t *count);
+/* Fills all of `capacity`, but for part of a decoded character, unless it sets `at_end`. */
+bool tab_read_source(tab_source *source, char *data, size_t capacity, size_t *count);
 
 /* A pipe can do it only if `may_rewind` has never been cleared, or within its first megabytes. */
 void tab_rewind_source(tab_source *source);

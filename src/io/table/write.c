@@ -99,8 +99,7 @@ static bool check_names(rio_place place, const rio_table_layout *layout) {
 
 /* Truncating a file that is empty already would make ext4 flush it when it is closed. */
 static bool empty_output(const rio_output *output) {
-    return !output->temporary[0] || !ftello(output->file) ||
-           rl_empty_file(output->file);
+    return !output->temporary[0] || !ftello(output->file) || rl_empty_file(output->file);
 }
 
 bool rio_begin_rows(rio_output *output, const rio_table_layout *layout, rio_table_writer **result,
@@ -135,8 +134,8 @@ static bool emit_header(rio_table_writer *writer) {
     return true;
 }
 
-static void print_share(void *argument, int64_t index, int seat) {
-    (void)seat;
+static void print_share(void *argument, int64_t index, int thread) {
+    (void)thread;
     rio_table_writer *writer = argument;
     tab_row_printer *print = writer->format == RIO_TABLE_NPY          ? tab_pack_records
                              : writer->format == RIO_TABLE_JSON_LINES ? tab_print_json

@@ -53,9 +53,11 @@ static bool read_bytes(rio_place place, rio_video *video, void *bytes, size_t si
     video->unread_bytes -= *count;
     memmove(video->unread, video->unread + *count, video->unread_bytes);
     while (*count < size) {
-        const int64_t got = rl_read_until_interrupt(video->file, video->interrupt, (char *)bytes + *count, size - *count);
+        const int64_t got = rl_read_until_interrupt(video->file, video->interrupt,
+                                                    (char *)bytes + *count, size - *count);
         if (got < 0)
-            return errno == ECANCELED ? RIO_FAIL(place, "reading was interrupted") : rio_read_failed(place);
+            return errno == ECANCELED ? RIO_FAIL(place, "reading was interrupted")
+                                      : rio_read_failed(place);
         if (!got)
             break;
         *count += (size_t)got;

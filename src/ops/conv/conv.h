@@ -27,7 +27,7 @@ typedef struct rl_conv_plan {
     double fft_flops;    /* For each output, in one pass. */
     double cpu_fft_fmas; /* As many as take as long as that, or 0 if the CPU sums directly. */
     bool gpu_uses_fft;   /* Never unless the CPU does. */
-    rl_fft_terms fft;    /* The spectrum is in kernel.spare. */
+    rl_fft_params fft;   /* The spectrum is in kernel.spare. */
 } rl_conv_plan;
 
 /* The outputs that a box of the job's indices stands for. */

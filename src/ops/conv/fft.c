@@ -23,17 +23,17 @@ typedef struct costs {
 static const costs on_cpu = {80, 1.7, 1.8, 6}, on_gpu = {150, 2.6, 5.5, 0};
 
 /* The rows that are transformed for each row of outputs. */
-static double rows_per_row(const rl_fft_terms *terms, int64_t rows, int64_t out_rows) {
+static double rows_per_row(const rl_fft_params *params, int64_t rows, int64_t out_rows) {
     const int64_t transforms =
-        rl_ceil_div(out_rows, rl_fft_step(terms)) * rl_ceil_div(rows, terms->block_rows);
+        rl_ceil_div(out_rows, rl_fft_step(params)) * rl_ceil_div(rows, params->block_rows);
     return (double)transforms * RL_FFT_ROWS / (double)out_rows;
 }
 
 /* What an output costs, or 0 if direct sums are better. Values of both signs need the second pass,
  * and must not lose by it. */
-static double cost_if_it_pays(const costs *device, const rl_fft_terms *terms, int64_t rows,
+static double cost_if_it_pays(const costs *device, const rl_fft_params *params, int64_t rows,
                               int64_t columns, int64_t out_rows, double margin) {
-    const double cost = rows_per_row(terms, rows, out_rows) *
+    const double cost = rows_per_row(params, rows, out_rows) *
                         (device->per_block + device->per_tap * (double)columns);
     const double gain = (double)(rows * columns) / cost;
     const bool pays = gain > 2 && margin >= device->least_margin &&
@@ -42,13 +42,13 @@ static double cost_if_it_pays(const costs *device, const rl_fft_terms *terms, in
 }
 
 int64_t rl_conv_size_fft(rl_conv_plan *plan, int64_t rows, int64_t columns, int64_t out_rows) {
-    rl_fft_terms *terms = &plan->fft;
-    terms->block_rows = (int32_t)rl_even_piece(rows, RL_FFT_BLOCK_ROWS);
-    terms->taps = (int32_t)rl_round_up(columns, RL_FFT_TAP_GROUP);
-    const int64_t lines = rl_ceil_div(rows, terms->block_rows) * terms->taps;
-    if (lines > MOST_LINES || !cost_if_it_pays(&on_cpu, terms, rows, columns, out_rows, INFINITY))
+    rl_fft_params *params = &plan->fft;
+    params->block_rows = (int32_t)rl_even_piece(rows, RL_FFT_BLOCK_ROWS);
+    params->taps = (int32_t)rl_round_up(columns, RL_FFT_TAP_GROUP);
+    const int64_t lines = rl_ceil_div(rows, params->block_rows) * params->taps;
+    if (lines > MOST_LINES || !cost_if_it_pays(&on_cpu, params, rows, columns, out_rows, INFINITY))
         return 0;
-    terms->lines = 1 + (int32_t)lines;
+    params->lines = 1 + (int32_t)lines;
     return (1 + 2 * lines) * LINE_BYTES;
 }
 
@@ -85,8 +85,8 @@ static double error_per_norm(const rl_weights *kernel, int64_t block_rows, bool 
 
 void rl_conv_plan_fft(rl_conv_plan *plan, int isa, int64_t out_rows, bool is_f64) {
     const rl_weights *kernel = &plan->kernel;
-    rl_fft_terms *terms = &plan->fft;
-    if (!terms->lines || kernel->separable)
+    rl_fft_params *params = &plan->fft;
+    if (!params->lines || kernel->separable)
         return;
     double magnitude = 0;
     bool has_negative = false;
@@ -97,25 +97,25 @@ void rl_conv_plan_fft(rl_conv_plan *plan, int isa, int64_t out_rows, bool is_f64
     /* Within this range nothing overflows before a squared norm does, or underflows visibly. */
     if (!(magnitude > 0x1p-30 && magnitude < 0x1p30))
         return;
-    terms->least_square = is_f64 ? 0x1p-900 : 0x1p-100;
+    params->least_square = is_f64 ? 0x1p-900 : 0x1p-100;
     /* Without FMAs each product is rounded too. */
-    terms->error_per_norm =
-        error_per_norm(kernel, terms->block_rows, is_f64) * (isa == RL_ISA_GENERIC ? 1.6 : 1);
+    params->error_per_norm =
+        error_per_norm(kernel, params->block_rows, is_f64) * (isa == RL_ISA_GENERIC ? 1.6 : 1);
     const double allowed = (double)kernel->count * (is_f64 ? DBL_EPSILON : FLT_EPSILON);
-    terms->least_per_error = 1 + 1 / allowed;
+    params->least_per_error = 1 + 1 / allowed;
 
-    const double margin = allowed * magnitude / (terms->error_per_norm * sqrt(RL_FFT_ROWS));
+    const double margin = allowed * magnitude / (params->error_per_norm * sqrt(RL_FFT_ROWS));
     plan->cpu_fft_fmas =
-        cost_if_it_pays(&on_cpu, terms, kernel->rows, kernel->columns, out_rows, margin);
+        cost_if_it_pays(&on_cpu, params, kernel->rows, kernel->columns, out_rows, margin);
     if (!plan->cpu_fft_fmas)
         return;
     plan->gpu_uses_fft =
-        cost_if_it_pays(&on_gpu, terms, kernel->rows, kernel->columns, out_rows, margin) > 0;
-    plan->fft_flops = rows_per_row(terms, kernel->rows, out_rows) *
+        cost_if_it_pays(&on_gpu, params, kernel->rows, kernel->columns, out_rows, margin) > 0;
+    plan->fft_flops = rows_per_row(params, kernel->rows, out_rows) *
                       (FLOPS_OF_THE_TRANSFORMS + 4 * (double)kernel->columns);
-    plan->unit_rows = rl_fft_step(terms);
+    plan->unit_rows = rl_fft_step(params);
     plan->unit_columns = RL_FFT_COLUMNS;
-    terms->absolute_line = has_negative ? terms->lines : 1;
-    terms->lines += terms->absolute_line - 1;
+    params->absolute_line = has_negative ? params->lines : 1;
+    params->lines += params->absolute_line - 1;
     rl_conv_spectrum_kernels[isa]->compute(plan, is_f64);
 }

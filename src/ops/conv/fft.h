@@ -36,7 +36,7 @@ enum {
 
 /* A spectrum is lines of RL_FFT_POINTS complex values in the arithmetic type. The first holds the
  * twiddles. Then comes one for each column of each block of the kernel's rows. */
-typedef struct rl_fft_terms {
+typedef struct rl_fft_params {
     int32_t block_rows;
     int32_t taps;          /* The kernel's columns, padded with zeros to whole groups. */
     int32_t absolute_line; /* Where the lines of the weights' absolute values start. */
@@ -44,11 +44,11 @@ typedef struct rl_fft_terms {
     double error_per_norm;
     double least_per_error; /* An output passes if it is this many times its error. */
     double least_square;    /* Added to a squared norm, to cover whatever underflows. */
-} rl_fft_terms;
+} rl_fft_params;
 
 /* The rows of outputs that one transform yields. */
-RL_INLINE int rl_fft_step(const rl_fft_terms *terms) {
-    return RL_FFT_ROWS - (terms->block_rows - 1);
+RL_INLINE int rl_fft_step(const rl_fft_params *params) {
+    return RL_FFT_ROWS - (params->block_rows - 1);
 }
 
 #endif

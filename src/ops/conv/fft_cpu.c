@@ -47,7 +47,8 @@ static bool has_negative(const real *values, int64_t count) {
 }
 
 /* Rows beyond those that the outputs need are zero. */
-static void load_block(tile_state *t, int64_t top, int64_t rows, const rl_strip *strip, bool absolute) {
+static void load_block(tile_state *t, int64_t top, int64_t rows, const rl_strip *strip,
+                       bool absolute) {
     const int64_t width = rl_round_up(strip->columns * strip->channels, VEC_LANES);
     real *restrict squares = t->memory->squares;
     memset(squares, 0, (size_t)width * sizeof(real));
@@ -249,7 +250,8 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     const int64_t end = outputs.first[RL_ROW] + outputs.count[RL_ROW], step = plan->unit_rows;
     tile_state t = {
         .plan = plan,
-        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], tile->box, plan->fill),
+        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], tile->box,
+                             plan->fill),
         .out = rl_image_in(&job->operands[RL_CONV_OUT], &tile->views[RL_CONV_OUT], tile->box, 0),
         .strip = {outputs.first[RL_COLUMN], outputs.count[RL_COLUMN], outputs.count[RL_CHANNEL]},
         .memory = tile->scratch,

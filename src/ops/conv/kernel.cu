@@ -18,7 +18,7 @@ template <typename Plain> DEVICE void sum_general(const Parameters &, const Bloc
     blocks.sum();
 }
 
-/* The host chooses this before it knows the card. */
+/* The host chooses this before it knows the GPU. */
 template <typename Plain> DEVICE void sum_banded(const Parameters &p, const Blocks<Plain> &blocks) {
     if constexpr (HAS_F64_TENSOR_CORES) {
         TensorSums sums{p.pitch};

@@ -101,7 +101,8 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     const rl_conv_plan *plan = job->plan;
     tile_state t = {
         .plan = plan,
-        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], box, plan->fill),
+        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], box,
+                             plan->fill),
         .out = rl_image_in(&job->operands[RL_CONV_OUT], &tile->views[RL_CONV_OUT], box, 0),
         .first_row = box->first[RL_ROW],
         .rows = box->count[RL_ROW],

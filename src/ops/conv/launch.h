@@ -43,7 +43,7 @@ typedef struct rl_conv_parameters {
     int32_t pitch;        /* Of a direct tile. */
     int32_t tile_columns; /* Of a separable one. */
     int32_t rounds_away;
-    rl_fft_terms fft;
+    rl_fft_params fft;
     const void *spectrum;
     const void *weights; /* NULL if they are inline. */
     union {

@@ -76,8 +76,7 @@ ridge_status ridge_conv_shape(ridge_context *context, const ridge_array *image,
 }
 
 /* How many pixels before an output's own the window starts, along the caller's `axis`. */
-static int64_t reach_before(const ridge_conv_options *options, const ridge_array *kernel,
-                            int axis) {
+static int64_t halo_before(const ridge_conv_options *options, const ridge_array *kernel, int axis) {
     const int64_t last = kernel->shape[axis] - 1;
     if (options->shape != RIDGE_SHAPE_SAME)
         return options->shape == RIDGE_SHAPE_FULL ? last : 0;
@@ -104,8 +103,8 @@ static ridge_status run_checked(ridge_context *context, const ridge_array *image
     const bool is_f64 = rl_needs_f64(image->type) || rl_needs_f64(out->type);
     const ridge_array outputs = rl_job_image(out, transposed);
     rl_conv_plan plan = {
-        .above = reach_before(options, kernel, transposed),
-        .left = reach_before(options, kernel, !transposed),
+        .above = halo_before(options, kernel, transposed),
+        .left = halo_before(options, kernel, !transposed),
         .fill = options->fill,
         .rounding = options->round,
         .streams_output = rl_dense_bytes(out) >= streaming_bytes,
@@ -124,19 +123,20 @@ static ridge_status run_checked(ridge_context *context, const ridge_array *image
     const rl_halo same = {1, 0, 1};
     const int64_t rows = plan.unit_rows, columns = plan.unit_columns;
     rl_operand operands[RL_CONV_OPERANDS];
-        operands[RL_CONV_IMAGE] = (rl_operand){"image",
-                                    RL_INPUT,
-                                    options->border,
-                                    rl_job_image(image, transposed),
-                                    {same,
-                                     same,
-                                     {rows, -plan.above, rows + plan.kernel.rows - 1},
-                                     {columns, -plan.left, columns + plan.kernel.columns - 1}}};
-        operands[RL_CONV_OUT] = (rl_operand){"out",
-                                  RL_OUTPUT,
-                                  RIDGE_BORDER_DEFAULT,
-                                  outputs,
-                                  {same, same, {rows, 0, rows}, {columns, 0, columns}}};
+    operands[RL_CONV_IMAGE] =
+        (rl_operand){"image",
+                     RL_INPUT,
+                     options->border,
+                     rl_job_image(image, transposed),
+                     {same,
+                      same,
+                      {rows, -plan.above, rows + plan.kernel.rows - 1},
+                      {columns, -plan.left, columns + plan.kernel.columns - 1}}};
+    operands[RL_CONV_OUT] = (rl_operand){"out",
+                                         RL_OUTPUT,
+                                         RIDGE_BORDER_DEFAULT,
+                                         outputs,
+                                         {same, same, {rows, 0, rows}, {columns, 0, columns}}};
     rl_job job = {
         .plan = &plan,
         .axes = RL_IMAGE_AXES,

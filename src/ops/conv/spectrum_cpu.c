@@ -10,8 +10,8 @@
 
 static double twiddles[RL_FFT_POINTS][2];
 
-/* Each angle is half its parent's, with a quarter turn more for an odd node. The half-angle formulas
- * in double-double give the nearest doubles, which the error bound counts on. */
+/* Each angle is half its parent's, with a quarter turn more for an odd node. The half-angle
+ * formulas in double-double give the nearest doubles, which the error bound counts on. */
 static void compute_twiddles(void) {
     const rl_dd half = {0.5};
     rl_dd cosines[RL_FFT_POINTS] = {0};

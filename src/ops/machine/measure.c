@@ -1,9 +1,9 @@
 /* Measuring a profile. Roofs are the best of several runs. What predictions rest on is the median,
  * since that is what a call will usually get. */
+#include "tuning/measure.h"
 #include "base/median.h"
 #include "cpu/detect.h"
 #include "gpu/gpu.h"
-#include "tuning/measure.h"
 #include "tuning/profile.h"
 #include "tuning/roofs.h"
 

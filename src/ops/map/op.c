@@ -66,9 +66,9 @@ static ridge_status prepare(mapping *m, const ridge_argument *arguments, int64_t
     if (count < 0 || count > RIDGE_MAX_COLUMNS || (count && !arguments))
         return RL_REFUSE(context, "arguments is NULL, or count is not from 0 to %d",
                          RIDGE_MAX_COLUMNS);
-    RL_TRY(rl_reserve(context, &query->slice,
-                      (count + 1) * (int64_t)(2 * sizeof(ridge_column) + sizeof(ridge_array) +
-                                              sizeof(void *))));
+    RL_TRY(rl_reserve(
+        context, &query->slice,
+        (count + 1) * (int64_t)(2 * sizeof(ridge_column) + sizeof(ridge_array) + sizeof(void *))));
     /* The first columns are left for a reduction to cut into slices. */
     m->columns = (ridge_column *)query->slice.data + count;
     m->layouts = (ridge_array *)(m->columns + count);
@@ -83,7 +83,7 @@ static ridge_status prepare(mapping *m, const ridge_argument *arguments, int64_t
         m->columns[argument - arguments] =
             (ridge_column){argument->name, argument->is_bool ? RIDGE_FORM_BOOL : RIDGE_FORM_NUMBER,
                            argument->array.type};
-        if (rl_mentions(query->stages[0].outputs.at->term, argument->name))
+        if (rl_mentions(query->stages[0].outputs.at->ast, argument->name))
             m->used[used++] = argument;
     }
     const bool uses_all = used == count;
@@ -181,7 +181,8 @@ static ridge_status lay_out_inputs(mapping *m, const int *order) {
         RL_TRY(rl_await_stream(m->context));
     for (int64_t i = 0; i < m->table.column_count; i++) {
         const ridge_array *layout = &m->layouts[i];
-        const bool is_usable = !any_on_gpu || (layout->memory == RIDGE_MEMORY_GPU && layout->ndim == 1);
+        const bool is_usable =
+            !any_on_gpu || (layout->memory == RIDGE_MEMORY_GPU && layout->ndim == 1);
         if (m->table.rows && (!is_usable || is_sliced(m->query)))
             RL_TRY(copy_input(m, order, i));
         m->columns[i].data = layout->data;
@@ -243,7 +244,7 @@ static ridge_status evaluate(mapping *m, const ridge_array *out) {
     int order[RIDGE_MAX_DIMS] = {0};
     m->context->call.elements = reduces ? &m->model : out;
     rl_memory_order(m->context->call.elements, order);
-    request.room = m->table.rows = rl_element_count(&m->model);
+    request.capacity = m->table.rows = rl_element_count(&m->model);
     RL_TRY(lay_out_inputs(m, order));
     if (reduces)
         return reduce(m, out);
@@ -251,7 +252,8 @@ static ridge_status evaluate(mapping *m, const ridge_array *out) {
     ridge_array written = *out, layout = layout_of(out, order);
     if (layout.ndim > 1 && m->table.rows && out->memory == RIDGE_MEMORY_GPU)
         RL_TRY(allocate_like(m, order, &written, &layout));
-    const rl_target target = {{"out", .type = out->type, written.data}, written.memory, .layout = &layout};
+    const rl_target target = {
+        {"out", .type = out->type, written.data}, written.memory, .layout = &layout};
     request.targets = &target;
     int64_t kept;
     RL_TRY(rl_run_pass(m->last, &request, &kept));

@@ -55,12 +55,13 @@ static digits cut_digits(const rl_panel *panel) {
         const int shift = x.count * x.width;
         memset(target + x.pitch - VEC_BYTES / 4, 0, VEC_BYTES);
 #define CUT(name, T, tag)                                                                          \
-    if (panel->x_type == (tag) && panel->x_stride == sizeof(T))                                      \
+    if (panel->x_type == (tag) && panel->x_stride == sizeof(T))                                    \
         bits = cut_digit(panel->x, sizeof(T), tag, terms, shift, x.width, target);
         RL_INTEGER_TYPES(CUT)
 #undef CUT
         if (panel->x_stride != rl_size_of(panel->x_type))
-            bits = cut_digit(panel->x, panel->x_stride, panel->x_type, terms, shift, x.width, target);
+            bits =
+                cut_digit(panel->x, panel->x_stride, panel->x_type, terms, shift, x.width, target);
         int64_t total = 0;
         for (int64_t i = 0; i < x.pitch && is_low_biased(panel->type); i++)
             total += target[i];
@@ -114,8 +115,9 @@ SIMD_INLINE int64_t *sums_of_part(const rl_panel *panel, int part) {
     return (int64_t *)panel->sums + 2 * part * rl_round_up(panel->outputs, RL_TILE_PADDING);
 }
 
-SIMD_INLINE void sum_dot_run(const rl_panel *panel, const char *const *lines, const int32_t *factors,
-                             int64_t at, int64_t *results, ridge_type type) {
+SIMD_INLINE void sum_dot_run(const rl_panel *panel, const char *const *lines,
+                             const int32_t *factors, int64_t at, int64_t *results,
+                             ridge_type type) {
     const int step = elements_per_step(type), size = rl_size_of(type);
     const int64_t end = rl_min(at + RL_EXACT_TERMS, panel->terms);
     lane_sums sums[RL_DOT_LINES] = {0};
@@ -243,7 +245,7 @@ static void run_tile(const rl_panel *given) {
     const rl_panel panel = *given; /* No store can change a copy. */
     const digits x = cut_digits(given);
 #define MULTIPLY(name, T, tag)                                                                     \
-    if (panel.type == (tag))                                                                        \
+    if (panel.type == (tag))                                                                       \
         panel.takes_dots ? take_dots(&panel, &x, tag) : scale_lines(&panel, &x, tag);
     RL_INTEGER_TYPES(MULTIPLY)
 #undef MULTIPLY

@@ -9,27 +9,27 @@
 typedef VECTOR_OF(uint64_t, VEC_BYTES / 8) vec64;
 typedef VECTOR_OF(int32_t, VEC_BYTES / 4) vec32;
 
-/* Fills `target`, of `room` bytes, with `bytes` from `source` and then zeros. */
-SIMD_INLINE void load_padded(void *target, int room, const char *source, int bytes) {
-    if (__builtin_constant_p(bytes) && bytes == room) {
-        memcpy(target, source, (size_t)room);
+/* Fills `target`, of `capacity` bytes, with `bytes` from `source` and then zeros. */
+SIMD_INLINE void load_padded(void *target, int capacity, const char *source, int bytes) {
+    if (__builtin_constant_p(bytes) && bytes == capacity) {
+        memcpy(target, source, (size_t)capacity);
         return;
     }
 #if VEC_BYTES == 64
     const __m512i loaded = _mm512_maskz_loadu_epi8(~0ULL >> (64 - bytes), source);
-    memcpy(target, &loaded, (size_t)room);
+    memcpy(target, &loaded, (size_t)capacity);
 #else
 #if VEC_BYTES == 32
     if (bytes % 4 == 0) {
         const vec32 wanted = (vec32){0, 4, 8, 12, 16, 20, 24, 28} < bytes;
         const __m256i loaded = _mm256_maskload_epi32((const void *)source, (__m256i)wanted);
-        memcpy(target, &loaded, (size_t)room);
+        memcpy(target, &loaded, (size_t)capacity);
         return;
     }
 #endif
     char copy[VEC_BYTES] = {0};
     memcpy(copy, source, (size_t)bytes);
-    memcpy(target, copy, (size_t)room);
+    memcpy(target, copy, (size_t)capacity);
 #endif
 }
 

@@ -6,7 +6,7 @@
 enum {
     WARP = 32,
     MOST_GRID_ROWS = 65535,
-    /* The bits must not depend on the card, so these suit a large one. */
+    /* The bits must not depend on the GPU, so these suit a large one. */
     BLOCKS_TO_FILL = 256,
     BLOCKS_TO_BALANCE = 1600,
     LEAST_DOT_TERMS = 1024,

@@ -6,8 +6,8 @@
 #ifndef RL_OPS_MATVEC_NUMBERS_H
 #define RL_OPS_MATVEC_NUMBERS_H
 
+#include "base/types.h"
 #include "exec/fault.h"
-#include "base/dtype.h"
 
 #include <string.h>
 

@@ -62,7 +62,8 @@ static rl_job *start_job(rl_product *product, const char *name, const ridge_arra
 }
 
 static rl_job *start_block_job(rl_product *product, int64_t block_terms, rl_product_job *made) {
-    rl_job *job = start_job(product, "a", &product->matrix, rl_ceil_div(product->terms, block_terms), block_terms, made);
+    rl_job *job = start_job(product, "a", &product->matrix,
+                            rl_ceil_div(product->terms, block_terms), block_terms, made);
     job->operands[RL_PRODUCT_SOURCE].rows = product->rows;
     set_vector(&job->operands[RL_PRODUCT_X], "x", RL_INPUT, &product->x, product->term_axis,
                block_terms);
@@ -106,15 +107,15 @@ ridge_array rl_cut_product(ridge_context *context, rl_product *product) {
     return partials;
 }
 
-void rl_make_product_jobs(rl_product *product, const ridge_array *partials,
-                          rl_product_jobs *jobs) {
+void rl_make_product_jobs(rl_product *product, const ridge_array *partials, rl_product_jobs *jobs) {
     rl_job *blocks = start_block_job(product, product->block_terms, &jobs->blocks);
     if (product->blocks == 1) {
         write_to_y(product, blocks);
     } else {
         blocks->operands[RL_PRODUCT_OUT] = (rl_operand){
             "partial sums", RL_REDUCE, .array = *partials, .halo = {{1, 0, 1}, {1, 0, 1}}};
-        rl_job *totals = start_job(product, "partial sums", partials, 1, product->blocks, &jobs->totals);
+        rl_job *totals =
+            start_job(product, "partial sums", partials, 1, product->blocks, &jobs->totals);
         blocks->merge.job = totals;
         totals->operand_count = RL_PRODUCT_OUT + 1;
         write_to_y(product, totals);

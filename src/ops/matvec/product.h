@@ -57,12 +57,11 @@ void rl_plan_product(rl_product *product);
 /* The operands and the amount of work: enough for rl_start, and for rl_finish to verify. */
 void rl_outline_product(rl_product *product, rl_product_job *outline);
 
-/* Cuts the product for the call's device, and describes its partial sums, which are empty unless there
- * are several blocks. context->isa must be known. */
+/* Cuts the product for the call's device, and describes its partial sums, which are empty unless
+ * there are several blocks. context->isa must be known. */
 ridge_array rl_cut_product(ridge_context *context, rl_product *product);
 
-void rl_make_product_jobs(rl_product *product, const ridge_array *partials,
-                          rl_product_jobs *jobs);
+void rl_make_product_jobs(rl_product *product, const ridge_array *partials, rl_product_jobs *jobs);
 
 /* The address of an operand's element for an output and a term, or block, counted in the whole. */
 char *rl_product_at(const rl_product *product, const rl_view *view, int64_t output, int64_t term);

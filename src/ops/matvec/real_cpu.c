@@ -162,7 +162,7 @@ static const char *read_factors(const rl_panel *panel) {
         return panel->x;
     real *factors = panel->factors;
 #define READ(name, T, tag)                                                                         \
-    for (int64_t i = 0; i < panel->terms && panel->x_type == (tag); i++)                             \
+    for (int64_t i = 0; i < panel->terms && panel->x_type == (tag); i++)                           \
         factors[i] = (real)rl_real_of(rl_load_bits(panel->x + i * panel->x_stride, tag), tag);
     MATRIX_TYPES(READ)
 #undef READ
@@ -173,7 +173,7 @@ static void run_tile(const rl_panel *given) {
     const rl_panel panel = *given; /* No store can change a copy. */
     const char *x = read_factors(given);
 #define MULTIPLY(name, T, tag)                                                                     \
-    if (panel.type == (tag))                                                                        \
+    if (panel.type == (tag))                                                                       \
         panel.takes_dots ? take_dots(&panel, x, tag) : scale_lines(&panel, x, tag);
     MATRIX_TYPES(MULTIPLY)
 #undef MULTIPLY

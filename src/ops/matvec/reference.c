@@ -92,7 +92,8 @@ static void check_real(const rl_product *product, const rl_view *views, int64_t 
     const double epsilon = type == RIDGE_F32 ? FLT_EPSILON : DBL_EPSILON;
     const double underflow =
         (type == RIDGE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN) * fmax(1, fabs(product->alpha));
-    rl_compare(worst, got, rl_dd_value(sum), (double)(product->terms + 4) * (epsilon * size + underflow));
+    rl_compare(worst, got, rl_dd_value(sum),
+               (double)(product->terms + 4) * (epsilon * size + underflow));
 }
 
 void rl_product_check(const rl_job *job, const rl_box *box, const rl_view *views,

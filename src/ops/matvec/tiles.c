@@ -79,8 +79,8 @@ static void run_blocks(const rl_job *job, const rl_tile *tile) {
     const rl_box *box = tile->box;
     const rl_product *product = job->plan;
     const rl_panel_kernel *kernel = product->arithmetic == RIDGE_I64
-                                       ? rl_exact_kernels[product->isa][true]
-                                       : rl_real_kernels[product->isa][job->is_f64];
+                                        ? rl_exact_kernels[product->isa][true]
+                                        : rl_real_kernels[product->isa][job->is_f64];
     char *scratch = tile->scratch;
     const int across = product->output_axis, along = product->term_axis;
     const rl_view *matrix = &tile->views[RL_PRODUCT_SOURCE], *x = &tile->views[RL_PRODUCT_X];
@@ -148,7 +148,8 @@ static void add_partials(const rl_job *job, const rl_tile *tile) {
     rl_wide *exact = memset(tile->scratch, 0, (size_t)count * sizeof *exact);
     double *real = tile->scratch;
     for (int64_t block = 0; block < product->blocks; block++) {
-        const void *partials = rl_product_at(product, &tile->views[RL_PRODUCT_SOURCE], first, block);
+        const void *partials =
+            rl_product_at(product, &tile->views[RL_PRODUCT_SOURCE], first, block);
         for (int64_t i = 0; i < count; i++)
             if (product->arithmetic == RIDGE_I64)
                 exact[i] = rl_wide_add(exact[i], ((const rl_wide *)partials)[i]);

@@ -47,7 +47,7 @@ const char *rl_gather_line(char *target, const char *line, int64_t stride, int64
 /* A contiguous line, which lasts until the next with the same `slot`. */
 static inline const char *rl_panel_line(const rl_panel *panel, int64_t index, int slot) {
     const char *line = panel->rows ? (const char *)panel->rows[index] + panel->offset
-                                  : panel->first_line + index * panel->line_stride;
+                                   : panel->first_line + index * panel->line_stride;
     if (!panel->gathered)
         return line;
     const int64_t length = panel->takes_dots ? panel->terms : panel->outputs;

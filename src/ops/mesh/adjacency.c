@@ -89,7 +89,7 @@ static void partition_block(void *argument, uint32_t block, rl_worker *worker) {
     const rl_mesh_source source = j->solid->source;
     const uint32_t first = block * BLOCK_TRIANGLES, count = block_end(j->solid, block) - first;
     const uint64_t mask = j->partitions - 1;
-    uint64_t *hashes = j->hashes + (size_t)worker->seat * BLOCK_SIDES;
+    uint64_t *hashes = j->hashes + (size_t)worker->thread * BLOCK_SIDES;
     uint8_t *marks = j->solid->marks + first;
     uint16_t *starts = starts_of(j, block);
     memset(starts, 0, (j->partitions + 1) * sizeof *starts);
@@ -196,10 +196,10 @@ static void prefetch_partition(const join *j, uint32_t block, uint32_t partition
 
 static void join_partition(void *argument, uint32_t partition, rl_worker *worker) {
     join *j = argument;
-    const size_t room = (size_t)j->largest + 1, mask = slot_count(j->sizes[partition]) - 1;
-    uint32_t *words = j->members + (size_t)worker->seat * MEMBER_WORDS * room;
-    uint32_t *slots = j->slots + (size_t)worker->seat * slots_per_thread(j), thirds = 0;
-    members m = {words, words + room, words + 2 * room, words + 3 * room};
+    const size_t capacity = (size_t)j->largest + 1, mask = slot_count(j->sizes[partition]) - 1;
+    uint32_t *words = j->members + (size_t)worker->thread * MEMBER_WORDS * capacity;
+    uint32_t *slots = j->slots + (size_t)worker->thread * slots_per_thread(j), thirds = 0;
+    members m = {words, words + capacity, words + 2 * capacity, words + 3 * capacity};
     memset(slots, 0, (mask + 1) * sizeof *slots);
     m.sides[0] = RL_NONE;
     m.hashes[0] = m.earlier[0] = 0;
@@ -280,7 +280,7 @@ static void link_within_block(void *argument, uint32_t block, rl_worker *worker)
     const uint32_t count = starts_of(j, block)[j->partitions];
     const uint16_t *places = j->places + 3 * (size_t)first;
     uint32_t *across = solid->across + 3 * (size_t)first;
-    uint32_t *mates = (uint32_t *)(j->hashes + (size_t)worker->seat * BLOCK_SIDES);
+    uint32_t *mates = (uint32_t *)(j->hashes + (size_t)worker->thread * BLOCK_SIDES);
     memcpy(mates, across, count * sizeof *across);
     memset(across, 0xff, 3 * (size_t)(end - first) * sizeof *across);
     for (uint32_t i = 0; i < count; i++) {

@@ -111,10 +111,10 @@ bool rl_obbs_may_meet(const rl_obb *a, const rl_obb *b, double margin) {
     for (int pair = 0; pair < 9; pair++) {
         const int i = pair / 3, i1 = (i + 1) % 3, i2 = (i + 2) % 3;
         const int j = pair % 3, j1 = (j + 1) % 3, j2 = (j + 2) % 3;
-        const double reach = a->half[i1] * sizes[i2][j] + a->half[i2] * sizes[i1][j] +
-                             b->half[j1] * sizes[i][j2] + b->half[j2] * sizes[i][j1];
+        const double radius = a->half[i1] * sizes[i2][j] + a->half[i2] * sizes[i1][j] +
+                              b->half[j1] * sizes[i][j2] + b->half[j2] * sizes[i][j1];
         gap =
-            rl_greater(gap, fabs(along[i2] * cosines[i1][j] - along[i1] * cosines[i2][j]) - reach);
+            rl_greater(gap, fabs(along[i2] * cosines[i1][j] - along[i1] * cosines[i2][j]) - radius);
     }
     return gap <= rl_greater(margin, 0);
 }

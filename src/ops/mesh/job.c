@@ -118,8 +118,9 @@ ridge_status rl_volume_job(ridge_context *context, rl_volume_plan *plan, rl_mesh
         .knobs = rl_knobs(context),
         .cpu = {path, run_tile, RL_VOLUME_SCRATCH_BYTES,
                 .tile = {rl_knobs(context)[RL_KNOB_VOLUME_BLOCKS]}, .grain = {1}},
-        .gpu = {path, &rl_module_volume, functions[(plan->merge != NULL) + plan->is_surface][is_f64],
-                describe_launch, .most = {1 << 20}, .grain = {1}},
+        .gpu = {path, &rl_module_volume,
+                functions[(plan->merge != NULL) + plan->is_surface][is_f64], describe_launch,
+                .most = {1 << 20}, .grain = {1}},
         .merge.on_host = plan->merge,
         .check = rl_volume_check,
     };

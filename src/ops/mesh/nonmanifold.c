@@ -205,9 +205,9 @@ static int by_value(const void *left, const void *right) {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void pair_ring(pairing *p, uint32_t leader, int seat) {
+static void pair_ring(pairing *p, uint32_t leader, int thread) {
     rl_solid *solid = p->solid;
-    uint64_t *ring = p->rings + (size_t)seat * solid->longest_ring;
+    uint64_t *ring = p->rings + (size_t)thread * solid->longest_ring;
     uint32_t count = 0, side = leader;
     do {
         /* An insertion sort, by part, of what is nearly always a few sides. */
@@ -229,7 +229,7 @@ static void pair_ring(pairing *p, uint32_t leader, int seat) {
             pair(solid, (uint32_t)ring[first], (uint32_t)ring[first + 1]);
         else
             pair_by_angle(p, ring + first, end - first,
-                          p->fins + (size_t)seat * solid->longest_ring);
+                          p->fins + (size_t)thread * solid->longest_ring);
     }
 }
 
@@ -237,7 +237,7 @@ static void pair_led_rings(void *argument, uint32_t triangle, rl_worker *worker)
     pairing *p = argument;
     for (uint32_t side = 0; side < 3; side++)
         if (p->solid->marks[triangle] & RL_LEADS_RING << side && !rl_should_stop(worker))
-            pair_ring(p, 3 * triangle + side, worker->seat);
+            pair_ring(p, 3 * triangle + side, worker->thread);
 }
 
 static ridge_status pair_all(rl_solid *solid, rl_arena *scratch) {

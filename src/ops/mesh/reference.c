@@ -44,7 +44,8 @@ static void triangle_terms(const rl_triangle *t, const double origin[3],
     sized d = {0}, square = {0};
     for (int i = 0; i < 3; i++) {
         const int j = (i + 1) % 3, k = (i + 2) % 3;
-        const sized n = plus(times(edges[0][j], edges[1][k]), negative(times(edges[0][k], edges[1][j])));
+        const sized n =
+            plus(times(edges[0][j], edges[1][k]), negative(times(edges[0][k], edges[1][j])));
         terms[RL_NORMAL + i] = n;
         d = plus(d, times(points[0][i], n));
         square = plus(square, times(n, n));

@@ -40,8 +40,9 @@ static ridge_status write_corners(rl_topology *topology, const ridge_array *corn
     return RIDGE_OK;
 }
 
-static ridge_status mend(rl_topology *topology, bool was_f32, const ridge_repair_options *options,
-                         const ridge_array *corners, ridge_repair_result *result) {
+static ridge_status repair_faults(rl_topology *topology, bool was_f32,
+                                  const ridge_repair_options *options, const ridge_array *corners,
+                                  ridge_repair_result *result) {
     const int kept = topology->block_count;
     topology->team->fraction = 0.25;
     if (options->weld > 0)
@@ -71,7 +72,7 @@ ridge_status ridge_mesh_repair(ridge_context *context, const ridge_mesh *mesh,
     rl_topology topology;
     ridge_status status = rl_load_topology(&team, &checked, &topology);
     if (!status && checked.rows)
-        status = mend(&topology, checked.type == RIDGE_F32, &known, corners, &changes);
+        status = repair_faults(&topology, checked.type == RIDGE_F32, &known, corners, &changes);
     rl_free_topology(&topology);
     RL_TRY(rl_finish(context, status, NULL));
     context->report.device = RIDGE_DEVICE_CPU;

@@ -105,7 +105,8 @@ static void add_blocks(const rl_job *job, const ridge_array *sums) {
 ridge_status rl_add_piece(ridge_context *context, const rl_mesh *piece, rl_surface *surface) {
     if (!piece->rows)
         return RIDGE_OK;
-    rl_volume_plan plan = {.mesh = *piece, .is_surface = true, .merge = add_blocks, .total = surface};
+    rl_volume_plan plan = {
+        .mesh = *piece, .is_surface = true, .merge = add_blocks, .total = surface};
     rl_mesh_job made;
     RL_TRY(rl_volume_job(context, &plan, &made));
     RL_TRY(rl_start(context, &made.job, 1));

@@ -1,7 +1,7 @@
 #include "ops/mesh/team.h"
 
-#include "cpu/detect.h"
 #include "base/pool.h"
+#include "cpu/detect.h"
 #include "os/clock.h"
 #include "os/threads.h"
 
@@ -29,7 +29,7 @@ static bool is_cancelled(const rl_team *team) {
 
 static bool poll_now(const rl_worker *worker) {
     rl_team *team = worker->team;
-    if (!worker->seat && !is_cancelled(team) && rl_poll(team->context, team->fraction))
+    if (!worker->thread && !is_cancelled(team) && rl_poll(team->context, team->fraction))
         team->is_cancelled = true;
     return is_cancelled(team);
 }
@@ -38,10 +38,10 @@ bool rl_should_stop(rl_worker *worker) {
     return ++worker->checks % CHECKS_PER_POLL ? is_cancelled(worker->team) : poll_now(worker);
 }
 
-static void work(void *argument, int64_t task, int seat) {
+static void work(void *argument, int64_t task, int thread) {
     (void)task;
     loop *l = argument;
-    rl_worker worker = {l->team, seat};
+    rl_worker worker = {l->team, thread};
     l->busy++;
     for (int64_t first; (first = atomic_fetch_add(&l->next, l->grain)) < l->count;) {
         if (first && poll_now(&worker))
@@ -51,7 +51,7 @@ static void work(void *argument, int64_t task, int seat) {
     }
     l->busy--;
     /* The pool would wait without polling, however long another thread's last index takes. */
-    for (int waits = 0; !seat && l->busy; waits += waits < YIELDS_BEFORE_SLEEP) {
+    for (int waits = 0; !thread && l->busy; waits += waits < YIELDS_BEFORE_SLEEP) {
         if (waits < YIELDS_BEFORE_SLEEP)
             rl_yield();
         else

@@ -19,7 +19,7 @@ rl_team rl_team_for(ridge_context *context, int64_t triangles);
 /* One thread of a team, for the length of a loop. */
 typedef struct rl_worker {
     rl_team *team;
-    int seat; /* Below team->threads. The caller's is 0. */
+    int thread; /* Below team->threads. The caller's is 0. */
     unsigned checks;
 } rl_worker;
 

@@ -3,8 +3,8 @@
 #ifndef RL_OPS_MESH_TOPOLOGY_H
 #define RL_OPS_MESH_TOPOLOGY_H
 
-#include "ops/mesh/solid.h"
 #include "base/hash_table.h"
+#include "ops/mesh/solid.h"
 
 enum { RL_TOPOLOGY_BLOCKS = 20 };
 

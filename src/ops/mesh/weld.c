@@ -22,7 +22,8 @@ typedef struct nearest {
 } nearest;
 
 static void search_cell(const grid *g, const double cell[3], const double point[3], nearest *best) {
-    for (uint32_t i = rl_entry_in(rl_find_slot(&g->cells, rl_hash_point(cell), NULL, NULL)); i != RL_NONE; i = g->next[i]) {
+    for (uint32_t i = rl_entry_in(rl_find_slot(&g->cells, rl_hash_point(cell), NULL, NULL));
+         i != RL_NONE; i = g->next[i]) {
         double apart[3];
         for (int axis = 0; axis < 3; axis++)
             apart[axis] = (g->topology->points[i][axis] - point[axis]) / g->tolerance;

@@ -13,16 +13,16 @@ ridge_status rl_copy_table(ridge_context *context, const ridge_table *source,
     rl_init_pass(&pass, context);
     pass.stages = &stage;
     pass.stage_count = 1;
-    rl_outlet outlet = {0};
+    rl_results results = {0};
     rl_request request = {.table = &every_row, .limit = INT64_MAX};
     int64_t kept;
     ridge_status status = rl_type_pass(&pass, &every_row);
     if (!status)
-        status = rl_open_outlet(&outlet, &pass, pass.output_count,
-                                &(ridge_query_options){.into = target}, target->memory, &request);
+        status = rl_bind_results(&results, &pass, pass.output_count,
+                                 &(ridge_query_options){.into = target}, target->memory, &request);
     if (!status)
         status = rl_run_pass(&pass, &request, &kept);
-    rl_free_outlet(context, &outlet);
+    rl_free_results(context, &results);
     rl_forget_pass(&pass);
     return status;
 }

@@ -4,42 +4,45 @@
 
 #include <math.h>
 
-enum { LEAST_ROOM = 64 };
+enum { LEAST_CAPACITY = 64 };
 
 static const int64_t most_groups = (int64_t)1 << 31;
 
 /* Fills a new block, which has the slots and then the totals. */
-static ridge_status rehash(const rl_groups *groups, const rl_hash_table *table, int64_t room) {
+static ridge_status rehash(const rl_groups *groups, const rl_hash_table *table, int64_t capacity) {
     ridge_context *context = groups->keys.arena.context;
     const int64_t group_bytes = groups->reduction_count * (int64_t)sizeof(rl_total);
-    char *totals = (char *)(table->slots + 2 * room);
-    RL_TRY(rl_copy_polling(context, table->slots, NULL, 2 * room * (int64_t)sizeof *table->slots));
-    RL_TRY(rl_copy_polling(context, totals, groups->totals, groups->room * group_bytes));
-    RL_TRY(rl_copy_polling(context, totals + groups->room * group_bytes, NULL,
-                           (room - groups->room) * group_bytes));
-    for (int64_t done = 0; done < 2 * groups->room; done += RL_ROWS_PER_POLL) {
+    char *totals = (char *)(table->slots + 2 * capacity);
+    RL_TRY(
+        rl_copy_polling(context, table->slots, NULL, 2 * capacity * (int64_t)sizeof *table->slots));
+    RL_TRY(rl_copy_polling(context, totals, groups->totals, groups->capacity * group_bytes));
+    RL_TRY(rl_copy_polling(context, totals + groups->capacity * group_bytes, NULL,
+                           (capacity - groups->capacity) * group_bytes));
+    for (int64_t done = 0; done < 2 * groups->capacity; done += RL_ROWS_PER_POLL) {
         if (done)
             RL_TRY(rl_poll(context, 1));
-        rl_rehash(table, groups->table.slots + done, rl_min(RL_ROWS_PER_POLL, 2 * groups->room - done));
+        rl_rehash(table, groups->table.slots + done,
+                  rl_min(RL_ROWS_PER_POLL, 2 * groups->capacity - done));
     }
     return RIDGE_OK;
 }
 
 static ridge_status grow(rl_groups *groups) {
     ridge_context *context = groups->keys.arena.context;
-    const int64_t room = rl_max(2 * groups->room, LEAST_ROOM);
+    const int64_t capacity = rl_max(2 * groups->capacity, LEAST_CAPACITY);
     const int64_t group_bytes = groups->reduction_count * (int64_t)sizeof(rl_total);
-    if (room > most_groups)
+    if (capacity > most_groups)
         return RL_FAIL(context, RIDGE_ERROR_MEMORY, "there are too many groups; the limit is 2^31");
     void *block;
-    RL_TRY(rl_host_alloc(context, room * (group_bytes + 2 * (int64_t)sizeof(uint64_t)), &block));
-    const rl_hash_table table = {block, 2 * room - 1};
-    const ridge_status status = rehash(groups, &table, room);
+    RL_TRY(
+        rl_host_alloc(context, capacity * (group_bytes + 2 * (int64_t)sizeof(uint64_t)), &block));
+    const rl_hash_table table = {block, 2 * capacity - 1};
+    const ridge_status status = rehash(groups, &table, capacity);
     rl_host_free(context, status ? block : groups->table.slots);
     RL_TRY(status);
     groups->table = table;
-    groups->totals = (rl_total *)(table.slots + 2 * room);
-    groups->room = room;
+    groups->totals = (rl_total *)(table.slots + 2 * capacity);
+    groups->capacity = capacity;
     return RIDGE_OK;
 }
 
@@ -93,7 +96,7 @@ static bool has_keys(const void *wanted, uint32_t group) {
 static ridge_status find_group(rl_groups *groups, const ridge_table *table, int64_t row,
                                rl_cell *cells, int64_t *group) {
     rl_rows *keys = &groups->keys;
-    if (keys->count == groups->room)
+    if (keys->count == groups->capacity)
         RL_TRY(grow(groups));
     uint64_t hash = 0;
     for (int64_t i = 0; i < keys->column_count; i++) {
@@ -125,14 +128,14 @@ static bool improves(rl_reduction reduction, const rl_cell *cell, const rl_total
  */
 static ridge_status replace_text(rl_arena *arena, bool is_first, ridge_text text,
                                  ridge_text *best) {
-    int64_t *room = is_first ? NULL : (int64_t *)best->bytes - 1;
-    if (!room || text.length >= *room) {
-        const int64_t size = rl_max(text.length + 1, room ? 2 * *room : 0);
+    int64_t *capacity = is_first ? NULL : (int64_t *)best->bytes - 1;
+    if (!capacity || text.length >= *capacity) {
+        const int64_t size = rl_max(text.length + 1, capacity ? 2 * *capacity : 0);
         void *block;
         RL_TRY(rl_arena_alloc(arena, (int64_t)sizeof size + size, &block));
-        *(room = block) = size;
+        *(capacity = block) = size;
     }
-    char *bytes = memcpy(room + 1, text.bytes, (size_t)text.length);
+    char *bytes = memcpy(capacity + 1, text.bytes, (size_t)text.length);
     bytes[text.length] = 0;
     *best = (ridge_text){bytes, text.length};
     return RIDGE_OK;
@@ -197,7 +200,8 @@ ridge_column rl_reduced_column(const ridge_column *argument, rl_reduction reduct
 /* In limbs of 43 bits, each of which a double holds. */
 static rl_dd double_double_of(rl_wide value) {
     const rl_wide mask = ((rl_wide)1 << 43) - 1;
-    const rl_dd upper = rl_two_sum((double)(int64_t)(value >> 86) * 0x1p86, (double)(int64_t)(value >> 43 & mask) * 0x1p43);
+    const rl_dd upper = rl_two_sum((double)(int64_t)(value >> 86) * 0x1p86,
+                                   (double)(int64_t)(value >> 43 & mask) * 0x1p43);
     return rl_dd_add(upper, (rl_dd){(double)(int64_t)(value & mask)});
 }
 

@@ -96,7 +96,7 @@ void ridge_query_free(ridge_query *query) {
     start_afresh(query);
     for (int i = 0; i < query->parameter_count; i++)
         free_literal(context, &query->parameters[i].literal);
-    rl_free_outlet(context, &query->outlet);
+    rl_free_results(context, &query->results);
     rl_host_free(context, query->described.data);
     rl_host_free(context, query->slice.data);
     rl_arena_clear(&query->syntax);

@@ -15,7 +15,7 @@ enum { RL_MAX_STAGES = 64 };
 typedef struct rl_rows {
     rl_arena arena;
     ridge_column *columns; /* Dense, and all with `nulls`. */
-    int64_t column_count, count, room;
+    int64_t column_count, count, capacity;
 } rl_rows;
 
 /* `rows` must be clear, as it is when only its arena's context is set. */
@@ -51,9 +51,9 @@ typedef struct rl_groups {
     const rl_reduction *reductions;
     ridge_column *arguments; /* Their names and types. */
     int reduction_count;
-    rl_total *totals; /* For each group, each reduction's. */
+    rl_total *totals;    /* For each group, each reduction's. */
     rl_hash_table table; /* With twice as many slots as there is room for groups. */
-    int64_t room;
+    int64_t capacity;
 } rl_groups;
 
 /* The columns are the keys, and then an argument for each reduction. Without keys there is one
@@ -85,7 +85,7 @@ typedef struct rl_split {
 } rl_split;
 
 /* Memory for a pass's result. */
-typedef struct rl_outlet {
+typedef struct rl_results {
     ridge_array block;
     rl_buffer lists;
     rl_target *targets;
@@ -93,7 +93,7 @@ typedef struct rl_outlet {
     ridge_table table;
     int64_t *indices;
     uint8_t *mask;
-} rl_outlet;
+} rl_results;
 
 struct ridge_query {
     ridge_context *context;
@@ -105,7 +105,7 @@ struct ridge_query {
     int parameter_count;
     rl_split split;
     rl_pass first, second;
-    rl_outlet outlet;
+    rl_results results;
     rl_buffer described; /* What `second` was typed for. */
     rl_buffer slice;     /* The columns of a part of the input. */
 
@@ -129,14 +129,14 @@ static inline bool rl_gathers(const ridge_query *query) {
     return query->split.is_grouped || query->split.order.count;
 }
 
-/* ---- outlet.c ---- */
+/* ---- results.c ---- */
 
 /* Gives a request that has its table and limit the targets for the first `count` outputs of a typed
  * pass, as the options say. Those that are not the caller's are in `memory`. */
-ridge_status rl_open_outlet(rl_outlet *outlet, const rl_pass *pass, int64_t count,
-                            const ridge_query_options *options, ridge_memory memory,
-                            rl_request *request);
-void rl_free_outlet(ridge_context *context, rl_outlet *outlet);
+ridge_status rl_bind_results(rl_results *results, const rl_pass *pass, int64_t count,
+                             const ridge_query_options *options, ridge_memory memory,
+                             rl_request *request);
+void rl_free_results(ridge_context *context, rl_results *results);
 
 /* ---- stream.c ---- */
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { LEAST_ROOM = 64 };
+enum { LEAST_CAPACITY = 64 };
 
 ridge_table rl_table_of(const ridge_column *columns, int64_t count, int64_t rows) {
     return (ridge_table){sizeof(ridge_table), rows, count, columns};
@@ -42,16 +42,16 @@ void rl_clear_rows(rl_rows *rows) {
 }
 
 ridge_status rl_reserve_rows(rl_rows *rows, int64_t more) {
-    if (rows->count + more <= rows->room)
+    if (rows->count + more <= rows->capacity)
         return RIDGE_OK;
     ridge_context *context = rows->arena.context;
-    const int64_t room = rl_max(rows->count + more, rl_max(2 * rows->room, LEAST_ROOM));
+    const int64_t capacity = rl_max(rows->count + more, rl_max(2 * rows->capacity, LEAST_CAPACITY));
     for (int64_t i = 0; i < rows->column_count; i++) {
         ridge_column *column = &rows->columns[i];
         const int64_t width = rl_element_bytes(column);
         void *block;
-        RL_TRY(rl_host_alloc(context, room * (width + 1), &block));
-        uint8_t *nulls = (uint8_t *)block + room * width;
+        RL_TRY(rl_host_alloc(context, capacity * (width + 1), &block));
+        uint8_t *nulls = (uint8_t *)block + capacity * width;
         ridge_status status = rl_copy_polling(context, block, column->data, rows->count * width);
         if (!status)
             status = rl_copy_polling(context, nulls, column->nulls, rows->count);
@@ -60,7 +60,7 @@ ridge_status rl_reserve_rows(rl_rows *rows, int64_t more) {
         column->data = block;
         column->nulls = nulls;
     }
-    rows->room = room;
+    rows->capacity = capacity;
     return RIDGE_OK;
 }
 

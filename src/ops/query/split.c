@@ -7,13 +7,13 @@
 typedef struct splitting {
     rl_arena *arena;
     rl_split split;
-    rl_items inner;          /* The keys, and then the arguments of the reductions. */
-    const rl_term **origins; /* For each, the term of the query that it stands for. */
+    rl_items inner;         /* The keys, and then the arguments of the reductions. */
+    const rl_ast **origins; /* For each, the AST of the query that it stands for. */
 } splitting;
 
 static bool reduces(const rl_items *items) {
     for (int i = 0; i < items->count; i++)
-        if (items->at[i].term && items->at[i].term->reduces)
+        if (items->at[i].ast && items->at[i].ast->reduces)
             return true;
     return false;
 }
@@ -23,20 +23,20 @@ static bool is_grouped(const rl_stage *stage) {
 }
 
 /* A key may give an output's name, or its place from 1. */
-static const rl_term *key_term(rl_arena *arena, const rl_items *outputs, const rl_term *key,
-                               bool may_reduce) {
-    const bool is_place = key->verb == RL_IS_LITERAL && key->literal.kind == RL_INTEGER;
+static const rl_ast *key_ast(rl_arena *arena, const rl_items *outputs, const rl_ast *key,
+                             bool may_reduce) {
+    const bool is_place = key->opcode == RL_AST_LITERAL && key->literal.kind == RL_INTEGER;
     for (int i = 0; i < outputs->count; i++) {
         const rl_item *output = &outputs->at[i];
-        if (!output->term && is_place)
+        if (!output->ast && is_place)
             break;
-        if (!output->term || (output->term->reduces && !may_reduce))
+        if (!output->ast || (output->ast->reduces && !may_reduce))
             continue;
         if (is_place ? key->literal.value.integer == i + 1
-                     : key->verb == RL_IS_NAME && !strcmp(key->name, output->name))
-            return output->term;
+                     : key->opcode == RL_AST_NAME && !strcmp(key->name, output->name))
+            return output->ast;
     }
-    if (key->verb == RL_IS_LITERAL)
+    if (key->opcode == RL_AST_LITERAL)
         rl_reject(arena, key->span,
                   "%.*s is a constant; name a column, in \"double quotes\" if "
                   "need be",
@@ -46,44 +46,44 @@ static const rl_term *key_term(rl_arena *arena, const rl_items *outputs, const r
     return key;
 }
 
-static void add_inner(splitting *s, const rl_term *origin, const rl_term *term) {
-    /* Two different terms can have one spelling, where a function stands for several. */
+static void add_inner(splitting *s, const rl_ast *origin, const rl_ast *ast) {
+    /* Two different ASTs can have one spelling, where a function stands for several. */
     const char *name = rl_spelling(s->arena, origin->span);
     const size_t bytes = strlen(name) + 16;
     char *unique = rl_take(s->arena, (int64_t)bytes);
     snprintf(unique, bytes, "%s #%d", name, s->inner.count + 1);
-    s->origins = rl_extend(s->arena, s->origins, s->inner.count, sizeof(rl_term *));
+    s->origins = rl_extend(s->arena, s->origins, s->inner.count, sizeof(rl_ast *));
     s->origins[s->inner.count] = origin;
-    RL_APPEND(s->arena, s->inner.at, s->inner.count, (rl_item){unique, term});
+    RL_APPEND(s->arena, s->inner.at, s->inner.count, (rl_item){unique, ast});
 }
 
-static void add_reduction(splitting *s, const rl_term *term) {
-    const rl_term *argument = term->arguments[0];
-    if (term->detail == RL_REDUCE_SUM || term->detail == RL_REDUCE_MEAN) {
-        rl_term *summand =
-            rl_new_term(s->arena, argument->span, RL_DO_SUMMAND, argument, NULL, NULL);
-        summand->detail = term->detail;
+static void add_reduction(splitting *s, const rl_ast *ast) {
+    const rl_ast *argument = ast->arguments[0];
+    if (ast->detail == RL_REDUCE_SUM || ast->detail == RL_REDUCE_MEAN) {
+        rl_ast *summand =
+            rl_new_ast(s->arena, argument->span, RL_AST_SUMMAND, argument, NULL, NULL);
+        summand->detail = ast->detail;
         argument = summand;
     }
-    add_inner(s, term, argument);
-    RL_APPEND(s->arena, s->split.reductions, s->split.reduction_count, term->detail);
+    add_inner(s, ast, argument);
+    RL_APPEND(s->arena, s->split.reductions, s->split.reduction_count, ast->detail);
 }
 
-/* The term with its keys and reductions replaced by the columns of the groups. */
-static const rl_term *over_groups(splitting *s, const rl_term *term) {
+/* The AST with its keys and reductions replaced by the columns of the groups. */
+static const rl_ast *over_groups(splitting *s, const rl_ast *ast) {
     int found = 0;
-    while (found < s->inner.count && !rl_same_term(s->origins[found], term))
+    while (found < s->inner.count && !rl_same_ast(s->origins[found], ast))
         found++;
-    if (found == s->inner.count && term->verb == RL_DO_REDUCE)
-        add_reduction(s, term);
-    rl_term *copy = RL_TAKE(s->arena, rl_term, 1);
+    if (found == s->inner.count && ast->opcode == RL_AST_REDUCE)
+        add_reduction(s, ast);
+    rl_ast *copy = RL_TAKE(s->arena, rl_ast, 1);
     if (found < s->inner.count) {
-        *copy = (rl_term){RL_IS_NAME, .name = s->inner.at[found].name, .span = term->span};
+        *copy = (rl_ast){RL_AST_NAME, .name = s->inner.at[found].name, .span = ast->span};
         return copy;
     }
-    *copy = *term;
-    for (int i = 0; i < term->count; i++)
-        copy->arguments[i] = over_groups(s, term->arguments[i]);
+    *copy = *ast;
+    for (int i = 0; i < ast->count; i++)
+        copy->arguments[i] = over_groups(s, ast->arguments[i]);
     return copy;
 }
 
@@ -107,21 +107,21 @@ rl_split rl_split_stages(rl_arena *arena, const rl_stage *stages, int count) {
     for (int i = 0; i < last->order.count; i++) {
         const rl_item *key = &last->order.at[i];
         RL_APPEND(arena, outputs.at, outputs.count,
-                  (rl_item){key->name, key_term(arena, &last->outputs, key->term, true)});
+                  (rl_item){key->name, key_ast(arena, &last->outputs, key->ast, true)});
     }
     s.split.stages[count - 1].outputs = outputs;
     if (!s.split.is_grouped)
         return s.split;
 
     for (int i = 0; i < last->groups.count; i++) {
-        const rl_term *key = key_term(arena, &last->outputs, last->groups.at[i].term, false);
+        const rl_ast *key = key_ast(arena, &last->outputs, last->groups.at[i].ast, false);
         add_inner(&s, key, key);
     }
     for (int i = 0; i < outputs.count; i++) {
-        if (!outputs.at[i].term)
+        if (!outputs.at[i].ast)
             rl_give_up(arena, RL_REFUSE(arena->context, "ALL cannot go with GROUP BY or a "
                                                         "reduction; name the columns"));
-        outputs.at[i].term = over_groups(&s, outputs.at[i].term);
+        outputs.at[i].ast = over_groups(&s, outputs.at[i].ast);
     }
     s.split.stages[count - 1].outputs = s.inner;
     s.split.after_groups.outputs = outputs;

@@ -20,12 +20,12 @@ void ridge_query_reset(ridge_query *query) {
 }
 
 static void fill_result(ridge_query *query, int64_t rows, ridge_query_result *result) {
-    rl_outlet *outlet = &query->outlet;
-    outlet->table.rows = rows;
+    rl_results *results = &query->results;
+    results->table.rows = rows;
     result->rows = rows;
-    result->table = outlet->table.size ? &outlet->table : NULL;
-    result->indices = outlet->indices;
-    result->mask = outlet->mask;
+    result->table = results->table.size ? &results->table : NULL;
+    result->indices = results->indices;
+    result->mask = results->mask;
 }
 
 /* A result without rows, but with its columns. */
@@ -33,8 +33,8 @@ static ridge_status give_nothing(ridge_query *query, const rl_pass *last,
                                  const ridge_query_options *options, ridge_query_result *result) {
     rl_request request = {.table = &(ridge_table){0}};
     const ridge_query_options wanted = {.want = options->want, .into = options->into};
-    RL_TRY(rl_open_outlet(&query->outlet, last, last->output_count - query->split.order.count,
-                          &wanted, RIDGE_MEMORY_HOST, &request));
+    RL_TRY(rl_bind_results(&query->results, last, last->output_count - query->split.order.count,
+                           &wanted, RIDGE_MEMORY_HOST, &request));
     fill_result(query, 0, result);
     return RIDGE_OK;
 }
@@ -45,15 +45,15 @@ static ridge_status pass_on(ridge_query *query, const ridge_table *table,
     rl_request request = {.table = table,
                           .first_row = query->rows_read,
                           .limit = limit == INT64_MAX ? limit : limit - query->rows_given};
-    RL_TRY(rl_open_outlet(&query->outlet, &query->first, query->first.output_count, options,
-                          table->memory == RIDGE_MEMORY_GPU ? table->memory : RIDGE_MEMORY_HOST,
-                          &request));
+    RL_TRY(rl_bind_results(&query->results, &query->first, query->first.output_count, options,
+                           table->memory == RIDGE_MEMORY_GPU ? table->memory : RIDGE_MEMORY_HOST,
+                           &request));
     int64_t kept;
     RL_TRY(rl_run_pass(&query->first, &request, &kept));
     query->rows_given += kept;
     fill_result(query, kept, result);
     if (options->keep_places)
-        query->outlet.table.rows = table->rows;
+        query->results.table.rows = table->rows;
     result->is_complete = query->rows_given == limit;
     return RIDGE_OK;
 }
@@ -102,20 +102,20 @@ bool rl_folds(const ridge_query *query) {
 
 static ridge_status gather_slice(ridge_query *query, const ridge_table *table, int64_t first_row,
                                  ridge_transfer transfer) {
-    rl_outlet *outlet = &query->outlet;
+    rl_results *results = &query->results;
     const int64_t count = query->first.output_count;
     const bool has_indices = query->has_indices && !query->split.is_grouped;
     const ridge_query_options options = {
         .want = RIDGE_WANT_COLUMNS | (has_indices ? RIDGE_WANT_INDICES : 0), .transfer = transfer};
     rl_request request = {.table = table, .first_row = first_row, .limit = INT64_MAX};
-    RL_TRY(rl_open_outlet(outlet, &query->first, count, &options, RIDGE_MEMORY_HOST, &request));
-    RL_TRY(rl_run_pass(&query->first, &request, &outlet->table.rows));
+    RL_TRY(rl_bind_results(results, &query->first, count, &options, RIDGE_MEMORY_HOST, &request));
+    RL_TRY(rl_run_pass(&query->first, &request, &results->table.rows));
     if (query->split.is_grouped)
-        return rl_add_to_groups(&query->groups, &outlet->table);
+        return rl_add_to_groups(&query->groups, &results->table);
     if (has_indices)
-        outlet->columns[count] = outlet->targets[count].column;
+        results->columns[count] = results->targets[count].column;
     const rl_split *split = &query->split;
-    return rl_keep_first_rows(&query->gathered, outlet->columns, outlet->table.rows,
+    return rl_keep_first_rows(&query->gathered, results->columns, results->table.rows,
                               count - split->order.count, &split->order, split->limit);
 }
 
@@ -130,12 +130,14 @@ static void note_gathering(ridge_query *query) {
     context->report.reason = context->reason;
 }
 
-static ridge_status gather(ridge_query *query, const ridge_table *table, const ridge_array *layouts, ridge_transfer transfer) {
+static ridge_status gather(ridge_query *query, const ridge_table *table, const ridge_array *layouts,
+                           ridge_transfer transfer) {
     ridge_context *context = query->context;
     if (rl_folds(query)) {
-        const rl_request request = {table, layouts,
+        const rl_request request = {table,
+                                    layouts,
                                     query->rows_read,
-                                    .room = INT64_MAX,
+                                    .capacity = INT64_MAX,
                                     .limit = INT64_MAX,
                                     .transfer = transfer,
                                     .reductions = query->split.reductions,
@@ -177,16 +179,16 @@ ridge_status rl_feed(ridge_query *query, const ridge_table *table, const ridge_a
     return RIDGE_OK;
 }
 
-/* Computes the outputs from the groups, in the outlet. */
+/* Computes the outputs from the groups, in the result buffers. */
 static ridge_status finish_groups(ridge_query *query) {
-    rl_outlet *outlet = &query->outlet;
+    rl_results *results = &query->results;
     ridge_table groups;
     RL_TRY(rl_finish_groups(&query->groups, &groups));
     rl_request request = {.table = &groups, .limit = INT64_MAX};
-    RL_TRY(rl_open_outlet(outlet, &query->second, query->second.output_count,
-                          &(ridge_query_options){.want = RIDGE_WANT_COLUMNS}, RIDGE_MEMORY_HOST,
-                          &request));
-    const ridge_status status = rl_run_pass(&query->second, &request, &outlet->table.rows);
+    RL_TRY(rl_bind_results(results, &query->second, query->second.output_count,
+                           &(ridge_query_options){.want = RIDGE_WANT_COLUMNS}, RIDGE_MEMORY_HOST,
+                           &request));
+    const ridge_status status = rl_run_pass(&query->second, &request, &results->table.rows);
     if (status == RIDGE_ERROR_DATA)
         return RL_FAIL(query->context, status, "integer overflow in what is computed from a group");
     return status;
@@ -195,7 +197,7 @@ static ridge_status finish_groups(ridge_query *query) {
 static ridge_status deliver(ridge_query *query, const rl_pass *last,
                             const ridge_query_options *options, ridge_query_result *result) {
     rl_rows *sorted = &query->sorted;
-    rl_outlet *outlet = &query->outlet;
+    rl_results *results = &query->results;
     const int64_t count = last->output_count - query->split.order.count;
     const bool has_indices = sorted->column_count > last->output_count;
     if (!has_indices && (options->indices || options->want & RIDGE_WANT_INDICES))
@@ -207,13 +209,13 @@ static ridge_status deliver(ridge_query *query, const rl_pass *last,
     const ridge_table table = rl_table_of(sorted->columns, count, sorted->count);
     if (options->into)
         RL_TRY(rl_copy_table(query->context, &table, options->into));
-    for (int64_t i = 0; i < count && outlet->table.size && !options->into; i++)
-        if (outlet->columns[i].data)
-            outlet->columns[i] = sorted->columns[i];
+    for (int64_t i = 0; i < count && results->table.size && !options->into; i++)
+        if (results->columns[i].data)
+            results->columns[i] = sorted->columns[i];
     ridge_column *indices = &sorted->columns[last->output_count];
     if (has_indices) {
         indices->nulls = NULL;
-        outlet->indices = options->indices ? options->indices->data : indices->data;
+        results->indices = options->indices ? options->indices->data : indices->data;
     }
     if (options->indices) {
         const ridge_array *to = options->indices;
@@ -241,7 +243,7 @@ static ridge_status finish_gathering(void *argument) {
     ridge_table table = rl_table_of(gathered->columns, gathered->column_count, gathered->count);
     if (split->is_grouped) {
         RL_TRY(finish_groups(query));
-        table = query->outlet.table;
+        table = query->results.table;
     }
     RL_TRY(rl_sort_rows(&table, last->output_count - split->order.count, &split->order,
                         split->limit, &query->sorted));

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-
 /* Whether the order of the last stage's output matters to the sorting or the grouping after it. */
 static bool is_ordered_later(const rl_split *split, const rl_stage *stage, int output) {
     if (!split->is_grouped)
@@ -13,16 +12,16 @@ static bool is_ordered_later(const rl_split *split, const rl_stage *stage, int o
     const rl_items *after = &split->after_groups.outputs;
     const char *key = stage->outputs.at[output].name;
     for (int i = 0; i < after->count; i++)
-        if (rl_orders(after->at[i].term, key) ||
-            (i >= after->count - split->order.count && rl_passes_on(after->at[i].term, key)))
+        if (rl_orders(after->at[i].ast, key) ||
+            (i >= after->count - split->order.count && rl_passes_on(after->at[i].ast, key)))
             return true;
     return false;
 }
 
-static int use_within(const rl_term *term, const char *name) {
-    if (!term || !rl_mentions(term, name))
+static int use_within(const rl_ast *ast, const char *name) {
+    if (!ast || !rl_mentions(ast, name))
         return 0;
-    return RIDGE_USE_COMPUTED | (rl_orders(term, name) ? RIDGE_USE_ORDERED : 0);
+    return RIDGE_USE_COMPUTED | (rl_orders(ast, name) ? RIDGE_USE_ORDERED : 0);
 }
 
 /* Stages that repeat names multiply the ways from a column to the result. Past `steps` of them, it
@@ -36,13 +35,13 @@ static int use_from(const ridge_query *query, int index, const char *name, int *
     int use = use_within(stage->condition, name);
     for (int i = 0; i < stage->outputs.count; i++) {
         const rl_item *output = &stage->outputs.at[i];
-        const bool is_computed = output->term && output->term->verb != RL_IS_NAME;
-        use |= is_computed ? use_within(output->term, name) : 0;
-        if (output->term && !rl_passes_on(output->term, name))
+        const bool is_computed = output->ast && output->ast->opcode != RL_AST_NAME;
+        use |= is_computed ? use_within(output->ast, name) : 0;
+        if (output->ast && !rl_passes_on(output->ast, name))
             continue;
         int later = i < visible ? RIDGE_USE_PASSED : RIDGE_USE_COMPUTED;
         if (!is_last)
-            later = use_from(query, index + 1, output->term ? output->name : name, steps);
+            later = use_from(query, index + 1, output->ast ? output->name : name, steps);
         else if (is_ordered_later(&query->split, stage, i))
             later |= RIDGE_USE_ORDERED;
         use |= is_computed ? later & RIDGE_USE_ORDERED : later;
@@ -61,19 +60,23 @@ typedef struct search {
     void *user;
 } search;
 
-static void find_comparisons(const search *s, const rl_term *term) {
-    if (!term || !term->count || !rl_mentions(term, s->name))
+static void find_comparisons(const search *s, const rl_ast *ast) {
+    if (!ast || !ast->count || !rl_mentions(ast, s->name))
         return;
-    const rl_verb verb = term->verb;
-    const ridge_comparison comparison = verb == RL_DO_EQUAL || verb == RL_DO_UNEQUAL  ? RIDGE_COMPARED_EQUAL
-                                        : verb == RL_DO_LESS || verb == RL_DO_AT_MOST ? RIDGE_COMPARED_ORDER
-                                        : verb == RL_DO_LIKE                          ? RIDGE_COMPARED_LIKE
-                                                                                      : 0;
-    for (int i = 0; i < term->count; i++) {
-        const rl_term *own = term->arguments[i], *other = comparison ? term->arguments[!i] : NULL;
-        if (other && other->verb != RL_IS_NULL_LITERAL && own->verb == RL_IS_NAME && rl_mentions(own, s->name))
+    const rl_ast_opcode opcode = ast->opcode;
+    const ridge_comparison comparison =
+        opcode == RL_AST_EQUAL || opcode == RL_AST_UNEQUAL  ? RIDGE_COMPARED_EQUAL
+        : opcode == RL_AST_LESS || opcode == RL_AST_AT_MOST ? RIDGE_COMPARED_ORDER
+        : opcode == RL_AST_LIKE                             ? RIDGE_COMPARED_LIKE
+                                                            : 0;
+    for (int i = 0; i < ast->count; i++) {
+        const rl_ast *own = ast->arguments[i], *other = comparison ? ast->arguments[!i] : NULL;
+        if (other && other->opcode != RL_AST_NULL_LITERAL && own->opcode == RL_AST_NAME &&
+            rl_mentions(own, s->name))
             s->visit(s->user, comparison,
-                     other->verb == RL_IS_LITERAL && other->literal.kind == RL_TEXT ? &other->literal.value.text : NULL);
+                     other->opcode == RL_AST_LITERAL && other->literal.kind == RL_TEXT
+                         ? &other->literal.value.text
+                         : NULL);
         find_comparisons(s, own);
     }
 }
@@ -88,5 +91,5 @@ void ridge_query_comparisons(const ridge_query *query, const char *name,
     find_comparisons(&s, stage->condition);
     for (int list = 0; list < RL_COUNT(lists); list++)
         for (int i = 0; i < lists[list]->count; i++)
-            find_comparisons(&s, lists[list]->at[i].term);
+            find_comparisons(&s, lists[list]->at[i].ast);
 }

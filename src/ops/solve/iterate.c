@@ -26,9 +26,9 @@ typedef struct solver {
     ridge_array halt;
     rl_product product;
     rl_product_jobs product_jobs;
-    bool takes_half; /* The iterations use `half` for their products. */
-    ridge_array half_partials;
-    rl_product_job half;
+    bool takes_symv; /* The iterations use `symv` for their products. */
+    ridge_array symv_partials;
+    rl_product_job symv;
     rl_job iteration; /* The product within an iteration. */
     rl_update_jobs update;
     int64_t products;
@@ -71,13 +71,13 @@ static ridge_status set_up(solver *s) {
     s->product = (rl_product){.matrix = s->a, .x = vector, .y = vector, .alpha = 1};
     rl_plan_product(&s->product);
     const bool on_gpu = context->call.device == RIDGE_DEVICE_GPU;
-    s->takes_half = on_gpu && rl_suits_half(&s->a);
+    s->takes_symv = on_gpu && rl_suits_symv(&s->a);
     ridge_array temporaries[] = {ridge_dense(NULL, RIDGE_F64, 1, &words),
                                  rl_cut_product(context, &s->product),
-                                 rl_half_partials(s->takes_half ? s->order : 0)};
+                                 rl_symv_partials(s->takes_symv ? s->order : 0)};
     RL_TRY(rl_temporaries(context, temporaries, RL_COUNT(temporaries)));
     s->on_device = s->on_host = temporaries[0];
-    s->half_partials = temporaries[2];
+    s->symv_partials = temporaries[2];
     if (on_gpu && s->on_device.memory != RIDGE_MEMORY_GPU) {
         RL_TRY(rl_gpu_enter(context));
         rl_gpu_leave();
@@ -100,7 +100,7 @@ static ridge_status set_up(solver *s) {
     for (int axis = 0; axis < 2; axis++)
         s->product.matrix.strides[axis] = s->a.strides[axis != s->product.output_axis];
     s->product.x = words_of(&s->on_device, start_of(s, RL_DIRECTION), s->order);
-    s->product.y = words_of(&s->on_device, start_of(s, RL_IMAGE), s->order);
+    s->product.y = words_of(&s->on_device, start_of(s, RL_AP), s->order);
     s->halt = words_of(&s->on_device, 0, 1);
     s->product.halt = &s->halt;
     rl_make_product_jobs(&s->product, &temporaries[1], &s->product_jobs);
@@ -111,10 +111,10 @@ static ridge_status set_up(solver *s) {
 static void make_iteration_jobs(solver *s) {
     s->iteration = s->product_jobs.blocks.job;
     const ridge_array *partials = &s->iteration.operands[RL_PRODUCT_OUT].array;
-    if (s->takes_half) {
-        partials = &s->half_partials;
-        rl_make_half_job(&s->product.matrix, &s->on_device, partials, &s->half);
-        s->iteration = s->half.job;
+    if (s->takes_symv) {
+        partials = &s->symv_partials;
+        rl_make_symv_job(&s->product.matrix, &s->on_device, partials, &s->symv);
+        s->iteration = s->symv.job;
     }
     if (s->on_device.memory == RIDGE_MEMORY_GPU)
         s->iteration.merge.job = NULL;
@@ -154,7 +154,7 @@ static ridge_status read_matrix(solver *s) {
         roots[i] = sqrt(fabs(inverse[i]));
     RL_TRY(move_vector(s, TO_DEVICE, RL_ROOT_DIAGONAL));
     const ridge_array on_device = words_of(&s->on_device, start_of(s, RL_ROOT_DIAGONAL), s->order);
-    RL_TRY(rl_screen_matrix(s->context, s->system, &s->a, inverse, &on_device, &s->takes_half));
+    RL_TRY(rl_validate_matrix(s->context, s->system, &s->a, inverse, &on_device, &s->takes_symv));
     for (int64_t i = 0; i < s->order; i++)
         inverse[i] = 1 / inverse[i];
     return RIDGE_OK;
@@ -195,15 +195,15 @@ static ridge_status multiply_solution(solver *s, ridge_type type) {
     s->state->halt = RL_RUNNING;
     RL_TRY(move_words(s, TO_DEVICE, 0, start_of(s, RL_DIRECTION + 1)));
     RL_TRY(multiply(s));
-    return move_vector(s, TO_HOST, RL_IMAGE);
+    return move_vector(s, TO_HOST, RL_AP);
 }
 
 /* The true residual, from the solution's image, relative to b. */
 static double measure_residual(const solver *s) {
     double *residual = host_vector(s, RL_RESIDUAL), squares = 0;
-    const double *image = host_vector(s, RL_IMAGE);
+    const double *ap = host_vector(s, RL_AP);
     for (int64_t i = 0; i < s->order; i++) {
-        residual[i] = s->b[i] - image[i];
+        residual[i] = s->b[i] - ap[i];
         squares += residual[i] * residual[i];
     }
     s->state->residual_squared = squares;
@@ -355,9 +355,9 @@ ridge_status rl_solve_placed(ridge_context *context, rl_system *system) {
     if (!status) {
         const double iterations = (double)system->result.iterations, others = (double)s.products;
         context->report.flops *= iterations + others;
-        context->report.bytes *= (s.takes_half ? iterations / 2 : iterations) + others + 1;
-        if (s.takes_half)
-            context->report.path = s.half.job.gpu.kernel;
+        context->report.bytes *= (s.takes_symv ? iterations / 2 : iterations) + others + 1;
+        if (s.takes_symv)
+            context->report.path = s.symv.job.gpu.kernel;
         rl_outline_product(&s.product, &last);
     }
     status = rl_finish(context, status, &last.job);

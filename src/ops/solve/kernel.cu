@@ -34,21 +34,21 @@ DEVICE bool is_first_thread() {
 KERNEL(solve_measure, rl_update_parameters, RL_UPDATE_THREADS, 1) {
     admit_later_work();
     await_earlier_work();
-    double curvature = 0;
+    double p_ap = 0;
     for_my_elements(p, [&](int64_t i, auto my) {
         const double direction = my(RL_DIRECTION);
-        double image = 0;
+        double ap = 0;
 #pragma unroll 16
         for (int block = 0; block < (int)p.blocks; block++)
-            image += p.partials[block * p.order + i];
-        my(RL_IMAGE) = image;
-        curvature = fma(direction, image, curvature);
+            ap += p.partials[block * p.order + i];
+        my(RL_AP) = ap;
+        p_ap = fma(direction, ap, p_ap);
     });
     if (is_first_thread()) {
         p.state->old_halt = p.state->halt;
         p.state->old_weighted = p.state->weighted;
     }
-    put_part(p, RL_CURVATURE_SUM, curvature);
+    put_part(p, RL_P_AP_SUM, p_ap);
 }
 
 /* The step along the direction. */
@@ -56,14 +56,14 @@ KERNEL(solve_advance, rl_update_parameters, RL_UPDATE_THREADS, 1) {
     admit_later_work();
     await_earlier_work();
     const bool was_halted = p.state->old_halt;
-    const double old_weighted = p.state->old_weighted, curvature = whole_sum(p, RL_CURVATURE_SUM);
-    if (was_halted || rl_judge_curvature(curvature))
+    const double old_weighted = p.state->old_weighted, p_ap = whole_sum(p, RL_P_AP_SUM);
+    if (was_halted || rl_judge_p_ap(p_ap))
         return;
-    const double distance = old_weighted / curvature;
+    const double distance = old_weighted / p_ap;
     double squared = 0, weighted = 0;
     for_my_elements(p, [&](int64_t, auto my) {
         const double solution = fma(distance, my(RL_DIRECTION), my(RL_SOLUTION));
-        const double residual = fma(-distance, my(RL_IMAGE), my(RL_RESIDUAL));
+        const double residual = fma(-distance, my(RL_AP), my(RL_RESIDUAL));
         squared = fma(residual, residual, squared);
         weighted = fma(residual, my(RL_INVERSE_DIAGONAL) * residual, weighted);
         my(RL_SOLUTION) = solution;
@@ -78,11 +78,11 @@ KERNEL(solve_turn, rl_update_parameters, RL_UPDATE_THREADS, 1) {
     admit_later_work();
     await_earlier_work();
     const bool was_halted = p.state->old_halt;
-    const double old_weighted = p.state->old_weighted, curvature = whole_sum(p, RL_CURVATURE_SUM);
+    const double old_weighted = p.state->old_weighted, p_ap = whole_sum(p, RL_P_AP_SUM);
     const double squared = whole_sum(p, RL_SQUARED_SUM), weighted = whole_sum(p, RL_WEIGHTED_SUM);
-    if (was_halted || rl_judge_curvature(curvature)) {
+    if (was_halted || rl_judge_p_ap(p_ap)) {
         if (!was_halted && is_first_thread())
-            p.state->halt = rl_judge_curvature(curvature);
+            p.state->halt = rl_judge_p_ap(p_ap);
         return;
     }
     const double kept = weighted / old_weighted;
@@ -93,8 +93,8 @@ KERNEL(solve_turn, rl_update_parameters, RL_UPDATE_THREADS, 1) {
         rl_end_iteration(p.state, squared, weighted);
 }
 
-KERNEL(solve_screen, rl_screen_parameters, RL_SCREEN_THREADS, 4) {
-    constexpr int SIDE = RL_SCREEN_SIDE, STEP = RL_SCREEN_THREADS / SIDE, EACH = SIDE / STEP;
+KERNEL(solve_validate, rl_validate_parameters, RL_VALIDATE_THREADS, 4) {
+    constexpr int SIDE = RL_VALIDATE_SIDE, STEP = RL_VALIDATE_THREADS / SIDE, EACH = SIDE / STEP;
     const int64_t top = (int64_t)blockIdx.y * SIDE, left = (int64_t)blockIdx.x * SIDE;
     const int lane = threadIdx.x % SIDE, line = threadIdx.x / SIDE;
     await_earlier_work();

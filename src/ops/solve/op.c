@@ -61,7 +61,8 @@ static ridge_status place(ridge_context *context, const rl_system *system) {
     rl_product_job outline;
     rl_outline_product(&product, &outline);
     outline.job.is_f64 = true;
-    outline.job.gpu.other_launches = 60; /* Screening the matrix, and the first batch of updates. */
+    outline.job.gpu.other_launches =
+        60; /* Validating the matrix, and the first batch of updates. */
     return rl_start(context, &outline.job, likely_iterations(system) + 2);
 }
 

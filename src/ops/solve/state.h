@@ -13,7 +13,7 @@ typedef enum rl_halt {
     RL_HALT_NOT_FINITE,
 } rl_halt;
 
-enum { RL_CURVATURE_SUM, RL_SQUARED_SUM, RL_WEIGHTED_SUM, RL_UPDATE_SUMS };
+enum { RL_P_AP_SUM, RL_SQUARED_SUM, RL_WEIGHTED_SUM, RL_UPDATE_SUMS };
 enum { RL_UPDATE_BLOCKS = 64, RL_UPDATE_THREADS = 256, RL_UPDATE_PHASES = 3 };
 
 /* The head of one f64 array. The vectors follow, each as long as the matrix's order. Once `halt` is
@@ -36,7 +36,7 @@ typedef enum rl_solver_vector {
     RL_SOLUTION,
     RL_RESIDUAL,
     RL_INVERSE_DIAGONAL,
-    RL_IMAGE, /* The matrix times the direction. */
+    RL_AP, /* The matrix times the direction. */
     RL_ROOT_DIAGONAL,
     RL_SOLVER_VECTORS,
 } rl_solver_vector;
@@ -45,11 +45,11 @@ RL_INLINE double *rl_vector_of(rl_solver_state *state, rl_solver_vector which, i
     return (double *)(state + 1) + which * order;
 }
 
-/* `curvature` is direction . image. */
-RL_INLINE rl_halt rl_judge_curvature(double curvature) {
-    return !(fabs(curvature) < INFINITY) ? RL_HALT_NOT_FINITE
-           : curvature <= 0              ? RL_HALT_INDEFINITE
-                                         : RL_RUNNING;
+/* `p_ap` is direction . image. */
+RL_INLINE rl_halt rl_judge_p_ap(double p_ap) {
+    return !(fabs(p_ap) < INFINITY) ? RL_HALT_NOT_FINITE
+           : p_ap <= 0              ? RL_HALT_INDEFINITE
+                                    : RL_RUNNING;
 }
 
 RL_INLINE void rl_end_iteration(rl_solver_state *state, double residual_squared, double weighted) {
@@ -72,33 +72,33 @@ RL_INLINE bool rl_is_sound_pair(double element, double mirrored, double scale, d
 }
 
 enum {
-    RL_SCREEN_THREADS = 256,
-    RL_SCREEN_SIDE = 32,
-    RL_SCREEN_SHARED_BYTES = RL_SCREEN_SIDE * (RL_SCREEN_SIDE + 1) * 8,
+    RL_VALIDATE_THREADS = 256,
+    RL_VALIDATE_SIDE = 32,
+    RL_VALIDATE_SHARED_BYTES = RL_VALIDATE_SIDE * (RL_VALIDATE_SIDE + 1) * 8,
 };
 
 typedef struct rl_update_parameters {
     rl_solver_state *state;
     int64_t order;
-    const double *partials; /* Of the image: `blocks` vectors. */
+    const double *partials; /* Of Ap: `blocks` vectors. */
     int64_t blocks;
 } rl_update_parameters;
 
 /* A block has a thread for each column of its square. Shared memory holds the direction for the
  * rows, and a sum for each row or column from each warp that has a part in it. */
-enum { RL_HALF_SIDE = 256, RL_HALF_SHARED_BYTES = (1 + 2 + 4) * RL_HALF_SIDE * 8 };
+enum { RL_SYMV_SIDE = 256, RL_SYMV_SHARED_BYTES = (1 + 2 + 4) * RL_SYMV_SIDE * 8 };
 
-typedef struct rl_half_parameters {
+typedef struct rl_symv_parameters {
     const char *data; /* At the first square. */
     int64_t strides[2];
     int32_t first[2]; /* In squares. */
     int32_t order;
     rl_solver_state *state;
     double *partials;
-} rl_half_parameters;
+} rl_symv_parameters;
 
 /* A box of the matrix, and the same box of its transpose. A fault's row is row * order + column. */
-typedef struct rl_screen_parameters {
+typedef struct rl_validate_parameters {
     const char *data[2];
     int64_t strides[2][2];
     int64_t first[2], count[2];
@@ -107,6 +107,6 @@ typedef struct rl_screen_parameters {
     double tolerance;
     ridge_type type;
     rl_fault *fault;
-} rl_screen_parameters;
+} rl_validate_parameters;
 
 #endif

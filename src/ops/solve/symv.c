@@ -4,39 +4,40 @@
 
 enum { MATRIX, STATE, PARTIALS };
 
-/* A smaller one has too few squares to fill a card. */
-enum { LEAST_ORDER = 16 * RL_HALF_SIDE, MOST_ORDER = 1 << 30 };
+/* A smaller one has too few squares to fill a GPU. */
+enum { LEAST_ORDER = 16 * RL_SYMV_SIDE, MOST_ORDER = 1 << 30 };
 
-bool rl_suits_half(const ridge_array *a) {
+bool rl_suits_symv(const ridge_array *a) {
     return !rl_is_integer(a->type) && a->shape[0] >= LEAST_ORDER && a->shape[0] <= MOST_ORDER;
 }
 
-ridge_array rl_half_partials(int64_t order) {
-    return ridge_matrix(NULL, RIDGE_F64, rl_ceil_div(order, RL_HALF_SIDE), order);
+ridge_array rl_symv_partials(int64_t order) {
+    return ridge_matrix(NULL, RIDGE_F64, rl_ceil_div(order, RL_SYMV_SIDE), order);
 }
 
 static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
     const rl_view *matrix = &tile->views[MATRIX];
-    rl_half_parameters *p = launch->parameters;
-    *p = (rl_half_parameters){.data = matrix->data,
+    rl_symv_parameters *p = launch->parameters;
+    *p = (rl_symv_parameters){.data = matrix->data,
                               .order = (int32_t)job->operands[MATRIX].array.shape[0],
                               .state = (rl_solver_state *)tile->views[STATE].data,
                               .partials = (double *)tile->views[PARTIALS].data};
     for (int axis = 0; axis < 2; axis++) {
         p->first[axis] = (int32_t)tile->box->first[axis];
         p->strides[axis] = matrix->strides[axis];
-        p->data += (tile->box->first[axis] * RL_HALF_SIDE - matrix->first[axis]) * matrix->strides[axis];
+        p->data +=
+            (tile->box->first[axis] * RL_SYMV_SIDE - matrix->first[axis]) * matrix->strides[axis];
         launch->grid[!axis] = tile->box->count[axis];
     }
     launch->grid[2] = 1;
-    launch->threads = RL_HALF_SIDE;
-    launch->shared_bytes = RL_HALF_SHARED_BYTES;
+    launch->threads = RL_SYMV_SIDE;
+    launch->shared_bytes = RL_SYMV_SHARED_BYTES;
 }
 
-void rl_make_half_job(const ridge_array *a, const ridge_array *state, const ridge_array *partials,
+void rl_make_symv_job(const ridge_array *a, const ridge_array *state, const ridge_array *partials,
                       rl_product_job *symv) {
     const int64_t order = a->shape[0], squares = partials->shape[0];
-    const rl_halo square = {RL_HALF_SIDE, 0, RL_HALF_SIDE};
+    const rl_halo square = {RL_SYMV_SIDE, 0, RL_SYMV_SIDE};
     symv->operands[MATRIX] = (rl_operand){"a", RL_INPUT, .array = *a, .halo = {square, square}};
     symv->operands[STATE] = (rl_operand){"the solver's state", RL_WHOLE, .array = *state};
     symv->operands[PARTIALS] = (rl_operand){"partial sums", RL_REDUCE, .array = *partials,
@@ -49,7 +50,7 @@ void rl_make_half_job(const ridge_array *a, const ridge_array *state, const ridg
         .flops = 2 * (double)order * (double)order,
         .gpu = {"symmetric half",
                 &rl_module_symv,
-                a->type == RIDGE_F32 ? "solve_half_f32" : "solve_half_f64",
+                a->type == RIDGE_F32 ? "solve_symv_f32" : "solve_symv_f64",
                 describe_launch,
                 {65535, 65535},
                 {1, 1}},

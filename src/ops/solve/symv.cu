@@ -16,13 +16,13 @@ DEVICE double sum_four(const double (&values)[4]) {
 }
 
 /* A warp takes a band of a square's rows, on one side. */
-constexpr int SIDE = RL_HALF_SIDE, UNITS = 4;
+constexpr int SIDE = RL_SYMV_SIDE, UNITS = 4;
 constexpr int SIDES = SIDE / (UNITS * WARP), BANDS = SIDE / WARP / SIDES, BAND = SIDE / BANDS;
 
 struct SquareSums {
     double for_rows[SIDE], of_rows[SIDES][SIDE], of_columns[BANDS][SIDE];
 };
-static_assert(sizeof(SquareSums) == RL_HALF_SHARED_BYTES);
+static_assert(sizeof(SquareSums) == RL_SYMV_SHARED_BYTES);
 
 /* Adds LINES rows from `row` on, whose elements load(line, unit) gives. */
 template <typename T, int LINES, typename Load>
@@ -59,7 +59,7 @@ template <int COUNT> DEVICE double total_of(const double (&parts)[COUNT][SIDE]) 
     return sum;
 }
 
-template <typename T> DEVICE void multiply_half(const rl_half_parameters &p) {
+template <typename T> DEVICE void multiply_symv(const rl_symv_parameters &p) {
     constexpr int LINES = 32 / sizeof(T);
     const int down = p.first[0] + blockIdx.y, along = p.first[1] + blockIdx.x;
     admit_later_work();
@@ -111,10 +111,10 @@ template <typename T> DEVICE void multiply_half(const rl_half_parameters &p) {
         p.partials[(int64_t)down * p.order + left + me] = total_of(shared.of_columns);
 }
 
-KERNEL(solve_half_f32, rl_half_parameters, RL_HALF_SIDE, 4) {
-    multiply_half<float>(p);
+KERNEL(solve_symv_f32, rl_symv_parameters, RL_SYMV_SIDE, 4) {
+    multiply_symv<float>(p);
 }
 
-KERNEL(solve_half_f64, rl_half_parameters, RL_HALF_SIDE, 4) {
-    multiply_half<double>(p);
+KERNEL(solve_symv_f64, rl_symv_parameters, RL_SYMV_SIDE, 4) {
+    multiply_symv<double>(p);
 }

@@ -25,16 +25,16 @@ static void update_on_cpu(const rl_job *job, const rl_tile *tile) {
     double *residual = rl_vector_of(state, RL_RESIDUAL, order);
     double *direction = rl_vector_of(state, RL_DIRECTION, order);
     const double *inverse = rl_vector_of(state, RL_INVERSE_DIAGONAL, order);
-    const double *image = rl_vector_of(state, RL_IMAGE, order);
+    const double *ap = rl_vector_of(state, RL_AP, order);
 
-    const double curvature = weighted_dot(direction, image, NULL, order);
-    state->halt = rl_judge_curvature(curvature);
+    const double p_ap = weighted_dot(direction, ap, NULL, order);
+    state->halt = rl_judge_p_ap(p_ap);
     if (state->halt)
         return;
-    const double distance = state->weighted / curvature;
+    const double distance = state->weighted / p_ap;
     for (int64_t i = 0; i < order; i++) {
         solution[i] += distance * direction[i];
-        residual[i] -= distance * image[i];
+        residual[i] -= distance * ap[i];
     }
     const double weighted = weighted_dot(residual, residual, inverse, order);
     const double kept = weighted / state->weighted;
@@ -45,16 +45,18 @@ static void update_on_cpu(const rl_job *job, const rl_tile *tile) {
 
 static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
     const rl_product *product = job->plan;
-    *(rl_update_parameters *)launch->parameters = (rl_update_parameters){
-        (rl_solver_state *)tile->views[0].data, product->outputs, (const double *)tile->views[1].data,
-        rl_element_count(&job->operands[1].array) / product->outputs};
+    *(rl_update_parameters *)launch->parameters =
+        (rl_update_parameters){(rl_solver_state *)tile->views[0].data, product->outputs,
+                               (const double *)tile->views[1].data,
+                               rl_element_count(&job->operands[1].array) / product->outputs};
     launch->grid[0] = rl_min(rl_ceil_div(product->outputs, RL_UPDATE_THREADS), RL_UPDATE_BLOCKS);
     launch->grid[1] = launch->grid[2] = 1;
     launch->threads = RL_UPDATE_THREADS;
     launch->shared_bytes = RL_UPDATE_SUMS * 32 * sizeof(double);
 }
 
-void rl_make_update_jobs(rl_product *product, const ridge_array *state, const ridge_array *partials, rl_update_jobs *update) {
+void rl_make_update_jobs(rl_product *product, const ridge_array *state, const ridge_array *partials,
+                         rl_update_jobs *update) {
     static const char *const phases[RL_UPDATE_PHASES] = {"solve_measure", "solve_advance",
                                                          "solve_turn"};
     update->operands[0] = (rl_operand){"the solver's state", RL_OUTPUT, .array = *state,

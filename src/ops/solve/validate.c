@@ -27,11 +27,11 @@ void rl_read_reals(const char *source, int64_t stride, ridge_type type, int64_t 
 #undef READ
 }
 
-static rl_screen_parameters parameters_of(const rl_job *job, const rl_tile *tile) {
+static rl_validate_parameters parameters_of(const rl_job *job, const rl_tile *tile) {
     const rl_box *box = tile->box;
     const rl_view *views = tile->views;
     const ridge_type type = job->operands[MATRIX].array.type;
-    rl_screen_parameters p = {
+    rl_validate_parameters p = {
         .first = {box->first[0], box->first[1]},
         .count = {box->count[0], box->count[1]},
         .order = job->extent[0],
@@ -50,8 +50,8 @@ static rl_screen_parameters parameters_of(const rl_job *job, const rl_tile *tile
     return p;
 }
 
-static void screen_square(const rl_screen_parameters *p, int64_t top, int64_t left,
-                          double (*mirrored)[CPU_PITCH]) {
+static void validate_square(const rl_validate_parameters *p, int64_t top, int64_t left,
+                            double (*mirrored)[CPU_PITCH]) {
     const int64_t rows = rl_min(p->count[0] - top, CPU_SIDE);
     const int64_t columns = rl_min(p->count[1] - left, CPU_SIDE);
     const int64_t *strides = p->strides[TRANSPOSE];
@@ -73,21 +73,21 @@ static void screen_square(const rl_screen_parameters *p, int64_t top, int64_t le
     }
 }
 
-static void screen_tile(const rl_job *job, const rl_tile *tile) {
-    const rl_screen_parameters p = parameters_of(job, tile);
+static void validate_tile(const rl_job *job, const rl_tile *tile) {
+    const rl_validate_parameters p = parameters_of(job, tile);
     for (int64_t top = 0; top < p.count[0]; top += CPU_SIDE)
         for (int64_t left = 0; left < p.count[1]; left += CPU_SIDE)
             if (p.first[1] + left + CPU_SIDE > p.first[0] + top)
-                screen_square(&p, top, left, tile->scratch);
+                validate_square(&p, top, left, tile->scratch);
 }
 
 static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
-    *(rl_screen_parameters *)launch->parameters = parameters_of(job, tile);
-    launch->grid[0] = rl_ceil_div(tile->box->count[1], RL_SCREEN_SIDE);
-    launch->grid[1] = rl_ceil_div(tile->box->count[0], RL_SCREEN_SIDE);
+    *(rl_validate_parameters *)launch->parameters = parameters_of(job, tile);
+    launch->grid[0] = rl_ceil_div(tile->box->count[1], RL_VALIDATE_SIDE);
+    launch->grid[1] = rl_ceil_div(tile->box->count[0], RL_VALIDATE_SIDE);
     launch->grid[2] = 1;
-    launch->threads = RL_SCREEN_THREADS;
-    launch->shared_bytes = RL_SCREEN_SHARED_BYTES;
+    launch->threads = RL_VALIDATE_THREADS;
+    launch->shared_bytes = RL_VALIDATE_SHARED_BYTES;
 }
 
 /* Leaves the first unsound element above the diagonal, as row * order + column, in failed_row. */
@@ -97,11 +97,11 @@ static ridge_status find_unsound(ridge_context *context, const ridge_array *a,
     turned.strides[0] = a->strides[1];
     turned.strides[1] = a->strides[0];
     const bool by_rows = rl_abs(a->strides[1]) <= rl_abs(a->strides[0]);
-    const int64_t order = a->shape[0], most = 65535 * RL_SCREEN_SIDE;
+    const int64_t order = a->shape[0], most = 65535 * RL_VALIDATE_SIDE;
     const rl_halo same = {1, 0, 1};
     rl_operand operands[] = {{"a", RL_INPUT, .array = by_rows ? *a : turned, .halo = {same, same}},
-                     {"a", RL_INPUT, .array = by_rows ? turned : *a, .halo = {same, same}},
-                     {"the diagonal", RL_WHOLE, .array = *roots}};
+                             {"a", RL_INPUT, .array = by_rows ? turned : *a, .halo = {same, same}},
+                             {"the diagonal", RL_WHOLE, .array = *roots}};
     const rl_job job = {
         .plan = &tolerance,
         .axes = 2,
@@ -111,16 +111,16 @@ static ridge_status find_unsound(ridge_context *context, const ridge_array *a,
         .flops = 2 * (double)order * (double)order,
         .can_fault = true,
         .cpu = {NULL,
-                screen_tile,
+                validate_tile,
                 sizeof(double[CPU_SIDE][CPU_PITCH]),
                 {8 * CPU_SIDE, 8 * CPU_SIDE},
                 {CPU_SIDE, CPU_SIDE}},
         .gpu = {NULL,
                 &rl_module_solve,
-                "solve_screen",
+                "solve_validate",
                 describe_launch,
                 {most, most},
-                {RL_SCREEN_SIDE, RL_SCREEN_SIDE}},
+                {RL_VALIDATE_SIDE, RL_VALIDATE_SIDE}},
     };
     RL_TRY(rl_step(context, &job));
     return rl_wait(context);
@@ -173,8 +173,9 @@ static ridge_status explain_pair(ridge_context *context, rl_system *system, cons
                          row, column, element, diagonal[row], diagonal[column]);
 }
 
-ridge_status rl_screen_matrix(ridge_context *context, rl_system *system, const ridge_array *a,
-                              const double *diagonal, const ridge_array *roots, bool *is_mirrored) {
+ridge_status rl_validate_matrix(ridge_context *context, rl_system *system, const ridge_array *a,
+                                const double *diagonal, const ridge_array *roots,
+                                bool *is_mirrored) {
     const int64_t order = system->order;
     for (int64_t i = 0; i < order; i++)
         if (!isfinite(diagonal[i]))

@@ -75,8 +75,8 @@ template <typename T> struct Block {
     T loss = 0, error = 0, square = 0;
 
     __device__ explicit Block(const Parameters &p) : p(p) {
-        rows = rl_ssim_span_of(&p.terms.rows, block_row());
-        columns = rl_ssim_span_of(&p.terms.columns, block_column());
+        rows = rl_ssim_span_of(&p.params.rows, block_row());
+        columns = rl_ssim_span_of(&p.params.columns, block_column());
         await_earlier_work();
         pivot = pair_at<T>(p, rows.pivot, columns.pivot);
         pivot = {fabs(pivot.a) < INFINITY ? pivot.a : 0, fabs(pivot.b) < INFINITY ? pivot.b : 0};
@@ -84,7 +84,7 @@ template <typename T> struct Block {
             offset[which] = (T)shift(which).offset;
             slope[which] = (T)shift(which).slope;
         }
-        c2 = (T)(p.terms.c2 + shift(0).floor);
+        c2 = (T)(p.params.c2 + shift(0).floor);
         floor_d = (T)shift(1).floor;
     }
 
@@ -97,8 +97,8 @@ template <typename T> struct Block {
     }
 
     __device__ rl_ssim_shift shift(int which) const {
-        return rl_ssim_shift_of(&p.terms, which ? pivot.a - pivot.b
-                                                : (double)pivot.a + pivot.b + p.terms.sum_offset);
+        return rl_ssim_shift_of(&p.params, which ? pivot.a - pivot.b
+                                                 : (double)pivot.a + pivot.b + p.params.sum_offset);
     }
 
     /* Threads beyond the block's last column read that one. */
@@ -122,7 +122,7 @@ template <typename T> struct Block {
 
     __device__ T variance(const Moments<T> &sums, int which) const {
         const T mean = sums.at[RL_MEAN_S + which];
-        return fma(mean, fma((T)p.terms.rounded_excess, mean, slope[which]),
+        return fma(mean, fma((T)p.params.rounded_excess, mean, slope[which]),
                    fma(-mean, mean, sums.at[RL_SQUARE_S + which]));
     }
 
@@ -136,8 +136,8 @@ template <typename T> struct Block {
     /* Half the loss is the product of the two. */
     __device__ Pair<T> half_loss(const Moments<T> &sums) const {
         const T ms = sums.at[RL_MEAN_S] + offset[0], md = sums.at[RL_MEAN_D] + offset[1];
-        const T vd = fmax(variance(sums, 1), (T)p.terms.least_variance), md2 = md * md;
-        const T a = fma(ms, ms, md2 + (T)p.terms.c1), b = variance(sums, 0) + vd;
+        const T vd = fmax(variance(sums, 1), (T)p.params.least_variance), md2 = md * md;
+        const T a = fma(ms, ms, md2 + (T)p.params.c1), b = variance(sums, 0) + vd;
         const T top = fma(md2, b, vd * fma((T)-2, md2, a));
         if constexpr (sizeof(T) == 4)
             return {top, quick_reciprocal(a * b)};

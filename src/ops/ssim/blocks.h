@@ -29,8 +29,8 @@ RL_INLINE rl_ssim_sums rl_ssim_merge(rl_ssim_sums a, rl_ssim_sums b) {
     return a;
 }
 
-/* Both devices merge a plane's blocks in the same order: block i goes to lane i modulo this, and the
- * upper half of the lanes is then added to the lower until one is left. */
+/* Both devices merge a plane's blocks in the same order: block i goes to lane i modulo this, and
+ * the upper half of the lanes is then added to the lower until one is left. */
 enum { RL_SSIM_MERGE_LANES = 32 };
 
 /* How windows are laid along the rows or the columns. */
@@ -41,7 +41,7 @@ typedef struct rl_ssim_axis {
 } rl_ssim_axis;
 
 /* What a kernel needs beside the arrays and the weights. */
-typedef struct rl_ssim_terms {
+typedef struct rl_ssim_params {
     rl_ssim_axis rows, columns;
     double c1, c2;             /* Both doubled, and c2 divided by the covariance's factor. */
     double total;              /* Of the weights as given. */
@@ -49,7 +49,7 @@ typedef struct rl_ssim_terms {
     double least_variance;     /* 0, or -infinity if a weight is negative. */
     double background, opaque; /* opaque is 0 if the images have no opacity. */
     double sum_offset;         /* Added to every s: twice the convention's offset. */
-} rl_ssim_terms;
+} rl_ssim_params;
 
 /* The images as a kernel sees them while computing a box. Absent ones have NULL data. */
 typedef struct rl_ssim_images {
@@ -88,10 +88,10 @@ typedef struct rl_ssim_shift {
     double offset, slope, floor;
 } rl_ssim_shift;
 
-RL_INLINE rl_ssim_shift rl_ssim_shift_of(const rl_ssim_terms *terms, double pivot) {
-    const double excess = terms->total - 1, drift = excess * pivot;
-    const rl_ssim_shift shift = {terms->total * pivot, 2 * drift * excess,
-                                 terms->total * drift * drift};
+RL_INLINE rl_ssim_shift rl_ssim_shift_of(const rl_ssim_params *params, double pivot) {
+    const double excess = params->total - 1, drift = excess * pivot;
+    const rl_ssim_shift shift = {params->total * pivot, 2 * drift * excess,
+                                 params->total * drift * drift};
     return shift;
 }
 

@@ -6,14 +6,14 @@
 
 #if SIMD_BITS == 32
 
-enum { CELL = 4, BOX = 2 * CELL, MOST_WINDOWS = 1024, ROOM = MOST_WINDOWS + 2 * VEC_LANES };
+enum { CELL = 4, BOX = 2 * CELL, MOST_WINDOWS = 1024, CAPACITY = MOST_WINDOWS + 2 * VEC_LANES };
 
 typedef int32_t words __attribute__((vector_size(VEC_BYTES)));
 
 /* Each array has a value for each column of the tile. */
 typedef struct workspace {
-    float cells[2][RL_MOMENTS][ROOM]; /* This row of cells, and the one above. */
-    float loss[ROOM], errors[ROOM], values[ROOM];
+    float cells[2][RL_MOMENTS][CAPACITY]; /* This row of cells, and the one above. */
+    float loss[CAPACITY], errors[CAPACITY], values[CAPACITY];
 } workspace;
 
 static const char *pixel_at(const rl_image *image, int64_t y, int64_t x) {
@@ -40,7 +40,7 @@ SIMD_INLINE void sum_cells(const rl_image *images, int64_t y, int64_t x, size_t 
 }
 
 static void sum_row(const rl_image *images, int64_t y, int64_t left, int64_t count,
-                    float cells[RL_MOMENTS][ROOM]) {
+                    float cells[RL_MOMENTS][CAPACITY]) {
     for (int64_t i = 0; i < count; i += VEC_LANES) {
         vec sums[RL_MOMENTS] = {0};
         if (i + VEC_LANES <= count)
@@ -81,13 +81,13 @@ static double leftover_error(const rl_image *images, const rl_ssim_span *rows,
     return error;
 }
 
-static void write_sums(const rl_ssim_terms *terms, const rl_ssim_images *images, const rl_box *box,
-                       const workspace *w) {
-    const rl_ssim_span rows = rl_ssim_span_of(&terms->rows, box->first[RL_ROW]);
+static void write_sums(const rl_ssim_params *params, const rl_ssim_images *images,
+                       const rl_box *box, const workspace *w) {
+    const rl_ssim_span rows = rl_ssim_span_of(&params->rows, box->first[RL_ROW]);
     const rl_image *sums = &images->sums;
     for (int64_t i = 0; i < box->count[RL_COLUMN]; i++) {
-        const int64_t column = box->first[RL_COLUMN] + i, first = i * terms->columns.block;
-        const rl_ssim_span columns = rl_ssim_span_of(&terms->columns, column);
+        const int64_t column = box->first[RL_COLUMN] + i, first = i * params->columns.block;
+        const rl_ssim_span columns = rl_ssim_span_of(&params->columns, column);
         rl_ssim_sums own = {0, leftover_error(images->pixels, &rows, &columns), 0};
         for (int64_t x = 0; x < columns.windows; x++)
             own.loss += w->loss[first + x];
@@ -100,13 +100,13 @@ static void write_sums(const rl_ssim_terms *terms, const rl_ssim_images *images,
 
 static void run_tile(const rl_job *job, const rl_tile *tile) {
     const rl_box *box = tile->box;
-    const rl_ssim_terms *terms = &((const rl_ssim_plan *)job->plan)->terms;
+    const rl_ssim_params *params = &((const rl_ssim_plan *)job->plan)->params;
     const rl_ssim_images images = rl_ssim_images_in(job, box, tile->views);
-    const rl_ssim_span rows = rl_ssim_span_of(&terms->rows, box->first[RL_ROW]);
-    const int64_t left = box->first[RL_COLUMN] * terms->columns.block;
+    const rl_ssim_span rows = rl_ssim_span_of(&params->rows, box->first[RL_ROW]);
+    const int64_t left = box->first[RL_COLUMN] * params->columns.block;
     const int64_t windows =
-        rl_min(box->count[RL_COLUMN] * terms->columns.block, terms->columns.windows - left);
-    const formula f = formula_of(terms, (rl_ssim_shift){0}, (rl_ssim_shift){0});
+        rl_min(box->count[RL_COLUMN] * params->columns.block, params->columns.windows - left);
+    const formula f = formula_of(params, (rl_ssim_shift){0}, (rl_ssim_shift){0});
     workspace *w = memset(tile->scratch, 0, sizeof *w);
     for (int64_t y = 0; y <= rows.windows; y++) {
         sum_row(images.pixels, rows.first_pixel + y * CELL, left * CELL, windows + 1,
@@ -120,7 +120,7 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
             rl_store_line(&images.map, rows.first_window + y - 1, &(rl_strip){left, windows, 1},
                           w->values, RIDGE_ROUND_EVEN, false);
     }
-    write_sums(terms, &images, box, w);
+    write_sums(params, &images, box, w);
 }
 
 static bool has_cells(const rl_job *job) {
@@ -129,7 +129,7 @@ static bool has_cells(const rl_job *job) {
     const ridge_array *a = &job->operands[RL_SSIM_A].array, *b = &job->operands[RL_SSIM_B].array;
     if (a->type != RIDGE_U8 || a->strides[RL_COLUMN] != 1 || b->strides[RL_COLUMN] != 1 ||
         plan->convention->border != RIDGE_BORDER_VALID || plan->convention->stride != CELL ||
-        plan->terms.opaque || w->rows != BOX || w->columns != BOX)
+        plan->params.opaque || w->rows != BOX || w->columns != BOX)
         return false;
     for (int i = 0; i < BOX * BOX; i++)
         if (w->matrix[i] != 1.0 / (BOX * BOX))
@@ -143,7 +143,7 @@ bool rl_ssim_prepare_cells(rl_job *job) {
     for (int axis = 0; axis < RL_IMAGE_AXES; axis++)
         job->cpu.tile[axis] = job->cpu.grain[axis] = 1;
     job->cpu.tile[RL_COLUMN] =
-        MOST_WINDOWS / ((const rl_ssim_plan *)job->plan)->terms.columns.block;
+        MOST_WINDOWS / ((const rl_ssim_plan *)job->plan)->params.columns.block;
     job->cpu.kernel = "tuned cells";
     job->cpu.run = run_tile;
     job->cpu.scratch_bytes = sizeof(workspace);

@@ -10,12 +10,12 @@ typedef struct formula {
     vec excess, floor_d, least_variance, c1, c2;
 } formula;
 
-static inline formula formula_of(const rl_ssim_terms *terms, rl_ssim_shift s, rl_ssim_shift d) {
+static inline formula formula_of(const rl_ssim_params *params, rl_ssim_shift s, rl_ssim_shift d) {
 #define SPLAT(value) vec_splat((real)(value))
     return (formula){{SPLAT(s.offset), SPLAT(d.offset)}, {SPLAT(s.slope), SPLAT(d.slope)},
-                     SPLAT(terms->rounded_excess),       SPLAT(d.floor),
-                     SPLAT(terms->least_variance),       SPLAT(terms->c1),
-                     SPLAT(terms->c2 + s.floor)};
+                     SPLAT(params->rounded_excess),      SPLAT(d.floor),
+                     SPLAT(params->least_variance),      SPLAT(params->c1),
+                     SPLAT(params->c2 + s.floor)};
 #undef SPLAT
 }
 

@@ -23,23 +23,23 @@ static ridge_status prepare_weights(ridge_context *context, bool transposed, boo
     rl_weights *w = &plan->weights;
     RL_TRY(rl_prepare_weights(context, "window", &plan->convention->window,
                               (rl_weights_use){.transposed = transposed, .is_f64 = is_f64}, w));
-    rl_ssim_terms *terms = &plan->terms;
-    terms->total = total_of(w->matrix, 0, w->rows * w->columns, true);
-    terms->rounded_excess = (w->separable ? total_of(w->values, 0, w->rows, is_f64) *
-                                                total_of(w->values, w->rows, w->columns, is_f64)
-                                          : total_of(w->values, 0, w->count, is_f64)) -
-                            1;
-    terms->least_variance = 0;
+    rl_ssim_params *params = &plan->params;
+    params->total = total_of(w->matrix, 0, w->rows * w->columns, true);
+    params->rounded_excess = (w->separable ? total_of(w->values, 0, w->rows, is_f64) *
+                                                 total_of(w->values, w->rows, w->columns, is_f64)
+                                           : total_of(w->values, 0, w->count, is_f64)) -
+                             1;
+    params->least_variance = 0;
     for (int64_t i = 0; i < w->rows * w->columns; i++)
         if (w->matrix[i] < 0)
-            terms->least_variance = -INFINITY;
+            params->least_variance = -INFINITY;
     return RIDGE_OK;
 }
 
 /* The spread bounds f32's error only for weights of one sign, and constants far from its limits. */
-static bool suits_f32(const rl_ssim_terms *terms) {
-    return terms->least_variance == 0 && fmin(terms->c1, terms->c2) > 1e-15 &&
-           fmax(terms->c1, terms->c2) < 1e9;
+static bool suits_f32(const rl_ssim_params *params) {
+    return params->least_variance == 0 && fmin(params->c1, params->c2) > 1e-15 &&
+           fmax(params->c1, params->c2) < 1e9;
 }
 
 static rl_ssim_axis axis_of(const rl_ssim_convention *convention, int64_t length, int64_t windows,
@@ -66,7 +66,7 @@ static int add_operand(rl_job *job, rl_operand operand) {
 
 static void add_operands(const rl_ssim_call *call, bool transposed, rl_ssim_plan *plan,
                          rl_job *job) {
-    const rl_ssim_axis *rows = &plan->terms.rows, *columns = &plan->terms.columns;
+    const rl_ssim_axis *rows = &plan->params.rows, *columns = &plan->params.columns;
     const ridge_border border = call->convention.border;
     const rl_halo same = {1, 0, 1};
     for (int i = 0; i < 2; i++) {
@@ -85,10 +85,10 @@ static void add_operands(const rl_ssim_call *call, bool transposed, rl_ssim_plan
         plan->map_operand = add_operand(
             job, (rl_operand){"map", RL_OUTPUT, .array = rl_job_image(call->map, transposed),
                               .halo = {same,
-                                        same,
-                                        {rows->block, 0, rows->block},
-                                        {columns->block, 0, columns->block}}});
-    for (int i = 0; i < 2 && plan->terms.opaque; i++) {
+                                       same,
+                                       {rows->block, 0, rows->block},
+                                       {columns->block, 0, columns->block}}});
+    for (int i = 0; i < 2 && plan->params.opaque; i++) {
         rl_operand opacity = job->operands[i];
         ridge_array *array = &opacity.array;
         array->data = (char *)array->data + array->shape[RL_CHANNEL] * array->strides[RL_CHANNEL];
@@ -105,19 +105,19 @@ ridge_status rl_ssim_describe(ridge_context *context, const rl_ssim_call *call, 
     memset(plan, 0, offsetof(rl_ssim_plan, operands));
     plan->convention = convention;
     plan->result = call->result;
-    plan->terms = (rl_ssim_terms){.c1 = 2 * convention->c1,
-                                  .c2 = 2 * convention->c2 / convention->covariance_factor,
-                                  .background = convention->background,
-                                  .opaque = convention->opaque,
-                                  .sum_offset = 2 * convention->offset};
+    plan->params = (rl_ssim_params){.c1 = 2 * convention->c1,
+                                    .c2 = 2 * convention->c2 / convention->covariance_factor,
+                                    .background = convention->background,
+                                    .opaque = convention->opaque,
+                                    .sum_offset = 2 * convention->offset};
     RL_TRY(prepare_weights(context, transposed, is_f64, plan));
-    if (!is_f64 && !suits_f32(&plan->terms)) {
+    if (!is_f64 && !suits_f32(&plan->params)) {
         is_f64 = true;
         RL_TRY(prepare_weights(context, transposed, is_f64, plan));
     }
     const ridge_array image = rl_job_image(call->images[0], transposed);
     const ridge_array windows = rl_job_image(&call->windows, transposed);
-    rl_ssim_axis *rows = &plan->terms.rows, *columns = &plan->terms.columns;
+    rl_ssim_axis *rows = &plan->params.rows, *columns = &plan->params.columns;
     *rows = axis_of(convention, image.shape[RL_ROW], windows.shape[RL_ROW], plan->weights.rows);
     *columns = axis_of(convention, image.shape[RL_COLUMN], windows.shape[RL_COLUMN],
                        plan->weights.columns);
@@ -159,7 +159,7 @@ rl_ssim_images rl_ssim_images_in(const rl_job *job, const rl_box *box, const rl_
             continue;
         /* A zero border lies outside the finished picture, so it hides the background. */
         images.opacity[i] = rl_image_in(&job->operands[opacity], &views[opacity], &first_channel,
-                                        plan->terms.opaque);
+                                        plan->params.opaque);
         images.opacity[i].channel_stride = 0;
     }
     return images;

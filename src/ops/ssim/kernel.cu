@@ -77,7 +77,7 @@ DEVICE void sum_down(const Block<T> &block, const ColumnSums<T, ROWS, RUN> &sums
 #pragma unroll 1
     for (int k = 0; k < taps; k++) {
         Pair<T> pairs[ROWS];
-        column.load(pairs, block.rows.first_pixel + top + k, block.p.terms.rows.stride,
+        column.load(pairs, block.rows.first_pixel + top + k, block.p.params.rows.stride,
                     block.rows.pixels - 1 - top - k);
         const T weight = weights ? weights[k] : 1;
 #pragma unroll
@@ -96,8 +96,8 @@ DEVICE void sum_down(const Block<T> &block, const ColumnSums<T, ROWS, RUN> &sums
 template <typename T> DEVICE void ssim_general(const Parameters &p) {
     constexpr int TAPS = RL_SSIM_THREADS - RL_SSIM_GENERAL_COLUMNS, GROUP = 4;
     const T *weights = static_cast<const T *>(p.weights);
-    const int height = p.terms.rows.size, width = p.terms.columns.size;
-    const int stride = p.terms.rows.stride;
+    const int height = p.params.rows.size, width = p.params.columns.size;
+    const int stride = p.params.rows.stride;
     Block<T> block(p);
     const ColumnSums<T, ROWS, RUN> sums;
     unsigned wanted = 0;

@@ -57,13 +57,14 @@ static int64_t most_pixels(const rl_ssim_axis *axis, int64_t windows) {
 }
 
 /* Returns the bytes needed. `scratch` may be NULL, to learn only that. */
-static int64_t lay_out(const rl_ssim_terms *terms, int64_t channels, char *scratch, workspace *w) {
+static int64_t lay_out(const rl_ssim_params *params, int64_t channels, char *scratch,
+                       workspace *w) {
     const int64_t values_per_line = RL_CACHE_LINE / sizeof(real);
-    const int64_t columns = most_pixels(&terms->columns, terms->columns.block);
+    const int64_t columns = most_pixels(&params->columns, params->columns.block);
     /* An odd number of cache lines spreads a column over the cache's sets. */
     w->pitch = (rl_ceil_div(columns * channels + VEC_LANES, values_per_line) | 1) * values_per_line;
-    w->band_lines = most_pixels(&terms->rows, BAND_ROWS);
-    w->turned_columns = most_pixels(&terms->columns, terms->columns.block + GROUP) + VEC_LANES;
+    w->band_lines = most_pixels(&params->rows, BAND_ROWS);
+    w->turned_columns = most_pixels(&params->columns, params->columns.block + GROUP) + VEC_LANES;
     int64_t used = 0;
 #define TAKE(field, count)                                                                         \
     w->field = scratch ? (void *)(scratch + used) : NULL;                                          \
@@ -84,12 +85,12 @@ static int64_t lay_out(const rl_ssim_terms *terms, int64_t channels, char *scrat
 /* ---- From pixels to lines of s and d ---- */
 
 static void load_pixels(const block *b, int which, real *line, int64_t row, const rl_strip *strip) {
-    const rl_ssim_terms *terms = &b->plan->terms;
+    const rl_ssim_params *params = &b->plan->params;
     rl_load_line(line, &b->images.pixels[which], row, strip);
-    if (!terms->opaque)
+    if (!params->opaque)
         return;
     rl_load_line(b->work.opacity, &b->images.opacity[which], row, strip);
-    const real background = (real)terms->background, opaque = (real)terms->opaque;
+    const real background = (real)params->background, opaque = (real)params->opaque;
     for (int64_t i = 0; i < strip->columns * strip->channels; i++) {
         const real opacity = b->work.opacity[i] / opaque;
         line[i] = opacity * line[i] + (1 - opacity) * background;
@@ -98,7 +99,7 @@ static void load_pixels(const block *b, int which, real *line, int64_t row, cons
 
 static const char *view_pixels(const block *b, int which, real *line, int64_t y) {
     const int64_t row = b->rows.first_pixel + y;
-    if (!b->plan->terms.opaque)
+    if (!b->plan->params.opaque)
         return rl_view_line(line, &b->images.pixels[which], row, &b->strip);
     load_pixels(b, which, line, row, &b->strip);
     return (const char *)line;
@@ -117,10 +118,10 @@ static void start_block(block *b) {
     }
     for (int64_t i = 0; i < channels; i++) {
         const real first = w->pivots[0][i], second = w->pivots[1][i];
-        const rl_ssim_terms *terms = &b->plan->terms;
+        const rl_ssim_params *params = &b->plan->params;
         b->channels[i] =
-            (channel){rl_ssim_shift_of(terms, (double)first + second + terms->sum_offset),
-                      rl_ssim_shift_of(terms, first - second)};
+            (channel){rl_ssim_shift_of(params, (double)first + second + params->sum_offset),
+                      rl_ssim_shift_of(params, first - second)};
     }
     b->loaded_rows = 0;
     memset(w->errors, 0, (size_t)w->pitch * sizeof(real));
@@ -217,8 +218,8 @@ static void fill_strip(const workspace *w, int64_t top, int64_t lines, int64_t v
 }
 
 static bool is_cancelled(const block *b) {
-    const rl_ssim_terms *terms = &b->plan->terms;
-    return terms->rows.size * terms->columns.size >= POLLED_WINDOW &&
+    const rl_ssim_params *params = &b->plan->params;
+    return params->rows.size * params->columns.size >= POLLED_WINDOW &&
            rl_tile_is_cancelled(b->tile);
 }
 
@@ -232,7 +233,7 @@ static void sum_down(block *b, int64_t top, int64_t lines, int64_t values) {
     for (int64_t value = 0; value < values && !is_cancelled(b); value += VEC_LANES)
         for (int64_t j = 0; j < columns; j++) {
             const taps down = {(const real *)weights->values + j, weights->rows, columns,
-                               b->plan->terms.rows.stride};
+                               b->plan->params.rows.stride};
             fill_strip(w, top, lines, value + j * b->strip.channels);
             for (int m = 0; m < RL_MOMENTS; m++) {
                 step_ahead(b);
@@ -268,11 +269,11 @@ static void sum_across(block *b, int64_t index, int64_t square, int64_t rows) {
     const int64_t channels = b->strip.channels, windows = b->columns.windows;
     const taps across = {weights->separable ? (const real *)weights->values + weights->rows : &one,
                          weights->separable ? weights->columns : 1, 1,
-                         b->plan->terms.columns.stride};
+                         b->plan->params.columns.stride};
     const moments *turned = w->turned + (square * channels + index) * w->turned_columns;
     real *map = b->images.map.data ? w->map + square * VEC_LANES * w->pitch + index : NULL;
     channel *c = &b->channels[index];
-    const formula f = formula_of(&b->plan->terms, c->s, c->d);
+    const formula f = formula_of(&b->plan->params, c->s, c->d);
     vec loss = {0}, squares = {0};
     for (int64_t x = 0; x < windows; x += GROUP) {
         step_ahead(b);
@@ -306,12 +307,12 @@ static void look_ahead(block *b, int64_t y, int64_t rows, const rl_strip *strip,
 }
 
 static void run_band(block *b, int64_t y) {
-    const rl_ssim_terms *terms = &b->plan->terms;
-    const int64_t channels = b->strip.channels, stride = terms->rows.stride;
+    const rl_ssim_params *params = &b->plan->params;
+    const int64_t channels = b->strip.channels, stride = params->rows.stride;
     const int64_t rows = rl_min(BAND_ROWS, b->rows.windows - y);
-    const int64_t lines = (rows - 1) * stride + terms->rows.size;
+    const int64_t lines = (rows - 1) * stride + params->rows.size;
     const int64_t values = channels * ((b->columns.windows - 1) * stride +
-                                       (b->plan->weights.separable ? terms->columns.size : 1));
+                                       (b->plan->weights.separable ? params->columns.size : 1));
     load_rows_until(b, y * stride + lines);
     const int64_t steps = rl_ceil_div(values, VEC_LANES) * RL_MOMENTS +
                           SQUARES * channels * rl_ceil_div(b->columns.windows, GROUP);
@@ -319,7 +320,7 @@ static void run_band(block *b, int64_t y) {
     if (y + rows < b->rows.windows)
         look_ahead(b, b->loaded_rows, band, &b->strip, steps);
     else
-        look_ahead(b, 0, band + terms->rows.size - 1, &b->next_strip, steps);
+        look_ahead(b, 0, band + params->rows.size - 1, &b->next_strip, steps);
 
     sum_down(b, y * stride, lines, values);
     if (is_cancelled(b))
@@ -353,11 +354,11 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     block b = {.plan = plan,
                .tile = tile,
                .images = rl_ssim_images_in(job, box, tile->views),
-               .rows = rl_ssim_span_of(&plan->terms.rows, box->first[RL_ROW])};
-    lay_out(&plan->terms, channels, tile->scratch, &b.work);
+               .rows = rl_ssim_span_of(&plan->params.rows, box->first[RL_ROW])};
+    lay_out(&plan->params, channels, tile->scratch, &b.work);
     const int64_t end = box->first[RL_COLUMN] + box->count[RL_COLUMN];
     for (int64_t column = box->first[RL_COLUMN]; column < end; column++) {
-        b.columns = rl_ssim_span_of(&plan->terms.columns, column);
+        b.columns = rl_ssim_span_of(&plan->params.columns, column);
         b.strip = (rl_strip){b.columns.first_pixel, b.columns.pixels, channels};
         b.next_strip = (rl_strip){b.columns.first_pixel + b.columns.owned,
                                   column + 1 < end ? b.columns.pixels : 0, channels};
@@ -373,7 +374,7 @@ static void prepare(rl_job *job) {
     if (rl_ssim_prepare_cells(job))
         return;
     const rl_ssim_plan *plan = job->plan;
-    const rl_ssim_axis *columns = &plan->terms.columns;
+    const rl_ssim_axis *columns = &plan->params.columns;
     const int64_t channels =
         rl_clamp(MOST_LINE_VALUES / most_pixels(columns, columns->block), 1,
                  rl_min(rl_channels_together(&job->operands[RL_SSIM_A].array), MOST_CHANNELS));
@@ -383,7 +384,7 @@ static void prepare(rl_job *job) {
     job->cpu.kernel = plan->weights.separable ? "tuned separable" : "general";
     job->cpu.run = run_tile;
     job->cpu.flops = 1.8 * job->flops; /* Turning the sums, and operations that are no FMAs. */
-    job->cpu.scratch_bytes = lay_out(&plan->terms, channels, NULL, &(workspace){0});
+    job->cpu.scratch_bytes = lay_out(&plan->params, channels, NULL, &(workspace){0});
 }
 
 const rl_ssim_cpu SIMD_NAME(rl_ssim_kernels) = {prepare};

@@ -14,13 +14,13 @@ static const char *tuned_function(const rl_ssim_plan *plan, bool is_f64) {
     static const char *const names[RL_SSIM_LARGEST_TUNED + 1][2] = {RL_SSIM_TUNED(TUNED_NAME)};
     const rl_weights *w = &plan->weights;
     if (!w->separable || w->rows != w->columns || w->rows > RL_SSIM_LARGEST_TUNED ||
-        plan->terms.rows.stride > 1)
+        plan->params.rows.stride > 1)
         return NULL;
     return names[w->rows][is_f64];
 }
 
 void rl_ssim_size_blocks(rl_ssim_plan *plan, bool is_f64) {
-    rl_ssim_axis *rows = &plan->terms.rows, *columns = &plan->terms.columns;
+    rl_ssim_axis *rows = &plan->params.rows, *columns = &plan->params.columns;
     rows->block = (int32_t)rl_round_up(RL_SSIM_BLOCK_ROWS / rows->stride, CPU_BAND_ROWS);
     columns->block = tuned_function(plan, is_f64) ? RL_SSIM_THREADS - (columns->size - 1)
                                                   : RL_SSIM_GENERAL_COLUMNS / columns->stride;
@@ -32,7 +32,7 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     const int size = job->is_f64 ? sizeof(double) : sizeof(float);
     rl_ssim_parameters *p = launch->parameters;
     *p = (rl_ssim_parameters){.images = rl_ssim_images_in(job, box, tile->views),
-                              .terms = plan->terms,
+                              .params = plan->params,
                               .first_block_row = box->first[RL_ROW],
                               .first_block_column = box->first[RL_COLUMN],
                               .channels = (int32_t)box->count[RL_CHANNEL],
@@ -42,7 +42,7 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
         p->weights = tile->views[plan->weights_operand].data;
     } else {
         memcpy(&p->inline_weights, plan->weights.values, (size_t)(plan->weights.count * size));
-        sums = RL_SSIM_SHARED_SUMS(plan->terms.rows.size, plan->terms.rows.size);
+        sums = RL_SSIM_SHARED_SUMS(plan->params.rows.size, plan->params.rows.size);
     }
     launch->grid[0] = box->count[RL_COLUMN] * p->channels;
     launch->grid[1] = box->count[RL_ROW];

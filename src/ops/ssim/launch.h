@@ -36,7 +36,7 @@ enum {
 /* Blocks are numbered by channel and then column in x, row in y, and batch in z. */
 typedef struct rl_ssim_parameters {
     rl_ssim_images images;
-    rl_ssim_terms terms;
+    rl_ssim_params params;
     int64_t first_block_row, first_block_column;
     int32_t channels, separable;
     const void *weights; /* For the general kernel. */

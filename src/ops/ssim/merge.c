@@ -23,7 +23,7 @@ static rl_ssim_sums merge_plane(const rl_ssim_sums *blocks, int64_t count) {
 
 static void merge_on_host(const rl_job *job, const ridge_array *sums) {
     rl_ssim_plan *plan = job->plan;
-    const rl_ssim_axis *rows = &plan->terms.rows, *columns = &plan->terms.columns;
+    const rl_ssim_axis *rows = &plan->params.rows, *columns = &plan->params.columns;
     const ridge_ssim_result *result = plan->result;
     const int64_t count = blocks_in(sums);
     for (int64_t plane = 0; plane < job->extent[RL_BATCH] * job->extent[RL_CHANNEL]; plane++) {
@@ -48,7 +48,8 @@ static rl_ssim_merge_parameters parameters_of(const rl_job *job, const rl_tile *
 
 static void merge_tile(const rl_job *job, const rl_tile *tile) {
     const rl_ssim_merge_parameters p = parameters_of(job, tile);
-    for (int64_t i = 0; i < tile->box->count[0] * job->operands[PLANES].array.shape[RL_CHANNEL]; i++)
+    for (int64_t i = 0; i < tile->box->count[0] * job->operands[PLANES].array.shape[RL_CHANNEL];
+         i++)
         p.planes[i] = merge_plane(p.blocks + i * p.blocks_in_plane, p.blocks_in_plane);
 }
 
@@ -76,7 +77,8 @@ ridge_status rl_ssim_step(ridge_context *context, rl_job *job) {
     rl_operand operands[] = {
         {"sums", RL_INPUT, .halo = {{1, 0, 1}}},
         {"sums", RL_OUTPUT, .halo = {{1, 0, 1}},
-         .array = ridge_dense(NULL, RIDGE_F64, 5, (int64_t[]){batch, channels, 1, 1, RL_SSIM_SUM_COUNT})}};
+         .array = ridge_dense(NULL, RIDGE_F64, 5,
+                              (int64_t[]){batch, channels, 1, 1, RL_SSIM_SUM_COUNT})}};
     RL_TRY(rl_alloc_for_call(context, &operands[PLANES].array));
     const rl_job merge = {
         .axes = 1,

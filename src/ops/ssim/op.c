@@ -77,7 +77,7 @@ static bool f32_sufficed(const rl_ssim_sums *total, const rl_ssim_convention *co
 
 static void set_scores(const rl_job *job, ridge_ssim_result *result) {
     const rl_ssim_plan *plan = job->plan;
-    const rl_ssim_axis *rows = &plan->terms.rows, *columns = &plan->terms.columns;
+    const rl_ssim_axis *rows = &plan->params.rows, *columns = &plan->params.columns;
     const double planes = (double)(job->extent[RL_BATCH] * job->extent[RL_CHANNEL]);
     result->range = plan->convention->range;
     result->ssim = 1 - plan->total.loss / ((double)(rows->windows * columns->windows) * planes);

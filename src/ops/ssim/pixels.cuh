@@ -34,8 +34,8 @@ static __device__ __noinline__ Pair<T> pair_at(const Parameters &p, int64_t y, i
         values[which] = value_at<T>(p.images.pixels[which], block_channel(p), y, x);
         if (!p.images.opacity[0].data)
             continue;
-        const T opacity = value_at<T>(p.images.opacity[which], 0, y, x) / (T)p.terms.opaque;
-        values[which] = opacity * values[which] + (1 - opacity) * (T)p.terms.background;
+        const T opacity = value_at<T>(p.images.opacity[which], 0, y, x) / (T)p.params.opaque;
+        values[which] = opacity * values[which] + (1 - opacity) * (T)p.params.background;
     }
     return {values[0], values[1]};
 }

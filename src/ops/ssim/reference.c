@@ -88,9 +88,9 @@ static void compare_quietly(rl_difference *worst, double got, double expected, d
 
 static void check_block(const plane *p, int64_t block_row, int64_t block_column,
                         rl_difference *worst) {
-    const rl_ssim_terms *terms = &p->plan->terms;
-    const rl_ssim_span rows = rl_ssim_span_of(&terms->rows, block_row);
-    const rl_ssim_span columns = rl_ssim_span_of(&terms->columns, block_column);
+    const rl_ssim_params *params = &p->plan->params;
+    const rl_ssim_span rows = rl_ssim_span_of(&params->rows, block_row);
+    const rl_ssim_span columns = rl_ssim_span_of(&params->columns, block_column);
     const rl_ssim_sums *sums =
         (const void *)address_of(&p->images.sums, p->channel, block_row, block_column);
     const double epsilon = p->job->is_f64 ? DBL_EPSILON : FLT_EPSILON;
@@ -103,8 +103,8 @@ static void check_block(const plane *p, int64_t block_row, int64_t block_column,
             if (rl_check_is_cancelled(worst, 4 * p->plan->weights.rows * p->plan->weights.columns))
                 return;
             double condition;
-            const double ssim = window_ssim(p, rows.first_pixel + y * terms->rows.stride,
-                                            columns.first_pixel + x * terms->columns.stride,
+            const double ssim = window_ssim(p, rows.first_pixel + y * params->rows.stride,
+                                            columns.first_pixel + x * params->columns.stride,
                                             sums->spread, &condition);
             loss += 1 - ssim;
             bounds += rounding * condition;

@@ -30,7 +30,7 @@ enum { RL_SSIM_SUM_COUNT = sizeof(rl_ssim_sums) / sizeof(double) };
 
 typedef struct rl_ssim_plan {
     const rl_ssim_convention *convention;
-    rl_ssim_terms terms;
+    rl_ssim_params params;
     rl_weights weights;
     int map_operand, opacity_operands[2], weights_operand; /* 0 for one that the job lacks. */
     ridge_ssim_result *result;

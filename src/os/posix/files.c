@@ -15,7 +15,9 @@ static bool describe(const struct stat *status, rl_file_info *info) {
                            : S_ISFIFO(mode) ? RL_FILE_PIPE
                            : S_ISCHR(mode)  ? RL_FILE_CHARACTER_DEVICE
                                             : RL_FILE_OTHER,
-                           status->st_size, status->st_uid == geteuid(), {status->st_dev, status->st_ino}};
+                           status->st_size,
+                           status->st_uid == geteuid(),
+                           {status->st_dev, status->st_ino}};
     return true;
 }
 

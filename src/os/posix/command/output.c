@@ -68,7 +68,8 @@ static bool is_same_as_stdout(const struct stat *file) {
            out.st_ino == file->st_ino;
 }
 
-static int open_descriptor(const char *path, bool *is_stdout, char target[PATH_MAX], char temporary[PATH_MAX]) {
+static int open_descriptor(const char *path, bool *is_stdout, char target[PATH_MAX],
+                           char temporary[PATH_MAX]) {
     struct stat old;
     const bool exists = !stat(path, &old);
     if (!exists && errno != ENOENT)
@@ -80,7 +81,8 @@ static int open_descriptor(const char *path, bool *is_stdout, char target[PATH_M
         return open(path, O_WRONLY | O_CLOEXEC);
     if (!follow_links(path, target))
         return -1;
-    return exists ? open_replacement(target, temporary, &old) : create_temporary(target, temporary, DEFFILEMODE);
+    return exists ? open_replacement(target, temporary, &old)
+                  : create_temporary(target, temporary, DEFFILEMODE);
 }
 
 FILE *rl_open_output(const char *path, bool *is_stdout, char target[PATH_MAX],

@@ -34,7 +34,8 @@ static void pass_on(int number, siginfo_t *origin, void *unused) {
 void rl_start_passing_signals(void) {
     const struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
     for (int i = 0; i < PASSED_SIGNALS; i++)
-        if (!sigaction(passed_signals[i], NULL, &actions_before[i]) && actions_before[i].sa_handler != SIG_IGN)
+        if (!sigaction(passed_signals[i], NULL, &actions_before[i]) &&
+            actions_before[i].sa_handler != SIG_IGN)
             sigaction(passed_signals[i], &passing, NULL);
 }
 

@@ -64,10 +64,12 @@ int64_t rl_peek_file(const char *path, void *data, size_t size) {
     /* Closing a named pipe again would break its writer. */
     const bool is_pipe = !statfs(path, &system) && system.f_type == PIPEFS_MAGIC;
     errno = ESPIPE;
-    const rl_file file = is_pipe || S_ISREG(status.st_mode) ? rl_open_file(path, false) : RL_NO_FILE;
+    const rl_file file =
+        is_pipe || S_ISREG(status.st_mode) ? rl_open_file(path, false) : RL_NO_FILE;
     if (file == RL_NO_FILE)
         return -1;
-    const int64_t count = is_pipe ? peek_pipe(file, data, size) : rl_read_file_at(file, data, size, 0);
+    const int64_t count =
+        is_pipe ? peek_pipe(file, data, size) : rl_read_file_at(file, data, size, 0);
     close(file);
     return count;
 }

@@ -1,4 +1,4 @@
-/* Making and comparing terms, and reporting mistakes in them. */
+/* Making and comparing ASTs, and reporting mistakes in them. */
 #include "expr/syntax.h"
 #include "os/compat.h"
 
@@ -30,20 +30,20 @@ void rl_reject(rl_arena *arena, rl_span span, const char *format, ...) {
     rl_give_up(arena, RL_REFUSE(arena->context, "at column %d of the text: %s", column, cause));
 }
 
-rl_term *rl_new_term(rl_arena *arena, rl_span span, rl_verb verb, const rl_term *a,
-                     const rl_term *b, const rl_term *c) {
-    rl_term *term = RL_TAKE(arena, rl_term, 1);
-    *term = (rl_term){.verb = verb, .arguments = {a, b, c}, .span = span, .weight = 1};
-    for (; term->count < RL_COUNT(term->arguments) && term->arguments[term->count]; term->count++) {
-        const rl_term *argument = term->arguments[term->count];
-        term->depth = (int)rl_max(term->depth, argument->depth + 1);
-        term->weight += argument->weight;
-        term->reduces |= argument->reduces;
+rl_ast *rl_new_ast(rl_arena *arena, rl_span span, rl_ast_opcode opcode, const rl_ast *a,
+                   const rl_ast *b, const rl_ast *c) {
+    rl_ast *ast = RL_TAKE(arena, rl_ast, 1);
+    *ast = (rl_ast){.opcode = opcode, .arguments = {a, b, c}, .span = span, .weight = 1};
+    for (; ast->count < RL_COUNT(ast->arguments) && ast->arguments[ast->count]; ast->count++) {
+        const rl_ast *argument = ast->arguments[ast->count];
+        ast->depth = (int)rl_max(ast->depth, argument->depth + 1);
+        ast->weight += argument->weight;
+        ast->reduces |= argument->reduces;
     }
-    if (term->depth > MOST_DEPTH || term->weight > MOST_WEIGHT)
+    if (ast->depth > MOST_DEPTH || ast->weight > MOST_WEIGHT)
         rl_reject(arena, span, "the expression is too large: the limits are %d levels and %d terms",
                   MOST_DEPTH, MOST_WEIGHT);
-    return term;
+    return ast;
 }
 
 const char *rl_spelling(rl_arena *arena, rl_span span) {
@@ -59,36 +59,35 @@ static bool same_literal(const rl_literal *a, const rl_literal *b) {
            !memcmp(a->value.text.bytes, b->value.text.bytes, (size_t)a->value.text.length);
 }
 
-bool rl_same_term(const rl_term *a, const rl_term *b) {
-    if (a->verb != b->verb || a->detail != b->detail || a->weight != b->weight)
+bool rl_same_ast(const rl_ast *a, const rl_ast *b) {
+    if (a->opcode != b->opcode || a->detail != b->detail || a->weight != b->weight)
         return false;
-    if (a->verb == RL_IS_NAME)
+    if (a->opcode == RL_AST_NAME)
         return !strcmp(a->name, b->name);
     for (int i = 0; i < a->count; i++)
-        if (!rl_same_term(a->arguments[i], b->arguments[i]))
+        if (!rl_same_ast(a->arguments[i], b->arguments[i]))
             return false;
     return same_literal(&a->literal, &b->literal);
 }
 
-bool rl_mentions(const rl_term *term, const char *name) {
-    for (int i = 0; i < term->count; i++)
-        if (rl_mentions(term->arguments[i], name))
+bool rl_mentions(const rl_ast *ast, const char *name) {
+    for (int i = 0; i < ast->count; i++)
+        if (rl_mentions(ast->arguments[i], name))
             return true;
-    return term->verb == RL_IS_NAME && !strcmp(term->name, name);
+    return ast->opcode == RL_AST_NAME && !strcmp(ast->name, name);
 }
 
-bool rl_passes_on(const rl_term *term, const char *name) {
-    if (term->verb == RL_DO_WHERE)
-        return rl_passes_on(term->arguments[1], name) || rl_passes_on(term->arguments[2], name);
-    return term->verb == RL_IS_NAME && !strcmp(term->name, name);
+bool rl_passes_on(const rl_ast *ast, const char *name) {
+    if (ast->opcode == RL_AST_WHERE)
+        return rl_passes_on(ast->arguments[1], name) || rl_passes_on(ast->arguments[2], name);
+    return ast->opcode == RL_AST_NAME && !strcmp(ast->name, name);
 }
 
-bool rl_orders(const rl_term *term, const char *name) {
-    const bool orders = term->verb == RL_DO_LESS || term->verb == RL_DO_AT_MOST ||
-                        term->verb == RL_DO_MIN || term->verb == RL_DO_MAX;
-    for (int i = 0; i < term->count; i++)
-        if (rl_orders(term->arguments[i], name) ||
-            (orders && rl_passes_on(term->arguments[i], name)))
+bool rl_orders(const rl_ast *ast, const char *name) {
+    const bool orders = ast->opcode == RL_AST_LESS || ast->opcode == RL_AST_AT_MOST ||
+                        ast->opcode == RL_AST_MIN || ast->opcode == RL_AST_MAX;
+    for (int i = 0; i < ast->count; i++)
+        if (rl_orders(ast->arguments[i], name) || (orders && rl_passes_on(ast->arguments[i], name)))
             return true;
     return false;
 }

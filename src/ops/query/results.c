@@ -8,12 +8,12 @@ enum { ALIGNMENT = 256 };
 
 typedef struct opening {
     ridge_context *context;
-    rl_outlet *outlet;
+    rl_results *results;
     rl_request *request;
 } opening;
 
 static void add_target(const opening *o, ridge_column column, ridge_memory memory, int64_t takes) {
-    o->outlet->targets[o->request->target_count++] = (rl_target){column, memory, takes};
+    o->results->targets[o->request->target_count++] = (rl_target){column, memory, takes};
 }
 
 /* A plain target takes a time's ticks, but a decimal's digits or a category's place would mislead.
@@ -50,8 +50,8 @@ static ridge_status add_table(const opening *o, const rl_pass *pass, int64_t cou
                     : rl_logical_name(pass->columns[takes].logical));
         add_target(o, *column, into->memory, takes);
     }
-    o->request->room = into->rows;
-    o->outlet->table = *into;
+    o->request->capacity = into->rows;
+    o->results->table = *into;
     return RIDGE_OK;
 }
 
@@ -62,7 +62,7 @@ static ridge_status add_vector(const opening *o, const char *name, const ridge_a
     if (array->ndim != 1 || array->type != type)
         return RL_REFUSE(o->context, "%s must be a vector of %s", name, ridge_type_name(type));
     if (takes == RL_TAKES_INDEX)
-        o->request->room = rl_min(o->request->room, array->shape[0]);
+        o->request->capacity = rl_min(o->request->capacity, array->shape[0]);
     else if (array->shape[0] != o->request->table->rows)
         return RL_REFUSE(o->context, "mask has %" PRId64 " elements for %" PRId64 " rows",
                          array->shape[0], o->request->table->rows);
@@ -72,7 +72,8 @@ static ridge_status add_vector(const opening *o, const char *name, const ridge_a
 }
 
 static int64_t rows_of(const rl_request *request, const rl_target *target) {
-    return rl_min(request->table->rows, target->takes == RL_TAKES_FLAG ? INT64_MAX : request->room);
+    return rl_min(request->table->rows,
+                  target->takes == RL_TAKES_FLAG ? INT64_MAX : request->capacity);
 }
 
 static ridge_array bytes_of(const rl_strided *buffer, int64_t rows) {
@@ -81,11 +82,11 @@ static ridge_array bytes_of(const rl_strided *buffer, int64_t rows) {
 }
 
 static bool may_meet(const rl_strided *a, int64_t a_rows, const rl_strided *b, int64_t b_rows) {
-    const int64_t a_reach = (a_rows - 1) * a->stride, b_reach = (b_rows - 1) * b->stride;
+    const int64_t a_span = (a_rows - 1) * a->stride, b_span = (b_rows - 1) * b->stride;
     const int64_t apart = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
     return a->data && b->data && a_rows && b_rows &&
-           apart + rl_min(b_reach, 0) < rl_max(a_reach, 0) + a->width &&
-           rl_min(a_reach, 0) < apart + rl_max(b_reach, 0) + b->width;
+           apart + rl_min(b_span, 0) < rl_max(a_span, 0) + a->width &&
+           rl_min(a_span, 0) < apart + rl_max(b_span, 0) + b->width;
 }
 
 /* Whether whatever they share is within the same row of both. */
@@ -138,48 +139,48 @@ static ridge_status check_callers_targets(const opening *o) {
 /* Gives memory to the targets from `first` on. */
 static ridge_status allocate(const opening *o, int first, ridge_memory memory) {
     const rl_request *request = o->request;
-    rl_outlet *outlet = o->outlet;
+    rl_results *results = o->results;
     for (int placing = 0; placing < 2 && first < request->target_count; placing++) {
         int64_t used = 0;
         for (int i = first; i < request->target_count; i++) {
-            ridge_column *column = &outlet->targets[i].column;
-            const int64_t rows = rl_min(rows_of(request, &outlet->targets[i]), request->limit);
+            ridge_column *column = &results->targets[i].column;
+            const int64_t rows = rl_min(rows_of(request, &results->targets[i]), request->limit);
             const int64_t bytes = rl_round_up(rows * rl_element_bytes(column), ALIGNMENT);
             if (placing) {
-                column->data = (char *)outlet->block.data + used;
+                column->data = (char *)results->block.data + used;
                 column->nulls = column->nulls ? (uint8_t *)column->data + bytes : NULL;
             }
             used += bytes + (column->nulls ? rl_round_up(rows, ALIGNMENT) : 0);
         }
         if (!placing)
-            RL_TRY(rl_reserve_array(o->context, &outlet->block, memory, used + 1));
+            RL_TRY(rl_reserve_array(o->context, &results->block, memory, used + 1));
     }
     for (int i = first; i < request->target_count; i++) {
-        const rl_target *target = &outlet->targets[i];
+        const rl_target *target = &results->targets[i];
         if (target->takes >= 0)
-            outlet->columns[target->takes] = target->column;
+            results->columns[target->takes] = target->column;
         else if (target->takes == RL_TAKES_INDEX)
-            outlet->indices = target->column.data;
+            results->indices = target->column.data;
         else
-            outlet->mask = target->column.data;
+            results->mask = target->column.data;
     }
     return RIDGE_OK;
 }
 
-ridge_status rl_open_outlet(rl_outlet *outlet, const rl_pass *pass, int64_t count,
-                            const ridge_query_options *options, ridge_memory memory,
-                            rl_request *request) {
-    const opening o = {pass->context, outlet, request};
+ridge_status rl_bind_results(rl_results *results, const rl_pass *pass, int64_t count,
+                             const ridge_query_options *options, ridge_memory memory,
+                             rl_request *request) {
+    const opening o = {pass->context, results, request};
     const int64_t most = 2 + (options->into ? options->into->column_count : count);
-    RL_TRY(rl_reserve(o.context, &outlet->lists,
+    RL_TRY(rl_reserve(o.context, &results->lists,
                       most * (int64_t)(sizeof(rl_target) + sizeof(ridge_column))));
-    request->targets = outlet->targets = outlet->lists.data;
-    outlet->columns = (ridge_column *)(outlet->targets + most);
-    outlet->table.size = 0;
-    outlet->indices = options->indices ? options->indices->data : NULL;
-    outlet->mask = options->mask ? options->mask->data : NULL;
+    request->targets = results->targets = results->lists.data;
+    results->columns = (ridge_column *)(results->targets + most);
+    results->table.size = 0;
+    results->indices = options->indices ? options->indices->data : NULL;
+    results->mask = options->mask ? options->mask->data : NULL;
     request->target_count = 0;
-    request->room = INT64_MAX;
+    request->capacity = INT64_MAX;
     request->keeps_places = options->keep_places;
     request->transfer = options->transfer;
     if (options->into)
@@ -192,11 +193,11 @@ ridge_status rl_open_outlet(rl_outlet *outlet, const rl_pass *pass, int64_t coun
 
     const int first = request->target_count, want = options->want;
     if (!options->into && want & (RIDGE_WANT_COLUMNS | RIDGE_WANT_COMPUTED)) {
-        outlet->table = rl_table_of(outlet->columns, count, 0);
-        outlet->table.memory = memory;
+        results->table = rl_table_of(results->columns, count, 0);
+        results->table.memory = memory;
         for (int64_t i = 0; i < count; i++) {
-            outlet->columns[i] = pass->columns[i];
-            outlet->columns[i].nulls = NULL;
+            results->columns[i] = pass->columns[i];
+            results->columns[i].nulls = NULL;
             if (want & RIDGE_WANT_COLUMNS || pass->sources[i] < 0)
                 add_target(&o, pass->columns[i], memory, i);
         }
@@ -208,7 +209,7 @@ ridge_status rl_open_outlet(rl_outlet *outlet, const rl_pass *pass, int64_t coun
     return allocate(&o, first, memory);
 }
 
-void rl_free_outlet(ridge_context *context, rl_outlet *outlet) {
-    ridge_free(context, &outlet->block);
-    rl_host_free(context, outlet->lists.data);
+void rl_free_results(ridge_context *context, rl_results *results) {
+    ridge_free(context, &results->block);
+    rl_host_free(context, results->lists.data);
 }

@@ -1,6 +1,6 @@
 /* The one table of element types. Nothing may depend on the order of their tags. */
-#ifndef RL_BASE_DTYPE_H
-#define RL_BASE_DTYPE_H
+#ifndef RL_BASE_TYPES_H
+#define RL_BASE_TYPES_H
 
 #include "base/common.h"
 
@@ -20,8 +20,8 @@
 /* Every tag is below this, which sizes the tables that they index. */
 enum { RL_TYPE_TAGS = 16 };
 
-/* These take a valid type or 0. Each looks it up in the bits of one word, so it folds to a constant,
- * and costs a GPU thread no memory. */
+/* These take a valid type or 0. Each looks it up in the bits of one word, so it folds to a
+ * constant, and costs a GPU thread no memory. */
 
 #define RL_TYPE_BIT(name, T, tag) | 1U << (tag)
 #define RL_SIGNED_BIT(name, T, tag) | (unsigned)((T)-1 < (T)1) << (tag)
