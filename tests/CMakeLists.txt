@@ -53,5 +53,8 @@ foreach(program IN LISTS programs)
   endforeach()
 endforeach()
 
+if(RIDGE_CUDA_INCLUDE)
+  target_include_directories(test_cuda_header SYSTEM PRIVATE ${RIDGE_CUDA_INCLUDE})
+endif()
 target_compile_definitions(test_leaks PRIVATE SHARED_LIBRARY="$<TARGET_FILE:ridgeline>")
 add_dependencies(test_leaks ridgeline)

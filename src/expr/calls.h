@@ -10,7 +10,7 @@ const rl_ast *rl_call_ast(rl_arena *arena, rl_span span, const char *name,
 
 const rl_ast *rl_literal_ast(rl_arena *arena, rl_span span, rl_literal literal);
 
-/* Joins one or more ASTs with a opcode of two arguments, in a tree that is shallow. */
+/* Joins one or more ASTs with an opcode of two arguments, in a tree that is shallow. */
 const rl_ast *rl_join_asts(rl_arena *arena, rl_span span, rl_ast_opcode opcode,
                            const rl_item *items, int count);
 

@@ -1,8 +1,8 @@
 /* One pass over a table: stages of filters and projections, fused. It is worked out in three steps,
  * each kept until what it depends on changes:
- *   typing   from the input's columns, the program (typing.c);
- *   lowering  from the targets' types, what to store and fold (lowering.c), and the CPU's steps;
- *   binding  from the addresses, the executor's operands (binding.c), on every call. */
+ *   typing    from the input's columns, the program (typing.c);
+ *   lowering  from the targets' types, the plan of what to store and fold (lowering.c);
+ *   binding   from the addresses, the executor's operands (binding.c), on every call. */
 #ifndef RL_EXPR_PASS_H
 #define RL_EXPR_PASS_H
 

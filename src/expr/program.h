@@ -123,7 +123,7 @@ typedef struct rl_loops {
     rl_loop *fused[RL_DTYPES][2][3];
     rl_loop *roots[RL_DTYPES][2][3]; /* Their square roots. */
     rl_loop *normalise;              /* Stored truth values. */
-    /* The result has a bit for each dtype, and these clear those where a comparison, counted from
+    /* The result has a bit for each row, and these clear those where a comparison, counted from
      * RL_OP_EQUAL, is false. Or where `a` is, given as `b` too. */
     rl_loop *sift[RL_OP_AT_MOST - RL_OP_EQUAL + 1][RL_DTYPES], *sift_truths;
     /* These combine the values of `a` into the one result, an i64 or an f64. */

@@ -57,13 +57,13 @@ static void fuse(scheduling *s, int index) {
         return;
     int products = 0, arguments[4] = {0};
     for (int side = 0; side < 2; side++) {
-        const int ast = arguments[2 * side] = node->arguments[side];
-        if (nodes[ast].op != RL_OP_MULTIPLY || s->uses[ast] != 1)
+        const int summand = arguments[2 * side] = node->arguments[side];
+        if (nodes[summand].op != RL_OP_MULTIPLY || s->uses[summand] != 1)
             continue;
         products |= 1 << side;
-        s->uses[ast] = 0;
-        arguments[2 * side] = nodes[ast].arguments[0];
-        arguments[2 * side + 1] = nodes[ast].arguments[1];
+        s->uses[summand] = 0;
+        arguments[2 * side] = nodes[summand].arguments[0];
+        arguments[2 * side + 1] = nodes[summand].arguments[1];
     }
     if (!products)
         return;

@@ -14,7 +14,7 @@ typedef struct rl_evaluation_step {
     int input;     /* For a load whose stored elements are its values; otherwise -1. */
     int store;     /* A store of this node, or -1. */
     bool sifts;    /* Its result is the bits of the rows that are kept. */
-    int64_t width; /* Of a dtype. */
+    int64_t width; /* Of a value. */
     int64_t slot;  /* Its offset in the scratch memory. */
 } rl_evaluation_step;
 

@@ -61,7 +61,7 @@ rl_value rl_select(rl_program *program, const rl_ast *ast, const rl_value *argum
 
 rl_value rl_apply_to_plain(rl_program *program, const rl_ast *ast, rl_value *arguments);
 
-/* The same for a opcode of two numbers. */
+/* The same for an opcode of two numbers. */
 rl_value rl_operate(rl_program *program, rl_ast_opcode opcode, rl_value a, rl_value b);
 
 /* The same integers, now computed and standing for something else. */

@@ -1,9 +1,12 @@
 /* Arrow arrays and streams, built by hand from the format's specification.
  * Runs on: cpu. */
-#include "interop/arrow.h"
 #include "support/answers.h"
 
 #include <errno.h>
+
+#if !defined(ARROW_C_DATA_INTERFACE) || !defined(ARROW_C_STREAM_INTERFACE)
+#error "Without the standard guards, ridgeline.h and Arrow's own headers would clash."
+#endif
 
 static void release_schema(struct ArrowSchema *schema) {
     schema->release = NULL;

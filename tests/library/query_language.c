@@ -96,6 +96,17 @@ TEST(reductions_skip_null_and_are_null_over_nothing) {
     ANSWER("GET b, count(*) FROM input WHEN b>9 GROUP BY b", "");
 }
 
+TEST(float_sums_are_compensated_and_overflow_only_in_their_result) {
+    static double v[] = {1e16, 1, -1e16, 1.5e308, 1.5e308, -1.5e308, INFINITY, 1};
+    static int32_t k[] = {0, 0, 0, 1, 1, 1, 2, 2};
+    const ridge_column both[] = {{"v", .type = RIDGE_F64, v}, {"k", .type = RIDGE_I32, k}};
+    const ridge_table sums = {sizeof sums, RL_COUNT(v), RL_COUNT(both), both};
+    assert_answer(context, &sums, "GET sum(v) FROM input GROUP BY k", "1;1.5e+308;inf;");
+    assert_answer(context, &sums, "GET sum(v), mean(v) FROM input WHEN v > 1e300 GROUP BY k",
+                  "inf,1.5e+308;inf,inf;");
+    ANSWER("GET mean(a) FROM input WHEN a > 7 | a < -7", "-0.5;");
+}
+
 TEST(groups_come_in_order_of_appearance_and_null_sorts_last) {
     ANSWER("GET \"the name\", count(*), max(x), sum(b) FROM input GROUP BY \"the name\"",
            "caf\xc3\xa9,1,nan,3;cafe,2,1,5;Cafe,1,inf,0;O'Hare,1,-0,-1;");
@@ -194,6 +205,7 @@ int main(void) {
         CASE(f32_stays_f32_only_with_f32_or_a_literal),
         CASE(text_compares_by_bytes_and_matches_by_characters),
         CASE(reductions_skip_null_and_are_null_over_nothing),
+        CASE(float_sums_are_compensated_and_overflow_only_in_their_result),
         CASE(groups_come_in_order_of_appearance_and_null_sorts_last),
         CASE(mistakes_have_a_column_and_a_suggestion),
         CASE(long_texts_work_up_to_the_limits),

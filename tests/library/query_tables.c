@@ -263,6 +263,23 @@ TEST(a_reader_learns_how_each_column_is_used) {
     ridge_query_free(query);
 }
 
+static void note_comparison(void *user, ridge_comparison comparison, const ridge_text *text) {
+    char *notes = user;
+    sprintf(notes + strlen(notes), "%c%.*s ", " =<~"[comparison], text ? (int)text->length : 1,
+            text ? text->bytes : "?");
+}
+
+TEST(a_reader_learns_what_each_column_is_compared_with) {
+    ridge_query *query = parsed(context, "GET a LIKE 'x%' FROM input WHEN a IN ('p', 'q') & 'r' > "
+                                         "a & a = b & a != NULL & b + 1 = 2");
+    char notes[2][64] = {0};
+    ridge_query_comparisons(query, "a", note_comparison, notes[0]);
+    ridge_query_comparisons(query, "b", note_comparison, notes[1]);
+    assert_string_equal(notes[0], "=p =q <r =? ~x% ");
+    assert_string_equal(notes[1], "=? ");
+    ridge_query_free(query);
+}
+
 TEST(stages_that_repeat_a_name_do_not_multiply_the_work) {
     ridge_query *query = parsed(context, "GET a, a AS b, c FROM input");
     for (int stage = 1; stage < 64; stage++)
@@ -345,6 +362,7 @@ int main(void) {
         CASE(groups_and_sorted_indices_match_plain_loops),
         CASE(a_stream_gives_what_one_table_does),
         CASE(a_reader_learns_how_each_column_is_used),
+        CASE(a_reader_learns_what_each_column_is_compared_with),
         CASE(stages_that_repeat_a_name_do_not_multiply_the_work),
         CASE(sorting_grouping_and_verifying_can_be_cancelled_throughout),
         CASE(a_cancelled_call_returns),

@@ -337,6 +337,38 @@ TEST(the_bits_depend_on_neither_threads_nor_budget) {
     free_trial(context, &t);
 }
 
+TEST(many_blocks_merge_to_the_same_bits_on_the_gpu_and_the_host) {
+    if (test_device() != RIDGE_DEVICE_GPU)
+        return;
+    enum { BATCH = 35, CHANNELS = 2 };
+    test_array images[2];
+    for (int i = 0; i < 2; i++) {
+        images[i] = make_array(RIDGE_U8, 4, (int64_t[]){BATCH, 3, 4500, CHANNELS}, ROW_MAJOR);
+        for (int64_t at = 0; at < BATCH * 3 * 4500 * CHANNELS; at++)
+            ((uint8_t *)images[i].host.data)[at] = (uint8_t)random_between(0, 255);
+    }
+    const ridge_array window = ridge_matrix((float[]){1, 1, 1}, RIDGE_F32, 3, 1);
+    const ridge_ssim_options options = {.size = sizeof options, .window = &window};
+    double scores[2][BATCH * CHANNELS];
+    ridge_ssim_result results[2];
+    int64_t downloaded[2];
+    for (int is_resident = 0; is_resident < 2; is_resident++) {
+        for (int i = 0; i < 2; i++)
+            place_array(context, &images[i], is_resident ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST);
+        results[is_resident] =
+            (ridge_ssim_result){.size = sizeof *results, .channel_ssim = scores[is_resident]};
+        SET(context, verify, is_resident);
+        assert_ok(context, ridge_ssim(context, &images[0].given, &images[1].given, NULL,
+                                      &results[is_resident], &options));
+        downloaded[is_resident] = report_of(context).downloaded_bytes;
+    }
+    assert_memory_equal(scores[0], scores[1], sizeof scores[0]);
+    assert_true(results[0].ssim == results[1].ssim && results[0].psnr == results[1].psnr);
+    assert_true(40 * downloaded[1] <= downloaded[0]);
+    for (int i = 0; i < 2; i++)
+        free_array(context, &images[i]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(small_images_and_windows),
@@ -349,6 +381,7 @@ int main(void) {
         CASE(equal_images_give_exactly_one),
         CASE(f32_keeps_its_digits_where_moments_cancel),
         CASE(the_bits_depend_on_neither_threads_nor_budget),
+        CASE(many_blocks_merge_to_the_same_bits_on_the_gpu_and_the_host),
     };
     return RUN_TESTS(tests);
 }

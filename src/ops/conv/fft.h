@@ -1,4 +1,4 @@
-/* Large kernels by FFT: the method and its error bound, for both devices.
+/* Large kernels by FFT, with overlap-save: the method and its error bound, for both devices.
  *
  * A block of 128 rows is transformed down its columns only. That leaves each of 64 frequencies with
  * a short complex filter along its row, so an output costs about 2 FMAs for each column of the

@@ -1,5 +1,6 @@
-/* Conjugate gradient. The device runs rounds of iterations by itself. Between rounds the host
- * measures the true residual, and starts again from it if the updated one has drifted away. */
+/* Conjugate gradient, with a Jacobi preconditioner. The device runs rounds of iterations by itself.
+ * Between rounds the host measures the true residual, and starts again from it if the updated one
+ * has drifted away. */
 #include "ops/solve/solve.h"
 
 #include <float.h>
@@ -343,7 +344,8 @@ static ridge_status run_steps(void *argument) {
     RL_TRY(iterate(s, rounds_last ? RIDGE_F64 : s->system->x.type));
     if (rounds_last)
         RL_TRY(round_solution(s));
-    return store_solution(s);
+    RL_TRY(store_solution(s));
+    return rl_wait(s->context);
 }
 
 ridge_status rl_solve_placed(ridge_context *context, rl_system *system) {

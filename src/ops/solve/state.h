@@ -45,7 +45,7 @@ RL_INLINE double *rl_vector_of(rl_solver_state *state, rl_solver_vector which, i
     return (double *)(state + 1) + which * order;
 }
 
-/* `p_ap` is direction . image. */
+/* p . Ap, where p is the direction. */
 RL_INLINE rl_halt rl_judge_p_ap(double p_ap) {
     return !(fabs(p_ap) < INFINITY) ? RL_HALT_NOT_FINITE
            : p_ap <= 0              ? RL_HALT_INDEFINITE

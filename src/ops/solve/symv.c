@@ -1,5 +1,6 @@
-/* The product with a matrix that equals its transpose, from the half above the diagonal. A square
- * there gives a partial sum for each of its rows and, as its own mirror image, for each column. */
+/* SYMV: the product with a matrix that equals its transpose, from the half above the diagonal. A
+ * square there gives a partial sum for each of its rows and, as its own mirror image, for each
+ * column. */
 #include "ops/solve/solve.h"
 
 enum { MATRIX, STATE, PARTIALS };

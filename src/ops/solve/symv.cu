@@ -1,4 +1,4 @@
-/* The kernel of half.c. A block of threads takes one square. */
+/* The kernel of symv.c. A block of threads takes one square. */
 #include "gpu/kernel.cuh"
 #include "ops/solve/state.h"
 
