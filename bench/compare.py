@@ -205,6 +205,8 @@ def main() -> None:
     for name, _ in rows():
         if re.search(arguments.only, name):
             compare(name, pipes)
+    for pipe in pipes:
+        pipe.send(None)
 
 
 if __name__ == "__main__":

@@ -88,12 +88,10 @@ def query(
     stages, values = stages_of(text), None
     if parameters is not None:
         values = {name: as_literal(name, value) for name, value in parameters.items()}
-    if type(table) is Table or not hasattr(table, "__arrow_c_stream__"):
-        table = columns_of(table, "table")
-        for column in table.values():
-            if type(column) is not np.ndarray or column.dtype.hasobject:
-                table = as_arrays_or_frame(table)
-                break
+    if type(table) in (dict, Table) or not hasattr(table, "__arrow_c_stream__"):
+        table = table.copy() if type(table) is dict else columns_of(table, "table")
+        if not _core.are_plain_arrays(table, None):
+            table = as_arrays_or_frame(table)
     if type(table) is not dict:
         if out is not None or transfer is not None:
             raise ValueError("out and transfer need a table of arrays, not an Arrow stream")

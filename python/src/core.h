@@ -62,6 +62,7 @@ typedef struct py_call {
     X(solve, 7)                                                                                    \
     X(parse, 2)                                                                                    \
     X(evaluate, 5)                                                                                 \
+    X(are_plain_arrays, 1)                                                                         \
     X(query_columns, 6)                                                                            \
     X(query_arrow, 3)                                                                              \
     X(batches_from_columns, 1)                                                                     \

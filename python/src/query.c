@@ -44,6 +44,16 @@ static bool find_gpu(py_call *call, PyObject *columns) {
 }
 
 /* Returns the number of rows, and the columns unless they went into `out`. */
+/* Whether a dictionary holds only NumPy's own arrays, and none of objects. */
+PyObject *py_are_plain_arrays(py_call *call, PyObject *const *arguments) {
+    (void)call;
+    PyObject *value;
+    for (Py_ssize_t at = 0; PyDict_Next(arguments[0], &at, NULL, &value);)
+        if (!PyArray_CheckExact(value) || PyArray_ISOBJECT((PyArrayObject *)value))
+            Py_RETURN_FALSE;
+    Py_RETURN_TRUE;
+}
+
 PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
     ridge_table table = {0};
     int transfer = 0;

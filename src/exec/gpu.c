@@ -265,11 +265,17 @@ static ridge_status await_chunk(void *argument, int64_t index) {
     return RIDGE_OK;
 }
 
+/* The host merges at once, so partial results that came in one piece need not leave the ring,
+ * unless they are to be verified later. */
+static bool merges_in_ring(const gpu_run *run) {
+    return run->job->merge.on_host && run->pipeline.chunks == 1 && !run->context->settings.verify;
+}
+
 static void unpack_chunk(void *argument, int64_t index, rl_copies *copies) {
     const gpu_run *run = argument;
     const rl_job *job = run->job;
     chunk c = chunk_at(run, index);
-    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+    for (rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
          operand++)
         if (is_streamed(run, operand)) {
             staged part = lay_out(run, operand, &c);
@@ -277,7 +283,10 @@ static void unpack_chunk(void *argument, int64_t index, rl_copies *copies) {
                 continue;
             if (operand->role == RL_COMPACT)
                 narrow_to_kept(run, operand, c.slot, &part);
-            rl_list_window(copies, operand, &part.window, &part.host);
+            if (operand->role == RL_REDUCE && merges_in_ring(run))
+                operand->array.data = part.host.data;
+            else
+                rl_list_window(copies, operand, &part.window, &part.host);
         }
 }
 
@@ -364,10 +373,11 @@ static ridge_status check_operands(ridge_context *context, const rl_job *job) {
     RL_TRY(rl_check_stream(context));
     if (job->filter || job->merge.on_host)
         RL_TRY(rl_gpu_refuse_capture(context, "a filter or a reduction waits for its result"));
+    const bool is_only_counted = job->filter && !job->filter->capacity;
     for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
          operand++) {
         const bool is_resident = operand->array.memory == RIDGE_MEMORY_GPU;
-        if (operand->role != RL_COMPACT || job->filter->capacity)
+        if (operand->role != RL_COMPACT || !is_only_counted)
             RL_TRY(rl_gpu_check_pointer(context, operand->name, &operand->array));
         if (context->gpu->capture && is_resident)
             RL_TRY(rl_keep_array(context, operand->array.data));

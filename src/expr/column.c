@@ -49,23 +49,6 @@ void rl_type_range(ridge_type type, int64_t *low, int64_t *high) {
     *low = rl_is_signed_integer(type) ? -*high - 1 : 0;
 }
 
-rl_strided rl_strided_of(const ridge_column *column, bool nulls, ridge_memory memory) {
-    if (nulls)
-        return (rl_strided){(char *)column->nulls, 1, 1, memory, column->name};
-    return (rl_strided){column->data, rl_stride(column), rl_element_bytes(column), memory,
-                        column->name};
-}
-
-rl_strided rl_strided_in(const ridge_column *column, const ridge_array *layout, bool nulls,
-                         ridge_memory memory) {
-    rl_strided buffer = rl_strided_of(column, nulls, memory);
-    if (layout && layout->ndim > 1)
-        buffer.flattened = layout;
-    else if (layout)
-        buffer.stride = layout->strides[0];
-    return buffer;
-}
-
 void rl_set_records(rl_operand *operand, const rl_strided *buffer, rl_role role, int64_t rows,
                     int64_t block) {
     operand->name = buffer->name;

@@ -62,12 +62,25 @@ typedef struct rl_strided {
 } rl_strided;
 
 /* A column's values, or its NULL flags. */
-rl_strided rl_strided_of(const ridge_column *column, bool nulls, ridge_memory memory);
+static inline rl_strided rl_strided_of(const ridge_column *column, bool nulls,
+                                       ridge_memory memory) {
+    if (nulls)
+        return (rl_strided){(char *)column->nulls, 1, 1, memory, column->name};
+    return (rl_strided){column->data, rl_stride(column), rl_element_bytes(column), memory,
+                        column->name};
+}
 
 /* The same for a column whose values may be laid out as an array's elements instead: see
  * rl_request.layouts. `layout` may be NULL. */
-rl_strided rl_strided_in(const ridge_column *column, const ridge_array *layout, bool nulls,
-                         ridge_memory memory);
+static inline rl_strided rl_strided_in(const ridge_column *column, const ridge_array *layout,
+                                       bool nulls, ridge_memory memory) {
+    rl_strided buffer = rl_strided_of(column, nulls, memory);
+    if (layout && layout->ndim > 1)
+        buffer.flattened = layout;
+    else if (layout)
+        buffer.stride = layout->strides[0];
+    return buffer;
+}
 
 /* Makes a zeroed operand, or one that has been set before, stand for the buffer's first rows, of
  * which a job's index takes `block`. */

@@ -170,7 +170,8 @@ def test_the_program_runs_on_if_cupti_fails(
     ridge, actor, monkeypatch, variable, value, refusal, message
 ):
     monkeypatch.setenv(variable, value)
-    script = f"{actor} start {refusal} {' '.join(KERNEL)} && echo ran"
+    # The system's CUPTI is tried after one that is too new, and leaks when it is unloaded.
+    script = f"ASAN_OPTIONS=detect_leaks=0 {actor} start {refusal} {' '.join(KERNEL)} && echo ran"
     assert ridge.run("why", "--", "sh", "-c", script, status=125) == b"ran\n"
     (line,) = ridge.stderr.splitlines()
     assert message in line

@@ -10,6 +10,8 @@ add_executable(cuda_actor actor.c)
 set_target_properties(cuda_actor PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_cupti)
 target_link_libraries(cuda_actor PRIVATE fake_cupti Threads::Threads)
+# RPATH comes before LD_LIBRARY_PATH, which may lead to the real driver; RUNPATH comes after it.
+target_link_options(cuda_actor PRIVATE LINKER:--disable-new-dtags)
 
 add_library(cupti_newer MODULE newer.c)
 set_target_properties(cupti_newer PROPERTIES

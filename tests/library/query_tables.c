@@ -2,6 +2,8 @@
  * Runs on: cpu gpu fake_gpu. */
 #include "support/answers.h"
 
+#include <stdio.h>
+
 typedef struct record {
     int32_t a, b, c, valid;
 } record;

@@ -152,11 +152,11 @@ def test_resident_arrays_reach_the_cpu_if_no_kernel_loads(torch, script):
             got = ridgeline.correlate(a[index], [[1, 2, 3]], expected_calls=10**9)
             reason = ridgeline.report().reason
             expected = ridgeline.correlate(host[index], [[1, 2, 3]])
-            print(np.array_equal(got.get(), expected) and "no usable GPU" in reason)
+            assert np.array_equal(got.get(), expected)
+            assert "no usable GPU" in reason, reason
         out = cupy.asarray(host)
         ridgeline.copy(-host[:, :10], out[::-1, ::3])
         host[::-1, ::3] = -host[:, :10]
         print(np.array_equal(out.get(), host))
         """
-    printed = script(source, CUDA_FORCE_PTX_JIT="1", CUDA_DISABLE_PTX_JIT="1")
-    assert printed.split() == ["True"] * 4
+    assert script(source, CUDA_FORCE_PTX_JIT="1", CUDA_DISABLE_PTX_JIT="1") == "True"

@@ -141,7 +141,7 @@ def test_nvidia_wheels_are_found(script, tmp_path):
     folder.mkdir(parents=True)
     (folder / "libnvrtc.so.13").touch(), (folder / "libcupti.so.13").touch()
     printed = script(
-        "print(os.environ['RIDGE_NVRTC'], os.environ['RIDGE_CUPTI'])",
+        "print(os.environ['RIDGE_NVRTC'].split(':')[0], os.environ['RIDGE_CUPTI'])",
         PYTHONPATH=f"{tmp_path}:{os.environ['PYTHONPATH']}",
         RIDGE_NVRTC=None,
         RIDGE_CUPTI="mine",

@@ -99,7 +99,7 @@ static bool are_in_step(const rl_strided *a, const rl_strided *b) {
 static ridge_status check_apart(const opening *o, const rl_strided *target, int64_t rows,
                                 const ridge_column *column, ridge_memory memory, int64_t other_rows,
                                 bool is_input) {
-    for (int nulls = 0; nulls < 2; nulls++) {
+    for (int nulls = 0; nulls <= (column->nulls != NULL); nulls++) {
         const rl_strided other = rl_strided_of(column, nulls, memory);
         if (!may_meet(target, rows, &other, other_rows))
             continue;

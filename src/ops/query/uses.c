@@ -61,7 +61,7 @@ typedef struct search {
 } search;
 
 static void find_comparisons(const search *s, const rl_ast *ast) {
-    if (!ast || !ast->count || !rl_mentions(ast, s->name))
+    if (!ast->count || !rl_mentions(ast, s->name))
         return;
     const rl_ast_opcode opcode = ast->opcode;
     const ridge_comparison comparison =
@@ -88,8 +88,10 @@ void ridge_query_comparisons(const ridge_query *query, const char *name,
     const search s = {name, visit, user};
     const rl_stage *stage = &query->stages[0];
     const rl_items *lists[] = {&stage->outputs, &stage->groups, &stage->order};
-    find_comparisons(&s, stage->condition);
+    if (stage->condition)
+        find_comparisons(&s, stage->condition);
     for (int list = 0; list < RL_COUNT(lists); list++)
         for (int i = 0; i < lists[list]->count; i++)
-            find_comparisons(&s, lists[list]->at[i].ast);
+            if (lists[list]->at[i].ast)
+                find_comparisons(&s, lists[list]->at[i].ast);
 }
