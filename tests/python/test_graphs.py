@@ -146,7 +146,7 @@ def test_resident_arrays_reach_the_cpu_if_no_kernel_loads(torch, script):
     pytest.importorskip("cupy")
     source = """
         import cupy
-        host = np.arange(600.0).reshape(20, 30)
+        host = np.arange(6e6).reshape(-1, 30)  # Large enough to be placed on the GPU.
         a = cupy.asarray(host)
         for index in np.s_[:], np.s_[::2, 1::3], np.s_[:, 5]:
             got = ridgeline.correlate(a[index], [[1, 2, 3]], expected_calls=10**9)
