@@ -103,7 +103,7 @@ void gate_tetrahedra(gate_session *session, const gate_call *call) {
     GATE_SET_FIELD(record, result, absolute_sum);
 }
 
-/* Gives the mended corners, and how many vertices were welded. */
+/* Gives the repaired corners, and how many vertices were welded. */
 void gate_repair(gate_session *session, const gate_call *call) {
     mesh_views views;
     view_mesh(call, &views);

@@ -22,7 +22,7 @@ function [v, info, each] = volume(varargin)
 %     'Density'   The mass of a volume of 1, after scaling. The default is 1.
 %     'Origin'    [x y z], for each and signed_sum.
 %     'Weld'      First join vertices that are at most this far apart.
-%     'Reorient'  true first mends triangles that are wound against their neighbours.
+%     'Reorient'  true first repairs triangles that are wound against their neighbours.
 %     'Signed'    true sums the triangles as they are wound, in one pass, and finds no bodies.
 %
 %   Example:

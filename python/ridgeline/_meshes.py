@@ -136,7 +136,7 @@ def mesh_properties(
 
     density: for the mass and inertia. Default: 1.
     weld: first join vertices this near, before scaling.
-    reorient: first mend triangles that are wound against their neighbours.
+    reorient: first repair triangles that are wound against their neighbours.
     signed: sum the triangles as they are wound, in one pass. A body that is inside out is then
         negative, and a part that two bodies share counts twice.
 

@@ -42,7 +42,7 @@
 %!warning id=ridge:noVolume
 %! assert(ridge.volume(T(2:end, :), P), NaN);
 
-%!test  # Mending.
+%!test  # Repair.
 %! broken = corners;
 %! broken(1, :) = corners(1, [1:3, 7:9, 4:6]);
 %! broken(end, 1) += 1e-9;

@@ -1,4 +1,4 @@
-/* A mesh as shared points and their indices: for counting its edges exactly, and for mending it.
+/* A mesh as shared points and their indices: for counting its edges exactly, and for repair.
  * This is built on one CPU thread, and only for a mesh that needs it. */
 #ifndef RL_OPS_MESH_TOPOLOGY_H
 #define RL_OPS_MESH_TOPOLOGY_H

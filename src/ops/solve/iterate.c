@@ -186,7 +186,7 @@ static ridge_status multiply(solver *s) {
     return rl_step(s->context, &s->product_jobs.blocks.job);
 }
 
-/* Rounds the solution to `type`, and leaves its image on the host. */
+/* Rounds the solution to `type`, and leaves Ax on the host. */
 static ridge_status multiply_solution(solver *s, ridge_type type) {
     double *solution = host_vector(s, RL_SOLUTION), *factors = host_vector(s, RL_DIRECTION);
     for (int64_t i = 0; i < s->order; i++) {
@@ -199,7 +199,7 @@ static ridge_status multiply_solution(solver *s, ridge_type type) {
     return move_vector(s, TO_HOST, RL_AP);
 }
 
-/* The true residual, from the solution's image, relative to b. */
+/* The true residual, from Ax, relative to b. */
 static double measure_residual(const solver *s) {
     double *residual = host_vector(s, RL_RESIDUAL), squares = 0;
     const double *ap = host_vector(s, RL_AP);

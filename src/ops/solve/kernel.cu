@@ -1,4 +1,4 @@
-/* The solver's kernels: see update.c and screen.c. */
+/* The solver's kernels: see update.c and validate.c. */
 #include "ops/matvec/block_sum.cuh"
 #include "ops/solve/state.h"
 
@@ -30,7 +30,7 @@ DEVICE bool is_first_thread() {
     return blockIdx.x == 0 && threadIdx.x == 0;
 }
 
-/* The image, and the curvature along the direction. After a halt nothing reads them. */
+/* Ap and p·Ap. After a halt nothing reads them. */
 KERNEL(solve_measure, rl_update_parameters, RL_UPDATE_THREADS, 1) {
     admit_later_work();
     await_earlier_work();
