@@ -71,7 +71,7 @@ static void find_comparisons(const search *s, const rl_ast *ast) {
                                                             : 0;
     for (int i = 0; i < ast->count; i++) {
         const rl_ast *own = ast->arguments[i], *other = comparison ? ast->arguments[!i] : NULL;
-        if (other && other->opcode != RL_AST_NULL_LITERAL && own->opcode == RL_AST_NAME &&
+        if (comparison && other->opcode != RL_AST_NULL_LITERAL && own->opcode == RL_AST_NAME &&
             rl_mentions(own, s->name))
             s->visit(s->user, comparison,
                      other->opcode == RL_AST_LITERAL && other->literal.kind == RL_TEXT
