@@ -220,13 +220,15 @@ def ridge_volume(path: Path, *flags: str, heap_mb: int = 0) -> float:
 
 
 def balls(count: int, rings: int, hollow: bool = False) -> NDArray[np.float32]:
-    """A row of them, or one within another, with 4 * rings * rings triangles each."""
+    """A row of them, or one within another, with about 4 * rings * rings triangles each."""
     turn, tilt = np.meshgrid(np.arange(2 * rings) / rings, np.linspace(0, 1, rings + 1))
     width = np.sin(np.pi * tilt) * (tilt % 1 > 0)
     x, y = width * np.cos(np.pi * turn), width * np.sin(np.pi * turn)
     a = np.stack([x, y, np.cos(np.pi * tilt)], -1)
     b = np.roll(a, -1, 1)
     ball = np.stack([a[:-1], a[1:], b[1:], a[:-1], b[1:], b[:-1]], 2).reshape(-1, 3, 3)
+    # Half of those at a pole have two equal corners, which trimesh takes for a hole.
+    ball = ball[(ball != np.roll(ball, 1, 1)).any(2).all(1)]
     parts = [ball, 0.9 * ball[:, ::-1]] if hollow else [ball + 3 * i for i in range(count)]
     return np.concatenate(parts).astype(np.float32).reshape(-1, 9)
 
