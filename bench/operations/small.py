@@ -2,6 +2,7 @@
 
 import timeit
 from collections.abc import Callable, Iterator
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -61,12 +62,17 @@ def meshes(random: np.random.Generator) -> Iterator[Result]:
         normals = np.cross(b - a, c - a)
         return np.vdot(a, normals) / 6, np.linalg.norm(normals, axis=1).sum() / 2
 
-    yield race(
-        "mesh properties 112 x 9",
-        lambda: ridgeline.mesh_properties(corners),
-        {"NumPy": volume_and_area},
-        lambda found: (found.volume, found.area),
-    )
+    # The default also finds the bodies, which must be wound outward and lie apart.
+    inverted = np.linalg.det(corners).reshape(28, 4).sum(axis=1).repeat(4) < 0
+    corners[inverted] = corners[inverted, ::-1]
+    corners[..., 0] += np.arange(28).repeat(4)[:, None]
+    for signed in True, False:
+        yield race(
+            "mesh properties 112 x 9" + ", signed" * signed,
+            partial(ridgeline.mesh_properties, corners, signed=signed),
+            {"NumPy": volume_and_area},
+            lambda found: (found.volume, found.area),
+        )
 
 
 def matrices(random: np.random.Generator) -> Iterator[Result]:
