@@ -216,8 +216,11 @@ static ridge_status complete(ridge_context *context, const rl_job *checked) {
     RL_TRY(rl_poll(context, 1));
     if (settings->verify && checked && checked->check && !is_empty(checked))
         RL_TRY(verify(context, checked));
-    /* Freeing waits for queued work, and so may be the first to hear that it failed. */
-    return call->owns_arrays ? rl_free_call_arrays(context) : RIDGE_OK;
+    /* Freeing waits for queued work, and so may be the first to hear that it failed. With none
+     * queued the result is whole, and what could not be freed goes with the context. */
+    const bool is_queued = call->has_queued_steps;
+    const ridge_status freed = call->owns_arrays ? rl_free_call_arrays(context) : RIDGE_OK;
+    return is_queued ? freed : RIDGE_OK;
 }
 
 ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked) {
