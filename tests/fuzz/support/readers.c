@@ -83,6 +83,13 @@ static bool copy_once(table_copy *copy) {
     return rio_finish_rows(copy->writer, &note) && rio_settle_types(table);
 }
 
+/* Only the end counts, since a message may quote the input. */
+static bool blames_a_change(const char *message) {
+    static const char ending[] = ": it changed while it was being read";
+    const char *found = strstr(message, ending);
+    return found && !strcmp(found, ending);
+}
+
 void fuzz_table(const uint8_t *data, size_t size, const rio_table_options *options, size_t choice) {
     table_copy copy = {.format = RIO_TABLE_CSV + choice % 4, .escaping = choice / 4 % 2};
     rio_table *table = &copy.table;
@@ -99,7 +106,7 @@ void fuzz_table(const uint8_t *data, size_t size, const rio_table_options *optio
         for (int passes = 1; copy_once(&copy) && table->was_retyped; passes++)
             FUZZ_CHECK(passes < 2);
         /* Conversion must accept all that the survey did. */
-        FUZZ_CHECK(!strstr(copy.error.message, "it changed while"));
+        FUZZ_CHECK(!blames_a_change(copy.error.message));
     }
     rio_free_table_writer(copy.writer);
     rio_close_table(table);
