@@ -67,6 +67,6 @@ json_t *why_floors(why_analysis *analysis);
 json_t *why_compare_with_cpu(const why_analysis *analysis);
 
 /* Notes on what the trace lacks. Returns why nothing was traced, or NULL (coverage.c). */
-const char *why_check_coverage(why_analysis *analysis, char *capacity, size_t size);
+const char *why_check_coverage(why_analysis *analysis, char *storage, size_t size);
 
 #endif

@@ -49,23 +49,23 @@ static void describe_obstacle(const why_process_record *process, char *text, siz
     }
 }
 
-const char *why_check_coverage(why_analysis *analysis, char *capacity, size_t size) {
+const char *why_check_coverage(why_analysis *analysis, char *storage, size_t size) {
     const why_trace *trace = analysis->trace;
     const why_survey *survey = analysis->survey;
     size_t untraced = 0, unflushed = 0;
 
     WHY_EACH(const why_process, process, trace->processes) {
         if (process->record.obstacle && !untraced++)
-            describe_obstacle(&process->record, capacity, size);
+            describe_obstacle(&process->record, storage, size);
         unflushed += !process->record.obstacle && !process->record.flushed;
     }
     if (untraced && untraced == WHY_LENGTH(trace->processes, why_process))
-        return capacity;
+        return storage;
     if (trace->run.signal)
         why_note(analysis, "Signal %" PRIu32 " ended the program. This is its run until then.",
                  trace->run.signal);
     if (untraced)
-        why_note(analysis, "%zu of the processes could not be traced: %s.", untraced, capacity);
+        why_note(analysis, "%zu of the processes could not be traced: %s.", untraced, storage);
     if (unflushed)
         why_note(analysis,
                  "%zu of the processes ended abruptly or ran on, so their last kernels and copies "

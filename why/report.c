@@ -128,8 +128,8 @@ static json_t *verdict(const why_analysis *analysis, const char *obstacle, const
 static json_t *analyse(why_analysis *analysis) {
     const why_trace *trace = analysis->trace;
     const why_survey *survey = analysis->survey;
-    char capacity[256];
-    const char *obstacle = why_check_coverage(analysis, WHY_SPACE(capacity));
+    char storage[256];
+    const char *obstacle = why_check_coverage(analysis, WHY_SPACE(storage));
     why_check_failures(analysis);
     why_check_launches(analysis);
     why_check_copies(analysis);

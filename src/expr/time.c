@@ -19,8 +19,8 @@ static rl_value subtract(rl_program *program, rl_value a, rl_value b) {
     return rl_arithmetic(program, RL_OP_SUBTRACT, a, b);
 }
 
-static rl_value plus(rl_program *program, rl_value a, int64_t ast) {
-    return ast ? add(program, a, rl_integer_value(program, ast)) : a;
+static rl_value plus(rl_program *program, rl_value a, int64_t addend) {
+    return addend ? add(program, a, rl_integer_value(program, addend)) : a;
 }
 
 /* A factor past 64 bits is a ratio of two units, and so a multiple of a billion. */

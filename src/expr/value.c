@@ -9,12 +9,12 @@ static rl_dtype dtype_of_range(rl_wide low, rl_wide high) {
 }
 
 static rl_dtype dtype_of(const rl_value *value) {
-    static const rl_dtype vectors[] = {[RL_BOOL] = RL_DTYPE_BOOL,
-                                       [RL_FLOAT] = RL_DTYPE_F32,
-                                       [RL_DOUBLE] = RL_DTYPE_F64,
-                                       [RL_TEXT] = RL_DTYPE_TEXT};
+    static const rl_dtype dtypes[] = {[RL_BOOL] = RL_DTYPE_BOOL,
+                                      [RL_FLOAT] = RL_DTYPE_F32,
+                                      [RL_DOUBLE] = RL_DTYPE_F64,
+                                      [RL_TEXT] = RL_DTYPE_TEXT};
     return value->kind == RL_INTEGER ? dtype_of_range(value->low, value->high)
-                                     : vectors[value->kind];
+                                     : dtypes[value->kind];
 }
 
 static int binary(rl_program *program, rl_op op, int a, int b) {

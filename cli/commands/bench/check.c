@@ -20,8 +20,8 @@ static ridge_array sampled(const bench_workload *work, const ridge_array *output
     return view;
 }
 
-static ridge_array packed(const ridge_array *view, void *capacity) {
-    return ridge_matrix(capacity, view->type, view->shape[0], view->shape[1]);
+static ridge_array packed(const ridge_array *view, void *storage) {
+    return ridge_matrix(storage, view->type, view->shape[0], view->shape[1]);
 }
 
 static bool has_output(bench_workload *work, int i) {
@@ -64,14 +64,14 @@ static bool is_close(const bench_workload *work, double value, double expected) 
 ridge_status bench_check(bench_workload *work, ridge_memory memory) {
     bool is_right = is_close(work, work->result, work->expected_result);
     for (int i = 0; has_output(work, i); i++) {
-        double capacity[BENCH_SAMPLES] = {0};
+        double storage[BENCH_SAMPLES] = {0};
         const ridge_array view = sampled(work, &work->arrays[memory].out[i]);
-        const ridge_array samples = packed(&view, capacity);
+        const ridge_array samples = packed(&view, storage);
         const ridge_status status = ridge_copy(work->context, &view, &samples);
         if (status)
             return status;
         for (int64_t j = 0; j < view.shape[0] * view.shape[1]; j++)
-            is_right &= is_close(work, bench_load(capacity, view.type, j), work->expected[i][j]);
+            is_right &= is_close(work, bench_load(storage, view.type, j), work->expected[i][j]);
     }
     return is_right ? RIDGE_OK : RIDGE_ERROR_VERIFY;
 }

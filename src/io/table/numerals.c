@@ -44,7 +44,7 @@ static void take_currency(rio_span *rest, bool is_spaced, tab_numeral *number) {
     *rest = after;
 }
 
-/* Not a single capital next to the digits, as in the thread 12A. */
+/* Not a single capital next to the digits, as in the seat 12A. */
 static bool is_unit(rio_span text, bool is_spaced) {
     for (const char *at = text.begin; at < text.end; at++)
         RIO_TRY(tab_is_letter(*at) || *at & 0x80 || *at == '%' || (*at == '/' && at > text.begin));

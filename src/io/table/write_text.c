@@ -25,7 +25,7 @@ static bool is_text(const tab_out_column *column) {
     return column->view.form == RIDGE_FORM_TEXT || column->view.form == RIDGE_FORM_CHARS;
 }
 
-static char *capacity(tab_bytes *out, size_t size) {
+static char *reserve(tab_bytes *out, size_t size) {
     return tab_reserve(out, size) ? out->data + out->size : NULL;
 }
 
@@ -54,7 +54,7 @@ static bool needs_quotes(rio_span text, char separator) {
 
 static bool print_csv_text(rio_table_writer *writer, rio_span text, bool is_quoted,
                            tab_bytes *out) {
-    char *end = capacity(out, 2 * rio_length(text) + sizeof "\"'\",");
+    char *end = reserve(out, 2 * rio_length(text) + sizeof "\"'\",");
     RIO_TRY(end);
     is_quoted |= needs_quotes(text, writer->separator);
     if (is_quoted)
@@ -79,7 +79,7 @@ static bool print_csv_value(rio_table_writer *writer, const tab_out_column *colu
         const rio_span text = tab_text_at(column, row);
         return print_csv_text(writer, text, tab_means_null(tab_trim(text)), out);
     }
-    char *end = capacity(out, SCALAR_BYTES + 1);
+    char *end = reserve(out, SCALAR_BYTES + 1);
     RIO_TRY(end);
     if (!tab_is_null(column, row))
         end = put_scalar(end, column, row);
@@ -103,7 +103,7 @@ static inline bool copy_fields(rio_span text, char separator, tab_bytes *out) {
 
 /* Turns the comma into a point, so the points that group thousands have to go. */
 static bool respell_number(rio_span field, char separator, tab_bytes *out) {
-    char *end = capacity(out, rio_length(field) + 1);
+    char *end = reserve(out, rio_length(field) + 1);
     RIO_TRY(end);
     for (const char *at = field.begin; at < field.end; at++)
         if (*at != '.')
@@ -126,7 +126,7 @@ static bool respell_field(rio_table_writer *writer, const tab_csv_column *column
         field = tab_trim(field);
     if (!is_quoted && !is_number)
         return print_csv_text(writer, field, false, out);
-    char *end = capacity(out, rio_length(field) + sizeof "\"\",");
+    char *end = reserve(out, rio_length(field) + sizeof "\"\",");
     RIO_TRY(end);
     if (!is_number && needs_apostrophe(writer, inside))
         end = put_span(stpcpy(end, "\"'"), (rio_span){inside.begin, field.end});
@@ -271,7 +271,7 @@ bool tab_print_json(rio_table_writer *writer, int64_t first, int64_t end, tab_by
             const bool is_null = tab_is_null(column, row);
             const rio_span text =
                 is_text(column) && !is_null ? tab_text_at(column, row) : (rio_span){0};
-            char *at = capacity(out, column->key.size + json_capacity(text));
+            char *at = reserve(out, column->key.size + json_capacity(text));
             RIO_TRY(at);
             at = mempcpy(at, column->key.data, column->key.size);
             advance(out, is_null      ? stpcpy(at, "null")
@@ -307,7 +307,7 @@ bool tab_begin_text(rio_table_writer *writer, tab_bytes *header) {
         tab_out_column *column = &writer->columns[i];
         const rio_span name = {column->view.name, strchr(column->view.name, '\0')};
         if (is_json) {
-            char *at = capacity(&column->key, json_capacity(name));
+            char *at = reserve(&column->key, json_capacity(name));
             RIO_TRY(at);
             advance(&column->key, stpcpy(put_json_text(stpcpy(at, i ? ", " : "{"), name), ": "));
         } else {

@@ -48,13 +48,12 @@ static void compare_rounded(double got, double exact, double bound, ridge_roundi
 static void compare(const rl_job *job, ridge_type type, double got, window_sum sum,
                     rl_difference *worst) {
     const rl_conv_plan *plan = job->plan;
-    const double params = (double)(plan->kernel.rows * plan->kernel.columns) + 2;
+    const double terms = (double)(plan->kernel.rows * plan->kernel.columns) + 2;
     /* The second part is for underflow, of a weight or of a product. */
     const double bound =
-        isfinite(sum.value)
-            ? params * (job->is_f64 ? DBL_EPSILON : FLT_EPSILON) * sum.magnitude +
-                  (params + sum.pixels) * (job->is_f64 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
-            : 0;
+        isfinite(sum.value) ? terms * (job->is_f64 ? DBL_EPSILON : FLT_EPSILON) * sum.magnitude +
+                                  (terms + sum.pixels) * (job->is_f64 ? DBL_TRUE_MIN : FLT_TRUE_MIN)
+                            : 0;
     switch (type) {
 #define COMPARE_ROUNDED(tag, c_type, lowest, highest)                                              \
     case tag:                                                                                      \
