@@ -178,8 +178,8 @@ typedef struct cli_job {
     const void *user;
     int inputs, outputs;
     ridge_array arrays[CLI_MAX_ARRAYS]; /* On the host: the inputs, then the outputs. */
-    /* NULL, or what reports RIDGE_ERROR_DATA, given the library's message and failed_row. */
-    cli_status (*blame)(const void *user, const char *message, int64_t failed_row);
+    /* NULL, or what reports RIDGE_ERROR_DATA, given the library's message. */
+    cli_status (*blame)(const void *user, const char *message);
 } cli_job;
 
 /* Turns a failure of the library into a message. */

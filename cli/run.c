@@ -93,7 +93,7 @@ static cli_status run_first(runner *run) {
     if (status == RIDGE_ERROR_DATA && job->blame) {
         char cause[512];
         keep_text(cause, sizeof cause, ridge_message(session->context));
-        return job->blame(job->user, cause, latest_report(session).failed_row);
+        return job->blame(job->user, cause);
     }
     return cli_add_call(session, status);
 }

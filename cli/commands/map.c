@@ -146,8 +146,7 @@ static rio_array *find_image(const map_call *call, const ridge_array *elements) 
 }
 
 /* Gives the axes of an image or a matrix their names. */
-static cli_status blame_element(const void *user, const char *message, int64_t failed_row) {
-    (void)failed_row;
+static cli_status blame_element(const void *user, const char *message) {
     const map_call *call = user;
     const char *index = strstr(message, "index [");
     const bool has_pages = call->image && call->image->metadata.page_count > 1;
