@@ -63,6 +63,9 @@ typedef enum ridge_type {
     RIDGE_I64 = 8,
     RIDGE_F32 = 9,
     RIDGE_F64 = 10,
+    /* IEEE half precision and bfloat16, for copies and for the calls that name them. */
+    RIDGE_F16 = 11,
+    RIDGE_BF16 = 12,
 } ridge_type;
 
 /* Bytes in one element, or 0 if `type` is not a type. */
@@ -235,6 +238,8 @@ typedef struct ridge_report {
     int64_t roof_is_measured; /* If not, it rests on assumed rates: see ridge_machine. */
     double roof_seconds, share_of_roof;
     const char *advice; /* One sentence, or empty. */
+    /* Where failed_row counts the elements of an array: that element's index. Otherwise no axes. */
+    int64_t failed_ndim, failed_index[RIDGE_MAX_DIMS];
 } ridge_report;
 
 /* Set report->size first. */
@@ -335,6 +340,7 @@ typedef enum ridge_border {
     RIDGE_BORDER_MIRROR = 5,    /* c b | a b c */
     RIDGE_BORDER_WRAP = 6,      /* b c | a b c */
     RIDGE_BORDER_VALID = 7,     /* Nothing: windows stay inside. ridge_conv has a shape for it. */
+    RIDGE_BORDER_KEEP = 8,      /* Nothing: a time step leaves the cells that would need it. */
 } ridge_border;
 
 #define RIDGE_MAX_KERNEL_WEIGHTS (1 << 24)
@@ -972,12 +978,17 @@ RIDGE_API ridge_status ridge_query_finish(ridge_query *query, ridge_query_result
 /* Abandons the stream, if there is one. */
 RIDGE_API void ridge_query_reset(ridge_query *query);
 
-/* ---- Element-wise expressions --------------------------------------------------------------- */
+/* ---- Expressions over arrays -----------------------------------------------------------------
+ * Element-wise arithmetic, stencils and reductions along axes: docs/loops.md has the language.
+ * Arrays broadcast as in NumPy, are read in place in any layout, and may be f16 or bf16. */
 
-/* Parses one expression, such as "sqrt(a*a + b*b)" or "sum(a*b)", for ridge_map. It takes
- * parameters, answers ridge_query_use and is freed like any other query. */
+/* Parses a text such as "sqrt(a*a + b*b)", "u[1,0] - u" or "d = x - y; sum(d*d, axis=1)". The
+ * expression takes parameters, answers ridge_query_use and is freed like any other query. */
 RIDGE_API ridge_status ridge_map_parse(ridge_context *context, const char *text,
                                        ridge_query **expression);
+
+/* 1, or as many as the text lists in "(a, b)". 0 for NULL or a query. */
+RIDGE_API int64_t ridge_map_result_count(const ridge_query *expression);
 
 typedef struct ridge_argument {
     const char *name;
@@ -985,21 +996,59 @@ typedef struct ridge_argument {
     int64_t is_bool; /* Non-zero: a u8 array of truth values. */
 } ridge_argument;
 
-/* Evaluates the expression for each element. The arguments that it uses broadcast against each
- * other as in NumPy. `out` has the shape that ridge_map_shape gives, and a type that the result
- * converts to as in ridge_query_options.into. It may be one of the arguments, but must not
- * otherwise overlap them.
+#define RIDGE_MAX_RESULTS 16
+#define RIDGE_MAX_OFFSET 1000000
+
+typedef struct ridge_map_options {
+    size_t size;
+    ridge_border border; /* What a neighbour past the edge is. Default: zero. */
+    double fill; /* For RIDGE_BORDER_CONSTANT. An array of integers must be able to hold it. */
+    /* For time steps: the name of the argument that each result replaces in the next step, and
+     * whose shape and type it must have. The arguments themselves are not changed. */
+    const char *const *update;
+    int64_t update_count; /* 0, or the number of results. */
+    int64_t steps;        /* Default: 1. */
+    /* NULL, unless the results are a block of larger ones. Then, for each of their axes, where the
+     * block begins and how long the whole is: index() counts from the first, modulo the second. */
+    const int64_t *origin, *whole_shape;
+} ridge_map_options;
+
+/* Describes each result, ready for ridge_alloc: its text, type and shape, the memory of the largest
+ * argument, the order of axes of the largest that goes into it, and NULL data. */
+RIDGE_API ridge_status ridge_map_describe(ridge_query *expression, const ridge_argument *arguments,
+                                          int64_t count, ridge_argument *results,
+                                          int64_t result_count, const ridge_map_options *options);
+
+/* Computes the results. Each of `outs` has the shape that ridge_map_describe gives, and a type that
+ * its result converts to as in ridge_query_options.into. It may be one of the arguments, but must
+ * not otherwise overlap them or another.
  *
- * There is no NULL here: an integer remainder by zero, and any reduction but count over no
- * elements, are RIDGE_ERROR_DATA. failed_row counts elements in the order of `out` in memory. */
+ * There is no NULL here. Overflow, an integer division by zero, and a mean or an extreme of no
+ * elements are RIDGE_ERROR_DATA. failed_row counts the elements of the result, or of the argument
+ * of a reduction, in their order in memory. */
+RIDGE_API ridge_status ridge_map_run(ridge_query *expression, const ridge_argument *arguments,
+                                     int64_t count, const ridge_array *outs, int64_t out_count,
+                                     const ridge_map_options *options);
+
+/* Those two, for one result and the default options. */
+RIDGE_API ridge_status ridge_map_shape(ridge_query *expression, const ridge_argument *arguments,
+                                       int64_t count, ridge_argument *out);
 RIDGE_API ridge_status ridge_map(ridge_query *expression, const ridge_argument *arguments,
                                  int64_t count, const ridge_array *out);
 
-/* Describes the output of ridge_map, ready for ridge_alloc: the result's type, the broadcast shape
- * (no axes for a reduction), the memory and order of axes of the largest argument, and NULL data.
- * Its name is the expression's text. */
-RIDGE_API ridge_status ridge_map_shape(ridge_query *expression, const ridge_argument *arguments,
-                                       int64_t count, ridge_argument *out);
+/* How one step's results depend on one axis of an argument. */
+typedef struct ridge_dependence {
+    int64_t result_axis; /* The axis that it runs along, or -1 if every block needs all of it. */
+    int64_t halo;        /* How many elements past either end of a block are read. */
+} ridge_dependence;
+
+/* For cutting the work into blocks. The results must have one shape, and may be cut along each axis
+ * that some argument runs along. Fills RIDGE_MAX_DIMS entries of `axes` for each argument. It reads
+ * no element, so `data` need only not be NULL. */
+RIDGE_API ridge_status ridge_map_dependences(ridge_query *expression,
+                                             const ridge_argument *arguments, int64_t count,
+                                             ridge_dependence *axes,
+                                             const ridge_map_options *options);
 
 /* ---- Arrow ----------------------------------------------------------------------------------
  * The structs of the Arrow C data and stream interfaces, in host memory. A table is a struct array.

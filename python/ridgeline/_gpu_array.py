@@ -12,7 +12,7 @@ from . import _core
 
 DLPACK_CUDA = 2
 # The dtypes that the library computes on.
-DTYPE_CODES = "?bBhHiIlLqQfd"
+DTYPE_CODES = "?bBhHiIlLqQefd"
 # Those with which NumPy gives a view, and reads nothing.
 BASIC_INDICES = int, np.integer, slice, EllipsisType, NoneType
 
@@ -34,8 +34,9 @@ class GpuArray:
     ) -> None:
         """Allocates an uninitialised row-major array. `dtype` is read as NumPy reads it."""
         self.dtype, self.gpu_index = np.dtype(dtype), gpu_index
-        if self.dtype.char not in DTYPE_CODES or not self.dtype.isnative:
-            raise TypeError(f"a GpuArray holds integers, float32 or float64, not {self.dtype}")
+        is_known = self.dtype.char in DTYPE_CODES or "bfloat16" in str(self.dtype)
+        if not is_known or not self.dtype.isnative:
+            raise TypeError(f"a GpuArray holds integers or floats, not {self.dtype}")
         self.shape = np.broadcast_shapes(shape)
         self.strides = tuple(
             self.dtype.itemsize * math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)

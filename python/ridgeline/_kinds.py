@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import DataError
-from ._gpu_array import DLPACK_CUDA, DTYPE_CODES, GpuArray
+from ._gpu_array import DLPACK_CUDA, GpuArray
 
 DLPACK_PINNED = 3
 DEFAULT_STREAM, NO_ORDERING = 1, -1
 # JAX copies a host array that is less aligned.
 ALIGNMENT = 64
+BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
 
 Ints = tuple[int, ...]
 # A shape, a dtype and strides.
@@ -79,6 +80,12 @@ class Jax(Kind):
         strides = tuple(stride * narrow.itemsize // dtype.itemsize for stride in strides)
         return super().empty(like, shape, narrow, strides)
 
+    def deliver(self, like: Any, made: Any) -> Any:
+        """NumPy cannot lend bfloat16."""
+        if isinstance(made, np.ndarray) and made.dtype == bfloat16():
+            return sys.modules["jax"].device_put(made, like.device)
+        return super().deliver(like, made)
+
 
 class Torch(Kind):
     """__dlpack__ and current_stream take longer than many kernels, so this goes round them."""
@@ -134,7 +141,20 @@ KINDS: dict[str, type[Kind]] = {"torch": Torch, "cupy": CuPy, "jax": Jax, "jaxli
 @cache
 def name_of(dtype: np.dtype[Any]) -> str:
     """NumPy takes microseconds to work this out."""
-    return dtype.name
+    return "bfloat16" if dtype == BFLOAT16_BITS else dtype.name
+
+
+def bfloat16() -> np.dtype[Any]:
+    """NumPy has no such dtype of its own. JAX's arrays, and others, use that of ml_dtypes."""
+    package = sys.modules.get("ml_dtypes")
+    return np.dtype(package.bfloat16) if package else BFLOAT16_BITS
+
+
+def empty_bfloat16(outline: Outline) -> NDArray[Any]:
+    shape, dtype, strides = outline
+    if dtype == BFLOAT16_BITS:
+        raise TypeError("a NumPy array cannot hold bfloat16 until ml_dtypes has been imported")
+    return np.ndarray(shape, dtype, strides=strides)
 
 
 @cache
@@ -166,9 +186,6 @@ def as_numpy(given: Any, name: str, is_written: bool) -> NDArray[Any]:
         except TypeError:
             raise TypeError(f"{name} takes an array, not {type(given).__name__}") from None
     array = np.asarray(given)
-    if array.dtype.char not in DTYPE_CODES:
-        what = array.dtype if array.ndim else type(given).__name__
-        raise TypeError(f"{name} must hold integers, float32 or float64, not {what}")
     if array.dtype.isnative:
         return array
     if is_written:

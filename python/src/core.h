@@ -40,6 +40,7 @@ typedef struct py_call {
     int64_t gpu_index;
     bool must_wait;    /* An array on the GPU has an owner that does not use the call's stream. */
     bool keeps_report; /* It is a chore, which report() passes over. */
+    bool takes_halves; /* Its arrays may be f16 and bf16. */
     PyObject *held;    /* NULL, or a list of what must outlast the call. */
     py_session *session;
     ridge_context *context;
@@ -119,6 +120,7 @@ bool py_positive(PyObject *object, const char *name, double *value);
 bool py_count(PyObject *object, const char *name, int64_t most, int64_t *value);
 bool py_reals(PyObject *object, const char *name, int count, double *values);
 bool py_type(PyObject *object, const char *name, ridge_type *value);
+bool py_any_type(PyObject *object, const char *name, ridge_type *value); /* f16 and bf16 too. */
 bool py_common_options(PyObject *options, ridge_settings *settings);
 
 /* The UTF-8 of a str without NUL characters, which lasts as long as the object. */
@@ -135,7 +137,12 @@ typedef struct py_operand {
 
 #define PY_PINNED_CAPSULE "ridgeline.pinned"
 
+/* 0 if it is none of ours. Only the second knows f16 and bf16. */
 ridge_type py_type_of(const PyArray_Descr *dtype);
+ridge_type py_any_type_of(const PyArray_Descr *dtype);
+
+/* `found` is NULL, or what the array holds instead. */
+bool py_refuse_type(const py_call *call, const char *name, PyObject *found);
 
 /* Calls a function of ridgeline._kinds, with arguments as for Py_BuildValue, in brackets. */
 PyObject *py_ask(py_call *call, const char *function, const char *format, ...);

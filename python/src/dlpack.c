@@ -25,6 +25,8 @@ enum { BOOL_CODE = 6 }; /* kDLBool */
 static const char legacy_name[] = "dltensor", versioned_name[] = "dltensor_versioned";
 
 static uint8_t code_of(ridge_type type) {
+    if (type == RIDGE_BF16)
+        return kDLBfloat;
     return !rl_is_integer(type) ? kDLFloat : rl_is_signed_integer(type) ? kDLInt : kDLUInt;
 }
 
@@ -63,8 +65,8 @@ bool py_view_dlpack(py_call *call, PyObject *capsule, const char *name, bool is_
     if (t->ndim < 0 || t->ndim > RIDGE_MAX_DIMS)
         return PY_FAIL(PyExc_ValueError, "%s has more than %d axes", name, RIDGE_MAX_DIMS);
     const ridge_type type = type_of(t);
-    if (!type)
-        return PY_FAIL(PyExc_TypeError, "%s must hold integers, float32 or float64", name);
+    if (!type || (rl_is_half(type) && !call->takes_halves))
+        return py_refuse_type(call, name, NULL);
     ridge_array *view = &operand->view;
     *view = ridge_dense((void *)((uintptr_t)t->data + t->byte_offset), type, t->ndim, t->shape);
     /* Unsigned, for a producer that divided a negative stride by the element's size as unsigned. */
@@ -115,7 +117,7 @@ static void free_unused(PyObject *capsule) {
 PyObject *py_to_dlpack(py_call *call, PyObject *const *arguments) {
     (void)call;
     const PyArray_Descr *dtype = (const PyArray_Descr *)arguments[2];
-    const ridge_type type = py_type_of(dtype);
+    const ridge_type type = py_any_type_of(dtype);
     if (PyTuple_Size(arguments[3]) > RIDGE_MAX_DIMS)
         return PyErr_Format(PyExc_BufferError, "the array has more than %d axes", RIDGE_MAX_DIMS);
     loan *lent = calloc(1, sizeof *lent);

@@ -50,6 +50,7 @@ PyObject *py_allocate_pinned(py_call *call, PyObject *const *arguments) {
 PyObject *py_copy(py_call *call, PyObject *const *arguments) {
     py_operand source, target;
     call->keeps_report = arguments[2] == Py_True;
+    call->takes_halves = true;
     if (!py_input(call, arguments[0], "source", &source) ||
         !py_target(call, arguments[1], "target", source.is_bool, &target) || !py_begin(call) ||
         (!target.is_bool && !py_normalise_bools(call, &source)) ||

@@ -4,10 +4,22 @@
 
 #include <stdarg.h>
 
+/* A new reference to a function's answer. */
+static PyObject *ask_kinds(const char *function, PyObject *arguments) {
+    static PyObject *kinds;
+    const bool is_ready = kinds || (kinds = PyImport_ImportModule("ridgeline._kinds"));
+    PyObject *callable = is_ready ? PyObject_GetAttrString(kinds, function) : NULL;
+    PyObject *answer = callable ? PyObject_CallObject(callable, arguments) : NULL;
+    Py_XDECREF(callable);
+    return answer;
+}
+
 static PyArray_Descr *dtype_of(const py_operand *operand) {
-    static const int numbers[] = {NPY_BOOL,  NPY_UINT8,   NPY_INT8,   NPY_UINT16,
-                                  NPY_INT16, NPY_UINT32,  NPY_INT32,  NPY_UINT64,
-                                  NPY_INT64, NPY_FLOAT32, NPY_FLOAT64};
+    static const int numbers[] = {NPY_BOOL,  NPY_UINT8,   NPY_INT8,    NPY_UINT16,
+                                  NPY_INT16, NPY_UINT32,  NPY_INT32,   NPY_UINT64,
+                                  NPY_INT64, NPY_FLOAT32, NPY_FLOAT64, NPY_FLOAT16};
+    if (operand->view.type == RIDGE_BF16)
+        return (PyArray_Descr *)ask_kinds("bfloat16", NULL);
     return PyArray_DescrFromType(numbers[operand->is_bool ? 0 : operand->view.type]);
 }
 
@@ -22,17 +34,31 @@ ridge_type py_type_of(const PyArray_Descr *dtype) {
     return is_ours && PyArray_ISNBO(dtype->byteorder) ? types[dtype->type_num] : 0;
 }
 
+ridge_type py_any_type_of(const PyArray_Descr *dtype) {
+    if (dtype->type_num == NPY_HALF)
+        return PyArray_ISNBO(dtype->byteorder) ? RIDGE_F16 : 0;
+    if (dtype->kind != 'V')
+        return py_type_of(dtype);
+    PyObject *bfloat16 = ask_kinds("bfloat16", NULL);
+    const bool is_it = bfloat16 && PyObject_RichCompareBool(bfloat16, (PyObject *)dtype, Py_EQ) > 0;
+    Py_XDECREF(bfloat16);
+    PyErr_Clear();
+    return is_it ? RIDGE_BF16 : 0;
+}
+
+bool py_refuse_type(const py_call *call, const char *name, PyObject *found) {
+    const char *floats = call->takes_halves ? " or floats" : ", float32 or float64";
+    return PY_FAIL(PyExc_TypeError,
+                   found ? "%s must hold integers%s, not %S" : "%s must hold integers%s", name,
+                   floats, found);
+}
+
 PyObject *py_ask(py_call *call, const char *function, const char *format, ...) {
-    static PyObject *kinds;
     va_list values;
     va_start(values, format);
     PyObject *arguments = Py_VaBuildValue(format, values);
     va_end(values);
-    const bool is_ready =
-        arguments && (kinds || (kinds = PyImport_ImportModule("ridgeline._kinds")));
-    PyObject *callable = is_ready ? PyObject_GetAttrString(kinds, function) : NULL;
-    PyObject *answer = callable ? PyObject_CallObject(callable, arguments) : NULL;
-    Py_XDECREF(callable);
+    PyObject *answer = arguments ? ask_kinds(function, arguments) : NULL;
     Py_XDECREF(arguments);
     return py_hold(call, answer);
 }
@@ -72,9 +98,16 @@ static bool take(py_call *call, PyObject *object, const char *name, bool is_writ
     if (!lent)
         return false;
     if (PyArray_Check(lent)) {
-        const bool is_viewed = py_view_numpy(lent, name, is_written, operand);
+        if (!py_view_numpy(lent, name, is_written, operand))
+            return false;
+        PyArray_Descr *dtype = PyArray_DESCR((PyArrayObject *)lent);
         operand->object = object;
-        return is_viewed;
+        operand->view.type = (call->takes_halves ? py_any_type_of : py_type_of)(dtype);
+        if (operand->view.type)
+            return true;
+        PyObject *found =
+            operand->view.ndim ? (PyObject *)dtype : py_hold(call, PyType_GetName(Py_TYPE(object)));
+        return found && py_refuse_type(call, name, found);
     }
     PyObject *capsule;
     int is_page_locked;
@@ -140,6 +173,7 @@ PyObject *py_outline_of(const py_operand *operand) {
 PyObject *py_outline(py_call *call, PyObject *const *arguments) {
     const char *name = py_text(arguments[1], "name");
     py_operand operand;
+    call->takes_halves = true;
     return name && py_input(call, arguments[0], name, &operand) ? py_outline_of(&operand) : NULL;
 }
 
@@ -148,6 +182,8 @@ bool py_allocate(py_call *call, py_operand *out) {
     PyObject *kind = out->kind, *made;
     if (kind) {
         made = py_ask(call, "empty", "(ON)", kind, py_outline_of(out));
+    } else if (view->type == RIDGE_BF16) {
+        made = py_ask(call, "empty_bfloat16", "(N)", py_outline_of(out));
     } else {
         make_dense(view);
         made = py_hold(call, PyArray_NewFromDescr(&PyArray_Type, dtype_of(out), (int)view->ndim,
@@ -190,7 +226,7 @@ bool py_check_shape(const char *name, const ridge_array *array, const char *mode
 
 bool py_output(py_call *call, PyObject *given, PyObject *type, py_operand *out) {
     ridge_type wanted = 0;
-    if (!py_type(type, "type", &wanted))
+    if (!(call->takes_halves ? py_any_type : py_type)(type, "type", &wanted))
         return false;
     if (given == Py_None) {
         out->view.type = wanted ? wanted : out->view.type;

@@ -85,22 +85,31 @@ bool py_reals(PyObject *object, const char *name, int count, double *values) {
     return are_read || refuse(PyExc_ValueError, name, wanted[count - 1], object);
 }
 
-bool py_type(PyObject *object, const char *name, ridge_type *value) {
-    const char *names = RL_CHOICES(RL_ALL_TYPES);
+static bool read_type(PyObject *object, const char *name, bool takes_halves, ridge_type *value) {
+    const char *names = takes_halves ? RL_CHOICES(RL_STORED_TYPES) : RL_CHOICES(RL_ALL_TYPES);
     if (object == Py_None)
         return true;
     int type = 0;
     PyArray_Descr *dtype = NULL;
     /* NumPy's short codes count bytes where ours count bits, so only its long names are taken. */
-    if (PyUnicode_Check(object) && PyUnicode_GetLength(object) <= 3)
+    if (PyUnicode_Check(object) &&
+        (PyUnicode_GetLength(object) <= 3 || !PyUnicode_CompareWithASCIIString(object, "bf16")))
         type = py_choice(object, name, names, 0, &type)
                    ? rl_type_named(PyUnicode_AsUTF8AndSize(object, NULL))
                    : 0;
     else if (PyArray_DescrConverter(object, &dtype) && dtype->kind != 'b')
-        type = py_type_of(dtype);
+        type = (takes_halves ? py_any_type_of : py_type_of)(dtype);
     Py_XDECREF((PyObject *)dtype);
     *value = type;
     return type || refuse(PyExc_ValueError, name, names, object);
+}
+
+bool py_type(PyObject *object, const char *name, ridge_type *value) {
+    return read_type(object, name, false, value);
+}
+
+bool py_any_type(PyObject *object, const char *name, ridge_type *value) {
+    return read_type(object, name, true, value);
 }
 
 static bool is(PyObject *key, const char *name) {

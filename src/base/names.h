@@ -5,18 +5,21 @@
 #include "base/types.h"
 #include "os/compat.h"
 
-/* The one table of borders, with a macro for those of every window, of convolution, and of SSIM. */
-#define RL_BORDERS(ANY, CONV, SSIM)                                                                \
+/* The one table of borders, with a macro for those of every window, of convolution and expressions,
+ * of SSIM, and of time steps. */
+#define RL_BORDERS(ANY, CONV, SSIM, STEPS)                                                         \
     SSIM(valid, RIDGE_BORDER_VALID)                                                                \
     ANY(zero, RIDGE_BORDER_ZERO)                                                                   \
     CONV(constant, RIDGE_BORDER_CONSTANT)                                                          \
     ANY(replicate, RIDGE_BORDER_REPLICATE)                                                         \
     ANY(symmetric, RIDGE_BORDER_SYMMETRIC)                                                         \
     ANY(mirror, RIDGE_BORDER_MIRROR)                                                               \
-    ANY(wrap, RIDGE_BORDER_WRAP)
+    ANY(wrap, RIDGE_BORDER_WRAP)                                                                   \
+    STEPS(keep, RIDGE_BORDER_KEEP)
 #define RL_NO_BORDER(name, tag)
-#define RL_CONV_BORDERS(X) RL_BORDERS(X, X, RL_NO_BORDER)
-#define RL_SSIM_BORDERS(X) RL_BORDERS(X, RL_NO_BORDER, X)
+#define RL_CONV_BORDERS(X) RL_BORDERS(X, X, RL_NO_BORDER, RL_NO_BORDER)
+#define RL_SSIM_BORDERS(X) RL_BORDERS(X, RL_NO_BORDER, X, RL_NO_BORDER)
+#define RL_MAP_BORDERS(X) RL_BORDERS(X, X, RL_NO_BORDER, X)
 
 /* For a table of names that tags index. */
 #define RL_BORDER_NAME(name, tag) [tag] = #name,
@@ -26,7 +29,8 @@
 #define RL_CHOICES(table) (&table(RL_BAR_AND_NAME)[1])
 
 static inline const char *rl_border_name(ridge_border border) {
-    static const char *const names[] = {RL_BORDERS(RL_BORDER_NAME, RL_BORDER_NAME, RL_BORDER_NAME)};
+    static const char *const names[] = {
+        RL_BORDERS(RL_BORDER_NAME, RL_BORDER_NAME, RL_BORDER_NAME, RL_BORDER_NAME)};
     return (int)border < RL_COUNT(names) ? names[border] : NULL;
 }
 

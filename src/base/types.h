@@ -17,6 +17,10 @@
 #define RL_FLOAT_TYPES(X) X(f32, float, RIDGE_F32) X(f64, double, RIDGE_F64)
 #define RL_ALL_TYPES(X) RL_INTEGER_TYPES(X) RL_FLOAT_TYPES(X)
 
+/* C cannot compute on these, so their C type only holds the bits: see half.h. */
+#define RL_HALF_TYPES(X) X(f16, uint16_t, RIDGE_F16) X(bf16, uint16_t, RIDGE_BF16)
+#define RL_STORED_TYPES(X) RL_ALL_TYPES(X) RL_HALF_TYPES(X)
+
 /* Every tag is below this, which sizes the tables that they index. */
 enum { RL_TYPE_TAGS = 16 };
 
@@ -35,8 +39,12 @@ RL_INLINE bool rl_is_signed_integer(ridge_type type) {
     return (0 RL_INTEGER_TYPES(RL_SIGNED_BIT)) >> type & 1;
 }
 
+RL_INLINE bool rl_is_half(ridge_type type) {
+    return (0 RL_HALF_TYPES(RL_TYPE_BIT)) >> type & 1;
+}
+
 RL_INLINE int rl_size_of(ridge_type type) {
-    return (int)((0 RL_ALL_TYPES(RL_SIZE_NIBBLE)) >> 4 * type & 15);
+    return (int)((0 RL_STORED_TYPES(RL_SIZE_NIBBLE)) >> 4 * type & 15);
 }
 
 #endif

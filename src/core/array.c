@@ -1,5 +1,7 @@
 #include "core/array.h"
 
+#include "base/half.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +15,7 @@ int64_t ridge_type_size(ridge_type type) {
 
 const char *ridge_type_name(ridge_type type) {
 #define NAME(name, T, tag) [tag] = #name,
-    static const char *const names[RL_TYPE_TAGS] = {RL_ALL_TYPES(NAME)};
+    static const char *const names[RL_TYPE_TAGS] = {RL_STORED_TYPES(NAME)};
 #undef NAME
     return (unsigned)type < RL_TYPE_TAGS ? names[type] : NULL;
 }
@@ -36,7 +38,8 @@ ridge_array ridge_matrix(const void *data, ridge_type type, int64_t rows, int64_
     return ridge_dense(data, type, 2, (int64_t[]){rows, columns});
 }
 
-ridge_status rl_check_shape(ridge_context *context, const char *name, const ridge_array *array) {
+ridge_status rl_check_any_shape(ridge_context *context, const char *name,
+                                const ridge_array *array) {
     if (!array)
         return RL_REFUSE(context, "%s is NULL", name);
     int64_t bytes = ridge_type_size(array->type);
@@ -59,8 +62,9 @@ ridge_status rl_check_shape(ridge_context *context, const char *name, const ridg
     return RIDGE_OK;
 }
 
-ridge_status rl_check_input(ridge_context *context, const char *name, const ridge_array *array) {
-    RL_TRY(rl_check_shape(context, name, array));
+ridge_status rl_check_any_input(ridge_context *context, const char *name,
+                                const ridge_array *array) {
+    RL_TRY(rl_check_any_shape(context, name, array));
     if (!array->data && rl_element_count(array))
         return RL_REFUSE(context, "%s->data is NULL", name);
     uintptr_t address_bits = (uintptr_t)array->data;
@@ -80,6 +84,28 @@ ridge_status rl_check_input(ridge_context *context, const char *name, const ridg
                          "element size, %" PRId64,
                          name, size);
     return RIDGE_OK;
+}
+
+static ridge_status refuse_half(ridge_context *context, const char *name, ridge_type type) {
+    if (!rl_is_half(type))
+        return RIDGE_OK;
+    return RL_REFUSE(context, "%s is %s, which this call does not take; convert it to f32", name,
+                     ridge_type_name(type));
+}
+
+ridge_status rl_check_shape(ridge_context *context, const char *name, const ridge_array *array) {
+    RL_TRY(rl_check_any_shape(context, name, array));
+    return refuse_half(context, name, array->type);
+}
+
+ridge_status rl_check_input(ridge_context *context, const char *name, const ridge_array *array) {
+    RL_TRY(rl_check_any_input(context, name, array));
+    return refuse_half(context, name, array->type);
+}
+
+ridge_status rl_check_output(ridge_context *context, const char *name, const ridge_array *array) {
+    RL_TRY(rl_check_any_output(context, name, array));
+    return refuse_half(context, name, array->type);
 }
 
 ridge_status rl_check_same_shape(ridge_context *context, const char *name, const ridge_array *array,
@@ -169,8 +195,12 @@ double rl_read_element(const void *address, ridge_type type) {
         memcpy(&value, address, sizeof value);                                                     \
         return (double)value;                                                                      \
     }
-    switch (type) { RL_ALL_TYPES(READ) }
+#define READ_HALF(name, c_type, tag)                                                               \
+    case tag:                                                                                      \
+        return rl_from_##name((c_type)rl_read_element(address, RIDGE_U16));
+    switch (type) { RL_ALL_TYPES(READ) RL_HALF_TYPES(READ_HALF) }
 #undef READ
+#undef READ_HALF
     return 0;
 }
 

@@ -14,6 +14,12 @@ ridge_status rl_check_input(ridge_context *context, const char *name, const ridg
 /* rl_check_input, plus that no two elements share memory. */
 ridge_status rl_check_output(ridge_context *context, const char *name, const ridge_array *array);
 
+/* Those three refuse f16 and bf16. These take them too. */
+ridge_status rl_check_any_shape(ridge_context *context, const char *name, const ridge_array *array);
+ridge_status rl_check_any_input(ridge_context *context, const char *name, const ridge_array *array);
+ridge_status rl_check_any_output(ridge_context *context, const char *name,
+                                 const ridge_array *array);
+
 /* Refuses if an element of `output` shares a byte with one of `input`. Views that interleave
  * without touching, such as two channels of one image, pass. Both must have been checked. */
 ridge_status rl_check_apart(ridge_context *context, const char *output_name,

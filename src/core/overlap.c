@@ -89,8 +89,9 @@ ridge_status rl_check_apart(ridge_context *context, const char *output_name,
     return RIDGE_OK;
 }
 
-ridge_status rl_check_output(ridge_context *context, const char *name, const ridge_array *array) {
-    RL_TRY(rl_check_input(context, name, array));
+ridge_status rl_check_any_output(ridge_context *context, const char *name,
+                                 const ridge_array *array) {
+    RL_TRY(rl_check_any_input(context, name, array));
     if (!rl_element_count(array))
         return RIDGE_OK;
     int order[RIDGE_MAX_DIMS] = {0};

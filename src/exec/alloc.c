@@ -31,7 +31,7 @@ static ridge_status allocate(ridge_context *context, rl_allocation *record) {
 ridge_status ridge_alloc(ridge_context *context, ridge_array *array) {
     if (!context)
         return RIDGE_ERROR_ARGUMENT;
-    RL_TRY(rl_check_shape(context, "array", array));
+    RL_TRY(rl_check_any_shape(context, "array", array));
     array->data = NULL;
     const ridge_report report = context->report;
     void *block;

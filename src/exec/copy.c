@@ -174,8 +174,8 @@ ridge_status rl_transfer(ridge_context *context, const char *name, const ridge_a
 ridge_status ridge_copy(ridge_context *context, const ridge_array *source,
                         const ridge_array *target) {
     RL_TRY(rl_begin(context, "copy"));
-    RL_TRY(rl_check_input(context, "source", source));
-    RL_TRY(rl_check_output(context, "target", target));
+    RL_TRY(rl_check_any_input(context, "source", source));
+    RL_TRY(rl_check_any_output(context, "target", target));
     RL_TRY(rl_check_same_shape(context, "target", target, "source", source));
     if (source->type != target->type)
         return RL_REFUSE(context, "target is %s, but source is %s; a copy does not convert",

@@ -12,7 +12,9 @@ static const int64_t most_chars = 1 << 20, most_bytes = (int64_t)1 << 56;
 int64_t rl_element_bytes(const ridge_column *column) {
     switch (column->form) {
     case RIDGE_FORM_NUMBER:
-        return ridge_type_size(column->type);
+        return column->type == RIDGE_F16 || column->type == RIDGE_BF16
+                   ? 0
+                   : ridge_type_size(column->type);
     case RIDGE_FORM_BOOL:
         return 1;
     case RIDGE_FORM_TEXT:
@@ -173,6 +175,8 @@ rl_cell rl_read_cell(const ridge_column *column, int64_t row) {
         switch (column->type) {
             RL_INTEGER_TYPES(READ_INTEGER) /* NOLINT(bugprone-signed-char-misuse): a number. */
             RL_FLOAT_TYPES(READ_FLOAT)
+        default:
+            break;
         }
     return cell;
 }

@@ -1,8 +1,8 @@
 /* Exact conversions of stored values to types that the library computes on. Sources may be
  * unaligned, so they are read with memcpy. */
+#include "base/half.h"
 #include "io/npy.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Returns how many values it converted: fewer than `count` if the next would change. */
@@ -60,13 +60,7 @@ static int64_t from_halves(const ridge_array *source, int64_t count, void *targe
     for (int64_t i = 0; i < count; i++) {
         uint16_t half;
         memcpy(&half, (const char *)source->data + 2 * i, sizeof half);
-        const int exponent = half >> 10 & 31, fraction = half & 1023;
-        float magnitude = (float)fraction * 0x1p-24f;
-        if (exponent == 31)
-            magnitude = fraction ? NAN : INFINITY;
-        else if (exponent)
-            magnitude = (float)(1024 + fraction) * 0x1p-25f * (float)(1 << exponent);
-        ((float *)target)[i] = half >> 15 ? -magnitude : magnitude;
+        ((float *)target)[i] = rl_from_f16(half);
     }
     return count;
 }

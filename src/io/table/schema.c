@@ -1,6 +1,7 @@
 /* Schemas as users type them. */
 #include "io/table/records.h"
 
+#include "base/types.h"
 #include "io/table/cells.h"
 #include "io/table/names.h"
 #include "os/compat.h"
@@ -82,7 +83,7 @@ static bool parse_time_type(rio_span text, rio_field *field) {
 
 /* Ours, or NumPy's. */
 static bool is_name_of(rio_span text, ridge_type type) {
-    RIO_TRY(ridge_type_name(type));
+    RIO_TRY(ridge_type_name(type) && !rl_is_half(type));
     char long_name[16];
     snprintf(long_name, sizeof long_name, "%s%d",
              !rl_is_integer(type)         ? "float"
