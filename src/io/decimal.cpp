@@ -1,4 +1,5 @@
 // Decimal conversion. C has no parser or printer that is exact, fast and free of the locale.
+#include "base/half.h"
 #include "base/types.h"
 
 extern "C" {
@@ -71,7 +72,15 @@ char *rio_print_number(char *text, ridge_type type, const void *value) {
 #define PRINT(name, T, tag)                                                                        \
     case tag:                                                                                      \
         return print<T>(text, value);
-    switch (type) { RL_ALL_TYPES(PRINT) }
+#define PRINT_HALF(name, T, tag)                                                                   \
+    case tag: {                                                                                    \
+        T bits;                                                                                    \
+        std::memcpy(&bits, value, sizeof bits);                                                    \
+        const float widened = rl_from_##name(bits);                                                \
+        return print<float>(text, &widened);                                                       \
+    }
+    switch (type) { RL_ALL_TYPES(PRINT) RL_HALF_TYPES(PRINT_HALF) }
 #undef PRINT
+#undef PRINT_HALF
     return text;
 }
