@@ -7,8 +7,16 @@
 
 #define FIELD(name) offsetof(cli_common_options, name)
 
+static cli_status parse_output(const cli_option *option, const char *text, void *field) {
+    cli_common_options *common = field;
+    if (common->output_count == RIDGE_MAX_RESULTS)
+        return CLI_FAIL(CLI_USAGE, "there can be at most %d outputs", RIDGE_MAX_RESULTS);
+    common->outputs[common->output_count++] = text;
+    return cli_parse_text(option, text, &common->output);
+}
+
 static const cli_option common_options[] = {
-    {"output", "FILE", cli_parse_text, FIELD(output), "where to write; - is standard output"},
+    {"output", "FILE", parse_output, 0, "where to write; - is standard output"},
     {"format", "EXTENSION", cli_parse_text, FIELD(format),
      "the output's format (default: from its name)"},
     {"device", "auto|cpu|gpu", cli_parse_choice, FIELD(device),

@@ -86,6 +86,8 @@ typedef struct cli_common_options {
     int64_t threads, repeat, gpu_memory;
     bool json, explain, verify, help;
     const char *output, *format;
+    const char *outputs[RIDGE_MAX_RESULTS]; /* Each -o, of which `output` is the last. */
+    int output_count;
 } cli_common_options;
 
 /* What the jobs so far have done. Zero it to start again. */
@@ -114,6 +116,8 @@ typedef struct cli_session {
     ridge_context *context;
     rio_output output;
     const rio_format *format;
+    bool holds_output; /* cli_commit_output only flushes, so that several can be put in place
+                          together. */
     double read_seconds, allocation_seconds, write_seconds;
     cli_result result;
 } cli_session;
@@ -170,7 +174,7 @@ cli_status cli_write_output(cli_session *session, const ridge_array *array, bool
 
 /* ---- Running (run.c) ------------------------------------------------------------------------ */
 
-enum { CLI_MAX_ARRAYS = 8 };
+enum { CLI_MAX_ARRAYS = 8 + RIDGE_MAX_RESULTS };
 
 /* One call of the library, which can be repeated on copies of its arrays on the GPU. */
 typedef struct cli_job {
@@ -179,7 +183,7 @@ typedef struct cli_job {
     int inputs, outputs;
     ridge_array arrays[CLI_MAX_ARRAYS]; /* On the host: the inputs, then the outputs. */
     /* NULL, or what reports RIDGE_ERROR_DATA, given the library's message. */
-    cli_status (*blame)(const void *user, const char *message);
+    cli_status (*blame)(const void *user, const char *message, const ridge_report *report);
 } cli_job;
 
 /* Turns a failure of the library into a message. */

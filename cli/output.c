@@ -15,7 +15,7 @@ cli_status cli_open_output(cli_session *session, const char *path) {
 cli_status cli_commit_output(cli_session *session) {
     const double started = rl_now();
     rio_error error;
-    if (!rio_commit_output(&session->output, &error))
+    if (!(session->holds_output ? rio_flush_output : rio_commit_output)(&session->output, &error))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
     session->write_seconds += rl_now() - started;
     return CLI_DONE;

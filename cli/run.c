@@ -93,7 +93,8 @@ static cli_status run_first(runner *run) {
     if (status == RIDGE_ERROR_DATA && job->blame) {
         char cause[512];
         keep_text(cause, sizeof cause, ridge_message(session->context));
-        return job->blame(job->user, cause);
+        const ridge_report report = latest_report(session);
+        return job->blame(job->user, cause, &report);
     }
     return cli_add_call(session, status);
 }

@@ -1,4 +1,4 @@
-/* The operations on images, matrices and arrays. */
+/* The operations on images and matrices. */
 #include "base/names.h"
 #include "gateway.h"
 
@@ -126,49 +126,4 @@ void gate_matvec(gate_session *session, const gate_call *call) {
     y.type = gate_type(call, "Type");
     call->outputs[0] = gate_create(&y);
     gate_check(ridge_matvec(session->context, &a, &x, &y, &options));
-}
-
-/* Fills `arguments` from a struct's fields, and returns their number. A double scalar becomes a
- * parameter instead, so that it leaves a single array single, as it does in MATLAB. */
-static int64_t bind_variables(ridge_query *expression, const mxArray *variables,
-                              ridge_argument *arguments) {
-    /* With equal numbers of axes, NumPy's broadcasting is MATLAB's implicit expansion. */
-    int64_t count = 0, ndim = 2;
-    for (int i = 0; i < mxGetNumberOfFields(variables); i++) {
-        const int64_t own = (int64_t)mxGetNumberOfDimensions(mxGetFieldByNumber(variables, 0, i));
-        if (own > ndim && ridge_query_use(expression, mxGetFieldNameByNumber(variables, i)))
-            ndim = own;
-    }
-    for (int i = 0; i < mxGetNumberOfFields(variables); i++) {
-        const char *name = mxGetFieldNameByNumber(variables, i);
-        const mxArray *value = mxGetFieldByNumber(variables, 0, i);
-        if (mxIsDouble(value) && mxGetNumberOfElements(value) == 1)
-            gate_check(ridge_query_set_real(expression, name, mxGetScalar(value)));
-        else
-            arguments[count++] = (ridge_argument){name, gate_view(value, ndim), mxIsLogical(value)};
-    }
-    return count;
-}
-
-/* Memory that lasts for the call. After an error, Octave 10 frees arrays but not mxMalloc's. */
-static void *temporary(size_t bytes) {
-    return mxGetData(mxCreateNumericMatrix((mwSize)bytes, 1, mxUINT8_CLASS, mxREAL));
-}
-
-/* Takes the text and a struct of variables. Gives the result, and whether it is truth values. */
-void gate_map(gate_session *session, const gate_call *call) {
-    const size_t bytes = mxGetNumberOfElements(call->inputs[0]) * 4 + 1;
-    char *text = temporary(bytes);
-    if (mxGetString(call->inputs[0], text, (mwSize)bytes))
-        gate_refuse("the expression must be text");
-    gate_check(ridge_map_parse(session->context, text, &session->expression));
-    ridge_argument *arguments =
-        temporary((mxGetNumberOfFields(call->inputs[1]) + 1) * sizeof *arguments);
-    const int64_t count = bind_variables(session->expression, call->inputs[1], arguments);
-    ridge_argument out;
-    gate_check(ridge_map_shape(session->expression, arguments, count, &out));
-    call->outputs[0] = gate_create(&out.array);
-    gate_check(ridge_map(session->expression, arguments, count, &out.array));
-    if (call->wanted > 1)
-        call->outputs[1] = mxCreateLogicalScalar(out.is_bool);
 }

@@ -1,7 +1,6 @@
 /* The entry point, the session's life, and errors. */
 #include "gateway.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -57,21 +56,22 @@ static void count_from_one(char *message) {
     ridge_report report = {.size = sizeof report};
     if (ridge_get_report(session.context, &report))
         return;
-    char row[64];
-    snprintf(row, sizeof row, " %" PRId64 ", counting from 0", report.failed_row);
-    const char *original = ridge_message(session.context), *index = strstr(original, " index [");
-    const char *first = index ? index : strstr(original, row);
-    const char *end = first ? strstr(first, ", counting from 0") : NULL;
+    const char *original = ridge_message(session.context);
+    const char *end = strstr(original, ", counting from 0"), *first = end;
     if (!end)
         return;
-    size_t used = (size_t)(first - original);
-    for (char *next = (char *)first; next < end && used < MESSAGE_BYTES - 64;)
-        if (isdigit((unsigned char)*next))
-            used += (size_t)snprintf(message + used, 24, "%lld", strtoll(next, &next, 10) + 1);
-        else
-            message[used++] = *next++;
-    snprintf(message + used, MESSAGE_BYTES - used, ", counting from 1%s",
-             end + strlen(", counting from 0"));
+    while (first > original && strchr("0123456789, ]", first[-1]))
+        first--;
+    const bool is_index = report.failed_ndim > 1;
+    char place[24 * RIDGE_MAX_DIMS] = "";
+    for (int64_t axis = 0, used = 0; axis < (is_index ? report.failed_ndim : 1); axis++)
+        used += snprintf(place + used, 24, "%s%" PRId64,
+                         axis       ? ", "
+                         : is_index ? ""
+                                    : " ",
+                         1 + (is_index ? report.failed_index[axis] : report.failed_row));
+    snprintf(message, MESSAGE_BYTES, "%.*s%s%s, counting from 1%s", (int)(first - original),
+             original, place, is_index ? "]" : "", end + strlen(", counting from 0"));
 }
 
 void gate_check(ridge_status status) {

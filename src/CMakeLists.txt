@@ -33,8 +33,9 @@ list(TRANSFORM names REPLACE ".+" "X(\\0)")
 list(JOIN names " " names)
 file(CONFIGURE OUTPUT gpu/modules.h CONTENT "#define RL_GPU_MODULES(X) @names@\n")
 
-ridge_embed_headers(sources ridgeline.h base/common.h gpu/kernel.cuh exec/fault.h
-  exec/scan.h exec/scan.cuh expr/launch.h expr/rows.cuh expr/scalar.h expr/int128.cuh expr/device.cuh)
+ridge_embed_headers(sources ridgeline.h base/common.h base/half.h core/border.h gpu/kernel.cuh
+  exec/fault.h exec/scan.h exec/scan.cuh expr/launch.h expr/rows.cuh expr/scalar.h expr/int128.cuh
+  expr/device.cuh ops/map/indexing.cuh ops/map/reducers.cuh ops/map/tile.cuh)
 
 add_library(ridgeline_modules OBJECT ${modules})
 target_link_libraries(ridgeline_modules PRIVATE ridgeline_internal)

@@ -11,6 +11,7 @@ Array: TypeAlias = Any
 Type: TypeAlias = DTypeLike | None
 Point: TypeAlias = Sequence[float] | NDArray[Any]
 Border: TypeAlias = Literal["zero", "constant", "replicate", "symmetric", "mirror", "wrap"]
+LoopBorder: TypeAlias = Border | Literal["keep"]
 Shape: TypeAlias = Literal["same", "full", "valid"]
 Rounding: TypeAlias = Literal["even", "away"]
 Transfer: TypeAlias = Literal["auto", "copied", "mapped"]

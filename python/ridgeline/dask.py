@@ -12,12 +12,14 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from dask.array.overlap import ensure_minimum_chunksize, overlap
+from dask.array.overlap import overlap
 from numpy.typing import NDArray
 
 import ridgeline
 
 from . import _core
+from ._dask_blocks import cuts_of, stand_in
+from ._dask_expressions import evaluate
 from ._kinds import Outline
 from ._meshes import properties_from
 from ._types import Point
@@ -25,6 +27,7 @@ from ._types import Point
 __all__ = [
     "convolve",
     "correlate",
+    "evaluate",
     "mesh_properties",
     "query",
     "ssim",
@@ -34,22 +37,6 @@ __all__ = [
 ]
 
 Text = str | Sequence[str]
-
-
-def _stand_in(shape: Sequence[int], dtype: Any) -> NDArray[Any]:
-    """An image without memory, for the library to check and to work out shapes from."""
-    return np.broadcast_to(np.zeros((), dtype), shape)
-
-
-def _cuts(chunks: tuple[int, ...], least: int, step: int) -> tuple[int, ...]:
-    """Chunks like these that start at multiples of `step`, and are one or at least `least` long."""
-    length = sum(chunks)
-    if length < 2 * least:
-        return (length,)
-    edges = sorted({0, length, *(edge // step * step for edge in accumulate(chunks[:-1]))})
-    steps = [(high - low) // step for low, high in pairwise(edges)]
-    sizes = [count * step for count in ensure_minimum_chunksize(least // step, tuple(steps))]
-    return (*sizes[:-1], sizes[-1] + length % step)
 
 
 def _filter_block(
@@ -79,7 +66,7 @@ def _with_halos(
     cuts, chunks, depths, owned = list(image.chunks), list(image.chunks), {}, {}
     for axis, size in enumerate(window, image.ndim == 4):
         depth = -(-size // step) * step
-        cuts[axis] = _cuts(image.chunks[axis], depth, step)
+        cuts[axis] = cuts_of(image.chunks[axis], depth, step)
         depths[axis] = depth if cuts[axis][1:] else 0
         length = shape[axis]
         starts = [min(edge // step, length) for edge in accumulate(cuts[axis][:-1], initial=0)]
@@ -111,10 +98,10 @@ def _conv(function: Callable[..., Any], image: Any, kernel: Any, options: dict[s
     image, is_named = da.asarray(image), isinstance(kernel, str)
     weights = ridgeline.named_kernel(kernel) if is_named else np.asarray(kernel)
     function = partial(function, kernel=kernel if is_named else weights)
-    function(_stand_in(image.shape, image.dtype), out=..., **options)
+    function(stand_in(image.shape, image.dtype), out=..., **options)
     axis = _channel_axis(image, options)
     image, filtered = da.moveaxis(image, axis, -1), partial(function, **options)
-    outline = filtered(_stand_in(image.shape, image.dtype), out=...)
+    outline = filtered(stand_in(image.shape, image.dtype), out=...)
     window, wraps = np.atleast_2d(weights).shape[-image.ndim :], options.get("border") == "wrap"
     return da.moveaxis(_with_halos(filtered, [image], window, 1, wraps, outline), -1, axis)
 
@@ -151,7 +138,7 @@ def ssim_map(a: Any, b: Any, **options: Any) -> Any:
         raise ValueError(f"a is {a.dtype} {a.shape}, but b is {b.dtype} {b.shape}")
 
     def outline_for(shape: Sequence[int], **changes: Any) -> Any:
-        image = _stand_in(shape, a.dtype)
+        image = stand_in(shape, a.dtype)
         return ridgeline.ssim(image, image, map=..., **{**options, **changes})
 
     outline_for(a.shape)

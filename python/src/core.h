@@ -62,7 +62,8 @@ typedef struct py_call {
     X(matvec, 7)                                                                                   \
     X(solve, 7)                                                                                    \
     X(parse, 2)                                                                                    \
-    X(evaluate, 5)                                                                                 \
+    X(evaluate, 6)                                                                                 \
+    X(mentions, 2)                                                                                 \
     X(are_plain_arrays, 1)                                                                         \
     X(query_columns, 6)                                                                            \
     X(query_arrow, 3)                                                                              \

@@ -1,5 +1,4 @@
-/* Records that pass through a thread's cache: flattened arrays, outputs in place, and what a filter
- * keeps.
+/* Records that pass through a thread's cache: outputs in place, and what a filter keeps.
  *
  * Filters compact in one pass, by a chained scan. A tile's kept rows are copied to their place once
  * the tiles before it have counted theirs. If one of those is late, the thread takes another tile
@@ -22,7 +21,7 @@ typedef struct thread_state {
 } thread_state;
 
 static bool is_buffered(const rl_job *job, const rl_operand *operand) {
-    return operand->flattened || operand->role == RL_COMPACT ||
+    return operand->role == RL_COMPACT ||
            (operand->role == RL_OUTPUT && operand->record_bytes && job->in_place);
 }
 
@@ -85,10 +84,6 @@ static void deliver(const rl_tile_run *run, const rl_operand *operand, char *buf
     const int64_t width = operand->record_bytes, stride = operand->array.strides[0];
     if (rows <= 0)
         return;
-    if (operand->flattened) {
-        rl_copy_records(run->context, operand, first, rows, buffer);
-        return;
-    }
     const rl_movers *movers = rl_movers_of(run->context);
     char *target = (char *)operand->array.data + first * stride;
     if (run->streams && stride == width && !run->job->in_place)
@@ -125,8 +120,8 @@ static int64_t rows_in(const rl_operand *operand, const rl_box *box) {
     return rl_min(box->count[0] * step, operand->array.shape[0] - box->first[0] * step);
 }
 
-/* Points the views at the operands, or at the buffers that follow them, and fills any that are
- * read. Returns whether an output is among those. */
+/* Points the views at the operands, or at the buffers that follow them. Returns whether an output
+ * is among those. */
 static bool set_views(const rl_tile_run *run, const rl_box *box, rl_view *views) {
     char *next = (char *)views + view_bytes(run->job);
     bool buffers_output = false;
@@ -139,8 +134,6 @@ static bool set_views(const rl_tile_run *run, const rl_box *box, rl_view *views)
         views[i].data = next;
         views[i].first[0] = box->first[0] * operand->halo[0].step;
         views[i].strides[0] = operand->record_bytes;
-        if (operand->role == RL_INPUT)
-            rl_copy_records(run->context, operand, views[i].first[0], rows_in(operand, box), next);
         buffers_output |= operand->role == RL_OUTPUT;
         next += buffer_bytes(run, operand);
     }

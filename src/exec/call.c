@@ -41,7 +41,7 @@ bool rl_needs_gpu(const ridge_context *context) {
 ridge_status rl_start(ridge_context *context, const rl_job *job, double passes) {
     ridge_report *report = &context->report;
     rl_work work = {job->flops,
-                    job->cpu.flops ? job->cpu.flops : job->flops,
+                    rl_cpu_flops(job),
                     .passes = passes,
                     .other_launches = job->gpu.other_launches,
                     .is_f64 = job->is_f64,

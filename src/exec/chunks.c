@@ -70,9 +70,10 @@ static void shrink(const rl_job *job, rl_chunking *plan, slot_size size, bool ke
     rl_grid *grid = &plan->grid;
     if (fits(job, plan, grid->piece, size))
         return;
-    int order[RIDGE_MAX_DIMS] = {0};
-    const int64_t places = job->axes > 1 ? job->operands[0].array.ndim : 1;
-    if (job->axes > 1)
+    int order[RIDGE_MAX_DIMS] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const bool is_in_order = job->axes == 1 || job->operands[0].job_axes;
+    const int64_t places = is_in_order ? job->axes : job->operands[0].array.ndim;
+    if (!is_in_order)
         rl_memory_order(&job->operands[0].array, order);
     for (int place = 0; place < places && !fits(job, plan, grid->piece, size); place++) {
         const int axis = order[place];

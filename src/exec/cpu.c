@@ -39,7 +39,7 @@ rl_grid rl_cpu_tiles(ridge_context *context, const rl_job *job, const rl_box *bo
     if (buffered)
         rl_grid_limit(&tiles, 0, rl_max(MOST_BUFFER_BYTES / buffered, 1), job->cpu.grain[0]);
 
-    const double flops = job->cpu.flops ? job->cpu.flops : job->flops;
+    const double flops = rl_cpu_flops(job);
     while (flops > most_tile_flops && flops * rl_share(job, tiles.piece) > most_tile_flops)
         if (!shrink_tiles(&tiles, job->cpu.grain))
             break;

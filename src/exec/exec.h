@@ -41,14 +41,15 @@ static inline int64_t rl_stored_rows(const rl_job *job, const rl_operand *operan
                   operand->role == RL_COMPACT ? job->filter->capacity : INT64_MAX);
 }
 
+static inline double rl_cpu_flops(const rl_job *job) {
+    return job->cpu.flops ? job->cpu.flops : job->flops;
+}
+
 /* Every operand, once. */
 double rl_job_bytes(const rl_job *job);
 
 /* The share of the job that a box of this size is. */
 double rl_share(const rl_job *job, const int64_t *count);
-
-/* The operand's elements that `box` needs. first + count may pass the end of a wrapped axis. */
-rl_box rl_window(const rl_job *job, const rl_operand *operand, const rl_box *box);
 
 /* The shape of the largest window that any box of this size can have. */
 void rl_largest_window(const rl_job *job, const rl_operand *operand, const int64_t *box_count,

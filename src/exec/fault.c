@@ -5,15 +5,33 @@
 #include <stdio.h>
 
 /* The index of the element that comes `place` others after the first in memory. */
-static void write_index(char *text, size_t bytes, const ridge_array *elements, int64_t place) {
+static void find_index(const ridge_array *elements, int64_t place, int64_t *index) {
     int order[RIDGE_MAX_DIMS];
-    int64_t index[RIDGE_MAX_DIMS] = {0};
     rl_memory_order(elements, order);
     for (int64_t i = elements->ndim; i-- > 0; place /= elements->shape[order[i]])
         index[order[i]] = place % elements->shape[order[i]];
+}
+
+/* Each time step counts the elements again, so the lowest row is in the first step at fault. */
+static ridge_status blame_element(ridge_context *context, const char *operation, const char *cause,
+                                  const ridge_array *elements) {
+    ridge_report *report = &context->report;
+    const int64_t step = report->failed_row / rl_element_count(elements);
+    report->failed_row %= rl_element_count(elements);
+    report->failed_ndim = elements->ndim;
+    find_index(elements, report->failed_row, report->failed_index);
+    char when[48] = "", index[24 * RIDGE_MAX_DIMS];
+    if (step)
+        snprintf(when, sizeof when, " after %" PRId64 " step%s", step, step > 1 ? "s" : "");
+    if (!elements->ndim)
+        return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s%s", operation, cause, when);
     for (int64_t axis = 0, used = 0; axis < elements->ndim; axis++)
-        used += snprintf(text + used, bytes - (size_t)used, "%s%" PRId64, axis ? ", " : "",
-                         index[axis]);
+        used += snprintf(index + used, sizeof index - (size_t)used, "%s%" PRId64, axis ? ", " : "",
+                         report->failed_index[axis]);
+    return RL_FAIL(context, RIDGE_ERROR_DATA,
+                   elements->ndim == 1 ? "%s: %s%s in row %s, counting from 0"
+                                       : "%s: %s%s at index [%s], counting from 0",
+                   operation, cause, when, index);
 }
 
 static ridge_status describe(ridge_context *context, const char *operation,
@@ -22,19 +40,16 @@ static ridge_status describe(ridge_context *context, const char *operation,
         [RL_FAULT_OVERFLOW] = "integer overflow",
         [RL_FAULT_INDEX] = "an index is out of range",
         [RL_FAULT_NOT_FINITE] = "a value is not finite",
-        [RL_FAULT_ZERO_DIVISOR] = "an integer remainder by zero",
+        [RL_FAULT_ZERO_DIVISOR] = "an integer division or remainder by zero",
     };
     if (code == RL_NO_FAULT)
         return RIDGE_OK;
     context->report.failed_row = (int64_t)(code / RL_FAULT_KINDS);
     const char *cause = causes[code % RL_FAULT_KINDS];
-    if (!elements || elements->ndim < 2 || context->report.failed_row >= rl_element_count(elements))
-        return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s in row %" PRId64 ", counting from 0",
-                       operation, cause, context->report.failed_row);
-    char index[24 * RIDGE_MAX_DIMS];
-    write_index(index, sizeof index, elements, context->report.failed_row);
-    return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s at index [%s], counting from 0", operation,
-                   cause, index);
+    if (elements && elements->type)
+        return blame_element(context, operation, cause, elements);
+    return RL_FAIL(context, RIDGE_ERROR_DATA, "%s: %s in row %" PRId64 ", counting from 0",
+                   operation, cause, context->report.failed_row);
 }
 
 ridge_status rl_fault_status(ridge_context *context, unsigned long long code) {

@@ -87,13 +87,23 @@ static void resolve_border(ridge_border border, int64_t length, int64_t *first, 
     *count = highest - lowest + 1;
 }
 
+/* The job's axis that cuts this one of the operand's, or -1. */
+static int job_axis_of(const rl_job *job, const rl_operand *operand, int axis) {
+    if (operand->role == RL_WHOLE)
+        return -1;
+    return operand->job_axes ? operand->job_axes[axis] : axis < job->axes ? axis : -1;
+}
+
 rl_box rl_window(const rl_job *job, const rl_operand *operand, const rl_box *box) {
     rl_box window = {0};
     memcpy(window.count, operand->array.shape, sizeof window.count);
-    for (int axis = 0; axis < job->axes && operand->role != RL_WHOLE; axis++) {
+    for (int axis = 0; axis < operand->array.ndim; axis++) {
         const rl_halo *halo = &operand->halo[axis];
-        window.first[axis] = box->first[axis] * halo->step + halo->offset;
-        window.count[axis] = window_length(halo, box->count[axis]);
+        const int along = job_axis_of(job, operand, axis);
+        if (along < 0)
+            continue;
+        window.first[axis] = box->first[along] * halo->step + halo->offset;
+        window.count[axis] = window_length(halo, box->count[along]);
         resolve_border(operand->border, operand->array.shape[axis], &window.first[axis],
                        &window.count[axis]);
     }
@@ -103,8 +113,12 @@ rl_box rl_window(const rl_job *job, const rl_operand *operand, const rl_box *box
 void rl_largest_window(const rl_job *job, const rl_operand *operand, const int64_t *box_count,
                        int64_t count[RIDGE_MAX_DIMS]) {
     memcpy(count, operand->array.shape, sizeof operand->array.shape);
-    for (int axis = 0; axis < job->axes && operand->role != RL_WHOLE; axis++)
-        count[axis] = rl_min(count[axis], window_length(&operand->halo[axis], box_count[axis]));
+    for (int axis = 0; axis < operand->array.ndim; axis++) {
+        const int along = job_axis_of(job, operand, axis);
+        if (along >= 0)
+            count[axis] =
+                rl_min(count[axis], window_length(&operand->halo[axis], box_count[along]));
+    }
 }
 
 ridge_array rl_slice(const ridge_array *array, const rl_box *box) {

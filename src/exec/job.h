@@ -14,6 +14,8 @@
 #include "gpu/gpu.h"
 #include "tuning/knobs.h"
 
+typedef struct rl_job rl_job;
+
 typedef struct rl_box {
     int64_t first[RIDGE_MAX_DIMS];
     int64_t count[RIDGE_MAX_DIMS];
@@ -51,12 +53,12 @@ typedef struct rl_operand {
     /* If not 0, the array is a strided buffer: a vector of records of this many bytes and of any
      * alignment, such as a column or some fields of a struct. The gaps are never written. */
     int64_t record_bytes;
-    /* For records that are the elements of this host array, with its last axis fastest. `array`
-     * is then dense, and kernels see dense pieces. */
-    const ridge_array *flattened;
     /* For a host matrix whose rows lie anywhere: their addresses. `array` then has the first row's
      * and a dense row stride. The GPU sees it packed; a CPU kernel reads this table itself. */
     const void *const *rows;
+    /* If not NULL, this gives the job's axis for each of the array's, or -1 for one that is never
+     * cut. */
+    const int8_t *job_axes;
 } rl_operand;
 
 /* The part of an operand that a kernel may touch, in the running device's memory. Along each axis
@@ -71,6 +73,9 @@ typedef struct rl_view {
 static inline char *rl_row_of(const rl_view *view, int64_t row) {
     return view->data + (row - view->first[0]) * view->strides[0];
 }
+
+/* The operand's elements that `box` needs. first + count may pass the end of a wrapped axis. */
+rl_box rl_window(const rl_job *job, const rl_operand *operand, const rl_box *box);
 
 /* What one call of a CPU kernel, or one launch, computes. */
 typedef struct rl_tile {
@@ -102,6 +107,9 @@ typedef struct rl_difference {
 /* NaN equals NaN, and an infinity equals itself; any other mix with them is infinitely wrong. */
 void rl_compare(rl_difference *worst, double got, double expected, double bound);
 
+/* Puts it in the report, and fails if it is past its bound. */
+ridge_status rl_judge_difference(ridge_context *context, const rl_difference *worst);
+
 /* A job's check passes its own `worst`, and about how many terms it has summed since it last asked.
  * If this is true, the call is cancelled and the check returns. */
 bool rl_check_is_cancelled(rl_difference *worst, int64_t terms);
@@ -112,8 +120,6 @@ typedef struct rl_filter {
     int64_t enough;   /* The job may stop once it has kept this many. */
     int64_t kept;     /* Set by rl_step. */
 } rl_filter;
-
-typedef struct rl_job rl_job;
 
 /* What `compile` gives. */
 typedef struct rl_kernel {
@@ -126,7 +132,8 @@ struct rl_job {
     int axes;
     int64_t extent[RIDGE_MAX_DIMS];
     int operand_count;
-    rl_operand *operands; /* The first one's layout decides which axis is cut. */
+    /* The first one's layout decides which axis is cut. If it has `job_axes`, their order does. */
+    rl_operand *operands;
     double flops;
     bool is_f64;
     bool can_fault;
@@ -157,7 +164,7 @@ struct rl_job {
         double other_launches;         /* For placement: those of the call's other steps. */
         /* Instead of a module, for a kernel that is compiled at run time. It may rely on what the
          * views say of records: their strides, and their addresses modulo 16. The address of a
-         * compacted operand moves on by whole rows. */
+         * compacted operand moves on by whole rows. A staged operand's is NULL. */
         ridge_status (*compile)(const rl_job *job, const rl_view *views, rl_kernel *kernel);
         uint64_t key;         /* Equal for jobs that are likely to share a compiled kernel. */
         const char *drawback; /* Why automatic placement should not pick the GPU, or NULL. */

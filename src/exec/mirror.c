@@ -52,10 +52,6 @@ static ridge_status transfer_records(ridge_context *context, const rl_operand *r
 
 ridge_status rl_fetch_records(ridge_context *context, const rl_operand *records, int64_t rows,
                               void *dense) {
-    if (records->flattened) {
-        rl_copy_records(context, records, 0, rows, dense);
-        return RIDGE_OK;
-    }
     const ridge_array target = {dense, .strides = {records->record_bytes}};
     return transfer_records(context, records, &records->array, &target, rows);
 }

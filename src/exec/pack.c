@@ -46,7 +46,7 @@ static void copy_elements(const rl_movers *movers, const rl_host_copy *copy, int
         source_stride == width && target_stride == width && length * width >= LEAST_RELAYED_RUN;
     const bool has_short_lines = inner && length <= SHORT_LINE && !copy->rows;
     for (int64_t element = first; element < end;) {
-        int64_t from = copy->source_offset, to = copy->target_offset;
+        int64_t from = copy->source_offset, to = 0;
         for (int64_t axis = inner, rest = element; axis >= 0; rest /= copy->shape[axis--]) {
             from += rest % copy->shape[axis] * copy->source_strides[axis];
             to += rest % copy->shape[axis] * copy->target_strides[axis];
@@ -89,8 +89,8 @@ static void run_task(void *argument, int64_t task, int thread) {
         task -= copy->tasks;
     const double started = copy->seconds ? rl_now() : 0;
     const int64_t first = task * copy->elements_per_task;
-    copy_elements(rl_movers_of(run->copies->context), copy, copy->first + first,
-                  copy->first + rl_min(first + copy->elements_per_task, copy->elements));
+    copy_elements(rl_movers_of(run->copies->context), copy, first,
+                  rl_min(first + copy->elements_per_task, copy->elements));
     if (copy->seconds)
         copy->nanoseconds += (int64_t)(1e9 * (rl_now() - started));
 }
@@ -155,31 +155,10 @@ static void list_pointed_rows(rl_copies *copies, const rl_operand *operand, cons
     copy->source_offset = window->first[1] * copy->width;
 }
 
-static void set_flattened(rl_host_copy *copy, const rl_operand *records, int64_t first,
-                          char *dense) {
-    const ridge_array *own = records->flattened;
-    const ridge_array flat = ridge_dense(dense, own->type, own->ndim, own->shape);
-    const bool is_written = rl_is_written(records->role);
-    set_arrays(copy, is_written ? &flat : own, is_written ? own : &flat);
-    *(is_written ? &copy->source_offset : &copy->target_offset) = -first * records->record_bytes;
-    copy->first = first;
-}
-
-void rl_copy_records(const ridge_context *context, const rl_operand *records, int64_t first,
-                     int64_t rows, char *dense) {
-    rl_host_copy copy = {.width = records->record_bytes, .cache_hint = RL_STAYS_CACHED};
-    set_flattened(&copy, records, first, dense);
-    copy_elements(rl_movers_of(context), &copy, first, first + rows);
-}
-
 static void list_records(rl_copies *copies, const rl_operand *records, const rl_box *window,
                          const ridge_array *staged) {
     const int64_t rows = window->count[0];
     int64_t width = records->record_bytes;
-    if (records->flattened) {
-        set_flattened(list(copies, rows, width), records, window->first[0], staged->data);
-        return;
-    }
     ridge_array own = rl_slice(&records->array, window), other = *staged;
     /* Records that keep their gaps are one run of bytes. */
     if (own.strides[0] == other.strides[0]) {

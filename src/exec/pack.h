@@ -12,11 +12,11 @@
 typedef struct rl_host_copy {
     char *target;
     const char *source;
-    const void *const *rows;              /* If not NULL, these stand for `source`, row by row. */
-    int64_t source_offset, target_offset; /* Of the array's first element. */
+    const void *const *rows; /* If not NULL, these stand for `source`, row by row. */
+    int64_t source_offset;   /* Of the array's first element. */
     int64_t width, axes;
     int64_t shape[RIDGE_MAX_DIMS], source_strides[RIDGE_MAX_DIMS], target_strides[RIDGE_MAX_DIMS];
-    int64_t first, elements, elements_per_task, tasks;
+    int64_t elements, elements_per_task, tasks;
     rl_cache_hint cache_hint;
     double *seconds;
     _Atomic int64_t nanoseconds; /* Of all its tasks. */
@@ -38,10 +38,6 @@ void rl_start_copies(ridge_context *context, rl_copies *copies);
  * the operand if it is written, and otherwise from it. */
 void rl_list_window(rl_copies *copies, const rl_operand *operand, const rl_box *window,
                     const ridge_array *staged);
-
-/* Likewise between flattened records and dense memory, at once and on this thread. */
-void rl_copy_records(const ridge_context *context, const rl_operand *records, int64_t first,
-                     int64_t rows, char *dense);
 
 /* Makes the listed copies, and empties the list. The calling thread first runs `host_work`, unless
  * it is NULL, while the others copy. */

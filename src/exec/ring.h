@@ -72,8 +72,7 @@ ridge_status rl_await_slot(ridge_context *context, int slot, void *stream);
  */
 static inline bool rl_keeps_gaps(const rl_operand *records) {
     const int64_t stride = records->array.strides[0], width = records->record_bytes;
-    return width && !records->flattened && stride >= width &&
-           stride <= (records->role == RL_INPUT ? 2 * width : width);
+    return width && stride >= width && stride <= (records->role == RL_INPUT ? 2 * width : width);
 }
 
 static inline int64_t rl_staged_stride(const rl_operand *records) {

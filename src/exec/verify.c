@@ -44,6 +44,17 @@ void rl_compare(rl_difference *worst, double got, double expected, double bound)
     merge(worst, &(rl_difference){difference, share, got, expected, bound});
 }
 
+ridge_status rl_judge_difference(ridge_context *context, const rl_difference *worst) {
+    context->report.largest_difference = worst->largest;
+    context->report.share_of_bound = worst->share_of_bound;
+    if (worst->share_of_bound > 1)
+        return RL_FAIL(context, RIDGE_ERROR_VERIFY,
+                       "verification failed: got %.17g where the reference gives %.17g, and the "
+                       "bound is %.3g",
+                       worst->got, worst->expected, worst->bound);
+    return RIDGE_OK;
+}
+
 bool rl_check_is_cancelled(rl_difference *worst, int64_t terms) {
     checker *me = (checker *)worst;
     check_run *run = me->run;
@@ -95,12 +106,5 @@ ridge_status rl_verify(ridge_context *context, const rl_job *job) {
     rl_difference worst = {0};
     for (int thread = 0; thread < threads; thread++)
         merge(&worst, &run.worst[thread]);
-    context->report.largest_difference = worst.largest;
-    context->report.share_of_bound = worst.share_of_bound;
-    if (worst.share_of_bound > 1)
-        return RL_FAIL(context, RIDGE_ERROR_VERIFY,
-                       "verification failed: got %.17g where the reference gives %.17g, and the "
-                       "bound is %.3g",
-                       worst.got, worst.expected, worst.bound);
-    return RIDGE_OK;
+    return rl_judge_difference(context, &worst);
 }

@@ -36,6 +36,8 @@ rl_ast *rl_new_ast(rl_arena *arena, rl_span span, rl_ast_opcode opcode, const rl
     *ast = (rl_ast){.opcode = opcode, .arguments = {a, b, c}, .span = span, .weight = 1};
     for (; ast->count < RL_COUNT(ast->arguments) && ast->arguments[ast->count]; ast->count++) {
         const rl_ast *argument = ast->arguments[ast->count];
+        if (argument->opcode == RL_AST_TUPLE)
+            rl_reject(arena, argument->span, "a list in brackets can only be the result, or axes");
         ast->depth = (int)rl_max(ast->depth, argument->depth + 1);
         ast->weight += argument->weight;
         ast->reduces |= argument->reduces;
@@ -126,6 +128,13 @@ void rl_reject_name(rl_arena *arena, rl_span span, const char *thing, const rl_g
                   guess->name, guess->best);
     rl_reject(arena, span, "unknown %s \"%.100s\"%s", thing, guess->name,
               span.source[span.first] == '"' ? "; text goes in 'single quotes'" : "");
+}
+
+const rl_literal *rl_find_parameter(const rl_parameter *parameters, int count, const char *name) {
+    for (int i = 0; i < count; i++)
+        if (!strcmp(parameters[i].name, name))
+            return &parameters[i].literal;
+    return rl_named_constant(name);
 }
 
 const rl_literal *rl_named_constant(const char *name) {

@@ -16,8 +16,7 @@ static bool absorb(rl_operand *record, const rl_strided *field) {
     const int64_t offset = (int64_t)((uintptr_t)field->data - (uintptr_t)record->array.data);
     const int64_t low = rl_min(offset, 0);
     const int64_t high = rl_max(offset + field->width, record->record_bytes);
-    if (record->flattened || record->array.strides[0] != field->stride ||
-        high - low > field->stride)
+    if (record->array.strides[0] != field->stride || high - low > field->stride)
         return false;
     record->array.data = (char *)record->array.data + low;
     record->record_bytes = high - low;
@@ -25,9 +24,7 @@ static bool absorb(rl_operand *record, const rl_strided *field) {
 }
 
 rl_strided rl_strided_input(const rl_request *request, int input) {
-    return rl_strided_in(&request->table->columns[input / 2],
-                         request->layouts ? &request->layouts[input / 2] : NULL, input % 2,
-                         request->table->memory);
+    return rl_strided_of(&request->table->columns[input / 2], input % 2, request->table->memory);
 }
 
 static int add_operand(rl_plan *plan, const rl_strided *buffer, rl_role role) {
@@ -76,8 +73,7 @@ static void bind_stores(rl_pass *pass) {
     for (int i = 0; i < plan->store_count; i++) {
         rl_store *store = &plan->stores[i];
         const rl_target *target = &request->targets[store->target];
-        const rl_strided buffer =
-            rl_strided_in(&target->column, target->layout, store->is_nulls, target->memory);
+        const rl_strided buffer = rl_strided_of(&target->column, store->is_nulls, target->memory);
         const bool stays =
             request->keeps_places || pass->keep == RL_ALWAYS || target->takes == RL_TAKES_FLAG;
         store->operand = -1;

@@ -10,6 +10,7 @@ typedef struct call {
     const char *name;
     const rl_item *arguments;
     int count;
+    bool is_in_script;
 } call;
 
 const rl_ast *rl_literal_ast(rl_arena *arena, rl_span span, rl_literal literal) {
@@ -72,18 +73,96 @@ static const rl_ast *operation(const call *c, int opcode) {
     return plain(c, opcode, 0, opcode == RL_AST_WHERE ? 3 : opcode == RL_AST_ABS ? 1 : 2);
 }
 
+static void need_script(const call *c) {
+    if (!c->is_in_script)
+        rl_reject(c->arena, c->span, "%s is for expressions over arrays, and not for queries",
+                  c->name);
+}
+
+/* The axis needs its name, since min(x, 1) is element-wise, and MATLAB counts from 1. */
+static rl_item option_of(const call *c, int place, rl_reduction which) {
+    const rl_item option = c->arguments[place];
+    if (!option.name)
+        rl_reject(c->arena, option.ast->span,
+                  "%s takes one array, and then axis= and keepdims=", c->name);
+    if (strcasecmp(option.name, "axis") != 0 && strcasecmp(option.name, "keepdims") != 0 &&
+        (strcasecmp(option.name, "ddof") != 0 || which < RL_REDUCE_VARIANCE))
+        rl_reject(c->arena, option.ast->span, "%s takes axis= and keepdims=, but no %s=", c->name,
+                  option.name);
+    return option;
+}
+
 static const rl_ast *reduction(const call *c, int which) {
-    rl_ast *made = plain(c, RL_AST_REDUCE, which, 1);
-    if (made->reduces)
+    if (which > RL_REDUCE_MAX)
+        need_script(c);
+    if (!c->is_in_script || !c->count)
+        need(c, 1);
+    if (c->arguments->name)
+        rl_reject(c->arena, c->span, "%s takes an array before its options", c->name);
+    rl_ast *made = ast(c, RL_AST_REDUCE, c->arguments->ast, NULL);
+    made->detail = which;
+    if (made->reduces && !c->is_in_script)
         rl_reject(c->arena, c->span, "a reduction cannot hold another");
     made->reduces = true;
+    for (int i = 1; i < c->count; i++) {
+        const rl_item option = option_of(c, i, which);
+        for (int j = 0; j < made->list.count; j++)
+            if (!strcasecmp(made->list.at[j].name, option.name))
+                rl_reject(c->arena, option.ast->span, "%s is given twice", option.name);
+        RL_APPEND(c->arena, made->list.at, made->list.count, option);
+    }
     return made;
 }
 
+static void refuse_options(const call *c) {
+    for (int i = 0; i < c->count; i++)
+        if (c->arguments[i].name)
+            rl_reject(c->arena, c->span, "%s= goes only with a reduction of one array",
+                      c->arguments[i].name);
+}
+
 static const rl_ast *extreme(const call *c, int opcode) {
-    if (c->count < 2)
+    if (c->count < 2 || c->arguments[1].name)
         return reduction(c, opcode == RL_AST_MIN ? RL_REDUCE_MIN : RL_REDUCE_MAX);
+    refuse_options(c);
     return rl_join_asts(c->arena, c->span, opcode, c->arguments, c->count);
+}
+
+static const rl_ast *index_along(const call *c, int unused) {
+    (void)unused;
+    need_script(c);
+    need(c, 1);
+    rl_ast *made = ast(c, RL_AST_INDEX, NULL, NULL);
+    RL_APPEND(c->arena, made->list.at, made->list.count, c->arguments[0]);
+    return made;
+}
+
+static const rl_ast *power(const call *c, int exponent) {
+    need(c, 1);
+    return ast(c, RL_AST_POWER, c->arguments[0].ast, integer(c, exponent));
+}
+
+/* The last branch keeps the type, and NaN. */
+static const rl_ast *sign(const call *c, int unused) {
+    (void)unused;
+    const rl_ast *rest = plain(c, RL_AST_ABS, 0, 1), *value = rest->arguments[0];
+    rest = rl_new_ast(c->arena, c->span, RL_AST_WHERE, ast(c, RL_AST_LESS, value, integer(c, 0)),
+                      integer(c, -1), rest);
+    return rl_new_ast(c->arena, c->span, RL_AST_WHERE, ast(c, RL_AST_LESS, integer(c, 0), value),
+                      integer(c, 1), rest);
+}
+
+static const rl_ast *sign_bit(const call *c, int unused) {
+    (void)unused;
+    need(c, 1);
+    rl_ast *unit = ast(c, RL_AST_FUNCTION, integer(c, 1), c->arguments[0].ast);
+    unit->detail = RL_FN_copysign;
+    return ast(c, RL_AST_LESS, unit, integer(c, 0));
+}
+
+static const rl_ast *same(const call *c, int unused) {
+    (void)unused;
+    return plain(c, RL_AST_ABS, 0, 1)->arguments[0];
 }
 
 /* Compares the magnitude with infinity. */
@@ -133,7 +212,26 @@ static const struct {
 #undef FUNCTION
         {"ln", function, RL_FN_log},
     {"power", function, RL_FN_pow},
+    {"arcsin", function, RL_FN_asin},
+    {"arccos", function, RL_FN_acos},
+    {"arctan", function, RL_FN_atan},
+    {"arctan2", function, RL_FN_atan2},
+    {"arcsinh", function, RL_FN_asinh},
+    {"arccosh", function, RL_FN_acosh},
+    {"arctanh", function, RL_FN_atanh},
+    {"square", power, 2},
+    {"ones_like", power, 0},
+    {"copy", same, 0},
+    {"sign", sign, 0},
+    {"signbit", sign_bit, 0},
     {"abs", operation, RL_AST_ABS},
+    {"absolute", operation, RL_AST_ABS},
+    {"fabs", operation, RL_AST_ABS},
+    {"xor", operation, RL_AST_XOR},
+    {"minimum", operation, RL_AST_MIN},
+    {"maximum", operation, RL_AST_MAX},
+    {"floor_divide", operation, RL_AST_FLOOR_DIVIDE},
+    {"fmod", operation, RL_AST_REMAINDER},
     {"mod", operation, RL_AST_REMAINDER},
     {"where", operation, RL_AST_WHERE},
     {"min", extreme, RL_AST_MIN},
@@ -142,6 +240,14 @@ static const struct {
     {"sum", reduction, RL_REDUCE_SUM},
     {"mean", reduction, RL_REDUCE_MEAN},
     {"avg", reduction, RL_REDUCE_MEAN},
+    {"prod", reduction, RL_REDUCE_PRODUCT},
+    {"argmin", reduction, RL_REDUCE_ARGMIN},
+    {"argmax", reduction, RL_REDUCE_ARGMAX},
+    {"any", reduction, RL_REDUCE_ANY},
+    {"all", reduction, RL_REDUCE_ALL},
+    {"var", reduction, RL_REDUCE_VARIANCE},
+    {"std", reduction, RL_REDUCE_DEVIATION},
+    {"index", index_along, 0},
     {"isinf", finiteness, RL_AST_EQUAL},
     {"isfinite", finiteness, RL_AST_LESS},
     {"isnan", differs, false},
@@ -170,6 +276,8 @@ static const struct {
     {"i32", cast, RIDGE_I32},
     {"u64", cast, RIDGE_U64},
     {"i64", cast, RIDGE_I64},
+    {"f16", cast, RIDGE_F16},
+    {"bf16", cast, RIDGE_BF16},
     {"f32", cast, RIDGE_F32},
     {"f64", cast, RIDGE_F64},
     {"int", cast, RIDGE_I64},
@@ -178,11 +286,16 @@ static const struct {
 };
 
 const rl_ast *rl_call_ast(rl_arena *arena, rl_span span, const char *name,
-                          const rl_items *arguments) {
-    const call c = {arena, span, name, arguments->at, arguments->count};
-    for (int i = 0; i < RL_COUNT(functions); i++)
-        if (!strcasecmp(name, functions[i].name))
-            return functions[i].make(&c, functions[i].detail);
+                          const rl_items *arguments, bool is_in_script) {
+    const call c = {arena, span, name, arguments->at, arguments->count, is_in_script};
+    for (int i = 0; i < RL_COUNT(functions); i++) {
+        if (strcasecmp(name, functions[i].name) != 0)
+            continue;
+        if (functions[i].make != reduction && functions[i].make != extreme &&
+            functions[i].make != index_along)
+            refuse_options(&c);
+        return functions[i].make(&c, functions[i].detail);
+    }
     rl_guess guess = {.name = name};
     for (int i = 0; i < RL_COUNT(functions); i++)
         rl_consider(&guess, functions[i].name);

@@ -4,9 +4,10 @@
 
 #include "expr/syntax.h"
 
-/* Gives up if there is no such function, or it takes another number of arguments. */
+/* Gives up if there is no such function, or it takes other arguments. Only in a script may
+ * they have names, and reductions nest. */
 const rl_ast *rl_call_ast(rl_arena *arena, rl_span span, const char *name,
-                          const rl_items *arguments);
+                          const rl_items *arguments, bool is_in_script);
 
 const rl_ast *rl_literal_ast(rl_arena *arena, rl_span span, rl_literal literal);
 

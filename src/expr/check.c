@@ -22,7 +22,6 @@ typedef struct checking {
     ridge_status status;
     int64_t kept, failed_row;
     const rl_total *before;
-    const ridge_array *layouts; /* Of `table`. */
     ridge_column *targets;
     rl_named_truth *scopes[2];
     tally *tallies;
@@ -33,10 +32,9 @@ enum { CHECKED_ROWS_PER_POLL = 1024 };
 
 typedef enum outcome_of_row { DROPPED, KEPT, FAILS, UNKNOWN } outcome_of_row;
 
-static void copy_to_host(rl_arena *arena, ridge_column *column, const ridge_array *layout,
-                         ridge_memory memory, int64_t rows) {
+static void copy_to_host(rl_arena *arena, ridge_column *column, ridge_memory memory, int64_t rows) {
     for (int nulls = 0; nulls <= (column->nulls != NULL); nulls++) {
-        const rl_strided from = rl_strided_in(column, layout, nulls, memory);
+        const rl_strided from = rl_strided_of(column, nulls, memory);
         rl_operand records = {0};
         rl_set_records(&records, &from, RL_INPUT, rows, 1);
         void *dense = rl_take(arena, rows * from.width);
@@ -50,14 +48,6 @@ static void copy_to_host(rl_arena *arena, ridge_column *column, const ridge_arra
     }
 }
 
-/* The column from a row on, as far as that one row goes. */
-static ridge_column at_row(const ridge_column *column, const ridge_array *layout, int64_t row) {
-    ridge_column rest = rl_column_from(column, layout ? 0 : row);
-    for (int64_t axis = layout ? layout->ndim : 0; axis-- > 0; row /= layout->shape[axis])
-        rest.data = (char *)rest.data + row % layout->shape[axis] * layout->strides[axis];
-    return rest;
-}
-
 static bool needs_snapshot(const rl_request *request) {
     return request->table->memory == RIDGE_MEMORY_GPU || request->in_place;
 }
@@ -68,8 +58,7 @@ static void take_snapshot(void *argument) {
     ridge_column *columns = RL_TAKE(c->arena, ridge_column, table->column_count);
     for (int64_t i = 0; i < table->column_count; i++) {
         columns[i] = table->columns[i];
-        copy_to_host(c->arena, &columns[i], c->layouts ? &c->layouts[i] : NULL, table->memory,
-                     table->rows);
+        copy_to_host(c->arena, &columns[i], table->memory, table->rows);
     }
     table->columns = columns;
 }
@@ -78,8 +67,7 @@ ridge_status rl_snapshot(const rl_request *request, rl_arena *arena, ridge_table
     *table = *request->table;
     if (!needs_snapshot(request))
         return RIDGE_OK;
-    return rl_attempt(arena, take_snapshot,
-                      &(checking){.table = table, .arena = arena, .layouts = request->layouts});
+    return rl_attempt(arena, take_snapshot, &(checking){.table = table, .arena = arena});
 }
 
 static _Noreturn void disagree(const checking *c, int64_t row, const char *what) {
@@ -91,8 +79,7 @@ static _Noreturn void disagree(const checking *c, int64_t row, const char *what)
 }
 
 /* Takes a row through one stage, into `next`. */
-static outcome_of_row follow_stage(const checking *c, const rl_stage *stage, rl_row *row,
-                                   rl_named_truth *next) {
+static outcome_of_row follow_stage(const rl_stage *stage, rl_row *row, rl_named_truth *next) {
     if (stage->condition) {
         const rl_truth test = rl_reference(stage->condition, row);
         if (test.is_doubtful || test.overflows)
@@ -109,7 +96,7 @@ static outcome_of_row follow_stage(const checking *c, const rl_stage *stage, rl_
             continue;
         const rl_truth *passed = rl_passed_column(output->ast, row);
         rl_truth truth = passed ? *passed : rl_reference(output->ast, row);
-        if (truth.overflows || (c->pass->forbids_null && truth.cell.is_null))
+        if (truth.overflows)
             return truth.is_doubtful ? UNKNOWN : FAILS;
         truth.is_literal = truth.is_untyped = false;
         next[count++] = (rl_named_truth){output->name, truth};
@@ -127,15 +114,14 @@ static outcome_of_row follow_row(const checking *c, int64_t index, rl_row *row) 
             return DROPPED;
     }
     for (int64_t i = 0; i < table->column_count; i++) {
-        const ridge_column column =
-            at_row(&table->columns[i], c->layouts ? &c->layouts[i] : NULL, index);
-        c->scopes[0][i] = (rl_named_truth){column.name, rl_truth_of_cell(&column, 0)};
+        const ridge_column *column = &table->columns[i];
+        c->scopes[0][i] = (rl_named_truth){column->name, rl_truth_of_cell(column, index)};
     }
     *row =
         (rl_row){c->scopes[0], table->column_count, c->pass->parameters, c->pass->parameter_count};
     outcome_of_row result = KEPT;
     for (int i = 0; i < c->pass->stage_count && result == KEPT; i++)
-        result = follow_stage(c, &c->pass->stages[i], row, c->scopes[(i + 1) % 2]);
+        result = follow_stage(&c->pass->stages[i], row, c->scopes[(i + 1) % 2]);
     return result;
 }
 
@@ -184,10 +170,8 @@ static void check_targets(checking *c, int64_t index, int64_t place, const rl_ro
         rl_truth truth = {.cell.integer = is_flag ? row != NULL : c->request->first_row + index};
         if (target->takes >= 0)
             truth = as_stored(c, target, row);
-        const ridge_column column =
-            at_row(&c->targets[i], target->memory == RIDGE_MEMORY_GPU ? NULL : target->layout,
-                   is_flag || c->request->keeps_places ? index : place);
-        const rl_cell got = rl_read_cell(&column, 0);
+        const rl_cell got =
+            rl_read_cell(&c->targets[i], is_flag || c->request->keeps_places ? index : place);
         if (!agrees(c, &got, &truth))
             disagree(c, index, target->column.name);
     }
@@ -262,7 +246,7 @@ static void prepare(checking *c) {
         const bool stays = request->keeps_places || target->takes == RL_TAKES_FLAG;
         c->targets[i] = target->column;
         if (target->memory == RIDGE_MEMORY_GPU)
-            copy_to_host(c->arena, &c->targets[i], target->layout, target->memory,
+            copy_to_host(c->arena, &c->targets[i], target->memory,
                          stays ? c->table->rows : c->kept);
     }
 }
@@ -308,15 +292,7 @@ static void check_rows(void *argument) {
 ridge_status rl_check_pass(const rl_pass *pass, const ridge_table *table, const rl_total *before,
                            ridge_status status, int64_t kept, rl_arena *arena) {
     ridge_report *report = &pass->context->report;
-    checking c = {pass,
-                  pass->request,
-                  table,
-                  arena,
-                  status,
-                  kept,
-                  report->failed_row,
-                  before,
-                  needs_snapshot(pass->request) ? NULL : pass->request->layouts};
+    checking c = {pass, pass->request, table, arena, status, kept, report->failed_row, before};
     const ridge_status outcome = rl_attempt(arena, check_rows, &c);
     report->largest_difference = fmax(report->largest_difference, c.worst.largest);
     report->share_of_bound = fmax(report->share_of_bound, c.worst.share_of_bound);

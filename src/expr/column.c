@@ -63,7 +63,6 @@ void rl_set_records(rl_operand *operand, const rl_strided *buffer, rl_role role,
     operand->array.strides[0] = buffer->stride;
     operand->halo[0] = (rl_halo){block, 0, block};
     operand->record_bytes = buffer->width;
-    operand->flattened = buffer->flattened;
 }
 
 static const char *flaw_of(const ridge_column *column, int64_t rows) {

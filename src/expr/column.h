@@ -21,7 +21,7 @@ static inline bool rl_is_real(rl_kind kind) {
 }
 
 static inline rl_kind rl_kind_of_type(ridge_type type) {
-    return type == RIDGE_F32 ? RL_FLOAT : type == RIDGE_F64 ? RL_DOUBLE : RL_INTEGER;
+    return rl_is_integer(type) || !type ? RL_INTEGER : type == RIDGE_F64 ? RL_DOUBLE : RL_FLOAT;
 }
 
 static inline rl_kind rl_kind_of(const ridge_column *column) {
@@ -57,8 +57,7 @@ typedef struct rl_strided {
     char *data;
     int64_t stride, width;
     ridge_memory memory;
-    const char *name;             /* For messages. */
-    const ridge_array *flattened; /* As in rl_operand. `stride` is then `width`. */
+    const char *name; /* For messages. */
 } rl_strided;
 
 /* A column's values, or its NULL flags. */
@@ -68,18 +67,6 @@ static inline rl_strided rl_strided_of(const ridge_column *column, bool nulls,
         return (rl_strided){(char *)column->nulls, 1, 1, memory, column->name};
     return (rl_strided){column->data, rl_stride(column), rl_element_bytes(column), memory,
                         column->name};
-}
-
-/* The same for a column whose values may be laid out as an array's elements instead: see
- * rl_request.layouts. `layout` may be NULL. */
-static inline rl_strided rl_strided_in(const ridge_column *column, const ridge_array *layout,
-                                       bool nulls, ridge_memory memory) {
-    rl_strided buffer = rl_strided_of(column, nulls, memory);
-    if (layout && layout->ndim > 1)
-        buffer.flattened = layout;
-    else if (layout)
-        buffer.stride = layout->strides[0];
-    return buffer;
 }
 
 /* Makes a zeroed operand, or one that has been set before, stand for the buffer's first rows, of

@@ -1,7 +1,8 @@
-/* The operations of program.h for the kernels that generate.c writes. */
+/* The operations of program.h for generated kernels. */
 #ifndef RL_EXPR_DEVICE_CUH
 #define RL_EXPR_DEVICE_CUH
 
+#include "base/half.h"
 #include "expr/int128.cuh"
 #include "expr/rows.cuh"
 
@@ -11,6 +12,18 @@ struct Text {
     int64_t length;
     const char *bytes;
 };
+
+#define HALF_TYPE(Name, name)                                                                      \
+    struct Name {                                                                                  \
+        uint16_t bits;                                                                             \
+        Name() = default;                                                                          \
+        __device__ explicit Name(float value) : bits(rl_to_##name(value)) {}                       \
+        __device__ explicit operator float() const {                                               \
+            return rl_from_##name(bits);                                                           \
+        }                                                                                          \
+    }
+HALF_TYPE(Half, f16);
+HALF_TYPE(BFloat16, bf16);
 
 template <typename T> DEVICE T constant(const uint64_t *words) {
     T value;
@@ -45,14 +58,17 @@ OPERATION(add, T, (W)a + (W)b)
 OPERATION(subtract, T, (W)a - (W)b)
 OPERATION(multiply, T, (W)a *(W)b)
 OPERATION(divide, T, a / b)
+OPERATION(shift_left, T, (W)a << b)
+OPERATION(shift_right, T, a >> b)
 OPERATION(modulo, T, b == 0 || b == -1 ? 0 : a % b)
 OPERATION(high_half, T, a >> 32)
 OPERATION(negative, T, -(W)a)
 OPERATION(magnitude, T, a < 0 ? -(W)a : (W)a)
 OPERATION(lesser, T, a < b || a != a ? a : b)
 OPERATION(greater, T, a > b || a != a ? a : b)
-OPERATION(both, bool, a &b)
-OPERATION(either, bool, a | b)
+OPERATION(both, T, a &b)
+OPERATION(either, T, a | b)
+OPERATION(exclusive_or, T, a ^ b)
 OPERATION(opposite, bool, !a)
 OPERATION(equal, bool, a == b)
 OPERATION(unequal, bool, a != b)
@@ -64,6 +80,8 @@ OPERATION(at_most, bool, a <= b)
         return value;                                                                              \
     }
 
+SPECIAL(divide, int32_t, int32_t, b == 0 ? 0 : b == -1 ? negative(a) : a / b)
+SPECIAL(divide, int64_t, int64_t, b == 0 ? 0 : b == -1 ? negative(a) : a / b)
 SPECIAL(modulo, float, float, fmodf(a, b))
 SPECIAL(modulo, double, double, fmod(a, b))
 SPECIAL(magnitude, float, float, fabsf(a))

@@ -78,11 +78,11 @@ static void take_leaf(const block *b, const rl_evaluation_step *s) {
     }
 }
 
-static void raise_faults(const block *b, int node, rl_fault_kind kind) {
+static void raise_overflow(const block *b, int node) {
     const uint8_t *truths = b->vectors[node];
     const uint8_t *found = node == RL_NEVER ? NULL : memchr(truths, 1, (size_t)b->rows);
     if (found)
-        rl_raise(b->tile->fault, kind, b->first + (found - truths));
+        rl_raise(b->tile->fault, RL_FAULT_OVERFLOW, b->first + (found - truths));
 }
 
 /* A step's slot, or the output itself where the values would only be copied there. */
@@ -240,8 +240,7 @@ void rl_evaluate_tile(const rl_job *job, const rl_tile *tile) {
             vectors[s->node] = result;
         }
         look_ahead(&ahead);
-        raise_faults(&b, plan->overflow, RL_FAULT_OVERFLOW);
-        raise_faults(&b, pass->zero_divisor, RL_FAULT_ZERO_DIVISOR);
+        raise_overflow(&b, plan->overflow);
         if (job->filter)
             choose_rows(&b);
         for (int i = 0; i < plan->store_count; i++)

@@ -16,10 +16,10 @@
 /* Likewise, but the vector versions overflow early, so a result that is not finite is redone. */
 #define RL_WIDE_FUNCTIONS(X) X(sinh) X(cosh) X(asinh) X(acosh) X(log1p)
 
-#define RL_BINARY_FUNCTIONS(X) X(pow) X(atan2) X(hypot)
+#define RL_BINARY_FUNCTIONS(X) X(pow) X(atan2) X(hypot) X(copysign) X(nextafter)
 
 #define RL_FUNCTIONS(X)                                                                            \
-    RL_EXACT_FUNCTIONS(X) RL_UNARY_FUNCTIONS(X) RL_WIDE_FUNCTIONS(X) RL_BINARY_FUNCTIONS(X)
+    RL_EXACT_FUNCTIONS(X) RL_UNARY_FUNCTIONS(X) RL_WIDE_FUNCTIONS(X) X(erfc) RL_BINARY_FUNCTIONS(X)
 
 typedef enum rl_function {
 #define RL_FUNCTION_ENUMERATOR(name) RL_FN_##name,

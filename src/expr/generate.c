@@ -4,17 +4,15 @@
 #include "base/hash.h"
 #include "expr/launch.h"
 #include "expr/pass.h"
+#include "expr/source.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum {
     MOST_SHARED_BYTES = 48 * 1024,
     SHARED_LINE_BYTES = 128,
     MOST_ITEMS = 16,
     MOST_LIGHT_FLOPS = 32,
-    MOST_NODES = 4096,
     /* Tiles that look back hide each other's waits, so registers must not keep any out. */
     LIGHT_FILTER_BLOCKS = 6,
 };
@@ -34,56 +32,8 @@ typedef struct writer {
     rl_generated *made;
     int64_t *staged; /* For each operand, its place in shared memory, or 0. */
     int64_t list;    /* The place of the kept rows' lists. */
-    char *text;
-    int64_t length, capacity;
+    rl_source_text source;
 } writer;
-
-static const char *const c_types[RL_DTYPES] = {"bool",   "int32_t", "int64_t", "float",
-                                               "double", "Int128",  "Text"};
-
-static const struct {
-    const char *name;
-    int arguments;
-} operations[RL_OP_FUNCTION] = {
-    [RL_OP_ADD] = {"add", 2},
-    [RL_OP_SUBTRACT] = {"subtract", 2},
-    [RL_OP_MULTIPLY] = {"multiply", 2},
-    [RL_OP_DIVIDE] = {"divide", 2},
-    [RL_OP_REMAINDER] = {"modulo", 2},
-    [RL_OP_QUOTIENT] = {"quotient", 3},
-    [RL_OP_LOW_BITS] = {"low_bits", 2},
-    [RL_OP_HIGH_HALF] = {"high_half", 1},
-    [RL_OP_NEGATE] = {"negative", 1},
-    [RL_OP_ABS] = {"magnitude", 1},
-    [RL_OP_MIN] = {"lesser", 2},
-    [RL_OP_MAX] = {"greater", 2},
-    [RL_OP_SELECT] = {"choose", 3},
-    [RL_OP_AND] = {"both", 2},
-    [RL_OP_OR] = {"either", 2},
-    [RL_OP_NOT] = {"opposite", 1},
-    [RL_OP_EQUAL] = {"equal", 2},
-    [RL_OP_UNEQUAL] = {"unequal", 2},
-    [RL_OP_LESS] = {"less", 2},
-    [RL_OP_AT_MOST] = {"at_most", 2},
-    [RL_OP_LIKE] = {"like", 2},
-    [RL_OP_ADD_OVERFLOWS] = {"rl_add_overflows", 2},
-    [RL_OP_SUBTRACT_OVERFLOWS] = {"rl_subtract_overflows", 2},
-    [RL_OP_MULTIPLY_OVERFLOWS] = {"rl_multiply_overflows", 2},
-};
-
-/* At most a few lines at a time. */
-__attribute__((format(printf, 2, 3))) static void put(writer *w, const char *format, ...) {
-    enum { MOST_BYTES = 1024 };
-    if (w->capacity - w->length < MOST_BYTES) {
-        w->capacity = 2 * w->capacity + 4 * MOST_BYTES;
-        char *larger = rl_take(&w->pass->generating, w->capacity);
-        w->text = w->length ? memcpy(larger, w->text, (size_t)w->length) : larger;
-    }
-    va_list arguments;
-    va_start(arguments, format);
-    w->length += vsnprintf(w->text + w->length, MOST_BYTES, format, arguments);
-    va_end(arguments);
-}
 
 static int64_t shift_of(const rl_view *view) {
     return (int64_t)((uintptr_t)view->data % 16);
@@ -97,57 +47,39 @@ static int unit_of(const writer *w, int operand, int64_t offset, int64_t width) 
 }
 
 static void put_address(writer *w, rl_place_of_input place) {
-    put(w, "in%d + row * %" PRId64 "%s + %" PRId64, place.operand,
-        w->views[place.operand].strides[0], w->staged[place.operand] ? "" : "LL", place.offset);
+    rl_put(&w->source, "in%d + row * %" PRId64 "%s + %" PRId64, place.operand,
+           w->views[place.operand].strides[0], w->staged[place.operand] ? "" : "LL", place.offset);
 }
 
 static void put_load(writer *w, int index) {
-#define C_TYPE(name, T, tag) [tag] = #T,
-    static const char *const stored_types[] = {RL_ALL_TYPES(C_TYPE)};
-#undef C_TYPE
     const rl_node *node = &w->pass->program.nodes[index];
     const ridge_column *column = &w->pass->inputs[node->detail / 2];
     rl_place_of_input place = w->pass->plan.places[node->detail];
     if (node->dtype == RL_DTYPE_I128) {
-        put(w, "load<Int128, %d>(", unit_of(w, place.operand, place.offset, 16));
+        rl_put(&w->source, "load<Int128, %d>(", unit_of(w, place.operand, place.offset, 16));
         put_address(w, place);
     } else if (node->dtype != RL_DTYPE_TEXT) {
-        const ridge_type type = node->dtype == RL_DTYPE_BOOL ? RIDGE_U8
-                                : column->type == RIDGE_U64  ? RIDGE_I64
-                                                             : column->type;
-        put(w, "load<%s, %d>(", stored_types[type],
-            unit_of(w, place.operand, place.offset, ridge_type_size(type)));
+        const ridge_type type = node->dtype == RL_DTYPE_BOOL ? RIDGE_U8 : column->type;
+        rl_put(&w->source, "load<%s, %d>(", rl_stored_c_type(type),
+               unit_of(w, place.operand, place.offset, ridge_type_size(type)));
         put_address(w, place);
     } else if (rl_holds_pointers(column)) {
-        put(w, "load<Text, 8>(");
+        rl_put(&w->source, "load<Text, 8>(");
         put_address(w, w->pass->plan.packed[node->detail]);
     } else {
-        put(w, "load_chars(");
+        rl_put(&w->source, "load_chars(");
         put_address(w, place);
-        put(w, ", %" PRId64 ", p.constants + %d, first + row", column->width,
-            w->made->words[index]);
+        rl_put(&w->source, ", %" PRId64 ", p.constants + %d, first + row", column->width,
+               w->made->words[index]);
     }
-    put(w, ")");
+    rl_put(&w->source, ")");
 }
 
 static void put_operation(writer *w, const rl_node *node) {
-    int count = 1;
-    if (node->op >= RL_OP_FUNCTION) {
-        const rl_function function = node->op - RL_OP_FUNCTION;
-        put(w, "%s%s", rl_function_names[function], node->dtype == RL_DTYPE_F32 ? "f" : "");
-        count += function >= RL_FN_pow;
-    } else if (node->op != RL_OP_CONVERT) {
-        put(w, "%s", operations[node->op].name);
-        count = operations[node->op].arguments;
-    } else if (node->dtype == RL_DTYPE_I64 &&
-               w->pass->program.nodes[node->arguments[0]].dtype == RL_DTYPE_F64) {
-        put(w, "rl_truncate");
-    } else {
-        put(w, "static_cast<%s>", c_types[node->dtype]);
-    }
+    const int count = rl_put_function(&w->source, &w->pass->program, node);
     for (int i = 0; i < count; i++)
-        put(w, "%sn%d", i ? ", " : "(", node->arguments[i]);
-    put(w, ")");
+        rl_put(&w->source, "%sn%d", i ? ", " : "(", node->arguments[i]);
+    rl_put(&w->source, ")");
 }
 
 /* Every node for `row`. The compiler drops those that a loop does not use. */
@@ -156,20 +88,20 @@ static void put_nodes(writer *w) {
     for (int i = 0; i < plan->node_count; i++) {
         const int index = plan->nodes[i], word = w->made->words[index];
         const rl_node *node = &w->pass->program.nodes[index];
-        put(w, "const %s n%d = ", c_types[node->dtype], index);
+        rl_put(&w->source, "const %s n%d = ", rl_c_type(node->dtype), index);
         if (index <= RL_ALWAYS)
-            put(w, "%d", index);
+            rl_put(&w->source, "%d", index);
         else if (node->op == RL_OP_CONSTANT && node->dtype == RL_DTYPE_TEXT)
-            put(w, "constant_text(p.constants + %d)", word);
+            rl_put(&w->source, "constant_text(p.constants + %d)", word);
         else if (node->op == RL_OP_CONSTANT)
-            put(w, "constant<%s>(p.constants + %d)", c_types[node->dtype], word);
+            rl_put(&w->source, "constant<%s>(p.constants + %d)", rl_c_type(node->dtype), word);
         else if (node->op == RL_OP_ROW)
-            put(w, "p.constants[%d] + first + row", word);
+            rl_put(&w->source, "p.constants[%d] + first + row", word);
         else if (node->op == RL_OP_LOAD)
             put_load(w, index);
         else
             put_operation(w, node);
-        put(w, ";\n");
+        rl_put(&w->source, ";\n");
     }
 }
 
@@ -200,10 +132,10 @@ static void put_stores(writer *w, rl_role role) {
         if (!has_role(w, store, role) || store->node >= 0)
             continue;
         const int unit = raw_unit(w, store);
-        put(w, "const auto raw%d = load<Units<%" PRId64 ", %d>, %d>(", i,
-            w->job->operands[store->operand].record_bytes, unit, unit);
+        rl_put(&w->source, "const auto raw%d = load<Units<%" PRId64 ", %d>, %d>(", i,
+               w->job->operands[store->operand].record_bytes, unit, unit);
         put_address(w, plan->places[store->input]);
-        put(w, ");\n");
+        rl_put(&w->source, ");\n");
     }
     for (int i = 0; i < plan->store_count; i++) {
         const rl_store *store = &plan->stores[i];
@@ -211,16 +143,16 @@ static void put_stores(writer *w, rl_role role) {
         if (!has_role(w, store, role) || is_moved_by_units(w, store))
             continue;
         const int64_t width = w->job->operands[store->operand].record_bytes;
-        put(w, "%s<%" PRId64 ", %d>(p.operands[%d] + (%s) * %" PRId64 ", ",
-            is_raw && !holds_raw ? "move_bytes" : "store", width,
-            is_raw ? raw_unit(w, store) : unit_of(w, store->operand, 0, width), store->operand,
-            role == RL_COMPACT ? "kept.place + i" : "tile + row",
-            w->views[store->operand].strides[0]);
+        rl_put(&w->source, "%s<%" PRId64 ", %d>(p.operands[%d] + (%s) * %" PRId64 ", ",
+               is_raw && !holds_raw ? "move_bytes" : "store", width,
+               is_raw ? raw_unit(w, store) : unit_of(w, store->operand, 0, width), store->operand,
+               role == RL_COMPACT ? "kept.place + i" : "tile + row",
+               w->views[store->operand].strides[0]);
         if (is_raw && !holds_raw)
             put_address(w, plan->places[store->input]);
         else
-            put(w, "%s%d", is_raw ? "raw" : "n", is_raw ? i : store->node);
-        put(w, ");\n");
+            rl_put(&w->source, "%s%d", is_raw ? "raw" : "n", is_raw ? i : store->node);
+        rl_put(&w->source, ");\n");
     }
 }
 
@@ -231,17 +163,18 @@ static void put_inputs(writer *w) {
         if (operand->role != RL_INPUT)
             continue;
         if (!w->staged[i]) {
-            put(w, "const char *in%d = p.operands[%d] + tile * %" PRId64 ";\n", i, i, stride);
+            rl_put(&w->source, "const char *in%d = p.operands[%d] + tile * %" PRId64 ";\n", i, i,
+                   stride);
             continue;
         }
-        put(w, "char *in%d = shared_memory<char>() + %" PRId64 ";\n", i, w->staged[i]);
-        put(w,
-            "stage_bytes<%" PRId64 ", ITEMS * RL_ROW_THREADS * %" PRId64
-            ">(in%d, p.operands[%d] + tile * %" PRId64 ", (rows - 1) * %" PRId64 " + %" PRId64
-            ");\n",
-            shift_of(&w->views[i]), stride, i, i, stride, stride, operand->record_bytes);
+        rl_put(&w->source, "char *in%d = shared_memory<char>() + %" PRId64 ";\n", i, w->staged[i]);
+        rl_put(&w->source,
+               "stage_bytes<%" PRId64 ", ITEMS * RL_ROW_THREADS * %" PRId64
+               ">(in%d, p.operands[%d] + tile * %" PRId64 ", (rows - 1) * %" PRId64 " + %" PRId64
+               ");\n",
+               shift_of(&w->views[i]), stride, i, i, stride, stride, operand->record_bytes);
     }
-    put(w, "sync_copies();\n");
+    rl_put(&w->source, "sync_copies();\n");
 }
 
 static const char *fold_type(const writer *w, const rl_fold *fold) {
@@ -267,47 +200,46 @@ static void put_row_loop(writer *w) {
     for (int i = 0; i < plan->fold_count; i++) {
         const rl_fold *fold = &plan->folds[i];
         const bool is_real = pass->program.nodes[fold->node].dtype == RL_DTYPE_F64;
-        put(w, "const uint64_t start%d = %#" PRIx64 "ULL;\n", i,
-            (uint64_t)rl_fold_identity(fold->op, is_real).integer);
-        put(w, "auto fold%d = constant<%s>(&start%d);\n", i, fold_type(w, fold), i);
+        rl_put(&w->source, "const uint64_t start%d = %#" PRIx64 "ULL;\n", i,
+               (uint64_t)rl_fold_identity(fold->op, is_real).integer);
+        rl_put(&w->source, "auto fold%d = constant<%s>(&start%d);\n", i, fold_type(w, fold), i);
     }
     const int unrolled = w->job->filter ? w->made->items : 4;
-    put(w, "unsigned kept_items = 0;\n#pragma unroll %d\n", is_light(w) ? unrolled : 1);
-    put(w,
-        "for (int item = 0; item < ITEMS; item++) {\n"
-        "const bool is_inside = row_of_item<ITEMS>(item) < rows;\n"
-        "const int row = row_of_item<ITEMS>(item) * %s;\n",
-        can_pass_end(w) ? "1" : "is_inside");
+    rl_put(&w->source, "unsigned kept_items = 0;\n#pragma unroll %d\n", is_light(w) ? unrolled : 1);
+    rl_put(&w->source,
+           "for (int item = 0; item < ITEMS; item++) {\n"
+           "const bool is_inside = row_of_item<ITEMS>(item) < rows;\n"
+           "const int row = row_of_item<ITEMS>(item) * %s;\n",
+           can_pass_end(w) ? "1" : "is_inside");
     put_nodes(w);
-    put(w, "kept_items |= (unsigned)(is_inside & n%d) << item;\nif (is_inside) {\n", pass->keep);
+    rl_put(&w->source, "kept_items |= (unsigned)(is_inside & n%d) << item;\nif (is_inside) {\n",
+           pass->keep);
     if (plan->overflow != RL_NEVER)
-        put(w, "if (n%d) rl_raise(p.header.fault, RL_FAULT_OVERFLOW, first + row);\n",
-            plan->overflow);
-    if (pass->zero_divisor != RL_NEVER)
-        put(w, "if (n%d) rl_raise(p.header.fault, RL_FAULT_ZERO_DIVISOR, first + row);\n",
-            pass->zero_divisor);
+        rl_put(&w->source, "if (n%d) rl_raise(p.header.fault, RL_FAULT_OVERFLOW, first + row);\n",
+               plan->overflow);
     put_stores(w, RL_OUTPUT);
     for (int i = 0; i < plan->fold_count; i++) {
         const rl_fold *fold = &plan->folds[i];
-        put(w, "fold%d = %s<%s>(fold%d, n%d);\n", i, operations[fold->op].name, fold_type(w, fold),
-            i, fold->node);
+        rl_put(&w->source, "fold%d = %s<%s>(fold%d, n%d);\n", i, rl_operation_name(fold->op),
+               fold_type(w, fold), i, fold->node);
     }
-    put(w, "}\n}\n");
+    rl_put(&w->source, "}\n}\n");
     for (int i = 0; i < plan->fold_count; i++) {
         const char *type = fold_type(w, &plan->folds[i]);
-        put(w,
-            "fold_block(p.operands[%d] + 8 * (blockIdx.x * %dLL + %d), fold%d, "
-            "[](%s a, %s b) { return %s(a, b); });\n",
-            plan->partials, plan->fold_count, i, i, type, type, operations[plan->folds[i].op].name);
+        rl_put(&w->source,
+               "fold_block(p.operands[%d] + 8 * (blockIdx.x * %dLL + %d), fold%d, "
+               "[](%s a, %s b) { return %s(a, b); });\n",
+               plan->partials, plan->fold_count, i, i, type, type,
+               rl_operation_name(plan->folds[i].op));
     }
 }
 
 static void put_compaction(writer *w) {
     const rl_plan *plan = &w->pass->plan;
-    put(w,
-        "const Kept kept = place_rows<ITEMS>(p.header, kept_items, shared_memory<uint16_t>() + "
-        "%" PRId64 ");\n",
-        w->list / 2);
+    rl_put(&w->source,
+           "const Kept kept = place_rows<ITEMS>(p.header, kept_items, shared_memory<uint16_t>() + "
+           "%" PRId64 ");\n",
+           w->list / 2);
     bool stores_by_rows = false;
     for (int i = 0; i < plan->store_count; i++) {
         const rl_store *store = &plan->stores[i];
@@ -317,19 +249,20 @@ static void put_compaction(writer *w) {
         }
         const rl_place_of_input *from = &plan->places[store->input];
         const int64_t stride = w->views[store->operand].strides[0];
-        put(w,
-            "move_listed<%" PRId64 ", %d>(p.operands[%d] + kept.place * %" PRId64 ", %" PRId64
-            ", in%d + %" PRId64 ", %" PRId64 ", kept.list, kept.count);\n",
-            w->job->operands[store->operand].record_bytes, raw_unit(w, store), store->operand,
-            stride, stride, from->operand, from->offset, w->views[from->operand].strides[0]);
+        rl_put(&w->source,
+               "move_listed<%" PRId64 ", %d>(p.operands[%d] + kept.place * %" PRId64 ", %" PRId64
+               ", in%d + %" PRId64 ", %" PRId64 ", kept.list, kept.count);\n",
+               w->job->operands[store->operand].record_bytes, raw_unit(w, store), store->operand,
+               stride, stride, from->operand, from->offset, w->views[from->operand].strides[0]);
     }
     if (!stores_by_rows)
         return;
-    put(w, "#pragma unroll 1\nfor (int i = threadIdx.x %% WARP; i < kept.count; i += WARP) {\n"
+    rl_put(&w->source,
+           "#pragma unroll 1\nfor (int i = threadIdx.x %% WARP; i < kept.count; i += WARP) {\n"
            "const int row = kept.list[i];\n");
     put_nodes(w);
     put_stores(w, RL_COMPACT);
-    put(w, "}\n");
+    rl_put(&w->source, "}\n");
 }
 
 /* A tile's share of shared memory. Tiles that look back are few and large, so that they wait less;
@@ -396,11 +329,7 @@ static void plan_constants(writer *w) {
         made->word_count += words_of(&w->pass->program.nodes[plan->nodes[i]]);
     }
     const int64_t bytes = sizeof(rl_rows_header) + 8 * (w->job->operand_count + made->word_count);
-    if (bytes > RL_PARAMETER_BYTES || plan->node_count > MOST_NODES)
-        rl_give_up(arena, RL_FAIL(arena->context, RIDGE_ERROR_NO_GPU,
-                                  "no usable GPU: a kernel has room for about 500 columns and "
-                                  "constants, and %d operations",
-                                  MOST_NODES));
+    rl_check_kernel_size(arena, bytes, plan->node_count);
 }
 
 static void write_kernel(void *argument) {
@@ -410,26 +339,27 @@ static void write_kernel(void *argument) {
     w->staged = RL_TAKE(&w->pass->generating, int64_t, job->operand_count);
     plan_constants(w);
     plan_tile(w);
-    put(w, "#include \"expr/device.cuh\"\n"
-           "struct Parameters {\nrl_rows_header header;\n");
+    rl_put(&w->source, "#include \"expr/device.cuh\"\n"
+                       "struct Parameters {\nrl_rows_header header;\n");
     if (job->operand_count)
-        put(w, "char *operands[%d];\n", job->operand_count);
-    put(w,
-        "uint64_t constants[%d];\n};\n"
-        "KERNEL(generated, Parameters, RL_ROW_THREADS, %d) {\n"
-        "constexpr int ITEMS = %d;\n"
-        "const int64_t tile = (int64_t)blockIdx.x * ITEMS * RL_ROW_THREADS;\n"
-        "const int64_t first = p.header.first + tile;\n"
-        "const int rows = rl_min(p.header.rows - tile, ITEMS * RL_ROW_THREADS);\n"
-        "admit_later_work();\n"
-        "await_earlier_work();\n",
-        w->made->word_count, job->filter && is_light(w) ? LIGHT_FILTER_BLOCKS : 1, w->made->items);
+        rl_put(&w->source, "char *operands[%d];\n", job->operand_count);
+    rl_put(&w->source,
+           "uint64_t constants[%d];\n};\n"
+           "KERNEL(generated, Parameters, RL_ROW_THREADS, %d) {\n"
+           "constexpr int ITEMS = %d;\n"
+           "const int64_t tile = (int64_t)blockIdx.x * ITEMS * RL_ROW_THREADS;\n"
+           "const int64_t first = p.header.first + tile;\n"
+           "const int rows = rl_min(p.header.rows - tile, ITEMS * RL_ROW_THREADS);\n"
+           "admit_later_work();\n"
+           "await_earlier_work();\n",
+           w->made->word_count, job->filter && is_light(w) ? LIGHT_FILTER_BLOCKS : 1,
+           w->made->items);
     put_inputs(w);
     put_row_loop(w);
     if (job->filter)
         put_compaction(w);
-    put(w, "}\n");
-    w->made->source = rl_source_of(w->text);
+    rl_put(&w->source, "}\n");
+    w->made->source = rl_source_of(w->source.text);
 }
 
 static uint64_t layout_of(const rl_job *job, const rl_view *views) {
@@ -476,7 +406,7 @@ ridge_status rl_write_kernel(const rl_job *job, const rl_view *views, const rl_s
     if (!pass->generated || pass->generated->layout != layout) {
         pass->generated = NULL;
         rl_arena_clear(&pass->generating);
-        writer w = {pass, job, views};
+        writer w = {pass, job, views, .source.arena = &pass->generating};
         RL_TRY(rl_attempt(&pass->generating, write_kernel, &w));
         pass->generated = w.made;
         w.made->layout = layout;

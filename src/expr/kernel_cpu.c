@@ -1,4 +1,5 @@
 /* A loop over a block of values for each operation, which the compiler vectorises. */
+#include "base/half.h"
 #include "cpu/simd.h"
 #include "expr/program.h"
 #include "expr/scalar.h"
@@ -11,6 +12,7 @@
 
 #define UNALIGNED(name, type) typedef type name __attribute__((aligned(1), may_alias))
 UNALIGNED(boolean, uint8_t);
+UNALIGNED(u8, uint8_t);
 UNALIGNED(i8, int8_t);
 UNALIGNED(u16, uint16_t);
 UNALIGNED(i16, int16_t);
@@ -121,28 +123,60 @@ typedef ridge_text text;
     LOOP(name##_right, T, T, then(a[i] sign c[i] * d[i]))                                          \
     LOOP(name##_both, T, T, then(a[i] * b[i] sign c[i] * d[i]))
 
+#define CHAINED_LOOPS(name, T, sign)                                                               \
+    LOOP(name##_add, T, T, a[i] sign b[i] + c[i])                                                  \
+    LOOP(name##_subtract, T, T, a[i] sign b[i] - c[i])                                             \
+    LOOP(name##_multiply, T, T, (T)(a[i] sign b[i]) * c[i])
+
 /* Arithmetic is done in `Wrapping`. */
-#define NUMBER_LOOPS(T, Wrapping)                                                                  \
+#define ARITHMETIC_LOOPS(T, Wrapping)                                                              \
     LOOP(add_##T, Wrapping, Wrapping, a[i] + b[i])                                                 \
     LOOP(subtract_##T, Wrapping, Wrapping, a[i] - b[i])                                            \
     LOOP(multiply_##T, Wrapping, Wrapping, a[i] * b[i])                                            \
-    LOOP(negate_##T, Wrapping, Wrapping, -a[i])                                                    \
-    COMPARE(equal, T, ==)                                                                          \
-    COMPARE(unequal, T, !=)                                                                        \
-    COMPARE(less, T, <)                                                                            \
-    COMPARE(at_most, T, <=)                                                                        \
+    LOOP(sum_of_four_##T, Wrapping, Wrapping, a[i] + b[i] + c[i] + d[i])                           \
+    CHAINED_LOOPS(add_##T, Wrapping, +)                                                            \
+    CHAINED_LOOPS(subtract_##T, Wrapping, -)                                                       \
     FUSED_LOOPS(add_##T, Wrapping, +, )                                                            \
     FUSED_LOOPS(subtract_##T, Wrapping, -, )                                                       \
     SELECT(T)
 
-#define INTEGER_LOOPS(T, Wrapping)                                                                 \
-    NUMBER_LOOPS(T, Wrapping)                                                                      \
+#define NUMBER_LOOPS(T, Wrapping)                                                                  \
+    ARITHMETIC_LOOPS(T, Wrapping)                                                                  \
+    LOOP(negate_##T, Wrapping, Wrapping, -a[i])                                                    \
+    COMPARE(equal, T, ==)                                                                          \
+    COMPARE(unequal, T, !=)                                                                        \
+    COMPARE(less, T, <)                                                                            \
+    COMPARE(at_most, T, <=)
+
+#define LANE_LOOPS(T, Wrapping)                                                                    \
     LOOP(min_##T, T, T, a[i] < b[i] ? a[i] : b[i])                                                 \
     LOOP(max_##T, T, T, a[i] > b[i] ? a[i] : b[i])                                                 \
-    LOOP(abs_##T, Wrapping, T, a[i] < 0 ? -(Wrapping)a[i] : (Wrapping)a[i])                        \
+    LOOP(abs_##T, Wrapping, T, a[i] > 0 ? (Wrapping)a[i] : -(Wrapping)a[i])                        \
+    LOOP(and_##T, T, T, a[i] & b[i])                                                               \
+    LOOP(or_##T, T, T, a[i] | b[i])                                                                \
+    LOOP(xor_##T, T, T, a[i] ^ b[i])
+
+#define INTEGER_LOOPS(T, Wrapping)                                                                 \
+    NUMBER_LOOPS(T, Wrapping)                                                                      \
+    LANE_LOOPS(T, Wrapping)                                                                        \
+    LOOP(shift_left_##T, Wrapping, Wrapping, a[i] << b[i])                                         \
+    LOOP(shift_right_##T, T, T, a[i] >> b[i])                                                      \
+    LOOP(divide_##T, Wrapping, T,                                                                  \
+         b[i] == 0    ? 0                                                                          \
+         : b[i] == -1 ? -(Wrapping)a[i]                                                            \
+                      : (Wrapping)(a[i] / b[i]))                                                   \
     LOOP(remainder_##T, T, T, b[i] == 0 || b[i] == -1 ? 0 : a[i] % b[i])                           \
     LOOP(quotient_##T, T, T, rl_quotient_##T(a[i], *b, *c))                                        \
     LOOP(low_bits_##T, T, T, rl_low_bits_##T(a[i], *b))
+
+/* Every value fits these lanes, and C's promotion to int holds any product. */
+#define NARROW_LOOPS(T)                                                                            \
+    ARITHMETIC_LOOPS(T, T)                                                                         \
+    LANE_LOOPS(T, T)                                                                               \
+    LOOP(equal_##T, boolean, T, a[i] == b[i])                                                      \
+    LOOP(unequal_##T, boolean, T, a[i] != b[i])                                                    \
+    LOOP(less_##T, boolean, T, a[i] < b[i])                                                        \
+    LOOP(at_most_##T, boolean, T, a[i] <= b[i])
 
 /* `f` is the suffix of C's functions. Rounding adds the float just below a half, which no value
  * below a tie survives. */
@@ -153,6 +187,10 @@ typedef ridge_text text;
     LOOP(divide_##T, T, T, a[i] / b[i])                                                            \
     LOOP(remainder_##T, T, T, fmod##f(a[i], b[i]))                                                 \
     LOOP(abs_##T, T, T, fabs##f(a[i]))                                                             \
+    LOOP(copysign_##T, T, T, copysign##f(a[i], b[i]))                                              \
+    LOOP(nextafter_##T, T, T, nextafter##f(a[i], b[i]))                                            \
+    LOOP(squared_difference_##T, T, T, (a[i] - b[i]) * (a[i] - b[i]))                              \
+    LOOP(add_squared_difference_##T, T, T, c[i] + (a[i] - b[i]) * (a[i] - b[i]))                   \
     LOOP(floor_##T, T, T, floor##f(a[i]))                                                          \
     LOOP(ceil_##T, T, T, ceil##f(a[i]))                                                            \
     LOOP(trunc_##T, T, T, trunc##f(a[i]))                                                          \
@@ -161,19 +199,18 @@ typedef ridge_text text;
     FUSED_LOOPS(subtract_root_##T, T, -, sqrt##f)                                                  \
     LOOP(sqrt_##T, T, T, sqrt##f(a[i]))
 
+NARROW_LOOPS(u8)
+NARROW_LOOPS(i16)
 INTEGER_LOOPS(i32, u32)
 INTEGER_LOOPS(i64, u64)
 FLOAT_LOOPS(f32, f)
 FLOAT_LOOPS(f64, )
-SELECT(boolean)
 SELECT(text)
 
 LOOP(high_half, i64, i64, a[i] >> 32)
 LOOP(add_overflows, boolean, i64, rl_add_overflows(a[i], b[i]))
 LOOP(subtract_overflows, boolean, i64, rl_subtract_overflows(a[i], b[i]))
 LOOP(multiply_overflows, boolean, i64, rl_multiply_overflows(a[i], b[i]))
-LOOP(both, boolean, boolean, a[i] & b[i])
-LOOP(either, boolean, boolean, a[i] | b[i])
 LOOP(opposite, boolean, boolean, a[i] ^ 1)
 LOOP(normalise, boolean, boolean, a[i] != 0)
 #define bits_normalise(a, b) ((void)(b), vec_truth_bits(a))
@@ -210,7 +247,12 @@ CONVERT(i8, i32)
 CONVERT(u16, i32)
 CONVERT(i16, i32)
 CONVERT(u32, i64)
+CONVERT(u8, i16)
+CONVERT(i16, u8)
+CONVERT(i32, u8)
+CONVERT(i32, i16)
 CONVERT(i32, i64)
+CONVERT(i32, f32)
 CONVERT(i64, i32)
 CONVERT(i32, f64)
 CONVERT(i64, f64)
@@ -219,6 +261,10 @@ CONVERT(i128, i64)
 CONVERT(i128, f64)
 CONVERT(f32, f64)
 CONVERT(f64, f32)
+LOOP(f16_to_f32, f32, u16, rl_from_f16(a[i]))
+LOOP(f32_to_f16, u16, f32, rl_to_f16(a[i]))
+LOOP(bf16_to_f32, f32, u16, rl_from_bf16(a[i]))
+LOOP(f32_to_bf16, u16, f32, rl_to_bf16(a[i]))
 LOOP(f64_to_i64, i64, f64, rl_truncate(a[i]))
 
 /* ---- Functions ---- */
@@ -260,15 +306,15 @@ typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
         const vec_##T value = SLEEF_##T(name, ulps)(__VA_ARGS__);                                  \
         memcpy((char *)result + done, &value, (size_t)(bytes - done));                             \
     }
-#define UNARY_OF(name, T, f) FUNCTION(name, T, f, u10, a)
+#define UNARY_OF(name, T, f, ulps) FUNCTION(name, T, f, ulps, a)
 #define BINARY_OF(name, T, f, ulps) FUNCTION(name, T, f, ulps, a, b)
 #else
-#define UNARY_OF(name, T, f) LOOP(name##_##T, T, T, name##f(a[i]))
+#define UNARY_OF(name, T, f, ulps) LOOP(name##_##T, T, T, name##f(a[i]))
 #define BINARY_OF(name, T, f, ulps) LOOP(name##_##T, T, T, name##f(a[i], b[i]))
 #endif
 
 #define WIDE_OF(name, T, f)                                                                        \
-    UNARY_OF(name, T, f)                                                                           \
+    UNARY_OF(name, T, f, u10)                                                                      \
     SIGNATURE(wide_##name##_##T) {                                                                 \
         name##_##T(result, first, second, third, fourth, count);                                   \
         for (int64_t i = 0; i < count; i++)                                                        \
@@ -276,11 +322,13 @@ typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
                 ((T *)result)[i] = name##f(((const T *)first)[i]);                                 \
     }
 
-#define UNARY(name) UNARY_OF(name, f32, f) UNARY_OF(name, f64, )
+#define UNARY(name) UNARY_OF(name, f32, f, u10) UNARY_OF(name, f64, , u10)
 #define WIDE(name) WIDE_OF(name, f32, f) WIDE_OF(name, f64, )
 #define BINARY(name, ulps) BINARY_OF(name, f32, f, ulps) BINARY_OF(name, f64, , ulps)
 RL_UNARY_FUNCTIONS(UNARY)
 RL_WIDE_FUNCTIONS(WIDE)
+UNARY_OF(erfc, f32, f, u15)
+UNARY_OF(erfc, f64, , u15)
 BINARY(pow, u10)
 BINARY(atan2, u10)
 BINARY(hypot, u05)
@@ -331,35 +379,45 @@ FLOAT_FOLD(greatest_f64, -INFINITY, GREATER)
 #define INTEGERS(name) [RL_DTYPE_I32] = name##_i32, [RL_DTYPE_I64] = name##_i64
 #define FLOATS(name) [RL_DTYPE_F32] = name##_f32, [RL_DTYPE_F64] = name##_f64
 #define NUMBERS(name) INTEGERS(name), FLOATS(name)
+#define NARROW(name) [RL_DTYPE_U8] = name##_u8, [RL_DTYPE_I16] = name##_i16
 #define I128(name) [RL_DTYPE_I128] = name##_i128
-#define VALUES(name) NUMBERS(name), I128(name), [RL_DTYPE_TEXT] = name##_text
+#define VALUES(name) NUMBERS(name), NARROW(name), I128(name), [RL_DTYPE_TEXT] = name##_text
 #define SIDES(name)                                                                                \
     { name##_left, name##_right, name##_both }
 #define FUSED(T)                                                                                   \
     { SIDES(add_##T), SIDES(subtract_##T) }
+#define LINKS(name)                                                                                \
+    { name##_add, name##_subtract, name##_multiply }
+#define CHAINED(T)                                                                                 \
+    { LINKS(add_##T), LINKS(subtract_##T) }
+#define EVERY_LANE(make)                                                                           \
+    [RL_DTYPE_I32] = make(i32), make(i64), make(f32), make(f64), [RL_DTYPE_U8] = make(u8), make(i16)
 #define ENTRY(name) [RL_OP_FUNCTION + RL_FN_##name] = {FLOATS(name)},
 #define WIDE_ENTRY(name) [RL_OP_FUNCTION + RL_FN_##name] = {FLOATS(wide_##name)},
 #define FUNCTION_ENTRIES                                                                           \
     RL_EXACT_FUNCTIONS(ENTRY)                                                                      \
-    RL_UNARY_FUNCTIONS(ENTRY) RL_WIDE_FUNCTIONS(WIDE_ENTRY) RL_BINARY_FUNCTIONS(ENTRY)
+    RL_UNARY_FUNCTIONS(ENTRY) RL_WIDE_FUNCTIONS(WIDE_ENTRY) ENTRY(erfc) RL_BINARY_FUNCTIONS(ENTRY)
 
 const rl_loops SIMD_NAME(rl_expr_loops) = {
-    .apply = {[RL_OP_ADD] = {NUMBERS(add), I128(add)},
-              [RL_OP_SUBTRACT] = {NUMBERS(subtract), I128(subtract)},
-              [RL_OP_MULTIPLY] = {NUMBERS(multiply), I128(multiply)},
-              [RL_OP_DIVIDE] = {FLOATS(divide), I128(divide)},
+    .apply = {[RL_OP_ADD] = {NUMBERS(add), NARROW(add), I128(add)},
+              [RL_OP_SUBTRACT] = {NUMBERS(subtract), NARROW(subtract), I128(subtract)},
+              [RL_OP_MULTIPLY] = {NUMBERS(multiply), NARROW(multiply), I128(multiply)},
+              [RL_OP_DIVIDE] = {NUMBERS(divide), I128(divide)},
               [RL_OP_REMAINDER] = {NUMBERS(remainder)},
               [RL_OP_QUOTIENT] = {INTEGERS(quotient)},
               [RL_OP_LOW_BITS] = {INTEGERS(low_bits)},
               [RL_OP_HIGH_HALF] = {[RL_DTYPE_I64] = high_half, I128(high_half)},
               [RL_OP_NEGATE] = {NUMBERS(negate), I128(negate)},
-              [RL_OP_ABS] = {NUMBERS(abs), I128(abs)},
-              [RL_OP_MIN] = {NUMBERS(min), I128(min)},
-              [RL_OP_MAX] = {NUMBERS(max), I128(max)},
-              [RL_OP_SELECT] = {select_boolean, VALUES(select)},
-              [RL_OP_AND] = {both},
-              [RL_OP_OR] = {either},
+              [RL_OP_ABS] = {NUMBERS(abs), NARROW(abs), I128(abs)},
+              [RL_OP_MIN] = {NUMBERS(min), NARROW(min), I128(min)},
+              [RL_OP_MAX] = {NUMBERS(max), NARROW(max), I128(max)},
+              [RL_OP_SELECT] = {select_u8, VALUES(select)},
+              [RL_OP_AND] = {and_u8, INTEGERS(and), NARROW(and)},
+              [RL_OP_OR] = {or_u8, INTEGERS(or), NARROW(or)},
               [RL_OP_NOT] = {opposite},
+              [RL_OP_XOR] = {INTEGERS(xor), NARROW(xor)},
+              [RL_OP_SHIFT_LEFT] = {INTEGERS(shift_left)},
+              [RL_OP_SHIFT_RIGHT] = {INTEGERS(shift_right)},
               [RL_OP_EQUAL] = {VALUES(equal)},
               [RL_OP_UNEQUAL] = {VALUES(unequal)},
               [RL_OP_LESS] = {VALUES(less)},
@@ -372,19 +430,33 @@ const rl_loops SIMD_NAME(rl_expr_loops) = {
                                             I128(multiply_overflows)},
               FUNCTION_ENTRIES},
     .convert = {[RL_DTYPE_BOOL] = {[RL_DTYPE_I32] = boolean_to_i32},
-                [RL_DTYPE_I32] = {[RL_DTYPE_I64] = i32_to_i64, [RL_DTYPE_F64] = i32_to_f64},
+                [RL_DTYPE_I32] = {[RL_DTYPE_I64] = i32_to_i64,
+                                  [RL_DTYPE_F32] = i32_to_f32,
+                                  [RL_DTYPE_F64] = i32_to_f64,
+                                  [RL_DTYPE_U8] = i32_to_u8,
+                                  [RL_DTYPE_I16] = i32_to_i16},
                 [RL_DTYPE_I64] = {[RL_DTYPE_I32] = i64_to_i32,
                                   [RL_DTYPE_F64] = i64_to_f64,
                                   [RL_DTYPE_I128] = i64_to_i128},
                 [RL_DTYPE_I128] = {[RL_DTYPE_I64] = i128_to_i64, [RL_DTYPE_F64] = i128_to_f64},
-                [RL_DTYPE_F32] = {[RL_DTYPE_F64] = f32_to_f64},
+                [RL_DTYPE_F32] = {[RL_DTYPE_F64] = f32_to_f64,
+                                  [RL_DTYPE_F16] = f32_to_f16,
+                                  [RL_DTYPE_BF16] = f32_to_bf16},
+                [RL_DTYPE_F16] = {[RL_DTYPE_F32] = f16_to_f32},
+                [RL_DTYPE_BF16] = {[RL_DTYPE_F32] = bf16_to_f32},
+                [RL_DTYPE_U8] = {[RL_DTYPE_I16] = u8_to_i16, [RL_DTYPE_I32] = boolean_to_i32},
+                [RL_DTYPE_I16] = {[RL_DTYPE_U8] = i16_to_u8, [RL_DTYPE_I32] = i16_to_i32},
                 [RL_DTYPE_F64] = {[RL_DTYPE_I64] = f64_to_i64, [RL_DTYPE_F32] = f64_to_f32}},
     .widen = {[RIDGE_U8] = boolean_to_i32,
               [RIDGE_I8] = i8_to_i32,
               [RIDGE_U16] = u16_to_i32,
               [RIDGE_I16] = i16_to_i32,
               [RIDGE_U32] = u32_to_i64},
-    .fused = {[RL_DTYPE_I32] = FUSED(i32), FUSED(i64), FUSED(f32), FUSED(f64)},
+    .fused = {EVERY_LANE(FUSED)},
+    .chained = {EVERY_LANE(CHAINED)},
+    .squared_difference = {[RL_DTYPE_F32] = {squared_difference_f32, add_squared_difference_f32},
+                           {squared_difference_f64, add_squared_difference_f64}},
+    .sum_of_four = {NUMBERS(sum_of_four), NARROW(sum_of_four)},
     .roots = {[RL_DTYPE_F32] = FUSED(root_f32), FUSED(root_f64)},
     .normalise = normalise,
     .sift = {{NUMBERS(sift_equal)},

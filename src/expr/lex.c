@@ -87,9 +87,9 @@ static void read_number(rl_arena *arena, rl_token *token) {
 }
 
 static void read_sign(rl_arena *arena, rl_token *token) {
-    static const char *const signs[] = {"**", "==", "!=", "<>", "<=", ">=", "&&", "||",
-                                        "=",  "<",  ">",  "&",  "|",  "!",  "~",  "+",
-                                        "-",  "*",  "/",  "%",  "(",  ")",  ",",  ";"};
+    static const char *const signs[] = {"**", "//", "<<", ">>", "==", "!=", "<>", "<=", ">=", "&&",
+                                        "||", "=",  "<",  ">",  "&",  "|",  "!",  "~",  "+",  "-",
+                                        "*",  "/",  "%",  "(",  ")",  ",",  ";",  "[",  "]"};
     const char *start = token->span.source + token->span.first;
     for (int i = 0; i < RL_COUNT(signs); i++)
         if (!strncmp(start, signs[i], strlen(signs[i]))) {
@@ -104,8 +104,9 @@ static void read_sign(rl_arena *arena, rl_token *token) {
                   "write %s for the typographic %s; a name that holds it goes in \"double quotes\"",
                   found->plain, found->printed);
     rl_reject(arena, token->span, "unexpected '%c'; %s", *start,
-              *start == '^' ? "a power is written **"
-                            : "a name with such characters goes in \"double quotes\"");
+              *start == '^'   ? "a power is written **, and an exclusive or xor(a, b)"
+              : *start == ':' ? "there are no slices; u[-1, 0] is the neighbour at that offset"
+                              : "a name with such characters goes in \"double quotes\"");
 }
 
 rl_token rl_lex(rl_arena *arena, const char *source, int position) {

@@ -5,9 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Counted as arithmetic, for placement and for the number of threads. */
-enum { DIVISION_FLOPS = 8, FUNCTION_FLOPS = 40 };
-
 /* For one output: its count, and four limbs. */
 enum { MOST_FOLDS = 5 };
 
@@ -149,16 +146,6 @@ static void lower_values(void *argument) {
         lower_reduction(pass, i);
 }
 
-static double flops_of(const rl_node *node) {
-    if (node->op <= RL_OP_ROW)
-        return node->dtype == RL_DTYPE_TEXT ? FUNCTION_FLOPS : 0;
-    if (node->op > RL_OP_FUNCTION + RL_FN_sqrt || node->op == RL_OP_LIKE)
-        return FUNCTION_FLOPS;
-    const bool divides = node->op == RL_OP_DIVIDE || node->op == RL_OP_REMAINDER ||
-                         node->op == RL_OP_FUNCTION + RL_FN_sqrt;
-    return divides ? DIVISION_FLOPS : 1;
-}
-
 static void list_needs(void *argument) {
     rl_pass *pass = argument;
     rl_arena *arena = &pass->lowering;
@@ -166,7 +153,7 @@ static void list_needs(void *argument) {
     const rl_program *program = &pass->program;
     bool *needed = RL_TAKE(arena, bool, program->count);
     bool *is_read = RL_TAKE(arena, bool, 2 * pass->input_count);
-    needed[pass->keep] = needed[plan->overflow] = needed[pass->zero_divisor] = true;
+    needed[pass->keep] = needed[plan->overflow] = true;
     for (int i = 0; i < plan->store_count; i++) {
         const rl_store *store = &plan->stores[i];
         *(store->node < 0 ? &is_read[store->input] : &needed[store->node]) = true;
@@ -182,7 +169,7 @@ static void list_needs(void *argument) {
         if (!needed[i])
             continue;
         RL_APPEND(arena, plan->nodes, plan->node_count, i);
-        plan->flops += flops_of(node);
+        plan->flops += rl_flops_of(node);
         plan->key = rl_hash_bytes(plan->key, node, offsetof(rl_node, constant));
         plan->is_f64 |= node->dtype == RL_DTYPE_F64;
         if (node->op == RL_OP_LOAD) {

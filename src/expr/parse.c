@@ -14,6 +14,7 @@ typedef struct parser {
     rl_token next;
     int end; /* Of the latest token that was taken. */
     int nesting;
+    rl_script *script; /* NULL in a query. */
 } parser;
 
 static rl_token advance(parser *p) {
@@ -77,6 +78,34 @@ static const char *name(parser *p, const char *what) {
     return advance(p).text;
 }
 
+static bool sees_assignment(const parser *p) {
+    if (!p->script || (p->next.kind != RL_TOKEN_WORD && p->next.kind != RL_TOKEN_QUOTED_NAME))
+        return false;
+    parser ahead = *p;
+    advance(&ahead);
+    return sees(&ahead, "=");
+}
+
+/* Elsewhere = compares, so only these words begin a named argument. */
+static bool sees_option(const parser *p) {
+    static const char *const words[] = {"axis", "keepdims", "ddof", "axes", "dim", "keepdim"};
+    for (int i = 0; i < RL_COUNT(words); i++)
+        if (sees(p, words[i]))
+            return sees_assignment(p);
+    return false;
+}
+
+static void add_argument(parser *p, rl_items *arguments) {
+    const char *option = NULL;
+    if (sees_option(p)) {
+        option = advance(p).text;
+        advance(p);
+    }
+    if (!option || !accept(p, "None"))
+        RL_APPEND(p->arena, arguments->at, arguments->count,
+                  (rl_item){option, nested(p, disjunction)});
+}
+
 static const rl_ast *call(parser *p, const rl_token *word) {
     const char *function = word->text;
     rl_items arguments = {0};
@@ -88,11 +117,35 @@ static const rl_ast *call(parser *p, const rl_token *word) {
         function = name(p, "a type");
     } else if (!sees(p, ")")) {
         do
-            add_ast(p, &arguments, nested(p, disjunction));
+            add_argument(p, &arguments);
         while (accept(p, ","));
     }
     expect(p, ")");
-    return rl_call_ast(p->arena, since(p, word->span.first), function, &arguments);
+    return rl_call_ast(p->arena, since(p, word->span.first), function, &arguments, p->script);
+}
+
+/* An expression, named by its own text. */
+static rl_item item(parser *p) {
+    const int first = p->next.span.first;
+    const rl_ast *ast = disjunction(p);
+    return (rl_item){
+        ast->opcode == RL_AST_NAME ? ast->name : rl_spelling(p->arena, since(p, first)), ast};
+}
+
+/* An expression, or in a script several with commas between them. */
+static const rl_ast *tuple(parser *p) {
+    const int first = p->next.span.first;
+    const rl_ast *only = disjunction(p);
+    if (!p->script || !sees(p, ","))
+        return only;
+    rl_items list = {0};
+    RL_APPEND(p->arena, list.at, list.count,
+              (rl_item){rl_spelling(p->arena, since(p, first)), only});
+    while (accept(p, ",") && !sees(p, ")"))
+        RL_APPEND(p->arena, list.at, list.count, item(p));
+    rl_ast *made = rl_new_ast(p->arena, since(p, first), RL_AST_TUPLE, NULL, NULL, NULL);
+    made->list = list;
+    return made;
 }
 
 static bool sees_lowest_integer(const parser *p) {
@@ -120,13 +173,13 @@ static const rl_ast *typed_literal(parser *p, const rl_token *word) {
     const rl_span span = since(p, word->span.first);
     const rl_literal literal = {RL_TEXT, {.text = {text, (int64_t)strlen(text)}}};
     rl_item argument = {.ast = rl_literal_ast(p->arena, span, literal)};
-    return rl_call_ast(p->arena, span, word->text, &(rl_items){&argument, 1});
+    return rl_call_ast(p->arena, span, word->text, &(rl_items){&argument, 1}, p->script);
 }
 
 static const rl_ast *primary(parser *p) {
     const rl_token token = p->next;
     if (accept(p, "(")) {
-        const rl_ast *inner = nested(p, disjunction);
+        const rl_ast *inner = nested(p, tuple);
         expect(p, ")");
         return inner;
     }
@@ -149,6 +202,41 @@ static const rl_ast *primary(parser *p) {
         return typed;
     rl_ast *ast = rl_new_ast(p->arena, token.span, RL_AST_NAME, NULL, NULL, NULL);
     ast->name = token.text;
+    for (int i = p->script ? p->script->temporaries.count : 0; i-- > 0;) {
+        const rl_item *temporary = &p->script->temporaries.at[i];
+        if (strcmp(temporary->name, ast->name) != 0)
+            continue;
+        ast->opcode = RL_AST_TEMPORARY;
+        ast->detail = i;
+        ast->depth = temporary->ast->depth + 1;
+        break;
+    }
+    return ast;
+}
+
+static const rl_ast *subscripted(parser *p) {
+    const int first = p->next.span.first;
+    const rl_ast *ast = primary(p);
+    while (p->script && accept(p, "[")) {
+        rl_items offsets = {0};
+        do
+            add_ast(p, &offsets, nested(p, disjunction));
+        while (accept(p, ","));
+        expect(p, "]");
+        rl_ast *neighbour =
+            rl_new_ast(p->arena, since(p, first), RL_AST_NEIGHBOUR, ast, NULL, NULL);
+        neighbour->list = offsets;
+        ast = neighbour;
+    }
+    return ast;
+}
+
+static const rl_ast *complement(parser *p, int first, const rl_ast *argument) {
+    rl_ast *ast = rl_new_ast(p->arena, since(p, first), RL_AST_NOT, argument, NULL, NULL);
+    const rl_ast_opcode opcode = argument->opcode;
+    const bool is_infix = (opcode >= RL_AST_ADD && opcode <= RL_AST_REMAINDER) ||
+                          (opcode >= RL_AST_SHIFT_LEFT && opcode <= RL_AST_FLOOR_DIVIDE);
+    ast->detail = is_infix && argument->span.end == p->end ? RL_BITWISE_IN_DOUBT : RL_BITWISE;
     return ast;
 }
 
@@ -156,19 +244,22 @@ static const rl_ast *signed_term(parser *p) {
     const int first = p->next.span.first;
     if (accept(p, "+"))
         return nested(p, signed_term);
+    if (accept(p, "~"))
+        return complement(p, first, nested(p, signed_term));
     if (accept(p, "-")) {
         if (!sees_lowest_integer(p))
             return make(p, first, RL_AST_NEGATE, nested(p, signed_term), NULL);
         const rl_literal lowest = advance(p).literal;
         return rl_literal_ast(p->arena, since(p, first), lowest);
     }
-    const rl_ast *base = primary(p);
+    const rl_ast *base = subscripted(p);
     return accept(p, "**") ? make(p, first, RL_AST_POWER, base, nested(p, signed_term)) : base;
 }
 
 typedef struct infix {
     const char *sign;
     rl_ast_opcode opcode;
+    int detail;
 } infix;
 
 /* Operands joined from the left by any of the operators, whose list ends with a NULL sign. */
@@ -177,7 +268,10 @@ static const rl_ast *chain(parser *p, const rl_ast *(*operand)(parser *p), const
     const rl_ast *left = operand(p);
     for (const infix *sign = signs; sign->sign;)
         if (accept(p, sign->sign)) {
-            left = make(p, first, sign->opcode, left, operand(p));
+            const rl_ast *right = operand(p);
+            rl_ast *joined = rl_new_ast(p->arena, since(p, first), sign->opcode, left, right, NULL);
+            joined->detail = sign->detail;
+            left = joined;
             sign = signs;
         } else {
             sign++;
@@ -186,8 +280,11 @@ static const rl_ast *chain(parser *p, const rl_ast *(*operand)(parser *p), const
 }
 
 static const rl_ast *product(parser *p) {
-    static const infix signs[] = {
-        {"*", RL_AST_MULTIPLY}, {"/", RL_AST_DIVIDE}, {"%", RL_AST_REMAINDER}, {NULL}};
+    static const infix signs[] = {{"*", RL_AST_MULTIPLY},
+                                  {"/", RL_AST_DIVIDE},
+                                  {"//", RL_AST_FLOOR_DIVIDE},
+                                  {"%", RL_AST_REMAINDER},
+                                  {NULL}};
     return chain(p, signed_term, signs);
 }
 
@@ -196,22 +293,27 @@ static const rl_ast *sum(parser *p) {
     return chain(p, product, signs);
 }
 
+static const rl_ast *shift(parser *p) {
+    static const infix signs[] = {{"<<", RL_AST_SHIFT_LEFT}, {">>", RL_AST_SHIFT_RIGHT}, {NULL}};
+    return chain(p, sum, signs);
+}
+
 /* IN, BETWEEN or LIKE and what follows; or NULL if none of them is next. */
 static const rl_ast *membership(parser *p, int first, const rl_ast *left) {
     if (accept(p, "LIKE"))
-        return make(p, first, RL_AST_LIKE, left, sum(p));
+        return make(p, first, RL_AST_LIKE, left, shift(p));
     if (accept(p, "BETWEEN")) {
-        const rl_ast *above = make(p, first, RL_AST_AT_MOST, sum(p), left);
+        const rl_ast *above = make(p, first, RL_AST_AT_MOST, shift(p), left);
         if (!accept(p, "&"))
             expect(p, "AND");
-        return make(p, first, RL_AST_AND, above, make(p, first, RL_AST_AT_MOST, left, sum(p)));
+        return make(p, first, RL_AST_AND, above, make(p, first, RL_AST_AT_MOST, left, shift(p)));
     }
     if (!accept(p, "IN"))
         return NULL;
     expect(p, "(");
     rl_items tests = {0};
     do
-        add_ast(p, &tests, make(p, first, RL_AST_EQUAL, left, sum(p)));
+        add_ast(p, &tests, make(p, first, RL_AST_EQUAL, left, shift(p)));
     while (accept(p, ","));
     expect(p, ")");
     return rl_join_asts(p->arena, since(p, first), RL_AST_OR, tests.at, tests.count);
@@ -223,11 +325,11 @@ static const rl_ast *comparison(parser *p) {
                                   {"<", RL_AST_LESS},     {"<=", RL_AST_AT_MOST},
                                   {">", RL_AST_LESS},     {">=", RL_AST_AT_MOST}};
     const int first = p->next.span.first;
-    const rl_ast *left = sum(p), *test;
+    const rl_ast *left = shift(p), *test;
     for (int i = 0; i < RL_COUNT(signs); i++) {
         if (!accept(p, signs[i].sign))
             continue;
-        const rl_ast *right = sum(p);
+        const rl_ast *right = shift(p);
         for (int j = 0; j < RL_COUNT(signs); j++)
             if (sees(p, signs[j].sign))
                 rl_reject(p->arena, p->next.span, "comparisons do not chain; join them with &");
@@ -248,28 +350,23 @@ static const rl_ast *comparison(parser *p) {
 
 static const rl_ast *negation(parser *p) {
     const int first = p->next.span.first;
-    if (accept(p, "!") || accept(p, "~") || accept(p, "NOT"))
+    if (accept(p, "~"))
+        return complement(p, first, nested(p, negation));
+    if (accept(p, "!") || accept(p, "NOT"))
         return make(p, first, RL_AST_NOT, nested(p, negation), NULL);
     return comparison(p);
 }
 
 static const rl_ast *conjunction(parser *p) {
     static const infix signs[] = {
-        {"&", RL_AST_AND}, {"&&", RL_AST_AND}, {"AND", RL_AST_AND}, {NULL}};
+        {"&", RL_AST_AND, RL_BITWISE}, {"&&", RL_AST_AND}, {"AND", RL_AST_AND}, {NULL}};
     return chain(p, negation, signs);
 }
 
 static const rl_ast *disjunction(parser *p) {
-    static const infix signs[] = {{"|", RL_AST_OR}, {"||", RL_AST_OR}, {"OR", RL_AST_OR}, {NULL}};
+    static const infix signs[] = {
+        {"|", RL_AST_OR, RL_BITWISE}, {"||", RL_AST_OR}, {"OR", RL_AST_OR}, {NULL}};
     return chain(p, conjunction, signs);
-}
-
-/* An expression, named by its own text. */
-static rl_item item(parser *p) {
-    const int first = p->next.span.first;
-    const rl_ast *ast = disjunction(p);
-    return (rl_item){
-        ast->opcode == RL_AST_NAME ? ast->name : rl_spelling(p->arena, since(p, first)), ast};
 }
 
 static void outputs(parser *p, rl_items *items) {
@@ -334,12 +431,48 @@ rl_stage rl_parse_query(rl_arena *arena, const char *text) {
     return stage;
 }
 
-rl_stage rl_parse_expression(rl_arena *arena, const char *text) {
-    parser p = start(arena, text);
-    rl_stage stage = {.limit = -1};
-    const rl_item output = item(&p);
-    RL_APPEND(arena, stage.outputs.at, stage.outputs.count, output);
-    if (p.next.kind != RL_TOKEN_END)
-        expected(&p, "an operator or the end");
-    return stage;
+/* Without a semicolon after it, `a = b` is a comparison. */
+static bool sees_statement(const parser *p) {
+    if (!sees_assignment(p))
+        return false;
+    parser ahead = *p;
+    while (ahead.next.kind != RL_TOKEN_END && !sees(&ahead, ";"))
+        advance(&ahead);
+    return ahead.next.kind != RL_TOKEN_END;
+}
+
+static void add_value(parser *p, rl_items *items, rl_item value) {
+    if (value.ast->opcode == RL_AST_TUPLE)
+        rl_reject(p->arena, value.ast->span, "expected one value, but found a list");
+    RL_APPEND(p->arena, items->at, items->count, value);
+}
+
+rl_script rl_parse_script(rl_arena *arena, const char *text) {
+    rl_script script = {0};
+    parser state = start(arena, text), *p = &state;
+    p->script = &script;
+    while (sees_statement(p)) {
+        const char *temporary = advance(p).text;
+        advance(p);
+        add_value(p, &script.temporaries, (rl_item){temporary, disjunction(p)});
+        expect(p, ";");
+    }
+    if (script.temporaries.count && p->next.kind == RL_TOKEN_END)
+        expected(p, "the result after the last semicolon");
+    const int first = p->next.span.first;
+    const bool lacks_semicolon = sees_assignment(p);
+    const rl_ast *result = tuple(p);
+    if (lacks_semicolon && script.temporaries.count)
+        rl_reject(arena, result->span,
+                  "end with the result, as in t = a + b; t. To compare, use ==");
+    if (result->opcode != RL_AST_TUPLE)
+        add_value(p, &script.results, (rl_item){rl_spelling(arena, since(p, first)), result});
+    for (int i = 0; result->opcode == RL_AST_TUPLE && i < result->list.count; i++)
+        add_value(p, &script.results, result->list.at[i]);
+    if (script.results.count > RIDGE_MAX_RESULTS)
+        rl_reject(arena, result->span, "there can be at most %d results", RIDGE_MAX_RESULTS);
+    accept(p, ";");
+    if (p->next.kind != RL_TOKEN_END)
+        expected(p, lacks_semicolon ? "a semicolon after the temporary" : "an operator or the end");
+    return script;
 }

@@ -113,7 +113,7 @@ rl_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
         .operands = plan->operands,
         .flops = plan->flops * (double)rows,
         .is_f64 = plan->is_f64,
-        .can_fault = plan->overflow != RL_NEVER || pass->zero_divisor != RL_NEVER,
+        .can_fault = plan->overflow != RL_NEVER,
         .in_place = request->in_place,
         .filter = rl_filters(pass) ? &plan->filter : NULL,
         .transfer = request->transfer,

@@ -17,7 +17,6 @@ typedef struct rl_target {
     ridge_column column;
     ridge_memory memory;
     int64_t takes;
-    const ridge_array *layout; /* NULL, or as in rl_request.layouts. */
 } rl_target;
 
 /* A reduction so far. */
@@ -64,9 +63,6 @@ static inline void rl_add_to_total(rl_total *total, rl_wide value, int shift) {
 
 typedef struct rl_request {
     const ridge_table *table;
-    /* NULL, or for each column an array whose elements are its rows, with the last axis fastest. It
-     * begins at the column's data, whose stride is 0. With several axes it must be on the host. */
-    const ridge_array *layouts;
     int64_t first_row; /* Of the table within its stream. */
     const rl_target *targets;
     int target_count;
@@ -139,7 +135,6 @@ typedef struct rl_pass {
     int stage_count;
     const rl_parameter *parameters;
     int parameter_count;
-    bool forbids_null;   /* As in ridge_map. */
     bool follows_groups; /* For the message about an unknown name. */
 
     rl_arena typing;
@@ -148,7 +143,7 @@ typedef struct rl_pass {
     int64_t input_count;
     const char *valid;
     rl_program program;
-    int keep, overflow, zero_divisor;
+    int keep, overflow;
     int64_t output_count;
     rl_value *outputs;
     ridge_column *columns; /* Of the outputs, as in ridge_query_info. */

@@ -17,6 +17,28 @@ rl_loop *rl_loop_for(const rl_program *program, const rl_node *node) {
                                      : loops->apply[node->op][dtype];
 }
 
+double rl_flops_of(const rl_node *node) {
+    enum { DIVISION_FLOPS = 8, FUNCTION_FLOPS = 40 };
+    if (node->op <= RL_OP_ROW)
+        return node->dtype == RL_DTYPE_TEXT ? FUNCTION_FLOPS : 0;
+    if (node->op > RL_OP_FUNCTION + RL_FN_sqrt || node->op == RL_OP_LIKE)
+        return FUNCTION_FLOPS;
+    const bool divides = node->op == RL_OP_DIVIDE || node->op == RL_OP_REMAINDER ||
+                         node->op == RL_OP_FUNCTION + RL_FN_sqrt;
+    return divides ? DIVISION_FLOPS : 1;
+}
+
+void rl_range_of_bits(rl_op op, int64_t a_low, int64_t a_high, int64_t b_low, int64_t b_high,
+                      int64_t *low, int64_t *high) {
+    const int64_t least = rl_min(a_low, b_low), most = rl_max(rl_max(a_high, b_high), ~least);
+    *high = INT64_MAX >> (__builtin_clzll((uint64_t)most | 1) - 1);
+    *low = least < 0 ? ~*high : 0;
+    if (op == RL_OP_AND && (a_low >= 0 || b_low >= 0)) {
+        *low = 0;
+        *high = rl_min(a_low < 0 ? INT64_MAX : a_high, b_low < 0 ? INT64_MAX : b_high);
+    }
+}
+
 typedef struct node_key {
     const rl_node *nodes, *wanted;
 } node_key;
@@ -88,7 +110,11 @@ int rl_convert(rl_program *program, int node, rl_dtype dtype) {
         return node;
     if (from == RL_DTYPE_BOOL && dtype != RL_DTYPE_I32)
         return rl_convert(program, rl_convert(program, node, RL_DTYPE_I32), dtype);
-    if ((from == RL_DTYPE_F32 || dtype == RL_DTYPE_F32) && from != RL_DTYPE_F64 &&
+    const bool has_half = from >= RL_DTYPE_F16 || dtype >= RL_DTYPE_F16;
+    const bool has_f32 = from == RL_DTYPE_F32 || dtype == RL_DTYPE_F32;
+    if (has_half && !has_f32)
+        return rl_convert(program, rl_convert(program, node, RL_DTYPE_F32), dtype);
+    if (has_f32 && !has_half && from != RL_DTYPE_I32 && from != RL_DTYPE_F64 &&
         dtype != RL_DTYPE_F64)
         return rl_convert(program, rl_convert(program, node, RL_DTYPE_F64), dtype);
     if ((from == RL_DTYPE_F64 && dtype == RL_DTYPE_I32) ||

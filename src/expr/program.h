@@ -16,24 +16,43 @@ typedef enum rl_dtype {
     RL_DTYPE_F64,
     RL_DTYPE_I128,
     RL_DTYPE_TEXT,
+    RL_DTYPE_F16, /* These two are only converted, from and to f32. */
+    RL_DTYPE_BF16,
+    RL_DTYPE_U8, /* These two are no node's, but lanes in which the CPU may compute an i32. */
+    RL_DTYPE_I16,
     RL_DTYPES,
 } rl_dtype;
 
 static inline int64_t rl_dtype_bytes(rl_dtype dtype) {
-    static const int64_t bytes[RL_DTYPES] = {1, 4, 8, 4, 8, 16, sizeof(ridge_text)};
+    static const int64_t bytes[RL_DTYPES] = {1, 4, 8, 4, 8, 16, sizeof(ridge_text), 2, 2, 1, 2};
     return bytes[dtype];
+}
+
+/* That of a stored element, once it is loaded. */
+static inline rl_dtype rl_dtype_of_type(ridge_type type) {
+    if (rl_is_integer(type))
+        return rl_size_of(type) < 4 || type == RIDGE_I32 ? RL_DTYPE_I32 : RL_DTYPE_I64;
+    return type == RIDGE_F64   ? RL_DTYPE_F64
+           : type == RIDGE_F32 ? RL_DTYPE_F32
+           : type == RIDGE_F16 ? RL_DTYPE_F16
+                               : RL_DTYPE_BF16;
 }
 
 /* The arguments have one dtype, except that RL_OP_SELECT's first is a truth value. */
 typedef enum rl_op {
     RL_OP_CONSTANT,
-    RL_OP_LOAD,    /* From the input `detail`. Text is empty where its argument is false. */
-    RL_OP_ROW,     /* The row's number within the table. */
+    RL_OP_LOAD, /* From the input `detail`. Text is empty where its argument is false. */
+    RL_OP_ROW,  /* The row's number within the table. */
+    /* These four occur only over arrays: see ops/map/map.h. */
+    RL_OP_INDEX,
+    RL_OP_INSIDE,
+    RL_OP_CHECK,
+    RL_OP_REDUCE,
     RL_OP_CONVERT, /* To a float only from a float or an integer; from one only to f32, f64, i64. */
     RL_OP_ADD,
     RL_OP_SUBTRACT,
     RL_OP_MULTIPLY,
-    RL_OP_DIVIDE,    /* Of floats; or of 128 bits, towards zero and 0 for a divisor of 0. */
+    RL_OP_DIVIDE,    /* Of integers, towards zero and 0 for a divisor of 0. */
     RL_OP_REMAINDER, /* Of integers, 0 for a divisor of 0. */
     RL_OP_QUOTIENT,  /* As rl_quotient_i32; the last two arguments are constants. */
     RL_OP_LOW_BITS,  /* As rl_low_bits_i32. */
@@ -46,6 +65,9 @@ typedef enum rl_op {
     RL_OP_AND,
     RL_OP_OR,
     RL_OP_NOT,
+    RL_OP_XOR,
+    RL_OP_SHIFT_LEFT, /* These two take a count from 0 to one less than the bits. */
+    RL_OP_SHIFT_RIGHT,
     RL_OP_EQUAL, /* From here to RL_OP_FUNCTION, the result is a truth value. */
     RL_OP_UNEQUAL,
     RL_OP_LESS,
@@ -103,6 +125,10 @@ static inline int rl_not(rl_program *program, int a) {
     return rl_emit(program, RL_OP_NOT, a, RL_NEVER, RL_NEVER);
 }
 
+/* The range of AND, OR or XOR of integers in two ranges. */
+void rl_range_of_bits(rl_op op, int64_t a_low, int64_t a_high, int64_t b_low, int64_t b_high,
+                      int64_t *low, int64_t *high);
+
 /* a, unless b. */
 static inline int rl_unless(rl_program *program, int a, int b) {
     return a == RL_NEVER ? a : rl_and(program, a, rl_not(program, b));
@@ -122,7 +148,10 @@ typedef struct rl_loops {
      * rounded. */
     rl_loop *fused[RL_DTYPES][2][3];
     rl_loop *roots[RL_DTYPES][2][3]; /* Their square roots. */
-    rl_loop *normalise;              /* Stored truth values. */
+    /* Chains from the left: (a ± b) ± c, (a ± b) * c; (a - b)², and c plus that;
+     * a + b + c + d. */
+    rl_loop *chained[RL_DTYPES][2][3], *squared_difference[RL_DTYPES][2], *sum_of_four[RL_DTYPES];
+    rl_loop *normalise; /* Stored truth values. */
     /* The result has a bit for each row, and these clear those where a comparison, counted from
      * RL_OP_EQUAL, is false. Or where `a` is, given as `b` too. */
     rl_loop *sift[RL_OP_AT_MOST - RL_OP_EQUAL + 1][RL_DTYPES], *sift_truths;
@@ -132,6 +161,9 @@ typedef struct rl_loops {
 
 /* Needs rl_detect_isa. */
 const rl_loops *rl_loops_of(const ridge_context *context);
+
+/* Counted as arithmetic, for placement and for the number of threads. */
+double rl_flops_of(const rl_node *node);
 
 /* For a node that is neither a constant, a load nor the row. */
 rl_loop *rl_loop_for(const rl_program *program, const rl_node *node);

@@ -1,11 +1,15 @@
 #include "expr/reference.h"
 
+#include "base/half.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
 /* Beyond this relative error in an argument, its extremes no longer bound a function's. */
 static const double most_relative_error = 1e-3;
+
+static const rl_wide too_large = (rl_wide)1 << 64;
 
 static rl_truth of_literal(const rl_literal *literal) {
     rl_truth truth = {.cell.kind = literal->kind, .is_literal = true};
@@ -32,10 +36,7 @@ static rl_truth of_name(const rl_ast *ast, const rl_row *row) {
         truth.overflows = !truth.cell.is_null && !truth.type.kind && truth.cell.integer > INT64_MAX;
         return truth;
     }
-    for (int i = 0; i < row->parameter_count; i++)
-        if (!strcmp(row->parameters[i].name, ast->name))
-            return of_literal(&row->parameters[i].literal);
-    return of_literal(rl_named_constant(ast->name));
+    return of_literal(rl_find_parameter(row->parameters, row->parameter_count, ast->name));
 }
 
 static rl_truth from(rl_kind kind, const rl_truth *a, const rl_truth *b) {
@@ -93,6 +94,23 @@ static rl_truth of_integers(const rl_ast *ast, const rl_truth *a, const rl_truth
     case RL_AST_REMAINDER:
         result.cell.is_null |= !y;
         return with_integer(result, y ? x % y : 0);
+    case RL_AST_FLOOR_DIVIDE:
+        result.cell.is_null |= !y;
+        return with_integer(result, y ? x / y - (x % y && (x < 0) != (y < 0)) : 0);
+    case RL_AST_AND:
+        return with_integer(result, x & y);
+    case RL_AST_OR:
+        return with_integer(result, x | y);
+    case RL_AST_XOR:
+        return with_integer(result, x ^ y);
+    case RL_AST_NOT:
+        return with_integer(result, ~x);
+    case RL_AST_SHIFT_LEFT:
+        return with_integer(result, y < 0    ? too_large
+                                    : y > 63 ? !!x * too_large
+                                             : x * ((rl_wide)1 << y));
+    case RL_AST_SHIFT_RIGHT:
+        return with_integer(result, y < 0 ? too_large : x >> (y < 64 ? y : 64));
     case RL_AST_NEGATE:
         return with_integer(result, -x);
     case RL_AST_ABS:
@@ -122,10 +140,19 @@ static double function_of(rl_function function, double x, double y) {
         RL_EXACT_FUNCTIONS(UNARY)
         RL_UNARY_FUNCTIONS(UNARY)
         RL_WIDE_FUNCTIONS(UNARY)
+        UNARY(erfc)
         RL_BINARY_FUNCTIONS(BINARY)
     default:
         return NAN;
     }
+}
+
+/* The definition in NumPy's manual, to within a few units in the last place of a large quotient. */
+static double floor_quotient(double x, double y) {
+    if (y == 0)
+        return x / y;
+    const double rest = fmod(x, y);
+    return round((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0));
 }
 
 static double of_two_reals(const rl_ast *ast, double x, double y) {
@@ -140,6 +167,8 @@ static double of_two_reals(const rl_ast *ast, double x, double y) {
         return x / y;
     case RL_AST_REMAINDER:
         return fmod(x, y);
+    case RL_AST_FLOOR_DIVIDE:
+        return floor_quotient(x, y);
     case RL_AST_NEGATE:
         return -x;
     case RL_AST_ABS:
@@ -177,7 +206,9 @@ static rl_truth of_reals(const rl_ast *ast, const rl_truth *given_a, const rl_tr
     rl_truth result = from(kind, &a, &b);
     const double value = rounded(of_two_reals(ast, a.cell.real, b.cell.real), kind);
     result.cell.real = value;
-    if (ast->opcode == RL_AST_POWER || (ast->opcode == RL_AST_FUNCTION && ast->detail > RL_FN_sqrt))
+    if (ast->opcode == RL_AST_POWER ||
+        (ast->opcode == RL_AST_FUNCTION && ast->detail > RL_FN_sqrt) ||
+        (ast->opcode == RL_AST_FLOOR_DIVIDE && ulp(value, kind) > 0.25))
         result.error = isfinite(value) ? (RL_FUNCTION_ULPS + 1) * ulp(value, kind) : 0;
     if (a.error == 0 && b.error == 0)
         return result;
@@ -274,22 +305,38 @@ static rl_truth chosen(const rl_truth *test, const rl_truth *yes, const rl_truth
     return result;
 }
 
+static double rounded_to_half(double value, ridge_type type) {
+    return type == RIDGE_F16 ? rl_from_f16(rl_to_f16((float)value))
+                             : rl_from_bf16(rl_to_bf16((float)value));
+}
+
+static rl_truth as_half(rl_truth value, ridge_type type) {
+    const double exact = value.cell.real, error = value.error;
+    value.cell.real = rounded_to_half(exact, type);
+    if (error > 0)
+        value.error = rounded_to_half(exact + error, type) - rounded_to_half(exact - error, type);
+    value.is_doubtful |= !isfinite(value.error);
+    return value;
+}
+
 rl_truth rl_reference_cast(rl_truth value, ridge_type type) {
     value.is_literal = false;
     value.overflows |= !value.cell.is_null && value.cell.integer > INT64_MAX;
+    if (rl_is_half(type))
+        return as_half(as_real(&value, RL_FLOAT), type);
     if (rl_is_real(rl_kind_of_type(type)))
         return as_real(&value, rl_kind_of_type(type));
     rl_truth result = from(RL_INTEGER, &value, &value);
     const double real = value.cell.real;
     rl_wide integer = value.cell.integer;
     if (rl_is_real(value.cell.kind)) {
-        integer = fabs(real) < 0x1p64 ? (rl_wide)real : (rl_wide)1 << 64;
+        integer = fabs(real) < 0x1p64 ? (rl_wide)real : too_large;
         result.is_doubtful |=
             value.error > 0 && trunc(real - value.error) != trunc(real + value.error);
     }
     int64_t low, high;
     rl_type_range(type, &low, &high);
-    return with_integer(result, integer < low || integer > high ? (rl_wide)1 << 64 : integer);
+    return with_integer(result, integer < low || integer > high ? too_large : integer);
 }
 
 static bool stays_integer(const rl_ast *ast, const rl_truth *a, const rl_truth *b) {
@@ -303,7 +350,13 @@ static bool stays_integer(const rl_ast *ast, const rl_truth *a, const rl_truth *
 static rl_truth applied(const rl_ast *ast, const rl_truth *given) {
     const rl_truth *a = given, *b = &given[ast->count - 1];
     rl_truth result = from(RL_BOOL, a, a);
+    const bool has_integer = (a->cell.kind == RL_INTEGER && !a->is_untyped) ||
+                             (b->cell.kind == RL_INTEGER && !b->is_untyped);
+    if (has_integer && (ast->opcode <= RL_AST_NOT || ast->opcode == RL_AST_XOR))
+        return of_integers(ast, a, b);
     switch (ast->opcode) {
+    case RL_AST_XOR:
+        return compared(&(rl_ast){RL_AST_UNEQUAL}, a, b);
     case RL_AST_OR:
     case RL_AST_AND:
         return of_logic(ast->opcode == RL_AST_OR, a, b);

@@ -1,5 +1,9 @@
 #include "expr/schedule.h"
 
+#include "expr/fusion.h"
+
+#include <string.h>
+
 enum { MOST_RESIDENT_CONSTANTS = 32 };
 
 typedef struct scheduling {
@@ -35,7 +39,6 @@ static void describe_steps(scheduling *s) {
     }
     s->uses[pass->keep]++;
     s->uses[plan->overflow]++;
-    s->uses[pass->zero_divisor]++;
     for (int i = 0; i < plan->store_count; i++)
         if (plan->stores[i].node >= 0) {
             s->uses[plan->stores[i].node]++;
@@ -45,36 +48,14 @@ static void describe_steps(scheduling *s) {
         s->uses[plan->folds[i].node]++;
 }
 
-/* A sum or a difference takes over the products that nothing else uses, which saves their passes.
- * A square root takes over such a sum in turn, whose loads then hide behind the divider. */
 static void fuse(scheduling *s, int index) {
-    const rl_node *nodes = s->pass->program.nodes;
-    const bool is_root = nodes[index].op == RL_OP_FUNCTION + RL_FN_sqrt;
-    const int sum = is_root ? nodes[index].arguments[0] : index;
-    const rl_node *node = &nodes[sum];
-    if ((node->op != RL_OP_ADD && node->op != RL_OP_SUBTRACT) || !s->uses[index] ||
-        node->dtype == RL_DTYPE_I128 || (is_root && s->uses[sum] != 1))
+    const rl_pass *pass = s->pass;
+    const rl_fusion fusion =
+        rl_fuse(rl_loops_of(pass->context), pass->program.nodes, s->uses, index);
+    if (!fusion.loop)
         return;
-    int products = 0, arguments[4] = {0};
-    for (int side = 0; side < 2; side++) {
-        const int summand = arguments[2 * side] = node->arguments[side];
-        if (nodes[summand].op != RL_OP_MULTIPLY || s->uses[summand] != 1)
-            continue;
-        products |= 1 << side;
-        s->uses[summand] = 0;
-        arguments[2 * side] = nodes[summand].arguments[0];
-        arguments[2 * side + 1] = nodes[summand].arguments[1];
-    }
-    if (!products)
-        return;
-    if (is_root)
-        s->uses[sum] = 0;
-    const rl_loops *loops = rl_loops_of(s->pass->context);
-    rl_evaluation_step *step = &s->steps[index];
-    step->loop =
-        (is_root ? loops->roots : loops->fused)[node->dtype][node->op - RL_OP_ADD][products - 1];
-    for (int i = 0; i < RL_COUNT(arguments); i++)
-        step->arguments[i] = arguments[i];
+    s->steps[index].loop = fusion.loop;
+    memcpy(s->steps[index].arguments, fusion.arguments, sizeof fusion.arguments);
 }
 
 /* Takes a filter's condition apart. Comparisons that nothing else uses then go straight to bits,
@@ -137,7 +118,8 @@ void rl_schedule_pass(rl_pass *pass) {
     if (rl_filters(pass))
         plan_sifting(&s);
     for (int i = plan->node_count; i-- > 0;)
-        fuse(&s, plan->nodes[i]);
+        if (s.uses[plan->nodes[i]])
+            fuse(&s, plan->nodes[i]);
     for (int i = 0; i < plan->node_count; i++) {
         const int index = plan->nodes[i];
         if (pass->program.nodes[index].op == RL_OP_CONSTANT &&

@@ -51,7 +51,21 @@ typedef enum rl_ast_opcode {
     RL_AST_TIME,     /* `detail` is the rl_time_function. */
     RL_AST_REDUCE,   /* `detail` is the rl_reduction. */
     RL_AST_SUMMAND,  /* The argument of the sum or the mean that `detail` is, ready to be added. */
+    RL_AST_XOR,      /* These four take plain numbers only. */
+    RL_AST_SHIFT_LEFT,
+    RL_AST_SHIFT_RIGHT,
+    RL_AST_FLOOR_DIVIDE,
+    /* The rest occur only in expressions over arrays. */
+    RL_AST_TEMPORARY, /* `detail` is the statement that defines it. */
+    RL_AST_NEIGHBOUR, /* `list` has the offsets. */
+    RL_AST_INDEX,     /* `list` has the axis. */
+    RL_AST_TUPLE,     /* Of `list`. */
 } rl_ast_opcode;
+
+/* The `detail` of AND, OR and NOT where they are written & | ~, and so also take integers. NOT has
+ * the second if its argument is arithmetic without brackets, which Python would divide otherwise.
+ */
+enum { RL_BITWISE = 1, RL_BITWISE_IN_DOUBT };
 
 static inline bool rl_compares(rl_ast_opcode opcode) {
     return opcode >= RL_AST_EQUAL && opcode <= RL_AST_AT_MOST;
@@ -79,6 +93,14 @@ typedef enum rl_reduction {
     RL_REDUCE_MEAN,
     RL_REDUCE_MIN,
     RL_REDUCE_MAX,
+    /* The rest occur only in expressions over arrays. */
+    RL_REDUCE_PRODUCT,
+    RL_REDUCE_ARGMIN,
+    RL_REDUCE_ARGMAX,
+    RL_REDUCE_ANY,
+    RL_REDUCE_ALL,
+    RL_REDUCE_VARIANCE,
+    RL_REDUCE_DEVIATION,
 } rl_reduction;
 
 /* A stretch of a query's text. */
@@ -87,22 +109,10 @@ typedef struct rl_span {
     int first, end;
 } rl_span;
 
-typedef struct rl_ast {
-    rl_ast_opcode opcode;
-    int detail;
-    int count;
-    const struct rl_ast *arguments[3];
-    const char *name;
-    rl_literal literal;
-    rl_span span;
-    int depth, weight; /* Of the tree, with shared ASTs counted each time. */
-    bool reduces;      /* It is a reduction, or holds one. */
-} rl_ast;
-
 typedef struct rl_item {
     const char *name;
-    const rl_ast *ast; /* NULL for ALL. */
-    bool descends;     /* In ORDER BY. */
+    const struct rl_ast *ast; /* NULL for ALL. */
+    bool descends;            /* In ORDER BY. */
 } rl_item;
 
 typedef struct rl_items {
@@ -110,11 +120,29 @@ typedef struct rl_items {
     int count;
 } rl_items;
 
+typedef struct rl_ast {
+    rl_ast_opcode opcode;
+    int detail;
+    int count;
+    const struct rl_ast *arguments[3];
+    const char *name;
+    rl_literal literal;
+    rl_items list; /* Constants, as the opcode says. A reduction's are its named options. */
+    rl_span span;
+    int depth, weight; /* Of the tree, with shared ASTs counted each time. */
+    bool reduces;      /* It is a reduction, or holds one. */
+} rl_ast;
+
 typedef struct rl_stage {
     rl_items outputs, groups, order;
     const rl_ast *condition; /* May be NULL. */
     int64_t limit;           /* -1 for none. */
 } rl_stage;
+
+/* An expression over arrays: `name = value;` for each temporary, and then the results. */
+typedef struct rl_script {
+    rl_items temporaries, results;
+} rl_script;
 
 typedef struct rl_parameter {
     const char *name;
@@ -124,7 +152,7 @@ typedef struct rl_parameter {
 /* ---- parse.c: these give up on a mistake ---- */
 
 rl_stage rl_parse_query(rl_arena *arena, const char *text);
-rl_stage rl_parse_expression(rl_arena *arena, const char *text);
+rl_script rl_parse_script(rl_arena *arena, const char *text);
 
 /* ---- ast.c ---- */
 
@@ -158,6 +186,9 @@ void rl_consider(rl_guess *guess, const char *candidate);
 /* Rejects an unknown `thing`, such as a column, and offers the guess if it is any good. */
 _Noreturn void rl_reject_name(rl_arena *arena, rl_span span, const char *thing,
                               const rl_guess *guess);
+
+/* The parameter of that name, or else rl_named_constant. */
+const rl_literal *rl_find_parameter(const rl_parameter *parameters, int count, const char *name);
 
 /* The value of pi, inf or nan, which any column or parameter of that name hides; or NULL. */
 const rl_literal *rl_named_constant(const char *name);

@@ -54,10 +54,8 @@ static rl_value resolve(typing *t, const rl_ast *ast) {
         rl_reject(&pass->typing, ast->span, "two columns are named \"%.100s\"", ast->name);
     if (place)
         return t->scope.values[place - 1];
-    for (int i = 0; i < pass->parameter_count; i++)
-        if (!strcmp(pass->parameters[i].name, ast->name))
-            return rl_literal_value(&pass->program, &pass->parameters[i].literal);
-    const rl_literal *constant = rl_named_constant(ast->name);
+    const rl_literal *constant =
+        rl_find_parameter(pass->parameters, pass->parameter_count, ast->name);
     if (constant)
         return rl_literal_value(&pass->program, constant);
     if (pass->follows_groups)
@@ -69,11 +67,10 @@ static rl_value resolve(typing *t, const rl_ast *ast) {
     for (int i = 0; i < pass->parameter_count; i++)
         rl_consider(&guess, pass->parameters[i].name);
     /* As when a file has another separator than was found. */
-    if (!guess.best && t->scope.count == 1 && !pass->forbids_null &&
-        strstr(t->scope.names[0], ast->name))
+    if (!guess.best && t->scope.count == 1 && strstr(t->scope.names[0], ast->name))
         rl_reject(&pass->typing, ast->span, "unknown column \"%.100s\"; the only one is \"%.100s\"",
                   ast->name, t->scope.names[0]);
-    rl_reject_name(&pass->typing, ast->span, pass->forbids_null ? "name" : "column", &guess);
+    rl_reject_name(&pass->typing, ast->span, "column", &guess);
 }
 
 static rl_value lower(typing *t, const rl_ast *ast) {
@@ -82,36 +79,27 @@ static rl_value lower(typing *t, const rl_ast *ast) {
         return resolve(t, ast);
     if (ast->opcode == RL_AST_LITERAL)
         return rl_literal_value(program, &ast->literal);
-    if (ast->opcode == RL_AST_NULL_LITERAL) {
-        if (t->pass->forbids_null)
-            rl_reject(program->arena, ast->span, "an array cannot hold NULL; use nan");
+    if (ast->opcode == RL_AST_NULL_LITERAL)
         return (rl_value){RL_INTEGER, rl_integer_node(program, RL_DTYPE_I32, 0), RL_ALWAYS,
                           .is_untyped = true};
-    }
     rl_value arguments[RL_COUNT(ast->arguments)];
     for (int i = 0; i < ast->count; i++)
         arguments[i] = lower(t, ast->arguments[i]);
     return rl_apply(program, ast, arguments);
 }
 
-static void fails_where(rl_pass *pass, int *fault, int node) {
-    *fault = rl_or(&pass->program, *fault, rl_and(&pass->program, pass->keep, node));
+static void overflows_where(rl_pass *pass, int node) {
+    pass->overflow =
+        rl_or(&pass->program, pass->overflow, rl_and(&pass->program, pass->keep, node));
 }
 
 /* What a stage computed is an ordinary column to the next. */
 static rl_value finished(rl_pass *pass, rl_value value) {
     if (value.source)
         return value;
-    fails_where(pass, &pass->overflow, value.overflow);
+    overflows_where(pass, value.overflow);
     value.overflow = RL_NEVER;
     value.is_literal = value.is_untyped = false;
-    if (pass->forbids_null && value.logical)
-        rl_give_up(&pass->typing,
-                   RL_REFUSE(pass->context, "an array cannot hold %s", rl_describe(&value)));
-    if (pass->forbids_null) {
-        fails_where(pass, &pass->zero_divisor, value.null);
-        value.null = RL_NEVER;
-    }
     return value;
 }
 
@@ -121,7 +109,7 @@ static void lower_stage(typing *t, const rl_stage *stage) {
     if (stage->condition) {
         const rl_value test =
             rl_as_condition(program, stage->condition, lower(t, stage->condition));
-        fails_where(pass, &pass->overflow, test.overflow);
+        overflows_where(pass, test.overflow);
         pass->keep = rl_and(program, pass->keep, rl_unless(program, test.node, test.null));
     }
     scope next = {0};
@@ -183,7 +171,7 @@ static void describe_outputs(typing *t) {
         if (value->source) {
             const ridge_column *input = &pass->inputs[value->source - 1];
             *column = (ridge_column){column->name, input->form, input->type, .width = input->width};
-        } else if (value->cast) {
+        } else if (value->cast && !rl_is_half(value->cast)) {
             column->type = value->cast;
         } else if (rl_is_decimal(value->logical)) {
             *column = (ridge_column){column->name, RIDGE_FORM_INT128};
@@ -197,7 +185,7 @@ static void type_all(void *argument) {
     typing *t = argument;
     rl_pass *pass = t->pass;
     rl_start_program(&pass->program, &pass->typing);
-    pass->overflow = pass->zero_divisor = RL_NEVER;
+    pass->overflow = RL_NEVER;
     lower_inputs(t);
     for (int i = 0; i < pass->stage_count; i++)
         lower_stage(t, &pass->stages[i]);

@@ -202,7 +202,10 @@ rl_value rl_floor_quotient(rl_program *program, rl_value value, int64_t divisor)
     const rl_dtype dtype = rl_max(dtype_of(&value), dtype_of_range(0, divisor));
     const int a = rl_convert(program, value.node, dtype), zero = rl_integer_node(program, dtype, 0);
     int node;
-    if (value.low < 0) {
+    if (!(divisor & (divisor - 1))) {
+        node = binary(program, RL_OP_SHIFT_RIGHT, a,
+                      rl_integer_node(program, dtype, __builtin_ctzll((uint64_t)divisor)));
+    } else if (value.low < 0) {
         const int sign = binary(program, RL_OP_MAX, binary(program, RL_OP_MIN, a, zero),
                                 rl_integer_node(program, dtype, -1));
         node = binary(program, RL_OP_ADD, sign,
@@ -313,6 +316,8 @@ rl_value rl_cast(rl_program *program, rl_value value, ridge_type type) {
     result.is_literal = false;
     result.cast = type;
     if (result.kind != RL_INTEGER) {
+        if (rl_is_half(type))
+            value.node = rl_convert(program, value.node, rl_dtype_of_type(type));
         result.node = rl_convert(program, value.node, dtype_of(&result));
         return result;
     }
@@ -428,6 +433,8 @@ static rl_value apply_to_numbers(rl_program *program, const rl_ast *ast, rl_valu
         return extreme(program, ast->opcode == RL_AST_MIN ? RL_OP_MIN : RL_OP_MAX, a, b);
     case RL_AST_FUNCTION:
         return function(program, ast, a, b);
+    case RL_AST_FLOOR_DIVIDE:
+        return rl_floor_divide(program, a, b);
     case RL_AST_CAST:
         return rl_cast(program, a, ast->detail);
     case RL_AST_SUMMAND:
@@ -442,7 +449,13 @@ static rl_value apply_to_numbers(rl_program *program, const rl_ast *ast, rl_valu
 
 rl_value rl_apply_to_plain(rl_program *program, const rl_ast *ast, rl_value *arguments) {
     rl_value *a = arguments;
+    if (rl_works_on_bits(ast, arguments))
+        return rl_apply_to_bits(program, ast, arguments);
     switch (ast->opcode) {
+    case RL_AST_XOR:
+        for (int i = 0; i < ast->count; i++)
+            a[i] = rl_as_condition(program, ast->arguments[i], a[i]);
+        return rl_operate(program, RL_AST_UNEQUAL, a[0], a[1]);
     case RL_AST_OR:
     case RL_AST_AND:
     case RL_AST_NOT:
@@ -471,7 +484,7 @@ rl_value rl_apply_to_plain(rl_program *program, const rl_ast *ast, rl_value *arg
 
 rl_value rl_operate(rl_program *program, rl_ast_opcode opcode, rl_value a, rl_value b) {
     static const rl_ast number = {.span = {""}};
-    const rl_ast ast = {opcode, .count = 2, {&number, &number, &number}, .span = number.span};
+    const rl_ast ast = {opcode, RL_BITWISE, .count = 2, {&number, &number, &number}, .span = number.span};
     return rl_apply_to_plain(program, &ast, (rl_value[]){a, b});
 }
 
@@ -487,6 +500,9 @@ static rl_value apply(rl_program *program, const rl_ast *ast, rl_value *argument
         if (rl_is_opaque(type))
             rl_reject(program->arena, span,
                       "%.*s is %s, which can only be passed on, counted or tested for NULL",
+                      RL_QUOTE(span), rl_logical_name(type));
+        if (type && ast->opcode >= RL_AST_XOR)
+            rl_reject(program->arena, span, "%.*s is %s, where a plain number is needed",
                       RL_QUOTE(span), rl_logical_name(type));
         has_categories |= rl_is_category(type);
         has_times |= rl_is_time(type);

@@ -78,6 +78,14 @@ rl_value rl_apply_to_times(rl_program *program, const rl_ast *ast, rl_value *arg
 rl_value rl_apply_to_decimals(rl_program *program, const rl_ast *ast, rl_value *arguments);
 rl_value rl_apply_to_categories(rl_program *program, const rl_ast *ast, rl_value *arguments);
 
+/* ---- bits.c, floor_divide.c: for plain numbers ---- */
+
+/* Whether it is a shift, or one of & | ~ xor with an integer. */
+bool rl_works_on_bits(const rl_ast *ast, const rl_value *arguments);
+rl_value rl_apply_to_bits(rl_program *program, const rl_ast *ast, const rl_value *arguments);
+
+rl_value rl_floor_divide(rl_program *program, rl_value a, rl_value b);
+
 /* A decimal's digits as a plain integer, which overflows if they do not fit. */
 rl_value rl_narrow_decimal(rl_program *program, rl_value value);
 

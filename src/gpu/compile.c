@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { MOST_HEADERS = 16 };
+enum { MOST_HEADERS = 24 };
 
 /* NVRTC has no standard headers. */
 static const rl_header standard_headers[] = {

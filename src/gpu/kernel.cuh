@@ -120,6 +120,19 @@ DEVICE float quick_reciprocal(float value) {
 #endif
 }
 
+/* The lesser or the greater, and one and the same NaN if either is any. */
+template <bool LEAST> DEVICE float extreme_or_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+    if (LEAST)
+        asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    else
+        asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return a != a || b != b ? nanf("") : LEAST ? fminf(a, b) : fmaxf(a, b);
+#endif
+}
+
 /* Code for 8.0 also runs on GPUs whose f64 tensor cores are no faster than their FMAs. */
 #if __CUDA_ARCH__ == 900
 constexpr bool HAS_F64_TENSOR_CORES = true;

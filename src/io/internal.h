@@ -88,7 +88,7 @@ static inline unsigned char *rio_row(const ridge_array *image, int64_t row) {
 
 bool rio_swap_bytes(rio_place place, rio_array *array);
 
-/* From half-precision bits, held as u16, to f32. */
+/* From the bits of f16 to f32. */
 bool rio_widen_halves(rio_place place, rio_array *array);
 
 /* From i8 to i16, and from u32, i64 or u64 to f64. Fails rather than change a value. */

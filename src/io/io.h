@@ -56,7 +56,8 @@ bool rio_looks_like_image(const char *path);
  * axes, so that they broadcast with a grey image. */
 bool rio_read_array(const char *path, rio_array *array, rio_error *error);
 
-/* As rio_read_array, but it also reads Matrix Market, and text of whole numbers alone is i64. */
+/* As rio_read_array, but it also reads Matrix Market, text of whole numbers alone is i64, and f16
+ * becomes f32. */
 bool rio_read_matrix(const char *path, rio_array *matrix, rio_error *error);
 
 /* Also safe on a zeroed array, which is what a failed read leaves. */
@@ -89,6 +90,9 @@ typedef struct rio_output {
 } rio_output;
 
 bool rio_open_output(const char *path, rio_output *output, rio_error *error);
+
+/* Reports any write that has failed, or fails now. */
+bool rio_flush_output(rio_output *output, rio_error *error);
 
 /* Closes the output, reports any write that failed, and puts the file in place. */
 bool rio_commit_output(rio_output *output, rio_error *error);

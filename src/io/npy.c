@@ -15,7 +15,7 @@ static const struct {
 } dtypes[] = {
     {"u1", RIDGE_U8},  {"i1", RIDGE_I8},  {"u2", RIDGE_U16}, {"i2", RIDGE_I16},
     {"u4", RIDGE_U32}, {"i4", RIDGE_I32}, {"u8", RIDGE_U64}, {"i8", RIDGE_I64},
-    {"f4", RIDGE_F32}, {"f8", RIDGE_F64}, {"b1", RIDGE_U8},  {"f2", RIDGE_U16},
+    {"f4", RIDGE_F32}, {"f8", RIDGE_F64}, {"b1", RIDGE_U8},  {"f2", RIDGE_F16},
 };
 
 static void skip_spaces(rio_npy_header *header) {
@@ -186,9 +186,7 @@ bool rio_read_npy(rio_input *input, rio_array *array) {
     input->bytes = (rio_buffer){0};
     if (header.descr[0] == '>')
         RIO_TRY(rio_swap_bytes(input->place, array));
-    if (!strcmp(code, "b1"))
-        return rio_normalise_bools(input->place, array);
-    return strcmp(code, "f2") != 0 || rio_widen_halves(input->place, array);
+    return strcmp(code, "b1") != 0 || rio_normalise_bools(input->place, array);
 }
 
 void rio_write_npy_header(FILE *file, const char *dictionary, size_t length) {

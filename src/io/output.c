@@ -14,6 +14,11 @@ bool rio_open_output(const char *path, rio_output *output, rio_error *error) {
     return false;
 }
 
+bool rio_flush_output(rio_output *output, rio_error *error) {
+    return (!fflush(output->file) && !ferror(output->file)) ||
+           rio_write_failed((rio_place){output->name, error});
+}
+
 bool rio_commit_output(rio_output *output, rio_error *error) {
     const bool written = !ferror(output->file);
     const bool closed = !fclose(output->file);

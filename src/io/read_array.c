@@ -54,6 +54,8 @@ static bool read_input(rio_input *input, rio_reader *text_reader, const rio_form
                        rio_array *array) {
     rio_reader *read = find_reader(rio_span_of(&input->bytes));
     RIO_TRY((read ? read : text_reader ? text_reader : refuse_format)(input, array));
+    if (array->view.type == RIDGE_F16 && text_reader != rio_read_text_matrix)
+        RIO_TRY(rio_widen_halves(input->place, array));
     if (array->metadata.colours == RIO_CMYK && !(format && format->holds_cmyk))
         RIO_TRY(rio_cmyk_to_rgb(input->place, array));
     if (!text_reader)

@@ -106,6 +106,8 @@ bool rio_format_holds(const rio_format *format, ridge_type type) {
 
 static bool check_limits(rio_place place, const rio_output *output, const rio_format *format,
                          const ridge_array *array) {
+    if (array->type == RIDGE_BF16)
+        return RIO_FAIL(place, "%s cannot hold bf16 values; use --type f32", format->name);
     if (format->encode)
         return check_image(place, format, array, metadata_of(output));
     return !format->is_text || array->ndim == 1 || array->ndim == 2 ||

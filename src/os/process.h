@@ -9,7 +9,9 @@
  * exits with `status`. */
 void rl_catch_io_faults(const char *prefix, int status);
 
-/* From now on, an interrupt or such a read removes the file that `path` then names, if any. */
+/* From now on, an interrupt or such a read removes the file that `path` then names, if any.
+ * So many such buffers are remembered. */
+enum { RL_MAX_TEMPORARY_FILES = 16 };
 void rl_remove_on_signals(const char *path);
 
 bool rl_program_path(char path[PATH_MAX]);

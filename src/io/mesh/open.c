@@ -25,6 +25,8 @@ static bool open_npy(rio_mesh *mesh) {
     const unsigned char *bytes = mesh->input.bytes.data;
     RIO_TRY(rio_read_npy(&mesh->input, &mesh->array));
     const ridge_array *view = &mesh->array.view;
+    if (view->type == RIDGE_F16)
+        RIO_TRY(rio_widen_halves(mesh->input.place, &mesh->array));
     if (!(view->ndim == 3 && view->shape[1] == 3 && view->shape[2] == 3) &&
         !(view->ndim == 2 && view->shape[1] == 9))
         return RIO_FAIL(mesh->input.place, "the array's shape is not (n, 3, 3) or (n, 9); for an "

@@ -1,273 +1,269 @@
-/* An expression over arrays is a query over a table with a row for each element. */
-#include "ops/query/query.h"
+/* The calls on an expression over arrays: their arguments checked, and a plan found or made. */
+#include "cpu/detect.h"
+#include "ops/map/map.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-typedef struct mapping {
+typedef struct request {
     ridge_query *query;
-    ridge_context *context;
-    const ridge_argument **used;
-    ridge_column *columns;
-    ridge_array *layouts; /* Of the columns. */
-    ridge_table table;
-    ridge_array model; /* The broadcast shape, with the largest argument's memory and strides. */
-    rl_pass *last;
-} mapping;
+    const ridge_argument *arguments;
+    int64_t count;
+    const ridge_array *outs; /* NULL only to describe. */
+    ridge_map_options options;
+    rl_cached_plan *cached;
+} request;
 
-/* The array with the model's shape, repeating where it has no such axis. */
-static ridge_array stretched(const ridge_array *array, const ridge_array *model) {
-    ridge_array view = {array->data, array->type, array->memory, model->ndim};
-    for (int64_t axis = 0, own = array->ndim - model->ndim; axis < model->ndim; axis++, own++) {
-        view.shape[axis] = model->shape[axis];
-        view.strides[axis] = own >= 0 && array->shape[own] != 1 ? array->strides[own] : 0;
-    }
-    return view;
+int64_t ridge_map_result_count(const ridge_query *expression) {
+    return expression ? expression->script.results.count : 0;
 }
 
-static ridge_status broadcast(mapping *m) {
-    ridge_array *model = &m->model;
-    const ridge_argument *largest = NULL;
-    *model = (ridge_array){.type = RIDGE_U8};
-    for (int64_t i = 0; i < m->table.column_count; i++) {
-        const ridge_array *array = &m->used[i]->array;
-        model->ndim = rl_max(model->ndim, array->ndim);
-        if (!largest || rl_element_count(array) > rl_element_count(&largest->array))
-            largest = m->used[i];
-    }
-    for (int64_t axis = 0; axis < model->ndim; axis++) {
-        const ridge_argument *decider = NULL;
-        model->shape[axis] = 1;
-        for (int64_t i = 0; i < m->table.column_count; i++) {
-            const ridge_array *array = &m->used[i]->array;
-            const int64_t own = axis - (model->ndim - array->ndim);
-            if (own < 0 || array->shape[own] == 1)
-                continue;
-            if (decider && array->shape[own] != model->shape[axis])
-                return RL_REFUSE(m->context, "%s has the shape %s, which does not go with %s of %s",
-                                 m->used[i]->name, rl_format_shape(array).text,
-                                 rl_format_shape(&decider->array).text, decider->name);
-            decider = m->used[i];
-            model->shape[axis] = array->shape[own];
-        }
-    }
-    if (largest)
-        *model = stretched(&largest->array, model);
-    if (largest && rl_element_count(&largest->array) != rl_element_count(model))
-        memset(model->strides, 0, sizeof model->strides);
-    return rl_check_shape(m->context, "the result", model);
+static const char *flaw_of(const ridge_map_options *options, int64_t results) {
+    if (options->border == RIDGE_BORDER_VALID || (unsigned)options->border > RIDGE_BORDER_KEEP)
+        return "options->border is not one of an expression's";
+    if (options->fill != 0 && options->border != RIDGE_BORDER_CONSTANT)
+        return "a fill value needs the constant border";
+    if (options->steps < 0)
+        return "options->steps is negative";
+    if (!options->update_count && options->steps > 1)
+        return "steps need update, which names the array that each result replaces";
+    if (!options->update_count && options->border == RIDGE_BORDER_KEEP)
+        return "the keep border needs update, which names the array whose edges are kept";
+    if (options->update_count && options->update_count != results)
+        return "update must name one array for each result";
+    for (int64_t i = 0; i < options->update_count; i++)
+        if (!options->update || !options->update[i])
+            return "options->update has a NULL name";
+    if (!options->origin != !options->whole_shape)
+        return "options->origin and options->whole_shape go together";
+    return NULL;
 }
 
-static ridge_status prepare(mapping *m, const ridge_argument *arguments, int64_t count) {
-    ridge_query *query = m->query;
-    ridge_context *context = m->context;
-    m->last = &query->first;
-    if (!query->is_expression)
+static ridge_status check_request(request *r, int64_t result_count,
+                                  const ridge_map_options *options) {
+    ridge_context *context = r->query->context;
+    if (!rl_is_expression(r->query))
         return RL_REFUSE(context, "this is a query, not an expression from ridge_map_parse");
-    if (count < 0 || count > RIDGE_MAX_COLUMNS || (count && !arguments))
+    if (result_count != ridge_map_result_count(r->query))
+        return RL_REFUSE(
+            context, "the expression has %" PRId64 " results, but there are outputs for %" PRId64,
+            ridge_map_result_count(r->query), result_count);
+    if (r->count < 0 || r->count > RIDGE_MAX_COLUMNS || (r->count && !r->arguments))
         return RL_REFUSE(context, "arguments is NULL, or count is not from 0 to %d",
                          RIDGE_MAX_COLUMNS);
-    RL_TRY(rl_reserve(
-        context, &query->slice,
-        (count + 1) * (int64_t)(2 * sizeof(ridge_column) + sizeof(ridge_array) + sizeof(void *))));
-    /* The first columns are left for a reduction to cut into slices. */
-    m->columns = (ridge_column *)query->slice.data + count;
-    m->layouts = (ridge_array *)(m->columns + count);
-    m->used = (const ridge_argument **)(m->layouts + count);
-    int64_t used = 0;
-    for (const ridge_argument *argument = arguments; argument < arguments + count; argument++) {
+    RL_TRY(rl_read_sized(context, "options", &r->options, sizeof r->options, options));
+    const char *flaw = flaw_of(&r->options, result_count);
+    if (flaw)
+        return RL_REFUSE(context, "%s", flaw);
+    for (const ridge_argument *argument = r->arguments; argument < r->arguments + r->count;
+         argument++) {
         if (!argument->name)
             return RL_REFUSE(context, "an argument has no name");
-        RL_TRY(rl_check_input(context, argument->name, &argument->array));
+        RL_TRY(rl_check_any_input(context, argument->name, &argument->array));
         if (argument->is_bool && argument->array.type != RIDGE_U8)
             return RL_REFUSE(context, "%s holds truth values, so it must be u8", argument->name);
-        m->columns[argument - arguments] =
-            (ridge_column){argument->name, argument->is_bool ? RIDGE_FORM_BOOL : RIDGE_FORM_NUMBER,
-                           argument->array.type};
-        if (rl_mentions(query->stages[0].outputs.at->ast, argument->name))
-            m->used[used++] = argument;
     }
-    const bool uses_all = used == count;
-    m->table = rl_table_of(m->columns, count, 0);
-    /* With every name at hand, a misspelt one gets its suggestion. */
-    if (!uses_all && !query->first.is_typed)
-        RL_TRY(rl_type_query(query, &m->table, &m->last));
-    for (int64_t i = 0; i < used && !uses_all; i++)
-        m->columns[i] = m->columns[m->used[i] - arguments];
-    m->table.column_count = used;
-    RL_TRY(rl_type_query(query, &m->table, &m->last));
-    if (rl_kind_of(m->last->columns) == RL_TEXT)
-        return RL_REFUSE(context, "the expression gives text, which an array cannot hold");
-    return broadcast(m);
+    return RIDGE_OK;
+}
+
+/* ---- Plans ---- */
+
+static bool same_layout(const ridge_array *a, const ridge_array *b) {
+    bool is_same = a->type == b->type && a->ndim == b->ndim;
+    for (int64_t axis = 0; is_same && axis < a->ndim; axis++)
+        is_same = a->shape[axis] == b->shape[axis] && a->strides[axis] == b->strides[axis];
+    return is_same;
+}
+
+static bool same_options(const ridge_map_options *a, const ridge_map_options *b) {
+    bool is_same = a->border == b->border && !memcmp(&a->fill, &b->fill, sizeof a->fill) &&
+                   a->update_count == b->update_count && !a->origin && !b->origin;
+    for (int64_t i = 0; is_same && i < a->update_count; i++)
+        is_same = !strcmp(a->update[i], b->update[i]);
+    return is_same;
+}
+
+static bool is_planned_for(const rl_map_plan *plan, const request *r) {
+    if (!plan || plan->shapes.argument_count != r->count ||
+        !same_options(&plan->options, &r->options))
+        return false;
+    for (int64_t i = 0; i < r->count; i++) {
+        const ridge_argument *known = &plan->shapes.arguments[i], *given = &r->arguments[i];
+        if (!same_layout(&known->array, &given->array) ||
+            known->array.memory != given->array.memory || !known->is_bool != !given->is_bool ||
+            strcmp(known->name, given->name) != 0)
+            return false;
+    }
+    for (int i = 0; r->outs && i < plan->shapes.result_count; i++)
+        if (!same_layout(&plan->outs[i], &r->outs[i]))
+            return false;
+    return true;
+}
+
+static void *copy_of(rl_arena *arena, const void *items, int64_t count, size_t size) {
+    return count ? memcpy(rl_take(arena, count * (int64_t)size), items, (size_t)count * size)
+                 : NULL;
+}
+
+static const char *copy_of_name(rl_arena *arena, const char *name) {
+    return rl_take_text(arena, name, (int64_t)strlen(name));
+}
+
+static void check_block(const rl_map_plan *plan) {
+    const ridge_array *shape = &plan->shapes.results[0]->shape;
+    for (int i = 1; i < plan->shapes.result_count; i++)
+        if (!rl_same_shape(shape, &plan->shapes.results[i]->shape))
+            rl_give_up(plan->arena, RL_REFUSE(plan->context,
+                                              "to be cut into blocks, the results need one shape"));
+    for (int axis = 0; axis < shape->ndim && plan->options.origin; axis++)
+        if (plan->options.whole_shape[axis] < 1 || plan->options.whole_shape[axis] > INT64_MAX / 4)
+            rl_give_up(
+                plan->arena,
+                RL_REFUSE(plan->context, "options->whole_shape has a length that is out of range"));
+}
+
+static void make_plan(void *argument) {
+    const request *r = argument;
+    rl_arena *arena = &r->cached->planning;
+    rl_map_plan *plan = RL_TAKE(arena, rl_map_plan, 1);
+    const ridge_border border = r->options.border;
+    *plan = (rl_map_plan){arena, &r->cached->generating, arena->context, r->options,
+                          border == RIDGE_BORDER_KEEP ? RIDGE_BORDER_REPLICATE
+                                                      : rl_max(border, RIDGE_BORDER_CONSTANT)};
+    const char **update = RL_TAKE(arena, const char *, r->options.update_count);
+    for (int64_t i = 0; i < r->options.update_count; i++)
+        update[i] = copy_of_name(arena, r->options.update[i]);
+    plan->options.update = update;
+    ridge_argument *arguments = copy_of(arena, r->arguments, r->count, sizeof *arguments);
+    for (int64_t i = 0; i < r->count; i++) {
+        arguments[i].name = copy_of_name(arena, arguments[i].name);
+        arguments[i].is_bool = arguments[i].is_bool != 0;
+    }
+    plan->shapes = rl_infer_shapes(arena, r->query, arguments, (int)r->count, &plan->options);
+    plan->outs = copy_of(arena, r->outs, r->outs ? plan->shapes.result_count : 0, sizeof *r->outs);
+    if (plan->options.origin) {
+        check_block(plan);
+        rl_align_indices(plan);
+    }
+    rl_lower_script(plan);
+    if (plan->outs) {
+        rl_coalesce(plan);
+        rl_plan_stages(plan);
+        rl_plan_jobs(plan);
+    }
+    r->cached->plan = plan;
+}
+
+static ridge_status find_plan(request *r) {
+    r->cached = r->outs ? &r->query->running_plan : &r->query->described_plan;
+    if (is_planned_for(r->cached->plan, r))
+        return RIDGE_OK;
+    rl_forget_plan(r->cached);
+    RL_TRY(rl_detect_isa(r->query->context));
+    return rl_attempt(&r->cached->planning, make_plan, r);
+}
+
+/* ---- Calls ---- */
+
+ridge_status ridge_map_describe(ridge_query *expression, const ridge_argument *arguments,
+                                int64_t count, ridge_argument *results, int64_t result_count,
+                                const ridge_map_options *options) {
+    if (!expression)
+        return RIDGE_ERROR_ARGUMENT;
+    if (!results)
+        return RL_REFUSE(expression->context, "out is NULL");
+    request r = {expression, arguments, count};
+    RL_TRY(check_request(&r, result_count, options));
+    RL_TRY(find_plan(&r));
+    memcpy(results, r.cached->plan->results, (size_t)result_count * sizeof *results);
+    return RIDGE_OK;
 }
 
 ridge_status ridge_map_shape(ridge_query *expression, const ridge_argument *arguments,
                              int64_t count, ridge_argument *out) {
+    return ridge_map_describe(expression, arguments, count, out, 1, NULL);
+}
+
+typedef struct survey {
+    rl_map_plan *plan;
+    ridge_dependence *axes;
+} survey;
+
+static void find_dependences(void *argument) {
+    const survey *s = argument;
+    check_block(s->plan);
+    rl_find_dependences(s->plan, s->axes);
+}
+
+ridge_status ridge_map_dependences(ridge_query *expression, const ridge_argument *arguments,
+                                   int64_t count, ridge_dependence *axes,
+                                   const ridge_map_options *options) {
     if (!expression)
         return RIDGE_ERROR_ARGUMENT;
-    mapping m = {expression, expression->context};
-    if (!out)
-        return RL_REFUSE(m.context, "out is NULL");
-    RL_TRY(prepare(&m, arguments, count));
-    const ridge_column *column = m.last->columns;
-    *out = (ridge_argument){expression->stages[0].outputs.at->name, m.model,
-                            column->form == RIDGE_FORM_BOOL};
-    out->array.data = NULL;
-    out->array.type = out->is_bool ? RIDGE_U8 : column->type;
-    if (expression->split.is_grouped)
-        out->array.ndim = 0;
-    rl_make_dense(&out->array);
-    return RIDGE_OK;
+    if (!axes && count)
+        return RL_REFUSE(expression->context, "axes is NULL");
+    request r = {expression, arguments, count};
+    RL_TRY(check_request(&r, ridge_map_result_count(expression), options));
+    RL_TRY(find_plan(&r));
+    const ridge_status status =
+        rl_attempt(&r.cached->planning, find_dependences, &(survey){r.cached->plan, axes});
+    rl_forget_plan(r.cached);
+    return status;
 }
 
-static ridge_array dense_like(const ridge_array *view, const int *order) {
-    ridge_array dense = *view;
-    for (int place = 0; place < view->ndim; place++)
-        dense.strides[order[place]] = view->ndim - place;
-    rl_make_dense(&dense);
-    return dense;
+static bool is_same_array(const ridge_array *a, const ridge_array *b) {
+    ridge_array retyped = *a;
+    retyped.type = b->type;
+    return a->data == b->data && rl_size_of(a->type) == rl_size_of(b->type) &&
+           same_layout(&retyped, b);
 }
 
-/* The view's elements in `order`, with as few axes as possible. */
-static ridge_array layout_of(const ridge_array *view, const int *order) {
-    if (view->ndim == 1 && view->shape[0] > 1)
-        return *view;
-    ridge_array layout = *view, dense = dense_like(view, order);
-    rl_simplify_pair(&layout, &dense);
-    return layout;
-}
-
-/* Replaces a view by a dense array where the table is, and gives that its layout. */
-static ridge_status allocate_like(const mapping *m, const int *order, ridge_array *view,
-                                  ridge_array *layout) {
-    *view = dense_like(view, order);
-    view->memory = m->table.memory == RIDGE_MEMORY_GPU ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST;
-    RL_TRY(rl_alloc_for_call(m->context, view));
-    *layout = layout_of(view, order);
-    return RIDGE_OK;
-}
-
-static bool is_sliced(const ridge_query *query) {
-    return query->split.is_grouped && !rl_folds(query);
-}
-
-/* Copies an input that a kernel could not read where it is. One that repeats stays one element. */
-static ridge_status copy_input(const mapping *m, const int *order, int64_t index) {
-    ridge_array *layout = &m->layouts[index];
-    const bool repeats = layout->ndim == 1 && !layout->strides[0] && !is_sliced(m->query);
-    ridge_array view = stretched(&m->used[index]->array, &m->model);
-    view.ndim = repeats ? 0 : view.ndim;
-    ridge_array copy = view;
-    RL_TRY(allocate_like(m, order, &copy, layout));
-    if (repeats)
-        layout->strides[0] = 0;
-    return rl_transfer(m->context, m->columns[index].name, &view, &copy);
-}
-
-static ridge_status lay_out_inputs(mapping *m, const int *order) {
-    bool any_on_gpu = false, any_pinned = false, all_pinned = true;
-    for (int64_t i = 0; i < m->table.column_count; i++) {
-        const ridge_array view = stretched(&m->used[i]->array, &m->model);
-        const ridge_array *layout = &m->layouts[i];
-        m->layouts[i] = layout_of(&view, order);
-        any_on_gpu |= view.memory == RIDGE_MEMORY_GPU;
-        any_pinned |= view.memory == RIDGE_MEMORY_PINNED;
-        all_pinned &= view.memory == RIDGE_MEMORY_PINNED && layout->ndim == 1 && layout->strides[0];
-    }
-    m->table.memory = any_on_gpu   ? RIDGE_MEMORY_GPU
-                      : all_pinned ? RIDGE_MEMORY_PINNED
-                                   : RIDGE_MEMORY_HOST;
-    /* The executor waits only for what it knows to be pinned. */
-    if (any_pinned && m->table.memory == RIDGE_MEMORY_HOST)
-        RL_TRY(rl_await_stream(m->context));
-    for (int64_t i = 0; i < m->table.column_count; i++) {
-        const ridge_array *layout = &m->layouts[i];
-        const bool is_usable =
-            !any_on_gpu || (layout->memory == RIDGE_MEMORY_GPU && layout->ndim == 1);
-        if (m->table.rows && (!is_usable || is_sliced(m->query)))
-            RL_TRY(copy_input(m, order, i));
-        m->columns[i].data = layout->data;
+/* *aliased gets a bit for each output that is one of the arguments. */
+static ridge_status check_apart(const request *r, unsigned *aliased) {
+    ridge_context *context = r->query->context;
+    const rl_shapes *shapes = &r->cached->plan->shapes;
+    for (int result = 0; result < shapes->result_count; result++) {
+        const ridge_array *out = &r->outs[result];
+        for (int i = 0; i < result; i++)
+            RL_TRY(rl_check_apart(context, "out", out, "another output", &r->outs[i]));
+        for (int64_t i = 0; i < r->count; i++) {
+            const ridge_argument *argument = &r->arguments[i];
+            if (shapes->is_used[i] && argument->array.data == out->data &&
+                is_same_array(&argument->array, out))
+                *aliased |= 1U << result;
+            else if (shapes->is_used[i])
+                RL_TRY(rl_check_apart(context, "out", out, argument->name, &argument->array));
+        }
     }
     return RIDGE_OK;
 }
 
-typedef struct storing {
-    ridge_context *context;
-    ridge_table from, to;
-} storing;
-
-static ridge_status store_value(void *argument) {
-    const storing *s = argument;
-    return rl_copy_table(s->context, &s->from, &s->to);
+static ridge_status run(request *r, int64_t out_count, const ridge_map_options *options) {
+    ridge_context *context = r->query->context;
+    RL_TRY(check_request(r, out_count, options));
+    for (int64_t i = 0; i < out_count; i++)
+        RL_TRY(rl_check_any_output(context, "out", r->outs ? &r->outs[i] : NULL));
+    RL_TRY(find_plan(r));
+    unsigned aliased = 0;
+    RL_TRY(check_apart(r, &aliased));
+    return (context->settings.verify ? rl_run_and_verify : rl_run_plan)(
+        r->cached->plan, r->arguments, r->outs, rl_max(r->options.steps, 1), aliased);
 }
 
-static ridge_status reduce(mapping *m, const ridge_array *out) {
-    ridge_query *query = m->query;
-    const ridge_query_options options = {.want = RIDGE_WANT_COLUMNS};
-    ridge_query_result result;
-    query->is_streaming = false;
-    RL_TRY(rl_feed(query, &m->table, is_sliced(query) ? NULL : m->layouts, &options, &result));
-    RL_TRY(rl_finish_stream(query, &options, &result));
-    ridge_column value = result.table->columns[0];
-    if (value.nulls && value.nulls[0])
-        return RL_FAIL(m->context, RIDGE_ERROR_DATA, "%s has no value: %s", value.name,
-                       m->table.rows ? "an integer remainder by zero" : "there are no elements");
-    value.nulls = NULL;
-    const ridge_column target = {value.name, .type = out->type, out->data};
-    storing s = {m->context, rl_table_of(&value, 1, 1), rl_table_of(&target, 1, 1)};
-    s.to.memory = out->memory;
-    return rl_run_aside(m->context, store_value, &s);
-}
-
-/* *in_place says whether `out` is one of the arguments. */
-static ridge_status check_apart(const mapping *m, const ridge_array *out, bool *in_place) {
-    for (int64_t i = 0; i < m->table.column_count; i++) {
-        const ridge_array *array = &m->used[i]->array;
-        if (array->data == out->data && array->ndim == out->ndim &&
-            ridge_type_size(array->type) == ridge_type_size(out->type) &&
-            !memcmp(array->shape, out->shape, out->ndim * sizeof(int64_t)) &&
-            !memcmp(array->strides, out->strides, out->ndim * sizeof(int64_t)))
-            *in_place = true;
-        else
-            RL_TRY(rl_check_apart(m->context, "out", out, m->used[i]->name, array));
-    }
-    return RIDGE_OK;
-}
-
-static ridge_status evaluate(mapping *m, const ridge_array *out) {
-    const bool reduces = m->query->split.is_grouped;
-    rl_request request = {&m->table, m->layouts, .target_count = 1, .limit = INT64_MAX};
-    RL_TRY(rl_check_output(m->context, "out", out));
-    RL_TRY(rl_check_same_shape(m->context, "out", out, "the result",
-                               reduces ? &(ridge_array){0} : &m->model));
-    if (!reduces)
-        RL_TRY(check_apart(m, out, &request.in_place));
-    int order[RIDGE_MAX_DIMS] = {0};
-    m->context->call.elements = reduces ? &m->model : out;
-    rl_memory_order(m->context->call.elements, order);
-    request.capacity = m->table.rows = rl_element_count(&m->model);
-    RL_TRY(lay_out_inputs(m, order));
-    if (reduces)
-        return reduce(m, out);
-
-    ridge_array written = *out, layout = layout_of(out, order);
-    if (layout.ndim > 1 && m->table.rows && out->memory == RIDGE_MEMORY_GPU)
-        RL_TRY(allocate_like(m, order, &written, &layout));
-    const rl_target target = {
-        {"out", .type = out->type, written.data}, written.memory, .layout = &layout};
-    request.targets = &target;
-    int64_t kept;
-    RL_TRY(rl_run_pass(m->last, &request, &kept));
-    return written.data != out->data ? rl_transfer(m->context, "out", &written, out) : RIDGE_OK;
+ridge_status ridge_map_run(ridge_query *expression, const ridge_argument *arguments, int64_t count,
+                           const ridge_array *outs, int64_t out_count,
+                           const ridge_map_options *options) {
+    if (!expression)
+        return RIDGE_ERROR_ARGUMENT;
+    ridge_context *context = expression->context;
+    RL_TRY(rl_begin(context, "map"));
+    request r = {expression, arguments, count, outs};
+    const ridge_status status = rl_finish(context, run(&r, out_count, options), NULL);
+    context->call.elements = NULL;
+    return status;
 }
 
 ridge_status ridge_map(ridge_query *expression, const ridge_argument *arguments, int64_t count,
                        const ridge_array *out) {
-    if (!expression)
-        return RIDGE_ERROR_ARGUMENT;
-    mapping m = {expression, expression->context};
-    RL_TRY(rl_begin(m.context, "map"));
-    RL_TRY(prepare(&m, arguments, count));
-    const ridge_status status = rl_finish(m.context, evaluate(&m, out), NULL);
-    m.context->call.elements = NULL;
-    return status;
+    return ridge_map_run(expression, arguments, count, out, 1, NULL);
 }

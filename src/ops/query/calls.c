@@ -11,7 +11,7 @@ static const char *flaw_of(const ridge_query *query, const ridge_query_options *
     const bool has_indices = options->indices || options->want & RIDGE_WANT_INDICES;
     const bool is_plain = !rl_gathers(query) && query->split.limit == INT64_MAX;
     const ridge_array *indices = options->indices;
-    if (query->is_expression)
+    if (rl_is_expression(query))
         return "this is an expression, which is for ridge_map";
     if ((unsigned)options->want >= 2 * RIDGE_WANT_COUNT)
         return "options->want has an unknown bit";
@@ -55,7 +55,7 @@ static ridge_status begin_batch(ridge_query *query, const ridge_table *table,
                                 call *c) {
     RL_TRY(begin(query, options, result, c));
     RL_TRY(rl_read_table(query->context, "table", table, true, &c->table));
-    return rl_feed(query, &c->table, NULL, &c->options, &c->result);
+    return rl_feed(query, &c->table, &c->options, &c->result);
 }
 
 static ridge_status end(ridge_query *query, ridge_status status, const call *c,

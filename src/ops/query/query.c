@@ -11,15 +11,27 @@ typedef struct addition {
 static void add_stage(void *argument) {
     const addition *a = argument;
     ridge_query *query = a->query;
-    query->stages[query->stage_count] =
-        (query->is_expression ? rl_parse_expression : rl_parse_query)(&query->syntax, a->text);
+    query->stages[query->stage_count] = rl_parse_query(&query->syntax, a->text);
     query->split = rl_split_stages(&query->syntax, query->stages, query->stage_count + 1);
     query->stage_count++;
+}
+
+static void set_script(void *argument) {
+    const addition *a = argument;
+    a->query->script = rl_parse_script(&a->query->syntax, a->text);
+}
+
+void rl_forget_plan(rl_cached_plan *cached) {
+    rl_arena_clear(&cached->planning);
+    rl_arena_clear(&cached->generating);
+    cached->plan = NULL;
 }
 
 /* After a change of the stages or the parameters. */
 static void start_afresh(ridge_query *query) {
     ridge_query_reset(query);
+    rl_forget_plan(&query->described_plan);
+    rl_forget_plan(&query->running_plan);
     rl_pass *const passes[] = {&query->first, &query->second};
     for (int i = 0; i < RL_COUNT(passes); i++) {
         rl_forget_pass(passes[i]);
@@ -28,19 +40,18 @@ static void start_afresh(ridge_query *query) {
     }
     query->first.stages = query->split.stages;
     query->first.stage_count = query->stage_count;
-    query->first.forbids_null = query->is_expression;
     query->second.stages = &query->split.after_groups;
     query->second.stage_count = 1;
     query->second.follows_groups = true;
 }
 
-static ridge_status parse_stage(ridge_query *query, const char *text) {
-    RL_TRY(rl_attempt(&query->syntax, add_stage, &(addition){query, text}));
+static ridge_status parse(ridge_query *query, const char *text, void (*parser)(void *)) {
+    RL_TRY(rl_attempt(&query->syntax, parser, &(addition){query, text}));
     start_afresh(query);
     return RIDGE_OK;
 }
 
-static ridge_status create(ridge_context *context, const char *text, bool is_expression,
+static ridge_status create(ridge_context *context, const char *text, void (*parser)(void *),
                            ridge_query **made) {
     if (!made)
         return RL_REFUSE(context, "the place for the query is NULL");
@@ -52,13 +63,14 @@ static ridge_status create(ridge_context *context, const char *text, bool is_exp
     ridge_query *query = block;
     *query = (ridge_query){.context = context,
                            .syntax.context = context,
-                           .is_expression = is_expression,
                            .groups.keys.arena.context = context,
                            .gathered.arena.context = context,
-                           .sorted.arena.context = context};
+                           .sorted.arena.context = context,
+                           .described_plan = {{context}, {context}},
+                           .running_plan = {{context}, {context}}};
     rl_init_pass(&query->first, context);
     rl_init_pass(&query->second, context);
-    const ridge_status status = parse_stage(query, text);
+    const ridge_status status = parse(query, text, parser);
     if (status)
         ridge_query_free(query);
     else
@@ -67,21 +79,21 @@ static ridge_status create(ridge_context *context, const char *text, bool is_exp
 }
 
 ridge_status ridge_query_parse(ridge_context *context, const char *text, ridge_query **query) {
-    return create(context, text, false, query);
+    return create(context, text, add_stage, query);
 }
 
 ridge_status ridge_map_parse(ridge_context *context, const char *text, ridge_query **expression) {
-    return create(context, text, true, expression);
+    return create(context, text, set_script, expression);
 }
 
 ridge_status ridge_query_then(ridge_query *query, const char *text) {
     if (!query)
         return RIDGE_ERROR_ARGUMENT;
-    if (query->is_expression)
+    if (rl_is_expression(query))
         return RL_REFUSE(query->context, "an expression has no stages");
     if (query->stage_count == RL_MAX_STAGES)
         return RL_REFUSE(query->context, "a query has at most %d stages", RL_MAX_STAGES);
-    return parse_stage(query, text);
+    return parse(query, text, add_stage);
 }
 
 static void free_literal(ridge_context *context, const rl_literal *literal) {
@@ -204,6 +216,8 @@ ridge_status ridge_query_describe(ridge_query *query, const ridge_table *table,
                                   ridge_query_info *info) {
     if (!query)
         return RIDGE_ERROR_ARGUMENT;
+    if (rl_is_expression(query))
+        return RL_REFUSE(query->context, "this is an expression, which is for ridge_map_describe");
     const rl_split *split = &query->split;
     ridge_table schema;
     rl_pass *last;

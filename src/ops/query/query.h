@@ -95,12 +95,17 @@ typedef struct rl_results {
     uint8_t *mask;
 } rl_results;
 
+/* What ops/map worked out for the latest arguments, wholly in the arenas. */
+typedef struct rl_cached_plan {
+    rl_arena planning, generating;
+    struct rl_map_plan *plan; /* Or NULL. */
+} rl_cached_plan;
+
 struct ridge_query {
     ridge_context *context;
     rl_arena syntax;
     rl_stage stages[RL_MAX_STAGES];
     int stage_count;
-    bool is_expression;
     rl_parameter *parameters; /* The bytes of each text are from rl_host_alloc. */
     int parameter_count;
     rl_split split;
@@ -113,6 +118,10 @@ struct ridge_query {
     int64_t rows_read, rows_given;
     rl_groups groups;
     rl_rows gathered, sorted;
+
+    /* An expression over arrays has these, and no stages. */
+    rl_script script;
+    rl_cached_plan described_plan, running_plan;
 };
 
 /* ---- split.c ---- */
@@ -124,6 +133,12 @@ rl_split rl_split_stages(rl_arena *arena, const rl_stage *stages, int count);
 
 /* Types the passes for a checked table, and returns the one whose outputs are the result. */
 ridge_status rl_type_query(ridge_query *query, const ridge_table *table, rl_pass **last);
+
+static inline bool rl_is_expression(const ridge_query *query) {
+    return query->script.results.count;
+}
+
+void rl_forget_plan(rl_cached_plan *cached);
 
 static inline bool rl_gathers(const ridge_query *query) {
     return query->split.is_grouped || query->split.order.count;
@@ -140,13 +155,8 @@ void rl_free_results(ridge_context *context, rl_results *results);
 
 /* ---- stream.c ---- */
 
-/* Whether a typed query's reductions can be folded in the pass itself, on either device. If not,
- * its input is cut into slices. */
-bool rl_folds(const ridge_query *query);
-
-/* ridge_query_feed and ridge_query_finish, within a call, on checked arguments. Only a query that
- * folds may have `layouts`, which are as in rl_request. */
-ridge_status rl_feed(ridge_query *query, const ridge_table *table, const ridge_array *layouts,
+/* ridge_query_feed and ridge_query_finish, within a call, on checked arguments. */
+ridge_status rl_feed(ridge_query *query, const ridge_table *table,
                      const ridge_query_options *options, ridge_query_result *result);
 ridge_status rl_finish_stream(ridge_query *query, const ridge_query_options *options,
                               ridge_query_result *result);

@@ -92,7 +92,9 @@ static ridge_status check_same_outputs(const ridge_query *query) {
     return RIDGE_OK;
 }
 
-bool rl_folds(const ridge_query *query) {
+/* Whether a typed query's reductions can be folded in the pass itself, on either device. If not,
+ * its input is cut into slices. */
+static bool folds(const ridge_query *query) {
     const rl_split *split = &query->split;
     for (int i = 0; i < split->reduction_count && !split->key_count; i++)
         if (!rl_can_fold(&query->first.outputs[i], split->reductions[i]))
@@ -130,12 +132,10 @@ static void note_gathering(ridge_query *query) {
     context->report.reason = context->reason;
 }
 
-static ridge_status gather(ridge_query *query, const ridge_table *table, const ridge_array *layouts,
-                           ridge_transfer transfer) {
+static ridge_status gather(ridge_query *query, const ridge_table *table, ridge_transfer transfer) {
     ridge_context *context = query->context;
-    if (rl_folds(query)) {
+    if (folds(query)) {
         const rl_request request = {table,
-                                    layouts,
                                     query->rows_read,
                                     .capacity = INT64_MAX,
                                     .limit = INT64_MAX,
@@ -161,7 +161,7 @@ static ridge_status gather(ridge_query *query, const ridge_table *table, const r
     return RIDGE_OK;
 }
 
-ridge_status rl_feed(ridge_query *query, const ridge_table *table, const ridge_array *layouts,
+ridge_status rl_feed(ridge_query *query, const ridge_table *table,
                      const ridge_query_options *options, ridge_query_result *result) {
     if (!query->is_streaming)
         ridge_query_reset(query);
@@ -171,7 +171,7 @@ ridge_status rl_feed(ridge_query *query, const ridge_table *table, const ridge_a
         RL_TRY(pass_on(query, table, options, result));
     } else {
         RL_TRY(query->is_streaming ? check_same_outputs(query) : start_gathering(query, options));
-        RL_TRY(gather(query, table, layouts, options->transfer));
+        RL_TRY(gather(query, table, options->transfer));
         RL_TRY(give_nothing(query, last, options, result));
     }
     query->is_streaming = true;

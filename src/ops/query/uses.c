@@ -49,9 +49,24 @@ static int use_from(const ridge_query *query, int index, const char *name, int *
     return use;
 }
 
+static int use_in_script(const rl_script *script, const char *name) {
+    int use = 0;
+    for (int i = 0; i < script->temporaries.count; i++)
+        use |= use_within(script->temporaries.at[i].ast, name);
+    for (int i = 0; i < script->results.count; i++) {
+        const rl_ast *ast = script->results.at[i].ast;
+        const int own = use_within(ast, name);
+        use |= own && ast->opcode == RL_AST_NAME ? RIDGE_USE_PASSED : own;
+    }
+    return use;
+}
+
 int ridge_query_use(const ridge_query *query, const char *name) {
+    if (!query || !name)
+        return 0;
     int steps = RIDGE_MAX_COLUMNS;
-    return query && name ? use_from(query, 0, name, &steps) : 0;
+    return rl_is_expression(query) ? use_in_script(&query->script, name)
+                                   : use_from(query, 0, name, &steps);
 }
 
 typedef struct search {

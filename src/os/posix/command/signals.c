@@ -8,19 +8,28 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *volatile temporary_file = "";
+static const char *volatile temporary_files[RL_MAX_TEMPORARY_FILES];
 static const char *message_prefix;
 static int failure_status;
 
+static void remove_temporary_files(void) {
+    for (int i = 0; i < RL_MAX_TEMPORARY_FILES && temporary_files[i]; i++)
+        unlink(temporary_files[i]);
+}
+
 static void remove_temporary_and_die(int signal_number) {
-    unlink(temporary_file);
+    remove_temporary_files();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
 
 void rl_remove_on_signals(const char *path) {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
-    temporary_file = path;
+    int place = 0;
+    while (place < RL_MAX_TEMPORARY_FILES - 1 && temporary_files[place] &&
+           temporary_files[place] != path)
+        place++;
+    temporary_files[place] = path;
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         if (signal(signals[i], remove_temporary_and_die) == SIG_IGN)
             signal(signals[i], SIG_IGN); /* As under nohup. */
@@ -61,7 +70,7 @@ static void report_shortened_input(int signal_number, siginfo_t *fault, void *un
     static atomic_flag is_reported = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&is_reported))
         pause();
-    unlink(temporary_file);
+    remove_temporary_files();
     static char line[PATH_MAX + 128], message[sizeof line + 128];
     const char *path = find_mapped_file((uintptr_t)fault->si_addr, line, sizeof line);
     char *end = stpcpy(stpcpy(message, isatty(STDERR_FILENO) ? "\r\033[K" : ""), message_prefix);
