@@ -152,6 +152,16 @@ DEVICE void add_matrix_product(double (&sums)[4], double upper, double lower, do
 #endif
 }
 
+/* Makes the compiler load these words together, even where it sees a use for only one at a time. */
+template <int COUNT> DEVICE void keep_together(uint32_t (&words)[COUNT]) {
+#ifdef __CUDA_ARCH__
+    if constexpr (COUNT == 2)
+        asm("" : "+r"(words[0]), "+r"(words[1]));
+    if constexpr (COUNT == 4)
+        asm("" : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3]));
+#endif
+}
+
 /* Starts a copy from global to shared memory that holds no register while it is in flight. */
 template <typename T> DEVICE void copy_async(T *target, const T *source) {
 #if __CUDA_ARCH__ >= 800

@@ -15,7 +15,14 @@ template <typename T, int LENGTH>
 constexpr int UNIT_OF = sizeof(T) * LENGTH < 16 ? sizeof(T) * LENGTH : 16;
 
 template <typename T, int LENGTH> DEVICE Vector<T, LENGTH> load_vector(const char *source) {
-    return load<Vector<T, LENGTH>, UNIT_OF<T, LENGTH>>(source);
+    constexpr int BYTES = sizeof(T) * LENGTH;
+    if constexpr (BYTES == 8 || BYTES == 16) {
+        auto words = load<Vector<uint32_t, BYTES / 4>, BYTES>(source);
+        keep_together(words.at);
+        return load<Vector<T, LENGTH>, 4>((const char *)&words);
+    } else {
+        return load<Vector<T, LENGTH>, UNIT_OF<T, LENGTH>>(source);
+    }
 }
 
 template <typename T, int LENGTH> DEVICE void store_vector(char *target, Vector<T, LENGTH> values) {

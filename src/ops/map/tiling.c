@@ -204,11 +204,11 @@ static void tile_with_loops(chooser *c) {
     for (int place = stage->variable_count; place-- > 0;)
         if (stage->parallel & rl_bit(stage->order[place]))
             add_threads(c, stage->order[place], BLOCK_THREADS);
-    for (int place = stage->variable_count; place-- > 0 && c->is_light && is_outer_product(c);) {
+    for (int place = stage->variable_count; place-- > 0 && stage->widest_flops <= 4 * MOST_LIGHT_FLOPS && is_outer_product(c);) {
         const int variable = stage->order[place];
         if (!(stage->parallel & rl_bit(variable)) || variable == stage->split.block)
             continue;
-        const int most = (has_rows ? 4 : tune("REUSE", 8)) / c->tilings[variable].vector;
+        const int most = (has_rows || !c->is_light ? tune("REUSE2", 4) : tune("REUSE", 8)) / c->tilings[variable].vector;
         add_repeats(c, variable, (int)rl_min(most, (int64_t)(count_blocks(c) / (2 * FULL_GRID))));
         break;
     }
