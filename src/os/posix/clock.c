@@ -1,6 +1,6 @@
 #include "os/clock.h"
 
-#include <time.h>
+#include "os/posix/timespec.h"
 
 static uint64_t read_clock(clockid_t clock) {
     struct timespec now;
@@ -21,6 +21,6 @@ double rl_coarse_now(void) {
 }
 
 void rl_sleep(double seconds) {
-    const time_t whole = (time_t)seconds;
-    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+    const struct timespec span = rl_timespec_of(seconds);
+    nanosleep(&span, NULL);
 }

@@ -1,16 +1,12 @@
 #include "os/threads.h"
 
+#include "os/posix/timespec.h"
+
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
-
-static struct timespec timespec_of(double seconds) {
-    const time_t whole = (time_t)seconds;
-    return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
-}
 
 int rl_start_thread(rl_thread *thread, void *(*run)(void *), void *argument) {
     /* A blocked fault would kill the process without running its handler. */
@@ -46,7 +42,7 @@ void rl_condition_wait(rl_condition *condition, rl_mutex *mutex) {
 }
 
 bool rl_condition_wait_until(rl_condition *condition, rl_mutex *mutex, double deadline) {
-    const struct timespec until = timespec_of(deadline);
+    const struct timespec until = rl_timespec_of(deadline);
     return !pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
 }
 
@@ -59,7 +55,7 @@ void rl_call_once(rl_once *once, void (*run)(void)) {
 }
 
 void rl_futex_wait(_Atomic uint32_t *word, uint32_t value, double timeout) {
-    const struct timespec most = timespec_of(timeout);
+    const struct timespec most = rl_timespec_of(timeout);
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout > 0 ? &most : NULL, NULL, 0);
 }
 
