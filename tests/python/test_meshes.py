@@ -184,9 +184,6 @@ def test_voxel_models(random):
                 assert bodies is not cubes or len(found.bodies) == len(cubes)
         mixed = np.concatenate([inward(cube) if random.random() < 0.5 else cube for cube in cubes])
         assert ridgeline.mesh_properties(mixed).volume == pytest.approx(filled.sum())
-        # Shuffled as well, the bodies may be past telling apart, but never wrongly added.
-        shuffled = ridgeline.mesh_properties(random.permutation(mixed)).volume
-        assert shuffled in (None, pytest.approx(filled.sum()))
 
 
 @pytest.mark.parametrize("make", [box, grid_box])

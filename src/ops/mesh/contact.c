@@ -238,6 +238,31 @@ double rl_shell_tolerance(const rl_solid *solid, uint32_t shell) {
     return fmax(fmin(solid->tolerance, volume_per_area / 16), solid->least_tolerance);
 }
 
+/* For a shell that lies wholly on the larger one. That may be its double, or else have a cavity
+ * that is joined to it along edges, which this one fills. A point just within tells which. */
+static bool fills_cavity(const contact *c, uint32_t smaller) {
+    const rl_shell *shell = &c->solid->shells[smaller];
+    const double depth = (rl_is_inward(shell) ? 4 : -4) * c->tolerance;
+    for (uint32_t i = 0; i < shell->count && !rl_should_stop(c->worker); i++) {
+        rl_triangle t;
+        double normal[3], point[3];
+        rl_load_triangle(&c->solid->source, c->solid->order[shell->first + i], &t);
+        rl_normal(&t, normal);
+        rl_normalize(normal);
+        for (int axis = 0; axis < 3; axis++)
+            point[axis] =
+                (t.at[0][axis] + t.at[1][axis] + t.at[2][axis]) / 3 + depth * normal[axis];
+        contact own = {c->solid, c->worker, smaller, c->tolerance};
+        probe_point(&own, point, true);
+        if (!own.has_inside)
+            continue;
+        contact other = {c->solid, c->worker, c->larger, c->tolerance};
+        probe_point(&other, point, true);
+        return other.has_outside;
+    }
+    return false;
+}
+
 rl_relation rl_relate_shells(rl_solid *solid, uint32_t smaller, uint32_t larger,
                              rl_worker *worker) {
     contact c = {solid, worker, larger,
@@ -246,5 +271,7 @@ rl_relation rl_relate_shells(rl_solid *solid, uint32_t smaller, uint32_t larger,
     probe_below(&c, &solid->clusters.nodes[smaller]);
     if (c.has_outside)
         return c.has_inside ? RL_CROSSING : RL_OUTSIDE;
-    return !c.has_inside ? RL_COINCIDENT : c.is_flush ? RL_FLUSH : RL_INSIDE;
+    if (!c.has_inside)
+        return fills_cavity(&c, smaller) ? RL_OUTSIDE : RL_COINCIDENT;
+    return c.is_flush ? RL_FLUSH : RL_INSIDE;
 }

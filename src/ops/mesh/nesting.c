@@ -138,41 +138,33 @@ static ridge_status set_depths(rl_solid *solid) {
     return RIDGE_OK;
 }
 
-static void mark_opposite_bodies(rl_solid *solid) {
-    uint32_t by_winding[] = {RL_NONE, RL_NONE};
-    for (uint32_t s = solid->shell_count; s--;)
-        if (solid->shells[s].has_volume && !solid->shells[s].depth)
-            by_winding[rl_is_inward(&solid->shells[s])] = s;
-    if (by_winding[0] != RL_NONE && by_winding[1] != RL_NONE)
-        set_overlap(solid->shells, by_winding[0], by_winding[1]);
+static void tangle(rl_shell *shells, uint32_t a, uint32_t b) {
+    set_overlap(shells, a, b);
+    shells[a].is_tangled = shells[b].is_tangled = true;
 }
 
 /* Bodies that cross only along edges that they share come out of nonmanifold.c as their union and
- * their intersection. What gives them away is a wedge within another. Bodies that are wound
- * opposite ways have those where they touch too, but then over a face; and where they overlap, the
- * common part cancels and leaves a shell with a sheet of no thickness. */
+ * their intersection. What gives them away is a wedge within another. If they are wound opposite
+ * ways the common part cancels, and may leave only sheets around a pocket. That is a cavity flush
+ * with a face if the sheets hang on one body, but not if they join two. */
 static ridge_status check_wedges(rl_solid *solid) {
-    bool has_sheet = false;
     for (uint32_t side = 0; side < 3 * solid->triangles; side++) {
         RL_TRY(rl_poll_at(solid->team, side));
-        const uint32_t enclosing = solid->enclosing[side];
-        if (enclosing == RL_NONE)
+        if (solid->enclosing[side] == RL_NONE)
             continue;
-        const uint32_t a = solid->shell_of[side / 3],
-                       b = solid->shell_of[enclosing % RL_FACE_TO_FACE];
-        if (enclosing & RL_FACE_TO_FACE) {
-            has_sheet |= a == b;
-            continue;
-        }
+        const uint32_t a = solid->shell_of[side / 3], b = solid->shell_of[solid->enclosing[side]];
         rl_shell *inner = &solid->shells[a], *outer = &solid->shells[b];
         if (a == b) /* Its parts may well have cancelled. */
             inner->has_volume = !inner->sums.edge_hash;
-        if (inner->has_volume && outer->has_volume &&
-            (enclosing & RL_NO_FACES_COINCIDE || rl_is_inward(inner) == rl_is_inward(outer)))
-            set_overlap(solid->shells, a, b);
+        if (!inner->has_volume)
+            continue;
+        if (outer->has_volume)
+            tangle(solid->shells, a, b);
+        else if (outer->host == RL_NONE)
+            outer->host = a;
+        else if (outer->host != a && solid->has_pocket)
+            tangle(solid->shells, a, outer->host);
     }
-    if (has_sheet)
-        mark_opposite_bodies(solid);
     return RIDGE_OK;
 }
 

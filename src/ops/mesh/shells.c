@@ -15,7 +15,7 @@ typedef struct measuring {
 static void begin_shell(const rl_solid *solid, uint32_t seed, rl_shell *shell) {
     rl_triangle t;
     rl_load_triangle(&solid->source, seed, &t);
-    *shell = (rl_shell){seed, .parent = RL_NONE, .overlaps = RL_NONE};
+    *shell = (rl_shell){seed, .host = RL_NONE, .parent = RL_NONE, .overlaps = RL_NONE};
     memcpy(shell->reference, t.at[0], sizeof shell->reference);
 }
 

@@ -1,5 +1,7 @@
 #include "ops/mesh/solid.h"
 
+#include "ops/mesh/rings.h"
+
 #include <float.h>
 
 /* Bodies that were made to touch reach into each other by the rounding of their coordinates. Most
@@ -20,8 +22,8 @@ static void take_as_one_shell(rl_shell *shell, const rl_surface *surface) {
     shell->is_inside_out = shell->has_volume && rl_is_inward(shell);
 }
 
-ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const rl_surface *surface,
-                           bool was_f32) {
+static ridge_status find_patches(rl_solid *solid, const rl_mesh_source *source,
+                                 const rl_surface *surface, bool was_f32) {
     solid->arena.context = solid->team->context;
     solid->source = *source;
     solid->triangles = (uint32_t)source->rows;
@@ -29,7 +31,24 @@ ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const 
     set_tolerances(solid, surface, was_f32);
     solid->team->fraction = 0.5;
     RL_TRY(rl_pair_sides(solid));
-    RL_TRY(rl_number_shells(solid));
+    return rl_number_shells(solid);
+}
+
+ridge_status rl_find_stray_patches(rl_solid *solid, const rl_mesh_source *source,
+                                   const rl_surface *surface, bool was_f32, bool **is_stray) {
+    RL_TRY(find_patches(solid, source, surface, was_f32));
+    RL_ARENA_ALLOC(&solid->arena, *is_stray, solid->shell_count);
+    memset(*is_stray, 0, solid->shell_count * sizeof **is_stray);
+    if (!solid->longest_ring)
+        return RIDGE_OK;
+    rl_rings rings = {solid, .has_stray_triangles = true};
+    RL_TRY(rl_gather_rings(&rings, &solid->arena));
+    return rl_orient_patches(&rings, &solid->arena, *is_stray);
+}
+
+ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const rl_surface *surface,
+                           bool was_f32) {
+    RL_TRY(find_patches(solid, source, surface, was_f32));
     if (solid->longest_ring && solid->shell_count > 1) {
         RL_TRY(rl_pair_rings(solid));
         RL_TRY(rl_number_shells(solid));

@@ -1,7 +1,8 @@
 /* From triangles to the solid that they bound, on the CPU's threads:
  *   adjacency.c    pairs the triangles' sides, and numbers the connected components, or shells;
- *   nonmanifold.c  decides which sides are pairs where more than two share an edge;
- *   apart.c      settles a few shells that stand apart, and otherwise
+ *   nonmanifold.c  decides which sides are pairs where more than two share an edge, asking
+ *                  rings.c for their order and orientation.c for the side that the solid is on;
+ *   apart.c        settles a few shells that stand apart, and otherwise
  *   shells.c       measures and bounds each shell, and
  *   nesting.c      finds the shell around each, and those that overlap, asking contact.c.
  * Corner 3t + i is corner i of triangle t. As a side, it runs from there to the next corner. */
@@ -14,8 +15,6 @@
 #include "ops/mesh/team.h"
 
 #define RL_NONE UINT32_MAX
-#define RL_NO_FACES_COINCIDE (1U << 31)
-#define RL_FACE_TO_FACE (1U << 30)
 
 /* How one shell lies to another that encloses at least as much. */
 typedef enum rl_relation {
@@ -32,6 +31,7 @@ typedef struct rl_shell {
     uint32_t first_cluster, cluster_count;
     double reference[3];
     rl_mesh_block sums; /* About that. */
+    uint32_t host;      /* Of a sheet: a shell that it hangs on, or RL_NONE. */
     bool has_volume;    /* If not, it is open or flat, and what follows is left alone. */
 
     uint32_t parent;      /* The least shell that it is within or coincides with, or RL_NONE. */
@@ -39,6 +39,7 @@ typedef struct rl_shell {
     uint32_t overlaps;    /* A shell, or RL_NONE. */
     uint32_t depth;       /* Odd for a cavity. */
     bool is_inside_out;   /* It is wound against its depth. */
+    bool is_tangled;      /* It overlaps along shared edges, so it may be of several bodies. */
 } rl_shell;
 
 /* Up to this many triangles that hang together make a cluster, the leaf of a shell's tree. */
@@ -62,10 +63,9 @@ typedef struct rl_solid {
     uint8_t *marks;
     _Atomic uint32_t *sets; /* A union-find forest of triangles, whose parents come before them. */
     uint32_t longest_ring;  /* An upper bound, or 0 if there is none. */
-    /* NULL, or for each side RL_NONE or a triangle at its edge. With RL_FACE_TO_FACE that one lies
-     * against it. Otherwise its wedge holds the side's, with RL_NO_FACES_COINCIDE if none do there.
-     */
+    /* NULL, or for each side RL_NONE or a triangle at its edge whose wedge holds the side's. */
     uint32_t *enclosing;
+    bool has_pocket; /* A sheet closes off a void. */
 
     uint32_t *shell_of; /* For each triangle; RL_NONE if two of its corners are equal. */
     uint32_t shell_count;
@@ -86,6 +86,12 @@ typedef struct rl_solid {
  * its team and ignores_winding. Call rl_free_solid whatever the status. */
 ridge_status rl_find_solid(rl_solid *solid, const rl_mesh_source *source, const rl_surface *surface,
                            bool was_f32);
+
+/* Instead, for a mesh with miswound edges: fills `shell_of` with patches, which must each be wound
+ * one way, and finds those to turn so that the bodies that share edges are closed. */
+ridge_status rl_find_stray_patches(rl_solid *solid, const rl_mesh_source *source,
+                                   const rl_surface *surface, bool was_f32, bool **is_stray);
+
 void rl_free_solid(rl_solid *solid);
 
 static inline bool rl_is_inward(const rl_shell *shell) {
