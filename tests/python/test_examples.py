@@ -1,7 +1,8 @@
-"""The examples in the docstrings and the docs run, and print what they show."""
+"""The examples in the docstrings, the docs and examples/ run, and give what they show."""
 
 import doctest
 import re
+import runpy
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -43,6 +44,27 @@ def test_example(text, request):
     example = doctest.DocTestParser().get_doctest(text, names, request.node.name, None, 0)
     outcome = doctest.DocTestRunner(verbose=False).run(example)
     assert outcome.attempted and not outcome.failed
+
+
+def run_program(name):
+    return runpy.run_path(ROOT / "examples" / f"{name}.py")
+
+
+def test_heat_settles_at_the_mean_of_the_edges():
+    assert run_program("heat")["plate"][50, 50] == pytest.approx(25, abs=0.05)
+
+
+def test_kmeans_finds_the_clouds():
+    names = run_program("kmeans")
+    np.testing.assert_allclose(names["centres"], names["clouds"].mean(axis=0), atol=1e-3)
+
+
+def test_gray_scott_draws_the_picture_in_the_docs(tmp_path, monkeypatch):
+    image = pytest.importorskip("PIL.Image")
+    monkeypatch.chdir(tmp_path)
+    run_program("gray_scott")
+    with image.open("gray-scott.png") as drawn, image.open(DOCS / "images/gray-scott.png") as shown:
+        np.testing.assert_array_equal(drawn, shown)
 
 
 def test_every_public_name_is_documented():

@@ -11,6 +11,7 @@ import ridgeline
 
 PAGE = (Path(__file__).resolve().parents[2] / "docs/porting.md").read_text()
 MODULES = {
+    "NumPy": [],
     "SciPy": ["scipy.ndimage", "scipy.signal", "scipy.linalg", "scipy.sparse"],
     "OpenCV": ["cv2"],
     "scikit-image": ["skimage.metrics", "skimage.filters"],
