@@ -162,6 +162,14 @@ template <int COUNT> DEVICE void keep_together(uint32_t (&words)[COUNT]) {
 #endif
 }
 
+/* Keeps the compiler from putting a word's computation off until a branch that uses it, which
+ * would hold all of its arguments in registers. */
+DEVICE void compute_here([[maybe_unused]] uint32_t &word) {
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+r"(word));
+#endif
+}
+
 /* Starts a copy from global to shared memory that holds no register while it is in flight. */
 template <typename T> DEVICE void copy_async(T *target, const T *source) {
 #if __CUDA_ARCH__ >= 800

@@ -60,6 +60,14 @@ inline int __popc(unsigned bits) {
     return __builtin_popcount(bits);
 }
 
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+    const uint64_t bytes = (uint64_t)high << 32 | low;
+    unsigned picked = 0;
+    for (int i = 0; i < 4; i++)
+        picked |= (unsigned)(bytes >> 8 * (selectors >> 4 * i & 7) & 0xff) << 8 * i;
+    return picked;
+}
+
 inline unsigned __ballot_sync(unsigned, bool vote) {
     return fake_ballot(vote);
 }

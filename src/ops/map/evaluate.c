@@ -44,6 +44,20 @@ static inline char *locate(const rl_evaluator *e, const rl_map_step *step) {
     return view->data + offset;
 }
 
+/* As `locate`, but quick in the usual case: the block has only slid on along a row, and the
+ * previous one lay at `previous`, in the array and not in its slot. */
+static inline char *follow(const rl_evaluator *e, const rl_map_step *step, rl_changes changes,
+                           const char *previous, const char *slot) {
+    if (changes != step->slides_on || previous == slot)
+        return locate(e, step);
+    const rl_step_axis *row = &step->axes[step->axis_count - 1];
+    const int64_t count = e->count[row->variable];
+    if (count == 1 || e->first[row->variable] + row->offset + count > row->length ||
+        (e->rings && row->variable == e->ring_variable))
+        return locate(e, step);
+    return (char *)previous + count * step->width;
+}
+
 /* ---- Prefetching ---- */
 
 static void list_prefetch(const rl_evaluator *e, const rl_map_step *load) {
@@ -176,8 +190,11 @@ static void fold(const rl_evaluator *e, const rl_map_step *step) {
 }
 
 static void store(const rl_evaluator *e, const rl_map_step *step) {
-    char *values = (char *)addresses(e)[step->arguments[0]], *target = locate(e, step);
+    char *values = (char *)addresses(e)[step->arguments[0]];
     prefetch(e->prefetches);
+    if (step->partner && values != e->scratch + step->partner->slot)
+        return;
+    char *target = locate(e, step);
     if (!target)
         rl_transfer_block(e, step, values);
     else if (e->streams)
@@ -225,7 +242,9 @@ static void run_block(rl_evaluator *e, const rl_map_loop *loop, rl_changes chang
             continue;
         char *values = e->scratch + step->slot;
         if (step->kind == RL_STEP_COMPUTE) {
-            char *target = step->store && writes_directly ? locate(e, step->store) : NULL;
+            char *target = step->partner && writes_directly
+                               ? follow(e, step->partner, changes, at[step->number], values)
+                               : NULL;
             values = target ? target : values;
             prefetch(e->prefetches);
             const int *given = step->arguments;
@@ -234,7 +253,7 @@ static void run_block(rl_evaluator *e, const rl_map_loop *loop, rl_changes chang
         } else if (step->kind == RL_STEP_LOAD) {
             if (step->prefetches_along >= 0 && !(e->rings && e->rings[step->place]))
                 list_prefetch(e, step);
-            char *found = locate(e, step);
+            char *found = follow(e, step, changes, at[step->number], values);
             if (!found)
                 rl_transfer_block(e, step, values);
             values = found ? found : values;

@@ -14,19 +14,56 @@ template <typename T, int LENGTH> struct Vector { T at[LENGTH]; };
 template <typename T, int LENGTH>
 constexpr int UNIT_OF = sizeof(T) * LENGTH < 16 ? sizeof(T) * LENGTH : 16;
 
-template <typename T, int LENGTH> DEVICE Vector<T, LENGTH> load_vector(const char *source) {
-    constexpr int BYTES = sizeof(T) * LENGTH;
-    if constexpr (BYTES == 8 || BYTES == 16) {
-        auto words = load<Vector<uint32_t, BYTES / 4>, BYTES>(source);
-        keep_together(words.at);
-        return load<Vector<T, LENGTH>, 4>((const char *)&words);
+/* Narrow integers are held in whole registers, and packed by byte permutations. Left to itself, the
+ * compiler computes in 16 bits, which takes a mask after most operations. */
+template <typename T> struct InRegister { using Type = T; };
+template <> struct InRegister<uint8_t> { using Type = int32_t; };
+template <> struct InRegister<uint16_t> { using Type = int32_t; };
+template <typename T> using Held = typename InRegister<T>::Type;
+template <typename T, int LENGTH> using Unpacked = Vector<Held<T>, LENGTH>;
+
+template <typename T, int LENGTH> DEVICE Unpacked<T, LENGTH> load_vector(const char *source) {
+    constexpr int BYTES = sizeof(T) * LENGTH, IN_WORD = 4 / sizeof(T);
+    Unpacked<T, LENGTH> values;
+    if constexpr (BYTES % 4) {
+        const auto stored = load<Vector<T, LENGTH>, UNIT_OF<T, LENGTH>>(source);
+        EACH(i, LENGTH) values.at[i] = stored.at[i];
     } else {
-        return load<Vector<T, LENGTH>, UNIT_OF<T, LENGTH>>(source);
+        auto words = load<Vector<uint32_t, BYTES / 4>, UNIT_OF<T, LENGTH>>(source);
+        keep_together(words.at);
+        if constexpr (sizeof values == BYTES)
+            values = load<Unpacked<T, LENGTH>, 4>((const char *)&words);
+        else
+            EACH(i, LENGTH) {
+                const unsigned bytes = IN_WORD == 4 ? 0x4440 + i % 4 : 0x4410 + i % 2 * 0x22;
+                values.at[i] = __byte_perm(words.at[i / IN_WORD], 0, bytes);
+            }
     }
+    return values;
 }
 
-template <typename T, int LENGTH> DEVICE void store_vector(char *target, Vector<T, LENGTH> values) {
-    store<sizeof values, UNIT_OF<T, LENGTH>>(target, values);
+template <typename T, int LENGTH>
+DEVICE void store_vector(char *target, Vector<Held<T>, LENGTH> values, bool is_wanted = true) {
+    constexpr int BYTES = sizeof(T) * LENGTH;
+    if constexpr (sizeof values == BYTES || BYTES % 4) {
+        Vector<T, LENGTH> stored;
+        EACH(i, LENGTH) stored.at[i] = (T)values.at[i];
+        if (is_wanted)
+            store<BYTES, UNIT_OF<T, LENGTH>>(target, stored);
+    } else {
+        Vector<uint32_t, BYTES / 4> words;
+        EACH(i, BYTES / 4) {
+            const int32_t *own = values.at + i * 4 / sizeof(T);
+            if constexpr (sizeof(T) == 2)
+                words.at[i] = __byte_perm(own[0], own[1], 0x5410);
+            else
+                words.at[i] = __byte_perm(__byte_perm(own[0], own[1], 0x40),
+                                          __byte_perm(own[2], own[3], 0x40), 0x5410);
+            compute_here(words.at[i]);
+        }
+        if (is_wanted)
+            store<BYTES, UNIT_OF<T, LENGTH>>(target, words);
+    }
 }
 
 template <typename Index> DEVICE bool is_within(Index index, Index length) {

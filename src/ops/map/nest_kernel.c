@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { SHARED_BYTES_PER_THREAD = 16 };
+enum { SHARED_BYTES_PER_THREAD = 16, SEARCH_DEPTH = 3 };
 
 typedef struct writer {
     rl_kernel_writer *w;
@@ -171,22 +171,22 @@ static void put_store(const writer *g, int tensor, int value) {
     const rl_variables variables = rl_variables_of(t);
     const int along = vector_axis(g, tensor);
     put_each(g, variables);
-    rl_put(g->source, "if (!(threadIdx.x & %u) && %s) {\n",
+    rl_put(g->source, "{\nconst bool stores = !(threadIdx.x & %u) && %s;\n",
            (unsigned)(g->w->made->threads - 1) & ~thread_bits(g, variables),
            validity(g, variables).text);
     put_line(g, tensor, NULL, along);
     if (along < 0) {
-        rl_put(g->source, "*(%s *)(%s + line) = (%s)%s;\n}\n", type,
+        rl_put(g->source, "if (stores) *(%s *)(%s + line) = (%s)%s;\n}\n", type,
                rl_data_text(g->w, tensor).text, type, element_of(g, 'n', value).text);
         return;
     }
     const int variable = (int)t->variable[along], length = g->tilings[variable].vector;
-    rl_put(g->source, "if (i%d %% %d) continue;\nVector<%s, %d> all;\nconst int first = i%d;\n",
+    rl_put(g->source, "if (i%d %% %d) continue;\nUnpacked<%s, %d> all;\nconst int first = i%d;\n",
            variable, length, type, length, variable);
     rl_put(g->source,
-           "EACH(lane, %d) {\nconst int i%d = first + lane;\nall.at[lane] = (%s)%s;\n}\n", length,
-           variable, type, element_of(g, 'n', value).text);
-    rl_put(g->source, "store_vector(%s + (line + (%s) * %d), all);\n}\n",
+           "EACH(lane, %d) {\nconst int i%d = first + lane;\nall.at[lane] = (Held<%s>)%s;\n}\n",
+           length, variable, type, element_of(g, 'n', value).text);
+    rl_put(g->source, "store_vector<%s>(%s + (line + (%s) * %d), all, stores);\n}\n", type,
            rl_data_text(g->w, tensor).text, vector_index(g, variable).text, rl_size_of(stored));
 }
 
@@ -254,7 +254,6 @@ static bool may_be_minus_zero(const rl_program *program, int index, int depth) {
 }
 
 static rl_snippet reducer_type(const writer *g, int value) {
-    enum { DEPTH = 3 };
     const rl_program *program = &g->plan->program;
     const rl_node *node = rl_node_of(g->plan, &g->nest, value);
     const rl_dtype taken = program->nodes[node->arguments[0]].dtype;
@@ -281,17 +280,39 @@ static rl_snippet reducer_type(const writer *g, int value) {
         return rl_format("Extreme<%d, %s>", combiner == RL_MIN, type);
     default:
         return rl_format("Position<%d, %s, Index, %d>", combiner == RL_ARGMIN, type,
-                         may_be_minus_zero(program, node->arguments[0], DEPTH));
+                         may_be_minus_zero(program, node->arguments[0], SEARCH_DEPTH));
     }
 }
+
+/* The reduction whose reducer gives this one's result: that which seeks the position of an extreme
+ * has the extreme too, but for the sign of a zero. */
+static int reducer_for(const writer *g, const rl_scope *loop, int value) {
+    const rl_node *node = rl_node_of(g->plan, &g->nest, value);
+    const rl_combiner own = g->plan->reducers[node->detail].combiner;
+    if ((own != RL_MIN && own != RL_MAX) ||
+        (node->dtype >= RL_DTYPE_F32 &&
+         may_be_minus_zero(&g->plan->program, node->arguments[0], SEARCH_DEPTH)))
+        return value;
+    for (int i = 0; i < loop->reduction_count; i++) {
+        const rl_node *other = rl_node_of(g->plan, &g->nest, loop->reductions[i]);
+        if (other->arguments[0] == node->arguments[0] &&
+            g->plan->reducers[other->detail].combiner == (own == RL_MIN ? RL_ARGMIN : RL_ARGMAX))
+            return loop->reductions[i];
+    }
+    return value;
+}
+
+#define FOR_REDUCERS(g, loop, value)                                                               \
+    for (int place = 0, value; place < (loop)->reduction_count; place++)                           \
+        if (value = (loop)->reductions[place], reducer_for(g, loop, value) == value)
 
 static void put_scope(writer *g, const rl_scope *scope);
 
 static void put_body(writer *g, const rl_scope *loop) {
     put_scope(g, loop);
-    for (int i = 0; i < loop->reduction_count; i++) {
-        const rl_nest_value *own = &g->nest.values[loop->reductions[i]];
-        const rl_snippet reducer = element_of(g, 'r', loop->reductions[i]);
+    FOR_REDUCERS(g, loop, value) {
+        const rl_nest_value *own = &g->nest.values[value];
+        const rl_snippet reducer = element_of(g, 'r', value);
         put_each(g, own->variables);
         rl_put(g->source, "{\n");
         put_each(g, loop->bound);
@@ -348,8 +369,7 @@ static void put_iterations(writer *g, const rl_scope *loop, rl_variables left) {
 }
 
 static void put_loop(writer *g, const rl_scope *loop) {
-    for (int i = 0; i < loop->reduction_count; i++) {
-        const int value = loop->reductions[i];
+    FOR_REDUCERS(g, loop, value) {
         put_array(g, reducer_type(g, value).text, 'r', value);
         put_each(g, g->nest.values[value].variables);
         rl_put(g->source, "%s.start(%s);\n", element_of(g, 'r', value).text,
@@ -358,15 +378,23 @@ static void put_loop(writer *g, const rl_scope *loop) {
     rl_put(g->source, "{\n");
     put_iterations(g, loop, loop->iterated);
     rl_put(g->source, "}\n");
-    for (int i = 0; i < loop->reduction_count; i++) {
-        const int value = loop->reductions[i];
+    FOR_REDUCERS(g, loop, value) {
         put_array(g, rl_c_type(rl_node_of(g->plan, &g->nest, value)->dtype), 'n', value);
         put_each(g, g->nest.values[value].variables);
         rl_put(g->source, "%s = %s.finish<%u>();\n", element_of(g, 'n', value).text,
                element_of(g, 'r', value).text, thread_bits(g, loop->bound));
-        if (thread_bits(g, loop->bound) >= 32)
-            g->w->made->shared_bytes = g->w->made->threads * SHARED_BYTES_PER_THREAD;
     }
+    for (int i = 0; i < loop->reduction_count; i++) {
+        const int value = loop->reductions[i], reducer = reducer_for(g, loop, value);
+        if (reducer == value)
+            continue;
+        put_array(g, rl_c_type(rl_node_of(g->plan, &g->nest, value)->dtype), 'n', value);
+        put_each(g, g->nest.values[value].variables);
+        rl_put(g->source, "%s = %s.best;\n", element_of(g, 'n', value).text,
+               element_of(g, 'r', reducer).text);
+    }
+    if (thread_bits(g, loop->bound) >= 32)
+        g->w->made->shared_bytes = g->w->made->threads * SHARED_BYTES_PER_THREAD;
 }
 
 static void put_scope(writer *g, const rl_scope *scope) {

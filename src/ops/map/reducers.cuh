@@ -6,12 +6,13 @@
 
 #include "ops/map/indexing.cuh"
 
-template <typename T> struct Ranked {
+template <typename T, typename Index> struct Ranked {
     T value;
-    int64_t position;
+    Index position;
 };
 
-template <typename T> DEVICE Ranked<T> shuffled(Ranked<T> both, unsigned lane) {
+template <typename T, typename Index>
+DEVICE Ranked<T, Index> shuffled(Ranked<T, Index> both, unsigned lane) {
     return {shuffled(both.value, lane), shuffled(both.position, lane)};
 }
 
@@ -126,16 +127,16 @@ template <bool LEAST, typename T, typename Index, bool MAY_BE_MINUS_ZERO> struct
         }
     }
     __device__ void pause() {}
-    template <unsigned MASK> __device__ int64_t finish() const {
-        return across_threads<MASK>(
-                   Ranked<T>{best, position},
-                   [](Ranked<T> a, Ranked<T> b) {
-                       const bool wins = b.position < a.position
-                                             ? !displaces<LEAST>(a.value, b.value)
-                                             : displaces<LEAST>(b.value, a.value);
-                       return Ranked<T>{wins ? b.value : a.value, wins ? b.position : a.position};
-                   })
-            .position;
+    /* It leaves the extreme in `best`. */
+    template <unsigned MASK> __device__ int64_t finish() {
+        using Both = Ranked<T, Index>;
+        const Both first = across_threads<MASK>(Both{best, position}, [](Both a, Both b) {
+            const bool wins = b.position < a.position ? !displaces<LEAST>(a.value, b.value)
+                                                      : displaces<LEAST>(b.value, a.value);
+            return Both{wins ? b.value : a.value, wins ? b.position : a.position};
+        });
+        best = first.value;
+        return first.position;
     }
 };
 

@@ -11,8 +11,7 @@
 RL_VARIANTS_F64(rl_fold_loops, rl_map_folds);
 
 enum {
-    /* A step's call costs little beside this much, and a dozen slots fit the first-level cache. */
-    SLOT_BYTES = 2048,
+    LEAST_SLOT_BYTES = 2048, /* A step's call costs little beside this much. */
     RESIDENT_ROW_BYTES = 32 << 10,
     TRANSPOSED_LINES = 16,
     MOST_RESIDENT_CONSTANTS = 32,
@@ -65,6 +64,22 @@ static int64_t widest_lanes(const scheduling *s) {
     return widest;
 }
 
+/* The fewer slots there are, the larger they can be and still fit the first-level cache. */
+static int64_t choose_slot_bytes(const scheduling *s) {
+    enum { FEW_SLOTS = 3, SEVERAL_SLOTS = 14 };
+    const rl_variables inner = rl_bit(s->stage->order[s->stage->variable_count - 1]);
+    int slots = 0;
+    for (int value = RL_ALWAYS + 1; value < s->nest.value_count; value++) {
+        const rl_op op = rl_node_of(s->plan, &s->nest, value)->op;
+        slots +=
+            op == RL_OP_CONSTANT || (op != RL_OP_LOAD && s->nest.values[value].variables & inner);
+    }
+    if (slots <= 1 && s->stage->looped)
+        return RESIDENT_ROW_BYTES;
+    return LEAST_SLOT_BYTES << ((slots <= SEVERAL_SLOTS) +
+                                (slots <= FEW_SLOTS || s->stage->looped));
+}
+
 /* The variable along which some array lies that the innermost one crosses, or none. */
 static int find_transposed(const rl_map_plan *plan, const rl_map_stage *stage) {
     const int inner = stage->order[stage->variable_count - 1];
@@ -81,7 +96,7 @@ static int find_transposed(const rl_map_plan *plan, const rl_map_stage *stage) {
 static void choose_blocks(scheduling *s) {
     const rl_map_plan *plan = s->plan;
     const rl_map_stage *stage = s->stage;
-    int64_t *block = s->schedule->block, left = SLOT_BYTES / widest_lanes(s);
+    int64_t *block = s->schedule->block, left = choose_slot_bytes(s) / widest_lanes(s);
     const int inner = stage->order[stage->variable_count - 1],
               transposed = find_transposed(plan, stage);
     if (stage->loop_count > 1 && stage->nested & rl_bit(inner) &&
@@ -266,6 +281,9 @@ static int add_transfer(scheduling *s, rl_map_loop *loop, rl_step_kind kind, int
                     (rl_step_axis){axis, place < 0 ? RL_UNIT_VARIABLE : s->stage->order[place],
                                    offsets ? offsets[axis] : 0, rl_axis_length(plan, tensor, axis)};
     step->axes = axes;
+    if (step->ndim == 1 && step->dims[0] == axes[step->axis_count - 1].variable &&
+        __builtin_popcount(rl_variables_of(t)) == t->ndim)
+        step->slides_on = rl_bit(step->dims[0]);
     while (s->stage->tensors[step->place] != tensor)
         step->place++;
     step->constant = plan->program.nodes[rl_buffer_of(plan, tensor)->fill].constant;
@@ -399,8 +417,10 @@ static void add_stores(scheduling *s, rl_map_loop *loop) {
         rl_map_step *store = s->drafts[index].step, *source = s->drafts[argument].step;
         store->arguments[0] = argument;
         if (source->kind == RL_STEP_COMPUTE && s->drafts[argument].loop == loop &&
-            source->runs_on == store->runs_on)
-            source->store = store;
+            source->runs_on == store->runs_on && !source->partner) {
+            source->partner = store;
+            store->partner = source;
+        }
     }
 }
 
@@ -538,5 +558,8 @@ void rl_schedule_stage(rl_map_plan *plan, rl_map_stage *stage) {
     for (int i = 0; i < schedule->constant_count; i++)
         schedule->constants[i]->slot = take_slot(&s, &s.drafts[schedule->constants[i]->number]);
     assign_slots(&s, schedule->root);
-    schedule->lines_per_step = rl_ceil_div(s.swept_bytes / RL_CACHE_LINE, s.computing + 1);
+    /* One step reads without a pause, which the hardware's prefetcher keeps up with. Twice the mean
+     * rate lets a late prefetch catch up. */
+    schedule->lines_per_step =
+        s.computing > 1 ? rl_ceil_div(2 * s.swept_bytes / RL_CACHE_LINE, s.computing + 1) : 0;
 }

@@ -39,6 +39,8 @@ typedef struct rl_map_step {
     rl_step_kind kind;
     int number; /* Its place among the addresses of values. */
     rl_changes runs_on;
+    rl_changes
+        slides_on; /* The move along a load's or a store's row, if its block is a piece of one. */
     rl_loop *loop;
     int arguments[4];
     int width; /* Of a value. */
@@ -50,8 +52,10 @@ typedef struct rl_map_step {
     int place; /* Of a load's or a store's tensor among the stage's; or else its node's `detail`. */
     int axis_count;
     const rl_step_axis *axes; /* The outermost first. */
-    int prefetches_along;            /* A variable, or none. */
-    const struct rl_map_step *store; /* NULL, or where a computation may write directly. */
+    int prefetches_along;     /* A variable, or none. */
+    /* NULL, or the store to whose array a computation may write directly, and the other way round.
+     */
+    const struct rl_map_step *partner;
 
     /* Those of a check, those that a fold reduces, or those of what is expanded. */
     rl_variables variables;

@@ -84,15 +84,16 @@ struct Tiling {
             if (!y.keeps(i))
                 continue;
             char *line = data + offset_of<IS_STAGED>(y, down, y.own + i);
-            Row<Stored> row;
-            EACH(j, COLUMNS) row.at[j] = (Stored)tile[i][j];
+            Unpacked<Stored, COLUMNS> row;
+            EACH(j, COLUMNS) row.at[j] = (Held<Stored>)tile[i][j];
             if (IS_PACKED && x.keeps(0) && x.keeps(COLUMNS - 1)) {
-                store_vector(line + x.own * (Index)sizeof(Stored), row);
+                store_vector<Stored>(line + x.own * (Index)sizeof(Stored), row);
                 continue;
             }
             EACH(j, COLUMNS) {
                 if (x.keeps(j))
-                    *(Stored *)(line + offset_of<IS_STAGED>(x, across, x.own + j)) = row.at[j];
+                    *(Stored *)(line + offset_of<IS_STAGED>(x, across, x.own + j)) =
+                        (Stored)row.at[j];
             }
         }
     }
@@ -139,7 +140,7 @@ struct Tiling {
                 EACH(i, ROWS) row.at[j] = choose(own + i == source, tile[i][j], row.at[j]);
             }
             if (is_within(source - own, ROWS))
-                store_vector(passed, row);
+                store_vector<T>(passed, row);
             __syncthreads();
             row = load_vector<T, COLUMNS>(passed);
             EACH(i, ROWS)
@@ -177,7 +178,7 @@ struct Tiling {
         EACH(i, 2 * DOWN) {
             Row<T> row;
             EACH(j, COLUMNS) row.at[j] = tile[i < DOWN ? i : ROWS - 2 * DOWN + i][j];
-            store_vector(place(warp, i), row);
+            store_vector<T>(place(warp, i), row);
         }
         __syncthreads();
         EACH(i, DOWN) {

@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-
-static int tune(const char *name, int usual) {
-    return getenv(name) ? atoi(getenv(name)) : usual;
-}
 
 enum { WARP = 32, MOST_SHARED_BYTES = 48 * 1024, MOST_WORDS_OF_A_CELL = 24, MOST_STEPS = 256 };
 
@@ -56,12 +51,14 @@ static bool choose_shape(const rl_map_plan *plan, tile_shape *shape) {
     const rl_map_job *job = &plan->stencil->fused;
     if (!choose_axes(job, shape))
         return false;
-    int64_t words = 0, widest = 1, across = 0, down = 0, row_bytes = 0;
+    int64_t words = 0, loaded_words = 0, widest = 1, across = 0, down = 0, row_bytes = 0;
     FOR_TENSORS(plan, tensor) {
         const rl_tensor *t = &plan->tensors[tensor];
         if (__builtin_popcount(rl_variables_of(t)) != t->ndim)
             return false;
-        words += t->ndim ? rl_ceil_div(rl_dtype_bytes(dtype_of(plan, tensor)), 4) : 0;
+        const int64_t own = t->ndim ? rl_ceil_div(rl_dtype_bytes(dtype_of(plan, tensor)), 4) : 0;
+        words += own;
+        loaded_words += rl_buffer_of(plan, tensor)->kind == RL_ARGUMENT ? own : 0;
         widest = rl_max(widest, job->operand_of[tensor] < 0
                                     ? 1
                                     : rl_size_of(rl_buffer_of(plan, tensor)->array.type));
@@ -70,19 +67,21 @@ static bool choose_shape(const rl_map_plan *plan, tile_shape *shape) {
         row_bytes = rl_max(row_bytes, 2 * rl_radius(plan, tensor, shape->down) *
                                           rl_dtype_bytes(dtype_of(plan, tensor)));
     }
-    const int cells = tune("CELLS", words <= 3 ? 32 : words <= 8 ? 16 : 8);
-    shape->columns =
-        shape->y < 0 ? (int)rl_min(cells, 16) : tune("COLUMNS", widest == 1 || across > 4 ? 8 : 4);
+    const int cells = words <= 3 && loaded_words <= 1 && across <= 2 ? 64
+                      : words <= 4                                   ? 32
+                      : words <= 8                                   ? 16
+                                                                     : 8;
+    shape->columns = shape->y < 0 ? (int)rl_min(cells, 16) : widest == 1 || across > 4 ? 8 : 4;
     shape->rows = shape->y < 0 ? 1 : (int)rl_max(cells / shape->columns, down);
     const int64_t wanted =
         shape->y < 0 ? 1
                      : rl_ceil_div(job->job.extent[shape->y] + 2 * plan->stencil->halo[shape->down],
                                    shape->rows);
-    shape->warps = (int)rl_min(wanted, tune("WARPS", shape->rows * shape->columns >= 32 ? 8 : 16));
+    shape->warps = (int)rl_min(wanted, shape->rows * shape->columns >= 32 ? 8 : 16);
     row_bytes *= (int64_t)WARP * shape->columns;
     shape->warps = (int)rl_min(shape->warps, MOST_SHARED_BYTES / 2 / rl_max(row_bytes, 1));
     shape->half_bytes = (int)row_bytes * shape->warps;
-    return words * shape->rows * shape->columns <= 8 * MOST_WORDS_OF_A_CELL * tune("SLACK", 1) &&
+    return words * shape->rows * shape->columns <= 8 * MOST_WORDS_OF_A_CELL &&
            across <= shape->columns && shape->warps;
 }
 
@@ -108,8 +107,6 @@ int64_t rl_register_tile_steps(const rl_map_plan *plan, int64_t steps) {
     tile_shape shape;
     if (!choose_shape(plan, &shape))
         return 0;
-    if (getenv("STEPS"))
-        return rl_min(steps, tune("STEPS", 0));
     const double cells = rl_points(plan, plan->stages[0]->domain), launch = launch_cost / cells;
     const double arithmetic = plan->flops / cells * (plan->whole.is_f64 ? 2 : 1);
     double fused = 0, least = plan->stage_count * launch + arithmetic;
@@ -317,7 +314,7 @@ void rl_write_tile_kernel(rl_kernel_writer *w) {
     choose_shape(plan, &g.shape);
     w->made->threads = WARP * g.shape.warps;
     w->made->shared_bytes = 2 * g.shape.half_bytes;
-    w->least_blocks = tune("BLOCKS", (int)rl_clamp(16 / g.shape.warps, 1, 16));
+    w->least_blocks = (int)rl_clamp(16 / g.shape.warps, 1, 16);
     put_tiling(&g);
     FOR_TENSORS(plan, tensor)
     rl_put(g.source, "%s t%d[%d][%d];\n", rl_c_type(dtype_of(plan, tensor)), tensor, g.shape.rows,

@@ -3,21 +3,15 @@
  */
 #include "ops/map/kernel.h"
 
-#include <stdlib.h>
-
 enum {
     WARP = 32,
     BLOCK_THREADS = 256,
     WIDEST_ACCESS = 16,
-    BYTES_IN_FLIGHT = 32, /* Of a thread that has no loop. */
+    BYTES_IN_FLIGHT = 16, /* Of a thread that has no loop. */
     MOST_LIGHT_FLOPS = 48,
     FULL_GRID = 128, /* Blocks. */
     SHORT_LOOP = 64,
 };
-
-static int tune(const char *name, int usual) {
-    return getenv(name) ? atoi(getenv(name)) : usual;
-}
 
 typedef struct chooser {
     const rl_kernel_writer *w;
@@ -125,23 +119,21 @@ static void tile_without_loops(chooser *c) {
     int sharing = 0;
     for (int place = 0; place < count - 1; place++)
         sharing += shares_loads(c, stage->order[place]);
-    int items = !is_large || !c->is_light    ? 1
-                : sharing > 1 || vector == 1 ? tune("ITEMS3", 8)
-                                             : tune("ITEMS2", 4);
-    add_threads(c, c->inner, sharing ? tune("TX", WARP) : BLOCK_THREADS);
+    int items = !is_large || !c->is_light ? 1 : vector == 1 ? 8 : sharing > 1 || vector > 8 ? 2 : 4;
+    add_threads(c, c->inner, sharing ? WARP : BLOCK_THREADS);
     for (int place = count - 1; place-- > 0;) {
         const int variable = stage->order[place];
         if (!shares_loads(c, variable))
             continue;
-        c->tilings[variable].vector = power_of_two_for(
-            length_of(c, variable), --sharing ? (int)rl_min(items, tune("VY", 4)) : items);
+        c->tilings[variable].vector =
+            power_of_two_for(length_of(c, variable), --sharing ? items / 2 : items);
         items /= c->tilings[variable].vector;
-        add_threads(c, variable, sharing ? tune("TY", 4) : BLOCK_THREADS);
+        add_threads(c, variable, sharing ? 4 : BLOCK_THREADS);
         items = sharing ? items : 1;
     }
     for (int place = count; place-- > 0;)
         add_threads(c, stage->order[place], BLOCK_THREADS);
-    items = (int)rl_min(items, tune("FLIGHT", BYTES_IN_FLIGHT) / (vector * loaded_bytes(c)));
+    items = (int)rl_min(items, BYTES_IN_FLIGHT / (vector * loaded_bytes(c)));
     for (int place = count; place-- > 0 && items > 1;
          items /= c->tilings[stage->order[place]].repeats)
         add_repeats(c, stage->order[place], items);
@@ -162,10 +154,10 @@ static bool is_outer_product(const chooser *c) {
 static void tile_row(chooser *c) {
     rl_tiling *row = &c->tilings[c->inner];
     const int most =
-        (int)rl_max((c->is_light ? tune("ROWITEMS", 16) : 8) / rl_max(row->vector, 2), 2);
+        (int)rl_max((c->is_light ? (row->vector > 1 ? 16 : 32) : 8) / rl_max(row->vector, 2), 2);
     const int64_t vectors = tiles_of(c, c->inner);
-    row->threads = power_of_two_for(
-        rl_max(rl_ceil_div(vectors, most), rl_min(vectors, tune("ROWT", 8))), BLOCK_THREADS);
+    row->threads =
+        power_of_two_for(rl_max(rl_ceil_div(vectors, most), rl_min(vectors, 8)), BLOCK_THREADS);
     c->threads_left /= row->threads;
     const bool can_stay = c->stage->loop_count > 1 && tiles_of(c, c->inner) <= 2 * most;
     add_repeats(c, c->inner, can_stay ? 2 * most : most);
@@ -191,24 +183,24 @@ static void tile_with_loops(chooser *c) {
             add_threads(c, variable, BLOCK_THREADS);
             continue;
         }
-        const int items = c->is_light ? tune("COLITEMS", 8) : 2,
+        const int items = c->is_light ? 8 : 2,
                   taken = rl_tile_length(&c->tilings[c->inner]) / c->tilings[c->inner].threads;
         const int repeats = (int)rl_clamp((has_rows ? 16 : 32) / taken, 1, items);
-        if (length_of(c, variable) >= SHORT_LOOP ||
-            rl_points(c->plan, stage->parallel) < FULL_GRID * BLOCK_THREADS)
-            add_threads(
-                c, variable,
-                power_of_two_for(length_of(c, variable) / repeats, tune("COLT", BLOCK_THREADS)));
+        const double grids = rl_points(c->plan, stage->parallel) / (FULL_GRID * BLOCK_THREADS);
+        if (is_outer_product(c) ? grids < 16 : grids < 1 || length_of(c, variable) >= SHORT_LOOP)
+            add_threads(c, variable,
+                        power_of_two_for(length_of(c, variable) / repeats, BLOCK_THREADS));
         add_repeats(c, variable, repeats);
     }
     for (int place = stage->variable_count; place-- > 0;)
         if (stage->parallel & rl_bit(stage->order[place]))
             add_threads(c, stage->order[place], BLOCK_THREADS);
-    for (int place = stage->variable_count; place-- > 0 && stage->widest_flops <= 4 * MOST_LIGHT_FLOPS && is_outer_product(c);) {
+    for (int place = stage->variable_count;
+         place-- > 0 && stage->widest_flops <= 4 * MOST_LIGHT_FLOPS && is_outer_product(c);) {
         const int variable = stage->order[place];
         if (!(stage->parallel & rl_bit(variable)) || variable == stage->split.block)
             continue;
-        const int most = (has_rows || !c->is_light ? tune("REUSE2", 4) : tune("REUSE", 8)) / c->tilings[variable].vector;
+        const int most = (has_rows || !c->is_light ? 4 : 8) / c->tilings[variable].vector;
         add_repeats(c, variable, (int)rl_min(most, (int64_t)(count_blocks(c) / (2 * FULL_GRID))));
         break;
     }
