@@ -15,6 +15,14 @@ typedef struct why_analysis {
 
 #define WHY_SPACE(array) (array), sizeof(array)
 
+/* For findings that a time-step loop often causes. */
+#define WHY_STEPS_ADVICE                                                                           \
+    "If it steps a stencil or a formula in time, that is one line, which keeps the data on the "   \
+    "GPU and fuses the steps: "                                                                    \
+    "ridge map 'u + k*(u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4*u)' u=plate.npy k=0.2 --steps "     \
+    "1000 --update u -o hot.npy, "                                                                 \
+    "or ridgeline.evaluate, or ridge_map_run in C (docs/loops.md)."
+
 typedef struct why_finding {
     const char *id, *title;
     const char *kernel, *call; /* Either or both may be NULL. */

@@ -69,7 +69,8 @@ static bool check_round_trips(why_analysis *analysis, const copies *trips) {
         trips->uploads,
         trips->all.seconds + trips->lead_seconds,
         .fix = "Keep the data on the GPU between kernels, and do the step between them there too. "
-               "If each upload is new data, overlap the copies with the kernels in two streams."};
+               "If each upload is new data, overlap the copies with the kernels in two "
+               "streams. " WHY_STEPS_ADVICE};
     if (finding.count < LEAST_ROUND_TRIPS || !why_matters(analysis, finding.saving, least_saving))
         return false;
     snprintf(WHY_SPACE(finding.evidence),

@@ -58,7 +58,7 @@ static void check_tiny(why_analysis *analysis) {
         tiny->count,
         tiny->seconds,
         .fix = "Do the loop's work in one launch over the whole array, or fuse its steps. If it "
-               "must stay a loop, replay it as a CUDA graph."};
+               "must stay a loop, replay it as a CUDA graph. " WHY_STEPS_ADVICE};
     snprintf(WHY_SPACE(finding.evidence),
              "%.0f kernels ran for %s on average, and the GPU waited %s for each to be launched.",
              tiny->count, WHY_TIME(running / tiny->count), WHY_TIME(tiny->seconds / tiny->count));

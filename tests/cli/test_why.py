@@ -79,6 +79,11 @@ def test_a_healthy_program_gets_no_findings(why, name):
     assert ids(why(recorded(name))) == []
 
 
+@pytest.mark.parametrize("name", ["tiny_kernels", "cupy_round_trip"])
+def test_a_loop_of_steps_is_offered_its_one_line_form(why, name):
+    assert "--steps 1000 --update u" in why(recorded(f"{name}_slow"))["findings"][0]["fix"]
+
+
 def test_start_up_is_the_verdict_when_it_dwarfs_the_work(why):
     report = why(recorded("ridge_conv"))
     assert report["verdict"]["id"] == "startup"
