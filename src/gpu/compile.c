@@ -128,7 +128,7 @@ ridge_status rl_gpu_compile(ridge_context *context, const rl_source *source, voi
                        result);
     RL_TRY(rl_driver_status(context, "cuModuleLoadData", result));
     place->module = module;
-    RL_TRY(RL_CUDA(context, cuModuleGetFunction, function, module, "generated"));
+    RL_TRY(RL_CUDA(context, cuModuleGetFunction, function, module, "ridge_generated"));
     *place = (rl_compiled){{source->key[0], source->key[1]}, module, *function};
     gpu->next_compiled = (gpu->next_compiled + 1) % RL_COMPILED_KERNELS;
     rl_phase_end(context, started, &context->report.startup_seconds);

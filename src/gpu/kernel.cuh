@@ -21,11 +21,12 @@
 #endif
 
 /* Declares a kernel whose one argument, `p`, is read in place from constant memory. `blocks` is
- * how many should fit on a multiprocessor, which caps the registers. */
+ * how many should fit on a multiprocessor, which caps the registers. Its symbol begins with
+ * ridge_, by which profilers know it. */
 #ifdef __CUDACC__
 #define KERNEL(name, Parameters, threads, blocks)                                                  \
     extern "C" __global__ void __launch_bounds__(threads, FITTING_BLOCKS(threads, blocks))         \
-        name(const IN_CONSTANT_MEMORY Parameters p)
+        ridge_##name(const IN_CONSTANT_MEMORY Parameters p)
 #endif
 
 constexpr int WARP = 32;

@@ -45,8 +45,10 @@ ridge_status rl_gpu_function(ridge_context *context, const rl_module *module, co
     const double started = rl_phase_start(context);
     void *handle = NULL;
     RL_TRY(load_module(context, module, &handle));
+    char symbol[sizeof "ridge_" + RL_KERNEL_NAME_BYTES];
+    snprintf(symbol, sizeof symbol, "ridge_%s", name);
     RL_TRY(loading_status(context, "cuModuleGetFunction",
-                          rl_cuda.cuModuleGetFunction(function, handle, name)));
+                          rl_cuda.cuModuleGetFunction(function, handle, symbol)));
     snprintf(gpu->functions[gpu->next_function].name, RL_KERNEL_NAME_BYTES, "%s", name);
     gpu->functions[gpu->next_function].handle = *function;
     gpu->next_function = (gpu->next_function + 1) % RL_FUNCTION_CACHE;

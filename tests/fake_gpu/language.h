@@ -19,7 +19,7 @@
 
 #define KERNEL(name, Parameters, threads, blocks)                                                  \
     static void name##_body(const Parameters &p);                                                  \
-    extern "C" const fake_kernel name = {                                                          \
+    extern "C" const fake_kernel ridge_##name = {                                                  \
         [](const void *p) { name##_body(*static_cast<const Parameters *>(p)); },                   \
         sizeof(Parameters), threads};                                                              \
     static void name##_body(const Parameters &p)
