@@ -12,11 +12,15 @@ COMMAND = os.path.join(os.path.dirname(os.path.abspath(__file__)), "ridgeline", 
 NVIDIA_LIBRARIES = {
     "RIDGE_NVRTC": ("cu13/lib/libnvrtc.so.13", "cuda_nvrtc/lib/libnvrtc.so.12"),
     "RIDGE_CUPTI": ("cu13/lib/libcupti.so.13", "cuda_cupti/lib/libcupti.so.12"),
+    "RIDGE_SANITIZER": (
+        "cu13/lib/libsanitizer-public.so",
+        "cuda_sanitizer_api/lib/libsanitizer-public.so",
+    ),
 }
 
 
 def find_nvidia_wheels() -> None:
-    """Tells the library where NVIDIA's wheels have put NVRTC and CUPTI, unless the user has.
+    """Tells the library where NVIDIA's wheels have put their libraries, unless the user has.
     It is given all of them, and takes the first that suits the driver."""
     for variable, names in NVIDIA_LIBRARIES.items():
         paths = (os.path.join(folder, "nvidia", name) for name in names for folder in sys.path)

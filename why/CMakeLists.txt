@@ -1,10 +1,11 @@
 # `ridge why`: the tracer and the analysis, apart from the core library.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+find_package(LibLZMA REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.c inside/*.c)
 add_library(ridgeline_why STATIC ${sources})
 target_include_directories(ridgeline_why PUBLIC .)
 target_include_directories(ridgeline_why SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_compile_options(ridgeline_why PRIVATE ${RIDGE_WARNINGS})
-target_link_libraries(ridgeline_why PUBLIC ridgeline_io ${JANSSON_LIBRARY} m)
+target_link_libraries(ridgeline_why PUBLIC ridgeline_io ${JANSSON_LIBRARY} m PRIVATE LibLZMA::LibLZMA)
 
 # The tracer needs only headers, and no nvcc. It finds libcupti when it runs.
 set(toolkits ENV CUDA_HOME)
@@ -23,17 +24,34 @@ if(NOT is_recent)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS tracer/*.c)
+file(GLOB sources CONFIGURE_DEPENDS tracer/*.c tracer/inside/*.c)
 set(os ${PROJECT_SOURCE_DIR}/src/os/${RIDGE_OS})
 add_library(ridgeline_trace MODULE
   ${sources} ${os}/tracer/guest.c ${os}/clock.c ${os}/library.c ${os}/threads.c)
-target_include_directories(ridgeline_trace PRIVATE . ../src)
+target_include_directories(ridgeline_trace PRIVATE . tracer ../src)
 target_include_directories(ridgeline_trace SYSTEM PRIVATE
   ${RIDGE_CUPTI_INCLUDE} ${RIDGE_CUDA_INCLUDE})
 target_compile_options(ridgeline_trace PRIVATE ${RIDGE_WARNINGS})
-target_link_libraries(ridgeline_trace PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ridgeline_trace PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 # Its thread and its signal handlers must outlive a dlclose.
 target_link_options(ridgeline_trace PRIVATE -Wl,-z,nodelete)
+
+# The patches of --inside. The driver cannot make them from PTX.
+if(RIDGE_HAS_CUDA)
+  set(patches ${CMAKE_CURRENT_BINARY_DIR}/patches.fatbin)
+  set(gencode ${RIDGE_GENCODE})
+  list(FILTER gencode INCLUDE REGEX "code=sm_([7-9].|1..)$")
+endif()
+if(gencode)
+  add_custom_command(OUTPUT ${patches}
+    COMMAND ${RIDGE_NVCC} --fatbin ${gencode} --compile-as-tools-patch
+      $<$<BOOL:${RIDGE_WERROR}>:-Werror=all-warnings> -I${CMAKE_CURRENT_SOURCE_DIR}
+      -o ${patches} ${CMAKE_CURRENT_SOURCE_DIR}/tracer/inside/patches.cu
+    DEPENDS tracer/inside/patches.cu tracer/inside/counters.h format.h
+    COMMAND_EXPAND_LISTS VERBATIM)
+  set_source_files_properties(tracer/inside/accesses.c PROPERTIES
+    OBJECT_DEPENDS ${patches} COMPILE_DEFINITIONS PATCHES_PATH="${patches}")
+endif()
 
 if(RIDGE_TESTS)
   add_subdirectory(../tests/fake_cupti fake_cupti)

@@ -5,11 +5,21 @@
 #include "survey.h"
 #include "words.h"
 
+/* Advice is given in its terms. */
+typedef enum why_framework {
+    WHY_CUDA_C,
+    WHY_PYTORCH,
+    WHY_CUPY,
+    WHY_NUMBA,
+    WHY_FRAMEWORKS
+} why_framework;
+
 typedef struct why_analysis {
     why_trace *trace;
     const why_survey *survey;
     const why_options *options;
     json_t *findings, *hints, *notes;
+    why_framework framework;
     bool is_out_of_memory;
 } why_analysis;
 
@@ -30,6 +40,10 @@ typedef struct why_finding {
     double saving; /* An estimate, in seconds. */
     char evidence[1024];
     const char *fix;
+    /* Of a cause inside a kernel. */
+    const why_instruction *place;
+    uint32_t offset;
+    const char *before, *after;
 } why_finding;
 
 /* ---- findings.c ------------------------------------------------------------------------------ */
@@ -45,6 +59,13 @@ bool why_matters(const why_analysis *analysis, double saving, double least_secon
 /* Ranks it by its saving. One that has none is about a wrong result, and comes first. */
 void why_add_finding(why_analysis *analysis, const why_finding *finding);
 void why_add_hint(why_analysis *analysis, const why_finding *hint);
+
+why_framework why_framework_of(const why_trace *trace);
+
+/* The advice for the program's framework, or else that for CUDA C. */
+#define WHY_ADVICE(analysis, ...)                                                                  \
+    why_advice_for(analysis, (const char *[WHY_FRAMEWORKS]){__VA_ARGS__})
+const char *why_advice_for(const why_analysis *analysis, const char *const advice[WHY_FRAMEWORKS]);
 
 /* The kernel with the most time, or NULL. */
 const why_name *why_longest_kernel(const why_trace *trace);
@@ -64,12 +85,20 @@ const why_gpu *why_main_gpu(const why_trace *trace);
 /* ---- The checks: check_*.c ------------------------------------------------------------------- */
 
 void why_check_failures(why_analysis *analysis);
+void why_check_inside(why_analysis *analysis);
 void why_check_launches(why_analysis *analysis);
 void why_check_copies(why_analysis *analysis);
-void why_check_host(why_analysis *analysis);
+void why_check_host(why_analysis *analysis); /* Last, as it looks at what the others found. */
 
-/* Each kernel of --work, or the one that dominates, against its roof. After why_check_launches. */
+/* Each kernel of --work, the longest and any that was looked into, against its roof. After the
+ * checks. */
 json_t *why_floors(why_analysis *analysis);
+
+/* The offer of --inside, or null. */
+json_t *why_next_step(const why_analysis *analysis, const json_t *floors);
+
+/* For the page: the source of the kernels that were looked into. */
+json_t *why_listings(why_analysis *analysis);
 
 /* The answer to --cpu-time. */
 json_t *why_compare_with_cpu(const why_analysis *analysis);

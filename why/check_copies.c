@@ -92,8 +92,32 @@ static bool check_small(why_analysis *analysis, const copies *small) {
         small->call,
         small->all.count,
         seconds - small->least_seconds,
-        .fix = "Keep the data in one block of memory and copy it in one call. cudaMemcpy2D takes "
-               "rows that lie a fixed distance apart."};
+        .fix = small->uploads < small->all.count / 2
+                   ? WHY_ADVICE(analysis,
+                                "Gather the results in one block of GPU memory, and download it in "
+                                "one call after the loop.",
+                                [WHY_PYTORCH] =
+                                    "Each .item(), float() or .cpu() of an element is a copy and a "
+                                    "wait. Compute on the whole tensor, or fetch it once with "
+                                    ".tolist() or .cpu() before the loop.",
+                                [WHY_CUPY] = "Each float(), .item() or .get() of an element is a "
+                                             "copy and a wait. Compute on the whole array, or "
+                                             "fetch it once with .get() before the loop.",
+                                [WHY_NUMBA] = "Each index into a device array is a copy. Fetch it "
+                                              "once with copy_to_host().")
+                   : WHY_ADVICE(
+                         analysis,
+                         "Keep the data in one block of memory and copy it in one call. "
+                         "cudaMemcpy2D takes "
+                         "rows that lie a fixed distance apart.",
+                         [WHY_PYTORCH] =
+                             "Each .cuda(), .to() or torch.tensor(..., device=...) is a copy. Join "
+                             "the pieces on the host with torch.stack, and move them in one call.",
+                         [WHY_CUPY] = "Each cupy.asarray is a copy. Join the pieces with "
+                                      "numpy.stack, and move them in one call.",
+                         [WHY_NUMBA] =
+                             "Each cuda.to_device, and each NumPy array given to a kernel, is a "
+                             "copy. Join the pieces with numpy.stack, and move them in one call.")};
     if (finding.count < LEAST_SMALL_COPIES || !why_matters(analysis, finding.saving, least_saving))
         return false;
     snprintf(WHY_SPACE(finding.evidence),
@@ -140,9 +164,15 @@ static void check_pageable(why_analysis *analysis, const copies *rest) {
         rest->call,
         pageable->count,
         pageable->seconds - rest->least_pageable_seconds,
-        .fix =
-            "Reuse host buffers from cudaMallocHost (pin_memory in PyTorch, cupyx.empty_pinned). "
-            "They copy at the link's full rate, and can do so while kernels run."};
+        .fix = WHY_ADVICE(
+            analysis,
+            "Reuse host buffers from cudaMallocHost. They copy at the link's full rate, and can do "
+            "so while kernels run.",
+            [WHY_PYTORCH] = "Reuse tensors made with pin_memory=True, or give that to the "
+                            "DataLoader, and copy with non_blocking=True.",
+            [WHY_CUPY] =
+                "Reuse host arrays from cupyx.empty_pinned, with .set() and .get(out=...).",
+            [WHY_NUMBA] = "Reuse host arrays from cuda.pinned_array.")};
     if (large < LEAST_PAGEABLE_COPIES || !why_matters(analysis, finding.saving, least_saving))
         return;
     snprintf(WHY_SPACE(finding.evidence),

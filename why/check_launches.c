@@ -122,14 +122,13 @@ static const check checks[] = {
 };
 
 static launch launch_of(const why_analysis *analysis, const why_shape *shape) {
-    const why_survey *survey = analysis->survey;
     const uint32_t *block = shape->key.block;
     launch l = {shape,
                 why_gpu_at(analysis->trace, shape->key.gpu),
                 why_name_at(analysis->trace, shape->key.name)->text,
                 (double)shape->grid[0] * shape->grid[1] * shape->grid[2],
                 (double)block[0] * block[1] * block[2],
-                fmax(1, survey->launches.seconds / survey->seconds[WHY_KERNELS])};
+                why_overlap(analysis->survey)};
     l.occupancy = why_occupancy_of(&l.gpu->limits, &(why_block){(int64_t)l.threads,
                                                                 TAB_MAX(shape->key.registers, 1),
                                                                 shape->key.shared_bytes});
@@ -187,19 +186,30 @@ static void check_doubles(why_analysis *analysis, const why_name *name) {
     why_add_hint(analysis, &hint);
 }
 
+/* The longest kernel is what its author asks about, even if copies or the host take longer. */
+static bool matters(const why_analysis *analysis, const why_name *kernel, const why_name *longest,
+                    double saving) {
+    return why_matters(analysis, saving, least_saving) ||
+           (kernel == longest && !why_is_library(kernel->text) && saving >= least_saving &&
+            saving >= kernel->launches.seconds / 2);
+}
+
 void why_check_launches(why_analysis *analysis) {
     const why_trace *trace = analysis->trace;
     const size_t names = WHY_LENGTH(trace->names, void *);
+    const why_name *longest = why_longest_kernel(trace);
     waste *wastes = malloc(names * sizeof *wastes);
     analysis->is_out_of_memory |= !wastes;
     for (const check *c = checks; wastes && c < checks + RIO_COUNT(checks); c++) {
         memset(wastes, 0, names * sizeof *wastes);
         WHY_EACH(why_shape *const, shape, trace->shapes) {
-            if ((*shape)->key.gpu && (*shape)->launches.seconds)
+            if ((*shape)->key.gpu && (*shape)->launches.seconds &&
+                !why_name_at(trace, (*shape)->key.name)->is_near_roof)
                 add_waste(analysis, c, *shape, &wastes[(*shape)->key.name]);
         }
         for (size_t i = 0; i < names; i++)
-            if (wastes[i].worst && why_matters(analysis, wastes[i].saving, least_saving))
+            if (wastes[i].worst &&
+                matters(analysis, why_name_at(trace, i), longest, wastes[i].saving))
                 report(analysis, c, &wastes[i]);
     }
     free(wastes);

@@ -1,5 +1,5 @@
 /* What kept the trace from being whole. */
-#include "analysis.h"
+#include "inside/sample.h"
 
 static const char *refusal_of(uint32_t result) {
     switch (result) {
@@ -44,9 +44,59 @@ static void describe_obstacle(const why_process_record *process, char *text, siz
         snprintf(text, size, "CUPTI refused with error %" PRIu32 ": %s", process->cupti_result,
                  refusal_of(process->cupti_result));
         break;
+    case WHY_NO_SANITIZER:
+        snprintf(text, size,
+                 "the Compute Sanitizer API was not found; install the CUDA toolkit or pip's "
+                 "nvidia-cuda-sanitizer-api, and set RIDGE_SANITIZER to the path of "
+                 "libsanitizer-public.so");
+        break;
+    case WHY_SANITIZER_REFUSED:
+        snprintf(text, size, "the Compute Sanitizer API refused with error %" PRIu32,
+                 process->cupti_result);
+        break;
+    case WHY_OLD_DRIVER:
+        snprintf(text, size, "the driver is older than 550, that of CUDA 12.4");
+        break;
+    case WHY_NO_PATCHES:
+        snprintf(text, size, "this Ridgeline was built without nvcc");
+        break;
     default:
         snprintf(text, size, "the records could not be kept; set TMPDIR to a folder with room");
     }
+}
+
+static void check_later_runs(why_analysis *analysis) {
+    const why_trace *trace = analysis->trace;
+    const why_name *longest = why_longest_kernel(trace);
+    char obstacle[256] = "";
+    bool has_dropped = false;
+    WHY_EACH(const why_inside_record, inside, trace->insides) {
+        if (inside->obstacle)
+            describe_obstacle(&(why_process_record){.obstacle = inside->obstacle,
+                                                    .cupti_result = inside->sanitizer_result},
+                              WHY_SPACE(obstacle));
+        has_dropped |= inside->dropped != 0;
+    }
+    if (trace->run.second_run == WHY_NO_TARGETS)
+        why_note(analysis, "There was nothing to look into, so the program ran once: its kernels "
+                           "are those of libraries, or too short.");
+    else if (trace->run.second_run == WHY_INTERRUPTED)
+        why_note(analysis, "The program was interrupted, so it was not run again to look inside.");
+    else if (*obstacle)
+        why_note(analysis, "No kernel could be looked into: %s.", obstacle);
+    else if (trace->run.second_run && longest && !longest->sample &&
+             !why_is_library(longest->text) &&
+             longest->launches.seconds >= why_shortest_target_seconds * longest->launches.count)
+        why_note(analysis,
+                 "%s was not looked into: the second run launched it in another shape, only in a "
+                 "graph, or not at all.",
+                 why_short_name(longest->text).text);
+    if (trace->run.second_run == WHY_ENDED_OTHERWISE)
+        why_note(analysis, "When it was run again, the program ended with another status. Check "
+                           "any files that it writes.");
+    if (has_dropped)
+        why_note(analysis,
+                 "Records of the kernels' insides were dropped; set TMPDIR to a folder with room.");
 }
 
 const char *why_check_coverage(why_analysis *analysis, char *storage, size_t size) {
@@ -82,5 +132,6 @@ const char *why_check_coverage(why_analysis *analysis, char *storage, size_t siz
     if (survey->has_inferred_compilation)
         why_note(analysis, "Compilers such as NVRTC cannot be traced, so the host's work just "
                            "before new code is loaded counts as compilation.");
+    check_later_runs(analysis);
     return NULL;
 }

@@ -1,4 +1,5 @@
 #include "analysis.h"
+#include "inside/sample.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -18,12 +19,27 @@ bool why_matters(const why_analysis *analysis, double saving, double least_secon
     return saving >= least_seconds && saving >= 0.1 * analysis->survey->steady_seconds;
 }
 
-static json_t *describe(const why_finding *finding) {
-    return json_pack("{ss ss ss? ss? sI so ss ss}", "id", finding->id, "title", finding->title,
-                     "kernel", finding->kernel, "call", finding->call, "count",
+static json_t *quote_line(const why_trace *trace, const why_instruction *place) {
+    json_t *lines = why_read_source(trace, place, place->record.line, place->record.line);
+    const char *text = json_string_value(json_array_get(lines, 0));
+    json_t *quoted = text ? json_string(text + strspn(text, " ")) : json_null();
+    json_decref(lines);
+    return quoted;
+}
+
+static json_t *describe(const why_trace *trace, const why_finding *finding) {
+    const why_instruction *place = finding->place;
+    const bool has_line = place && place->record.file && place->record.line;
+    return json_pack("{ss ss ss? ss? sI so ss ss ss? so so so ss? ss?}", "id", finding->id, "title",
+                     finding->title, "kernel", finding->kernel, "call", finding->call, "count",
                      (json_int_t)finding->count, "estimated_saving_seconds",
                      finding->saving > 0 ? json_real(finding->saving) : json_null(), "evidence",
-                     finding->evidence, "fix", finding->fix);
+                     finding->evidence, "fix", finding->fix, "file",
+                     has_line ? why_name_at(trace, place->record.file)->text : NULL, "line",
+                     has_line ? json_integer(place->record.line) : json_null(), "source",
+                     has_line ? quote_line(trace, place) : json_null(), "offset",
+                     place ? json_integer(finding->offset) : json_null(), "before", finding->before,
+                     "after", finding->after);
 }
 
 static double rank_of(const json_t *finding) {
@@ -32,7 +48,7 @@ static double rank_of(const json_t *finding) {
 }
 
 void why_add_finding(why_analysis *analysis, const why_finding *finding) {
-    json_t *described = describe(finding);
+    json_t *described = describe(analysis->trace, finding);
     size_t place = json_array_size(analysis->findings);
     while (place && rank_of(json_array_get(analysis->findings, place - 1)) < rank_of(described))
         place--;
@@ -40,7 +56,27 @@ void why_add_finding(why_analysis *analysis, const why_finding *finding) {
 }
 
 void why_add_hint(why_analysis *analysis, const why_finding *hint) {
-    why_append(analysis, analysis->hints, describe(hint));
+    why_append(analysis, analysis->hints, describe(analysis->trace, hint));
+}
+
+why_framework why_framework_of(const why_trace *trace) {
+    static const struct {
+        const char *part;
+        why_framework framework;
+    } signs[] = {{"at::native::", WHY_PYTORCH},
+                 {"triton_", WHY_PYTORCH},
+                 {"cupy_", WHY_CUPY},
+                 {"mutable, aligned>", WHY_NUMBA}};
+    for (size_t i = 0; i < RIO_COUNT(signs); i++)
+        WHY_EACH(why_name *const, name, trace->names) {
+            if ((*name)->launches.count && strstr((*name)->text, signs[i].part))
+                return signs[i].framework;
+        }
+    return WHY_CUDA_C;
+}
+
+const char *why_advice_for(const why_analysis *analysis, const char *const advice[WHY_FRAMEWORKS]) {
+    return advice[advice[analysis->framework] ? analysis->framework : WHY_CUDA_C];
 }
 
 const why_name *why_longest_kernel(const why_trace *trace) {

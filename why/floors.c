@@ -1,15 +1,25 @@
 /* The least time that the hardware allows: for one kernel, and for the program against the CPU. */
-#include "analysis.h"
+#include "inside/sample.h"
 
 #include <math.h>
 
-static const double near_share = 0.6, far_share = 0.3;
+enum { MOST_FLOORS = 32 };
+
+/* Where a kernel's bytes come from. */
+typedef enum origin { GIVEN, MEASURED, BUFFERS, COPIES } origin;
+
+typedef enum limit { MEMORY, ARITHMETIC, SHARED_MEMORY } limit;
 
 typedef struct floor_case {
     const why_name *kernel;
     const why_gpu *gpu;
-    double bytes, flops;  /* Of one launch. */
-    const char *estimate; /* Where the bytes come from, or NULL if they were given. */
+    double bytes, flops; /* Of one launch. */
+    origin origin;
+    double taken, least;
+    limit limit;
+    bool is_complete; /* Nothing that was left out could raise the floor much. */
+    bool is_estimate;
+    char need[192]; /* What takes the least time, up to the verb. */
 } floor_case;
 
 static json_t *number_or_null(double value) {
@@ -20,96 +30,136 @@ static double launch_seconds(const why_name *kernel) {
     return kernel->launches.seconds / kernel->launches.count;
 }
 
+static void find_least(floor_case *c) {
+    static const char *const origins[] = {"", " of distinct data",
+                                          " (an estimate, from the buffers allocated)",
+                                          " (an estimate, from the largest upload and download)"};
+    const why_roofs roofs = why_roofs_of(c->gpu);
+    const double rate = why_takes_doubles(c->kernel->text) ? roofs.f64_flops : roofs.f32_flops;
+    const double moving = why_ratio(c->bytes, roofs.bandwidth);
+    const double computing = c->origin == GIVEN ? why_ratio(c->flops, rate) : 0;
+    const bool is_memory = moving >= computing;
+    c->limit = is_memory ? MEMORY : ARITHMETIC;
+    c->least = fmax(moving, computing);
+    snprintf(WHY_SPACE(c->need), "%.24s%s need %.24s at the %s %.24s",
+             is_memory ? WHY_SIZE(c->bytes) : why_amount(c->flops, "flop").text, origins[c->origin],
+             WHY_TIME(c->least), roofs.is_measured ? "measured" : "nominal",
+             is_memory ? why_amount(roofs.bandwidth, "B/s").text : why_amount(rate, "flop/s").text);
+}
+
 /* All that was allocated, unless the kernel was too quick to have touched that much. */
 static void estimate_bytes(const why_survey *survey, floor_case *c) {
-    const double most = 1.1 * why_roofs_of(c->gpu).bandwidth * launch_seconds(c->kernel);
+    const double most = 1.1 * why_roofs_of(c->gpu).bandwidth * c->taken;
     const double allocated = c->kernel->launches.bytes / c->kernel->launches.count;
     const double copied = survey->largest_copy[0] + survey->largest_copy[1];
-    c->estimate = "the buffers allocated";
-    c->bytes = allocated;
-    if (allocated && (allocated <= most || allocated <= c->gpu->record.cache_bytes))
+    const bool fits = allocated && (allocated <= most || allocated <= c->gpu->record.cache_bytes);
+    c->is_estimate = true;
+    c->origin = fits ? BUFFERS : COPIES;
+    c->bytes = fits ? allocated : copied <= most && copied >= why_small_copy_bytes ? copied : 0;
+    find_least(c);
+}
+
+static void raise_floor(floor_case *c, limit by, double seconds, const char *things) {
+    if (seconds <= c->least)
         return;
-    c->estimate = "the largest upload and download";
-    c->bytes = copied <= most && copied >= why_small_copy_bytes ? copied : 0;
+    c->limit = by;
+    c->least = fmin(seconds, c->taken);
+    snprintf(WHY_SPACE(c->need), "%s need %.24s at the card's full rate", things,
+             WHY_TIME(c->least));
+}
+
+/* With a cause to cure, much of what it runs is waste, and no part of its floor. */
+static void measure(const why_model *model, floor_case *c) {
+    const why_estimate estimate = why_estimate_with(model);
+    c->origin = MEASURED;
+    c->taken = model->seconds;
+    c->bytes = estimate.bytes;
+    c->flops = estimate.is_arithmetic_known ? estimate.flops : 0;
+    const bool is_explained = c->kernel->has_inner_cause && model->blind_trips < 2;
+    c->is_complete = (estimate.is_arithmetic_known || is_explained) && !model->is_unmodelled;
+    c->is_estimate = model->sample->record.flags & WHY_SAMPLE_EXTRAPOLATED;
+    find_least(c);
+    raise_floor(c, ARITHMETIC, estimate.arithmetic, "floating-point instructions");
+    if (!c->kernel->has_inner_cause) {
+        raise_floor(c, ARITHMETIC, estimate.instructions, "instructions");
+        raise_floor(c, SHARED_MEMORY, estimate.requests, "requests to shared memory");
+    }
 }
 
 static const char *standing_of(const floor_case *c, double share) {
-    if (!share)
-        return "unknown";
     /* Only data that stays in the cache may pass the roof. */
-    if (share > 1.1 && (c->flops || c->bytes > c->gpu->record.cache_bytes))
+    if (!share || (share > 1.1 && c->origin != MEASURED &&
+                   (c->flops || c->bytes > c->gpu->record.cache_bytes)))
         return "unknown";
-    /* An estimate is half the truth for a kernel that works in place. */
-    return share >= near_share                          ? "near"
-           : share >= far_share / (c->estimate ? 2 : 1) ? "between"
-                                                        : "far";
+    return share >= why_near_share ? "near" : share >= why_far_share ? "between" : "far";
 }
 
-static json_t *advise(const floor_case *c, const char *standing, bool is_memory, double share) {
-    static const char causes[] =
-        "The usual causes are neighbouring threads that read far apart (uncoalesced access), one "
-        "thread doing a block's work, branches that split a warp, atomics on one address, and data "
-        "read many times. A trace cannot tell these apart, but Nsight Compute can.";
-    if (!share && why_is_tuned(c->kernel->text))
-        return json_string(
-            "It comes from a tuned library, so look for less work to give it, or a narrower type.");
-    if (!strcmp(standing, "unknown"))
-        return json_string(share ? "That passes the roof. Either it uses tensor cores, or the "
-                                   "sizes in --work are not those of one launch."
-                                 : "Give --work KERNEL:bytes=N,flops=N to see how far from its "
-                                   "floor it is.");
+static const char *advise(const floor_case *c, const char *standing, double share) {
+    static const char *const near[] = {
+        "It is about as fast as the memory allows. Only moving fewer bytes would gain much: "
+        "narrower types, or fused kernels.",
+        "It is about as fast as the arithmetic allows. Only fewer operations or a narrower type "
+        "would gain much.",
+        "It is about as fast as shared memory allows. Only keeping more values in registers would "
+        "gain much."};
+    if (!strcmp(standing, "near") && share > 1.1)
+        return "Its data stays in the cache between launches, which is faster than that roof.";
     if (!strcmp(standing, "near"))
-        return json_string(is_memory
-                               ? "It is about as fast as the memory allows. Only moving fewer "
-                                 "bytes would gain much: narrower types, or fused kernels."
-                               : "It is about as fast as the arithmetic allows. Only fewer "
-                                 "operations or a narrower type would gain much.");
-    return json_sprintf("%s%s", causes,
-                        c->estimate ? " If it does much arithmetic, or writes the buffers that it "
-                                      "reads, its true floor is higher: --work gives that."
-                                    : "");
+        return near[c->limit];
+    if (!share && why_is_library(c->kernel->text))
+        return "It comes from a tuned library, so look for less work to give it, or a narrower "
+               "type.";
+    if (c->kernel->has_inner_cause || c->kernel->has_bad_launch)
+        return "The findings say what holds it back.";
+    if (!strcmp(standing, "unknown"))
+        return share ? "That passes the roof. Either it uses tensor cores, or the sizes in --work "
+                       "are not those of one launch."
+                     : "--work KERNEL:bytes=N,flops=N would say how far from its floor it is.";
+    if (c->origin == MEASURED)
+        return "None of the usual causes inside a kernel costs it much.";
+    return "The usual causes lie inside the kernel: neighbouring threads that read far apart, one "
+           "thread doing a "
+           "block's work, branches that split a warp, atomics on one address, and data read many "
+           "times.";
 }
 
 static json_t *describe(const floor_case *c) {
-    const why_roofs roofs = why_roofs_of(c->gpu);
-    const double rate = why_takes_doubles(c->kernel->text) ? roofs.f64_flops : roofs.f32_flops;
-    const double moving = roofs.bandwidth ? c->bytes / roofs.bandwidth : 0;
-    const double computing = rate ? c->flops / rate : 0;
-    const bool is_memory = moving >= computing;
-    const double least = fmax(moving, computing), taken = launch_seconds(c->kernel);
-    const double share = least / taken, gain = (taken - least) * c->kernel->launches.count;
+    static const char *const limits[] = {"memory", "arithmetic", "shared_memory"};
+    /* A floor that leaves out the arithmetic can show that a kernel is near it, but no more. */
+    const bool is_judged = c->is_complete || c->least >= why_near_share * c->taken;
+    const double share = is_judged ? c->least / c->taken : 0;
+    const double gain = fmax(1 - share, 0) * c->kernel->launches.seconds;
     const char *standing = standing_of(c, share);
 
-    char evidence[1024], origin[128] = "", command[256];
-    if (c->estimate)
-        snprintf(WHY_SPACE(origin), " (an estimate, from %s)", c->estimate);
+    char evidence[1024], command[256];
     if (share)
-        snprintf(
-            WHY_SPACE(evidence),
-            "A launch takes %s. Its %s%s need %s at the %s %s, so it reaches %.*f%% of that "
-            "roof, and tuning could save at most %s in all.",
-            WHY_TIME(taken), is_memory ? WHY_SIZE(c->bytes) : why_amount(c->flops, "flop").text,
-            origin, WHY_TIME(least), roofs.is_measured ? "measured" : "nominal",
-            is_memory ? why_amount(roofs.bandwidth, "B/s").text : why_amount(rate, "flop/s").text,
-            share < 0.1, 100 * share, WHY_TIME(fmax(gain, 0)));
+        snprintf(WHY_SPACE(evidence),
+                 "A launch takes %s. Its %s, so it reaches %.*f%% of that roof, and tuning could "
+                 "save at most %s in all.",
+                 WHY_TIME(c->taken), c->need, share < 0.1, 100 * share, WHY_TIME(gain));
+    else if (c->origin == MEASURED)
+        snprintf(WHY_SPACE(evidence),
+                 "A launch takes %s, and touches %s. Its arithmetic is not known.",
+                 WHY_TIME(c->taken), WHY_SIZE(c->bytes));
     else
         snprintf(WHY_SPACE(evidence),
-                 "A launch takes %s. The trace does not show its bytes or flops.", WHY_TIME(taken));
+                 "A launch takes %s. The trace does not show its bytes or its arithmetic.",
+                 WHY_TIME(c->taken));
     snprintf(WHY_SPACE(command), "ncu --set full --launch-count 1 --kernel-name regex:%s",
              why_bare_name(c->kernel->text).text);
-    const bool needs_ncu = !strcmp(standing, "far") || !strcmp(standing, "between");
-    return json_pack("{ss sI sf so so sb sb ss? so so so ss ss so ss?}", "kernel", c->kernel->text,
-                     "launches", (json_int_t)c->kernel->launches.count, "launch_seconds", taken,
-                     "bytes", number_or_null(c->bytes), "flops", number_or_null(c->flops),
-                     "is_estimate", c->estimate != NULL, "roof_is_measured", roofs.is_measured,
-                     "limit",
-                     !share      ? NULL
-                     : is_memory ? "memory"
-                                 : "arithmetic",
-                     "floor_seconds", number_or_null(least), "share_of_roof", number_or_null(share),
-                     "most_saving_seconds", share ? json_real(fmax(gain, 0)) : json_null(),
-                     "standing", standing, "evidence", evidence, "advice",
-                     advise(c, standing, is_memory, share), "ncu", needs_ncu ? command : NULL);
+    const bool needs_ncu =
+        c->origin == GIVEN
+            ? !strcmp(standing, "far") || !strcmp(standing, "between")
+            : !strcmp(standing, "far") && !c->kernel->has_inner_cause && !c->kernel->has_bad_launch;
+    return json_pack(
+        "{ss sI sf so so sb sb ss? so so so ss ss ss ss?}", "kernel", c->kernel->text, "launches",
+        (json_int_t)c->kernel->launches.count, "launch_seconds", c->taken, "bytes",
+        number_or_null(c->bytes), "flops", number_or_null(c->flops), "is_estimate", c->is_estimate,
+        "roof_is_measured", why_roofs_of(c->gpu).is_measured, "limit",
+        share ? limits[c->limit] : NULL, "floor_seconds", number_or_null(share ? c->least : 0),
+        "share_of_roof", number_or_null(share), "most_saving_seconds",
+        share ? json_real(gain) : json_null(), "standing", standing, "evidence", evidence, "advice",
+        advise(c, standing, share), "ncu", needs_ncu ? command : NULL);
 }
 
 static const why_gpu *gpu_of(const why_trace *trace, const why_name *kernel) {
@@ -134,33 +184,77 @@ static const why_name *find_kernel(const why_trace *trace, const char *part) {
     return best;
 }
 
+static bool is_listed(const json_t *floors, const why_name *kernel) {
+    for (size_t i = 0; i < json_array_size(floors); i++)
+        if (!strcmp(why_text(json_array_get(floors, i), "kernel"), kernel->text))
+            return true;
+    return false;
+}
+
+static void add_own_floor(why_analysis *analysis, const why_name *kernel, json_t *floors) {
+    floor_case c = {kernel, gpu_of(analysis->trace, kernel), .origin = BUFFERS};
+    if (!c.gpu || is_listed(floors, kernel))
+        return;
+    c.taken = launch_seconds(kernel);
+    why_model model;
+    if (why_model_kernel(analysis->trace, kernel, &model))
+        measure(&model, &c);
+    else if (!why_is_tuned(kernel->text)) /* Whose limit is mostly arithmetic. */
+        estimate_bytes(analysis->survey, &c);
+    why_append(analysis, floors, describe(&c));
+}
+
 json_t *why_floors(why_analysis *analysis) {
     const why_trace *trace = analysis->trace;
-    const why_survey *survey = analysis->survey;
     const why_name *longest = why_longest_kernel(trace);
     json_t *floors = json_array();
     for (int i = 0; i < analysis->options->work_count; i++) {
         why_work work = analysis->options->work[i];
         const why_name *kernel = find_kernel(trace, work.kernel);
-        const why_gpu *gpu = kernel ? gpu_of(trace, kernel) : NULL;
         why_clean_text(work.kernel);
-        if (!gpu) {
+        if (!kernel) {
             why_note(analysis, "--work names '%s', but no such kernel ran.", work.kernel);
             continue;
         }
-        why_append(analysis, floors, describe(&(floor_case){kernel, gpu, work.bytes, work.flops}));
-        longest = kernel == longest ? NULL : longest;
+        floor_case c = {kernel, gpu_of(trace, kernel),  work.bytes,         work.flops,
+                        GIVEN,  launch_seconds(kernel), .is_complete = true};
+        find_least(&c);
+        why_append(analysis, floors, describe(&c));
     }
-    floor_case c = {longest, longest ? gpu_of(trace, longest) : NULL};
-    if (!c.gpu || longest->has_bad_launch || launch_seconds(longest) < why_tiny_kernel_seconds ||
-        longest->launches.seconds < survey->launches.seconds / 2 ||
-        !why_matters(analysis, longest->launches.seconds, 0))
-        return floors;
-    /* A tuned kernel's limit is mostly arithmetic, of which the buffers say nothing. */
-    if (!why_is_tuned(longest->text))
-        estimate_bytes(survey, &c);
-    why_append(analysis, floors, describe(&c));
+    if (longest)
+        add_own_floor(analysis, longest, floors);
+    WHY_EACH(const why_sample, sample, trace->samples) {
+        const why_name *kernel = why_name_at(trace, sample->record.kernel);
+        if (json_array_size(floors) < MOST_FLOORS &&
+            why_matters(analysis, kernel->launches.seconds, 0))
+            add_own_floor(analysis, kernel, floors);
+    }
     return floors;
+}
+
+/* For the longest of the user's own kernels, unless that is known to be near its roof. */
+json_t *why_next_step(const why_analysis *analysis, const json_t *floors) {
+    const why_trace *trace = analysis->trace;
+    const why_name *own = NULL;
+    WHY_EACH(why_name *const, name, trace->names) {
+        if (gpu_of(trace, *name) && !why_is_library((*name)->text) &&
+            launch_seconds(*name) >= why_shortest_target_seconds &&
+            (!own || (*name)->launches.seconds > own->launches.seconds))
+            own = *name;
+    }
+    if (trace->run.second_run || !own ||
+        own->launches.seconds < analysis->survey->launches.seconds / 10)
+        return json_null();
+    for (size_t i = 0; i < json_array_size(floors); i++) {
+        const json_t *floor = json_array_get(floors, i);
+        if (!strcmp(why_text(floor, "kernel"), own->text) &&
+            !strcmp(why_text(floor, "standing"), "near") &&
+            !json_is_true(json_object_get(floor, "is_estimate")))
+            return json_null();
+    }
+    return json_pack(
+        "{ss so}", "kernel", own->text, "command",
+        json_sprintf("ridge why --inside -- %s", why_name_at(trace, trace->run.command)->text));
 }
 
 json_t *why_compare_with_cpu(const why_analysis *analysis) {

@@ -1,26 +1,24 @@
-/* Names are demangled here, where they come from the user's own program: a crafted one can expand
- * without bound, so a reader of traces must not do it. */
+/* From the files that traced processes leave to one trace, with its names demangled. */
 #include "os/folders.h"
 #include "records.h"
 #include "why.h"
+#include "words.h"
 
 #include <errno.h>
 #include <math.h>
-
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 typedef struct gathering {
     const why_recording *recording;
     FILE *trace;
     const ridge_machine *machine;
-    bool has_asked;
+    bool has_asked, is_second_run;
     why_record record;
     rio_error *error;
 } gathering;
 
 /* A process's file ends in zeros, or in a record that it was writing when it died. */
 static bool next(gathering *g, FILE *part) {
-    return why_read_record(part, &g->record) == WHY_GOT_RECORD;
+    return why_read_record(&(why_input){part}, &g->record) == WHY_GOT_RECORD;
 }
 
 static bool has_kernels(gathering *g, FILE *part) {
@@ -47,8 +45,7 @@ static void add_roofs(const ridge_machine *machine, why_gpu_record *gpu) {
 }
 
 static void write_demangled(FILE *trace, const char *name) {
-    /* A kernel called f or d would come out as the type that the letter stands for. */
-    char *plain = strncmp(name, "_Z", 2) ? NULL : __cxa_demangle(name, NULL, NULL, &(int){0});
+    char *plain = why_demangle(name);
     why_write_name(trace, plain ? plain : name);
     free(plain);
 }
@@ -83,6 +80,9 @@ static bool add_part(void *user, const char *path, int error) {
         }
         copy_records(g, part, true);
         copy_records(g, part, false);
+    } else if (g->is_second_run) {
+        const why_inside_record inside = {.obstacle = WHY_NO_SPACE};
+        why_write_record(g->trace, WHY_RECORD_INSIDE, &inside, sizeof inside);
     } else {
         const why_process_record process = {.obstacle = WHY_NO_SPACE};
         why_write_record(g->trace, WHY_RECORD_PROCESS, &process, sizeof process);
@@ -98,8 +98,11 @@ bool why_gather(const why_recording *recording, FILE *trace, rio_error *error) {
     run.command = 1;
     why_write_record(trace, WHY_RECORD_RUN, &run, sizeof run);
 
-    const bool is_whole =
-        rl_walk_folder(recording->folder, add_part, &(gathering){recording, trace, .error = error});
+    gathering g = {recording, trace, .error = error};
+    bool is_whole = rl_walk_folder(recording->folder, add_part, &g);
+    g.is_second_run = true;
+    if (is_whole && recording->second_folder)
+        is_whole = rl_walk_folder(recording->second_folder, add_part, &g);
     why_write_record(trace, WHY_RECORD_END, &(why_head){0}, sizeof(why_head));
     return is_whole;
 }

@@ -25,6 +25,11 @@ static const char head[] =
     "path{fill:var(--c)} .startup,.tracing{--c:#937860} .compilation{--c:#8172b3}\n"
     ".allocation{--c:#ccb974} .upload,.download,.gpu_copies{--c:#dd8452} .kernels{--c:#55a868}\n"
     ".calls{--c:#4c72b0} .host{--c:#8c8c8c}\n"
+    "pre{font:13px ui-monospace,monospace;margin:.3em 0;padding:.4em "
+    ".8em;background:#f4f4f4;overflow-x:auto}\n"
+    ".listing{font:13px ui-monospace,monospace} .listing td{padding:0 8px;width:1%}\n"
+    ".listing td:last-child{text-align:left;white-space:pre-wrap;width:auto} .listing "
+    "td:first-child{white-space:nowrap}\n"
     "</style></head><body>\n<h1>ridge why</h1>\n";
 
 static void write_escaped(FILE *file, const char *text) {
@@ -108,6 +113,37 @@ static void write_timeline(FILE *file, const char *title, const json_t *timeline
     fputs("</svg>\n", file);
 }
 
+static void write_place(FILE *file, const json_t *finding) {
+    if (*why_text(finding, "file")) {
+        fputs("<p><code>", file);
+        write_escaped(file, why_text(finding, "file"));
+        fprintf(file, ":%.0f</code></p>\n", why_number(finding, "line"));
+    } else if (json_is_integer(json_object_get(finding, "offset"))) {
+        fprintf(file, "<p><code>offset 0x%x</code></p>\n", (unsigned)why_number(finding, "offset"));
+    }
+    element(file, "<pre>", why_text(finding, "source"), "</pre>");
+}
+
+static void write_listing(FILE *file, const json_t *listing) {
+    fputs("<h2>Each line's share of ", file);
+    write_name(file, why_text(listing, "kernel"));
+    fputs("</h2>\n", file);
+    element(file, "<p class='quiet'>", why_text(listing, "file"), "</p>");
+    fputs("<table class='listing'>\n", file);
+    size_t i;
+    json_t *line;
+    json_array_foreach(json_object_get(listing, "lines"), i, line) {
+        const double share = why_number(line, "share");
+        fprintf(file, "<tr style='background:rgba(196,78,82,%.2f)'><td class='quiet'>%.0f<td>",
+                share / 2, why_number(line, "line"));
+        if (share >= 0.005)
+            fprintf(file, "%.0f%%", 100 * share);
+        fputs("<td>", file);
+        write_escaped(file, why_text(line, "text"));
+    }
+    fputs("</table>\n", file);
+}
+
 static void write_findings(FILE *file, const char *title, const char *style, const json_t *list) {
     size_t i;
     json_t *finding;
@@ -116,8 +152,11 @@ static void write_findings(FILE *file, const char *title, const char *style, con
         element(file, "<h3>", why_text(finding, "title"), "</h3>");
         write_name(file, why_text(finding, "kernel"));
         write_name(file, why_text(finding, "call"));
+        write_place(file, finding);
         element(file, "<p>", why_text(finding, "evidence"), "</p>");
         element(file, "<p><b>Fix:</b> ", why_text(finding, "fix"), "</p>");
+        element(file, "<p class='quiet'>Before</p><pre>", why_text(finding, "before"), "</pre>");
+        element(file, "<p class='quiet'>After</p><pre>", why_text(finding, "after"), "</pre>");
         const double saving = why_number(finding, "estimated_saving_seconds");
         element(file, "<p><b>Estimated saving:</b> ", saving ? WHY_TIME(saving) : "", "</p>");
         fputs("</section>\n", file);
@@ -177,6 +216,8 @@ void why_write_html(FILE *file, const json_t *report) {
             "</p>");
     write_findings(file, "<h2>Findings</h2>\n", "", json_object_get(report, "findings"));
     write_findings(file, "<h2>Hints</h2>\n", "aside", json_object_get(report, "hints"));
+    for (size_t i = 0; i < json_array_size(json_object_get(report, "listings")); i++)
+        write_listing(file, json_array_get(json_object_get(report, "listings"), i));
     write_floors(file, json_object_get(report, "floors"), why_text(report, "command"));
     element(file, "<h2>Against the CPU</h2>\n<p>", why_text(json_object_get(report, "cpu"), "text"),
             "</p>");
@@ -189,5 +230,7 @@ void why_write_html(FILE *file, const json_t *report) {
     json_t *note;
     json_array_foreach(json_object_get(report, "notes"), i, note)
         element(file, "<p class='quiet'>Note: ", json_string_value(note), "</p>");
+    element(file, "<p><b>To look inside its kernels:</b> <code>",
+            why_text(json_object_get(report, "next"), "command"), "</code></p>");
     fputs("</body></html>\n", file);
 }

@@ -9,18 +9,29 @@ enum {
     MOST_DEVICES = 64, /* In one process. */
     MOST_NAMES = 1 << 18,
     MOST_SHAPES = 1 << 20,
+    MOST_INSTRUCTIONS = 1 << 20,
     MOST_GIBIBYTES = 4,
     EXACT_GRID = 1024,
 };
 
+/* A call that loads code from a file, and when the host's work before it began. */
+typedef struct file_load {
+    size_t call;
+    int64_t since;
+} file_load;
+
 typedef struct reader {
     rio_place place;
     why_trace *trace;
+    why_input input;
     uint64_t offset;
     /* Of the process being read. */
     tab_bytes names; /* Of uint32_t: their indices in the trace. */
     uint32_t gpus[MOST_DEVICES];
     int64_t busy_until;
+    why_sample *sample; /* NULL while the records are of one that is left out. */
+    size_t instructions;
+    tab_bytes file_loads; /* Of file_load. */
     why_record record;
 } reader;
 
@@ -150,6 +161,11 @@ static bool add_call(reader *r, why_call_record *call) {
      */
     if (event.type == WHY_ROLE_LOAD && r->busy_until)
         event.start = TAB_MIN(event.start, r->busy_until);
+    if (r->busy_until && !strcmp(why_name_at(trace, call->name)->text, "cuModuleLoad")) {
+        const file_load load = {WHY_LENGTH(trace->calls, why_event),
+                                TAB_MIN(event.start, r->busy_until)};
+        RIO_TRY(append(r, &r->file_loads, &load, sizeof load));
+    }
     if (event.type != WHY_ROLE_OTHER)
         r->busy_until = TAB_MAX(r->busy_until, event.end);
     if (event.type >= WHY_ROLE_ALLOCATE && event.type <= WHY_ROLE_COPY) {
@@ -212,10 +228,98 @@ static bool add_failure(reader *r, why_failure_record *record) {
     return append(r, &r->trace->failures, &failure, sizeof failure);
 }
 
+/* ---- The later runs of --inside -------------------------------------------------------------- */
+
+static bool add_inside(reader *r, const why_inside_record *inside) {
+    if (WHY_LENGTH(r->trace->insides, why_inside_record) == MOST_PROCESSES)
+        return too_many(r, MOST_PROCESSES, "processes");
+    r->names.size = 0;
+    r->sample = NULL;
+    return append(r, &r->trace->insides, inside, sizeof *inside);
+}
+
+/* Several processes may sample one kernel. The first counts. */
+static bool add_sample(reader *r, why_sample_record *record) {
+    tab_bytes *samples = &r->trace->samples;
+    RIO_TRY(resolve(r, &record->kernel));
+    why_name *name = why_name_at(r->trace, record->kernel);
+    const why_sample sample = {*record, (double)record->grid[0] * record->grid[1] * record->grid[2],
+                               (double)record->block[0] * record->block[1] * record->block[2]};
+    r->sample = NULL;
+    if (name->sample || !sample.blocks || !sample.threads || sample.threads > UINT16_MAX)
+        return true;
+    RIO_TRY(append(r, samples, &sample, sizeof sample));
+    name->sample = WHY_LENGTH(*samples, why_sample);
+    r->sample = WHY_AT(*samples, why_sample, name->sample - 1);
+    return true;
+}
+
+static bool add_instruction(reader *r, why_instruction_record *record) {
+    RIO_TRY(resolve(r, &record->file) && resolve(r, &record->routine));
+    if (!r->sample)
+        return true;
+    if (++r->instructions > MOST_INSTRUCTIONS)
+        return too_many(r, MOST_INSTRUCTIONS, "instructions");
+    const why_instruction instruction = {
+        *record,
+        .is_in_library_routine = !strncmp(why_name_at(r->trace, record->routine)->text, "__", 2)};
+    return append(r, &r->sample->code, &instruction, sizeof instruction);
+}
+
+static why_instruction *instruction_at(const why_sample *sample, uint32_t offset) {
+    const size_t index = offset / WHY_INSTRUCTION_BYTES;
+    return index < WHY_LENGTH(sample->code, why_instruction)
+               ? WHY_AT(sample->code, why_instruction, index)
+               : NULL;
+}
+
+static void add_accesses(const reader *r, const why_accesses_record *record) {
+    if (!r->sample || record->counts.type >= WHY_ACCESS_TYPES)
+        return;
+    why_instruction *instruction = instruction_at(r->sample, record->offset);
+    if (instruction)
+        instruction->accesses = record->counts;
+    else
+        r->sample->outside_requests += (double)record->counts.requests;
+}
+
+static bool add_executions(const reader *r, why_executions_record *record) {
+    RIO_TRY(resolve(r, &record->kernel));
+    const uint32_t number = why_name_at(r->trace, record->kernel)->sample;
+    const uint32_t process = WHY_LENGTH(r->trace->insides, why_inside_record);
+    why_sample *sample = number ? WHY_AT(r->trace->samples, why_sample, number - 1) : NULL;
+    why_instruction *instruction = sample ? instruction_at(sample, record->offset) : NULL;
+    if (instruction && (!sample->counting_process || sample->counting_process == process)) {
+        sample->counting_process = process;
+        instruction->warps += (double)record->warps;
+        instruction->lanes += (double)record->lanes;
+    }
+    return true;
+}
+
+/* ---- The whole ------------------------------------------------------------------------------- */
+
+/* A file is usually code that was built beforehand, but torch.compile loads what it has just made.
+ */
+static void find_compiled_files(const reader *r) {
+    bool has_inductor = false;
+    WHY_EACH(why_name *const, name, r->trace->names) {
+        has_inductor |= !strncmp((*name)->text, "triton_", 7);
+    }
+    WHY_EACH(const file_load, load, r->file_loads) {
+        why_event *call = WHY_AT(r->trace->calls, why_event, load->call);
+        if (has_inductor && call->type == WHY_ROLE_STARTUP) {
+            call->type = WHY_ROLE_LOAD;
+            call->start = load->since;
+        }
+    }
+}
+
 static bool add_record(reader *r) {
     why_record *record = &r->record;
     const int kind = record->head.kind;
-    if (kind >= WHY_RECORD_GPU && kind <= WHY_RECORD_FAILURE && !r->trace->processes.size)
+    if ((kind >= WHY_RECORD_GPU && kind <= WHY_RECORD_FAILURE && !r->trace->processes.size) ||
+        (kind >= WHY_RECORD_SAMPLE && kind <= WHY_RECORD_EXECUTIONS && !r->trace->insides.size))
         return damaged(r, "a record belongs to no process");
     switch (kind) {
     case WHY_RECORD_RUN:
@@ -234,25 +338,43 @@ static bool add_record(reader *r) {
         return add_copy(r, &record->copy);
     case WHY_RECORD_FAILURE:
         return add_failure(r, &record->failure);
+    case WHY_RECORD_INSIDE:
+        return add_inside(r, &record->inside);
+    case WHY_RECORD_SAMPLE:
+        return add_sample(r, &record->sample);
+    case WHY_RECORD_INSTRUCTION:
+        return add_instruction(r, &record->instruction);
+    case WHY_RECORD_ACCESSES:
+        add_accesses(r, &record->accesses);
+        return true;
+    case WHY_RECORD_EXECUTIONS:
+        return add_executions(r, &record->executions);
     default:
         return true;
     }
 }
 
-static bool cut_short(const reader *r, FILE *file) {
-    if (ferror(file))
+static bool cut_short(const reader *r) {
+    if (r->input.has_failed)
+        return false;
+    if (ferror(r->input.file))
         return RIO_FAIL(r->place, "cannot read: %s", strerror(errno));
     return RIO_FAIL(r->place, "byte %" PRIu64 ": the trace is truncated; copy or record it again",
                     r->offset);
 }
 
-static bool read_preamble(reader *r, FILE *file) {
+static bool read_preamble(reader *r) {
     why_preamble preamble;
-    r->offset = fread(&preamble, 1, sizeof preamble, file);
+    r->offset = why_read_bytes(&r->input, &preamble, sizeof preamble);
+    const rio_span head = {(const char *)&preamble, (const char *)&preamble + r->offset};
+    if (why_is_compressed(head)) {
+        RIO_TRY(why_start_decoding(&r->input, r->place, head));
+        r->offset = why_read_bytes(&r->input, &preamble, sizeof preamble);
+    }
     if (memcmp(preamble.magic, WHY_MAGIC, TAB_MIN(r->offset, sizeof preamble.magic)) != 0)
         return RIO_FAIL(r->place, "it is not a trace; ridge why --save writes those");
     if (r->offset < sizeof preamble)
-        return cut_short(r, file);
+        return cut_short(r);
     if (preamble.version != WHY_VERSION)
         return RIO_FAIL(r->place,
                         "the trace has version %" PRIu32 ", and this ridge reads version %d; "
@@ -261,30 +383,35 @@ static bool read_preamble(reader *r, FILE *file) {
     return true;
 }
 
-static bool read_records(reader *r, FILE *file) {
-    RIO_TRY(read_preamble(r, file));
+static bool read_records(reader *r) {
+    RIO_TRY(read_preamble(r));
     if (!why_intern_name(r->trace, "(unknown)"))
         return TAB_NO_MEMORY(r->place);
     for (;; r->offset += r->record.head.size) {
         if (r->offset > (uint64_t)MOST_GIBIBYTES << 30)
             return too_many(r, MOST_GIBIBYTES, "GiB");
-        const why_next next = why_read_record(file, &r->record);
+        const why_next next = why_read_record(&r->input, &r->record);
         if (next != WHY_GOT_RECORD)
-            return next == WHY_CUT_SHORT ? cut_short(r, file)
+            return next == WHY_CUT_SHORT ? cut_short(r)
                                          : damaged(r, "a record's kind or size is impossible");
         if (r->record.head.kind == WHY_RECORD_END)
             break;
         RIO_TRY(add_record(r));
     }
-    if (getc(file) != EOF)
+    if (why_read_bytes(&r->input, &(char){0}, 1))
         return damaged(r, "more follows its end");
+    RIO_TRY(!r->input.has_failed);
     return r->trace->duration || damaged(r, "it describes no run");
 }
 
 why_trace *why_read(FILE *file, const char *name, rio_error *error) {
-    reader r = {{name, error}, calloc(1, sizeof(why_trace))};
-    const bool is_read = r.trace ? read_records(&r, file) : TAB_NO_MEMORY(r.place);
+    reader r = {{name, error}, calloc(1, sizeof(why_trace)), {file}};
+    const bool is_read = r.trace ? read_records(&r) : TAB_NO_MEMORY(r.place);
+    if (is_read)
+        find_compiled_files(&r);
+    why_stop_decoding(&r.input);
     free(r.names.data);
+    free(r.file_loads.data);
     if (!is_read) {
         why_free(r.trace);
         return NULL;

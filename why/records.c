@@ -1,14 +1,17 @@
 #include "records.h"
 
-why_next why_read_record(FILE *file, why_record *record) {
-    _Static_assert(sizeof record->gpu > sizeof record->call, "the card is the largest but names");
+why_next why_read_record(why_input *input, why_record *record) {
+    _Static_assert(sizeof record->gpu > sizeof record->sample &&
+                       sizeof record->gpu > sizeof record->accesses,
+                   "the card is the largest but names");
     memset(record, 0, sizeof record->gpu);
-    if (!fread_unlocked(&record->head, sizeof record->head, 1, file))
+    if (why_read_bytes(input, &record->head, sizeof record->head) < sizeof record->head)
         return WHY_CUT_SHORT;
     const size_t size = record->head.size;
     if (!record->head.kind || !size || size % WHY_ALIGNMENT)
         return WHY_BAD_HEAD;
-    if (!fread_unlocked(record->bytes + sizeof record->head, size - sizeof record->head, 1, file))
+    if (why_read_bytes(input, record->bytes + sizeof record->head, size - sizeof record->head) <
+        size - sizeof record->head)
         return WHY_CUT_SHORT;
     record->bytes[size] = '\0';
     if (record->head.kind == WHY_RECORD_NAME)

@@ -3,6 +3,8 @@
 
 enum { LISTED_KERNELS = 20 };
 
+static const double dwarfs = 3;
+
 /* The account's lines, in the order shown. */
 static const struct {
     const char *key, *label;
@@ -91,8 +93,27 @@ static json_t *verdict_of(const char *id, json_t *text) {
     return json_pack("{ss so}", "id", id, "text", text);
 }
 
+/* What happens once gets no finding, but must not go unnamed behind a far smaller one. */
+static json_t *lead_with(const why_analysis *analysis, const json_t *finding) {
+    static const struct {
+        why_phase phase;
+        const char *words;
+    } others[] = {{WHY_HOST, "to the host alone, such as on imports and input"},
+                  {WHY_COMPILATION, "to compiling"},
+                  {WHY_STARTUP, "to starting CUDA"}};
+    const double *spent = analysis->survey->seconds;
+    const double saving = why_number(finding, "estimated_saving_seconds");
+    size_t most = 0;
+    for (size_t i = 1; i < RIO_COUNT(others); i++)
+        most = spent[others[i].phase] > spent[others[most].phase] ? i : most;
+    if (!saving || spent[others[most].phase] < dwarfs * saving)
+        return json_sprintf("%s.", why_text(finding, "title"));
+    return json_sprintf("%s. That is worth %s, but in this run %s go %s.",
+                        why_text(finding, "title"), WHY_TIME(saving),
+                        WHY_TIME(spent[others[most].phase]), others[most].words);
+}
+
 static json_t *verdict(const why_analysis *analysis, const char *obstacle, const json_t *floors) {
-    const double dwarfs = 3;
     const double *spent = analysis->survey->seconds, work = analysis->survey->steady_seconds;
     const double once = spent[WHY_STARTUP] + spent[WHY_COMPILATION];
     const json_t *first = json_array_get(analysis->findings, 0), *floor = json_array_get(floors, 0);
@@ -103,7 +124,7 @@ static json_t *verdict(const why_analysis *analysis, const char *obstacle, const
                           json_string("the program never started CUDA, so there is nothing to "
                                       "explain; if it should have, see that it finds the GPU"));
     if (first)
-        return verdict_of("findings", json_sprintf("%s.", why_text(first, "title")));
+        return verdict_of("findings", lead_with(analysis, first));
     if (!analysis->trace->work.size)
         return verdict_of("no_work", json_string("CUDA was started, but no kernel or copy was "
                                                  "recorded."));
@@ -130,24 +151,30 @@ static json_t *analyse(why_analysis *analysis) {
     const why_survey *survey = analysis->survey;
     char storage[256];
     const char *obstacle = why_check_coverage(analysis, WHY_SPACE(storage));
+    analysis->framework = why_framework_of(trace);
     why_check_failures(analysis);
+    why_check_inside(analysis);
     why_check_launches(analysis);
     why_check_copies(analysis);
     why_check_host(analysis);
     json_t *floors = why_floors(analysis);
+    json_t *next = why_next_step(analysis, floors);
     json_t *judged = verdict(analysis, obstacle, floors);
     const why_gpu *gpu = why_main_gpu(trace);
 
-    json_t *report = json_pack(
-        "{ss sI sI sI ss? sf so sI sI so sO sO so so so sO}", "command",
-        why_name_at(trace, trace->run.command)->text, "exit_status",
-        (json_int_t)trace->run.exit_status, "signal", (json_int_t)trace->run.signal, "processes",
-        (json_int_t)WHY_LENGTH(trace->processes, why_process), "gpu", gpu ? gpu->record.name : NULL,
-        "wall_seconds", 1e-9 * (double)trace->duration, "account", account(analysis), "launches",
-        (json_int_t)survey->launches.count, "dropped_records",
-        (json_int_t)TAB_MIN(survey->dropped, 0x1p62), "verdict", judged, "findings",
-        analysis->findings, "hints", analysis->hints, "floors", floors, "cpu",
-        why_compare_with_cpu(analysis), "kernels", kernels(analysis), "notes", analysis->notes);
+    json_t *report =
+        json_pack("{ss sI sI sI ss? sf so sI sI so sO sO so so so sO so}", "command",
+                  why_name_at(trace, trace->run.command)->text, "exit_status",
+                  (json_int_t)trace->run.exit_status, "signal", (json_int_t)trace->run.signal,
+                  "processes", (json_int_t)WHY_LENGTH(trace->processes, why_process), "gpu",
+                  gpu ? gpu->record.name : NULL, "wall_seconds", 1e-9 * (double)trace->duration,
+                  "account", account(analysis), "launches", (json_int_t)survey->launches.count,
+                  "dropped_records", (json_int_t)TAB_MIN(survey->dropped, 0x1p62), "verdict",
+                  judged, "findings", analysis->findings, "hints", analysis->hints, "floors",
+                  floors, "cpu", why_compare_with_cpu(analysis), "kernels", kernels(analysis),
+                  "notes", analysis->notes, "next", next);
+    if (analysis->options->wants_timeline)
+        set(analysis, report, "listings", why_listings(analysis));
     if (analysis->options->wants_timeline)
         set(analysis, report, "timelines",
             json_pack(

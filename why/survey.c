@@ -15,6 +15,7 @@ typedef struct process_state {
     why_buffers buffers;
     int64_t launches_since_wait;
     bool has_waited, is_restarting, follows_kernel, has_freed, has_loaded;
+    int64_t loaded_at;                         /* Kernels before then are not of the new code. */
     double load_seconds, free_seconds;         /* Not yet blamed on anything. */
     why_transfer *downloads[RECENT_DOWNLOADS]; /* Since the last kernel. */
     int download_count;
@@ -150,6 +151,7 @@ static bool see_call(sweep *s, const why_event *call) {
         return true;
     case WHY_ROLE_LOAD:
         process->has_loaded = s->survey->has_inferred_compilation = true;
+        process->loaded_at = call->end;
         s->survey->load_call = call->subject;
         occupy(s, WHY_COMPILATION, call, &process->load_seconds);
         return true;
@@ -202,11 +204,13 @@ static void see_kernel(sweep *s, process_state *process, const why_event *event,
         why_add_one(&survey->tiny, process->is_restarting ? 0 : idle, 0);
         why_add_one(&name->tiny_launches, seconds, 0);
     }
-    if (process->has_loaded)
+    if (process->has_loaded && event->start >= process->loaded_at) {
         why_add_one(&name->compilations, process->load_seconds, 0);
-    process->load_seconds = 0;
+        process->load_seconds = 0;
+        process->has_loaded = false;
+    }
     process->download_count = 0;
-    process->has_loaded = process->is_restarting = false;
+    process->is_restarting = false;
     process->follows_kernel = true;
 }
 
@@ -289,16 +293,28 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* No pause counts for more than twice the median, which leaves out imports and first uses. */
+/* The usual pause is the one that, with all that are longer cut to its length, gives the most time:
+ * a loader's few long ones, rather than the many short ones of each step. No pause counts for more
+ * than twice that, which leaves out imports and first uses. */
 static void sum_pauses(sweep *s) {
     enum { LEAST_PAUSES = 8 };
+    why_survey *survey = s->survey;
     const size_t count = WHY_LENGTH(s->pauses, double);
+    double *pauses = (double *)s->pauses.data, most = 0;
+    for (size_t i = 0; i < count; i++)
+        survey->all_pause_seconds += pauses[i];
     if (count < LEAST_PAUSES)
         return;
-    qsort(s->pauses.data, count, sizeof(double), compare_doubles);
-    s->survey->usual_pause = *WHY_AT(s->pauses, double, count / 2);
-    WHY_EACH(const double, pause, s->pauses) {
-        why_add_one(&s->survey->pauses, fmin(*pause, 2 * s->survey->usual_pause), 0);
+    qsort(pauses, count, sizeof *pauses, compare_doubles);
+    survey->usual_pause = pauses[count / 2];
+    for (size_t i = count / 2; i + LEAST_PAUSES <= count; i++)
+        if (pauses[i] * (double)(count - i) > most) {
+            most = pauses[i] * (double)(count - i);
+            survey->usual_pause = pauses[i];
+        }
+    for (size_t i = 0; i < count; i++) {
+        survey->pauses.count += pauses[i] >= survey->usual_pause / 4;
+        survey->pauses.seconds += fmin(pauses[i], 2 * survey->usual_pause);
     }
 }
 

@@ -40,14 +40,15 @@ typedef struct why_survey {
     int64_t first_work, last_work;
     double work_slices[WHY_SLICES][WHY_PHASES], run_slices[WHY_SLICES][WHY_PHASES];
 
-    double dropped;          /* Records. */
-    why_tally launches;      /* Overlapping kernels count in full. */
-    double launch_calls;     /* That succeeded, outside graphs. */
-    why_tally tiny;          /* Tiny launches, and the GPU's idle time before them. */
-    why_tally waits;         /* After very few launches, and the idle time that followed. */
-    why_tally pauses;        /* The host worked alone between two pieces of GPU work. */
-    double usual_pause;      /* Their median. */
-    why_tally reallocations; /* After something was freed, with the time of the frees. */
+    double dropped;           /* Records. */
+    why_tally launches;       /* Overlapping kernels count in full. */
+    double launch_calls;      /* That succeeded, outside graphs. */
+    why_tally tiny;           /* Tiny launches, and the GPU's idle time before them. */
+    why_tally waits;          /* After very few launches, and the idle time that followed. */
+    why_tally pauses;         /* The host worked alone between two pieces of GPU work. */
+    double usual_pause;       /* The length of those that take most of that time. */
+    double all_pause_seconds; /* With those that happen once. */
+    why_tally reallocations;  /* After something was freed, with the time of the frees. */
 
     double largest_copy[2];                         /* Up and down. */
     uint32_t wait_call, allocation_call, load_call; /* Names, of the latest. */
@@ -59,6 +60,12 @@ typedef struct why_survey {
 } why_survey;
 
 static const double why_tiny_kernel_seconds = 10e-6, why_small_copy_bytes = 64 * 1024;
+
+/* How many kernels run at once, on average. */
+static inline double why_overlap(const why_survey *survey) {
+    const double busy = survey->seconds[WHY_KERNELS];
+    return busy && survey->launches.seconds > busy ? survey->launches.seconds / busy : 1;
+}
 
 /* Also fills the trace's own tallies, so it runs once on each. Free the result with free(). */
 why_survey *why_take_survey(why_trace *trace);

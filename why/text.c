@@ -44,14 +44,33 @@ static void write_kernels(FILE *file, const json_t *kernels) {
     }
 }
 
+static void write_code(FILE *file, const char *label, const char *code) {
+    for (size_t length; *code; code += length + (code[length] == '\n'), label = "") {
+        length = strcspn(code, "\n");
+        fprintf(file, "   %-8s%.*s\n", label, (int)length, code);
+    }
+}
+
+static void write_place(FILE *file, const json_t *finding) {
+    if (*why_text(finding, "file"))
+        fprintf(file, "   At: %s:%.0f\n", why_text(finding, "file"), why_number(finding, "line"));
+    else if (json_is_integer(json_object_get(finding, "offset")))
+        fprintf(file, "   At: offset 0x%x\n", (unsigned)why_number(finding, "offset"));
+    if (*why_text(finding, "source"))
+        fprintf(file, "       %s\n", why_text(finding, "source"));
+}
+
 static void write_finding(FILE *file, const char *lead, const json_t *finding) {
     fprintf(file, "\n%s%s\n", lead, why_text(finding, "title"));
     if (*why_text(finding, "kernel"))
         fprintf(file, "   Kernel: %s\n", why_short_name(why_text(finding, "kernel")).text);
     if (*why_text(finding, "call"))
         fprintf(file, "   Call: %s\n", why_short_name(why_text(finding, "call")).text);
+    write_place(file, finding);
     paragraph(file, INDENT, "", why_text(finding, "evidence"));
     paragraph(file, INDENT, "   Fix: ", why_text(finding, "fix"));
+    write_code(file, "Before:", why_text(finding, "before"));
+    write_code(file, "After:", why_text(finding, "after"));
     const double saving = why_number(finding, "estimated_saving_seconds");
     if (saving)
         fprintf(file, "   Estimated saving: %s\n", WHY_TIME(saving));
@@ -89,4 +108,8 @@ void why_write_text(FILE *file, const json_t *report) {
         fputs(i ? "" : "\n", file);
         paragraph(file, INDENT, "Note: ", json_string_value(item));
     }
+    const json_t *next = json_object_get(report, "next");
+    if (json_is_object(next))
+        fprintf(file, "\nTo look inside %s, which runs the program again:\n   %s\n",
+                why_short_name(why_text(next, "kernel")).text, why_text(next, "command"));
 }

@@ -102,9 +102,12 @@ void why_free(why_trace *trace) {
         return;
     tdestroy(trace->name_tree, free);
     tdestroy(trace->shape_tree, free);
-    const tab_bytes lists[] = {trace->processes, trace->gpus,     trace->transfers,
-                               trace->memories,  trace->failures, trace->names,
-                               trace->shapes,    trace->calls,    trace->work};
+    WHY_EACH(why_sample, sample, trace->samples) {
+        free(sample->code.data);
+    }
+    const tab_bytes lists[] = {trace->processes, trace->gpus,    trace->transfers, trace->memories,
+                               trace->failures,  trace->names,   trace->shapes,    trace->calls,
+                               trace->work,      trace->insides, trace->samples};
     for (size_t i = 0; i < RIO_COUNT(lists); i++)
         free(lists[i].data);
     free(trace);

@@ -29,7 +29,8 @@ typedef struct why_name {
     why_tally launches; /* The bytes are those allocated at each launch. */
     why_tally tiny_launches, compilations;
     const struct why_shape *main_shape; /* That with the most time. */
-    bool has_bad_launch;
+    bool has_bad_launch, has_inner_cause, is_near_roof;
+    uint32_t sample; /* From 1. */
 } why_name;
 
 /* A GPU, with its limits in the form that a profile has. */
@@ -89,12 +90,33 @@ typedef struct why_process {
     uint32_t gpu; /* From 1: its first. */
 } why_process;
 
+typedef struct why_instruction {
+    why_instruction_record record; /* Its names are indices. */
+    why_accesses accesses;
+    double warps, lanes; /* Summed over its executions. */
+    /* The rest is from why_complete_executions. */
+    int serial_warps;      /* Of a block, that run it. 0 unless it is in a serial section. */
+    double edge_share;     /* The part of that section that the first and the last block do. */
+    bool is_guess;         /* Nothing was seen in its basic block, */
+    bool is_in_blind_loop; /* nor in its loop, whose trips the warps leave out. */
+    bool is_in_library_routine, is_beside_f64, is_retrying;
+} why_instruction;
+
+typedef struct why_sample {
+    why_sample_record record; /* Its name is an index. */
+    double blocks, threads;
+    tab_bytes code;            /* Of why_instruction. */
+    double outside_requests;   /* In functions that were compiled apart. */
+    uint32_t counting_process; /* From 1, among the insides: the one whose counts it has, or 0. */
+} why_sample;
+
 struct why_trace {
     why_run_record run; /* Its name is an index. */
     int64_t duration;
     tab_bytes processes, gpus, transfers, memories, failures; /* Of the structs above. */
     tab_bytes names, shapes;                                  /* Of pointers. Name 0 is unknown. */
     tab_bytes calls, work; /* Events on the host and on the GPU, each in order of their starts. */
+    tab_bytes insides, samples; /* Of why_inside_record and why_sample. */
     void *name_tree, *shape_tree;
 };
 

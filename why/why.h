@@ -15,6 +15,7 @@ typedef const ridge_machine *why_machine_source(void *user);
 
 typedef struct why_recording {
     const char *folder, *command;
+    const char *second_folder; /* Of the later runs of --inside, or NULL. */
     why_run_record run;
     why_machine_source *machine;
     void *user;
@@ -27,7 +28,8 @@ bool why_gather(const why_recording *recording, FILE *trace, rio_error *error);
 
 typedef struct why_trace why_trace;
 
-/* Any bytes are safe to read. Returns NULL after a failure. `name` is for messages. */
+/* Any bytes are safe to read, and they may be compressed. Returns NULL after a failure. `name` is
+ * for messages. */
 why_trace *why_read(FILE *file, const char *name, rio_error *error);
 void why_free(why_trace *trace);
 
@@ -43,12 +45,28 @@ typedef struct why_options {
     double cpu_seconds; /* Of the same job without the GPU, or 0. */
     int work_count;
     why_work work[WHY_MOST_WORK];
-    bool wants_timeline; /* why_write_html needs it. */
+    bool wants_timeline; /* And the listings of source: why_write_html needs them. */
 } why_options;
 
-/* The object that docs/why.md describes, or NULL if memory ran out. Its strings are UTF-8 without
- * control characters. */
+/* The object that docs/why-formats.md describes, or NULL if memory ran out. Its strings are UTF-8
+ * without control characters. */
 json_t *why_report(why_trace *trace, const why_options *options);
+
+/* ---- The later runs of --inside (inside/targets.c) --------------------------------------------
+ */
+
+typedef struct why_plan {
+    int count;
+    why_target targets[WHY_MOST_TARGETS];
+} why_plan;
+
+/* Chooses the launches to look into, from the files that the first run left in `folder`. False if
+ * memory ran out. */
+bool why_choose_targets(const char *folder, why_plan *plan);
+
+/* Keeps the first whose instructions must be counted, if any: the accesses in `trace` leave its
+ * time unexplained. The trace is then good for nothing else. False if memory ran out. */
+bool why_keep_unexplained(why_trace *trace, why_plan *plan);
 
 /* ---- Showing a report (text.c, html.c) ------------------------------------------------------ */
 

@@ -26,6 +26,15 @@ why_words why_amount(double amount, const char *unit) {
     return scaled(amount, prefixes[i], unit);
 }
 
+why_words why_count(double count) {
+    if (count >= 1e6)
+        return count < 1e9 ? scaled(count / 1e6, "", "million")
+                           : scaled(count / 1e9, "", "billion");
+    why_words words;
+    snprintf(words.text, sizeof words.text, "%.0f", count);
+    return words;
+}
+
 why_words why_dimensions(const uint32_t sizes[3]) {
     why_words words;
     int used = snprintf(words.text, sizeof words.text, "%" PRIu32, sizes[0]);
@@ -69,6 +78,13 @@ why_words why_bare_name(const char *name) {
     return words;
 }
 
+char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
+
+char *why_demangle(const char *symbol) {
+    /* A kernel called f or d would come out as the type that the letter stands for. */
+    return strncmp(symbol, "_Z", 2) ? NULL : __cxa_demangle(symbol, NULL, NULL, &(int){0});
+}
+
 static bool has_any(const char *name, const char *const *parts, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (strstr(name, parts[i]))
@@ -82,13 +98,25 @@ bool why_is_tuned(const char *name) {
         "xmma",    "nccl",          "volta_",  "turing_",           "ampere_",     "maxwell_",
         "fmha",    "pytorch_flash", "flash::", "triton_tem",        "vector_fft",  "regular_fft",
         "gemv2T_", "gemvx::",       "gemv2N_", "implicit_convolve", "splitKreduce"};
-    return has_any(name, parts, RIO_COUNT(parts));
+    /* A user's ridge regression is C++ and has parameters, where Ridgeline's kernels are C. */
+    return (!strncmp(name, "ridge_", 6) && !strchr(name, '(')) ||
+           has_any(name, parts, RIO_COUNT(parts));
 }
 
 bool why_is_library(const char *name) {
-    static const char *const parts[] = {"at::native::", "at_cuda_detail::", "cupy_",
-                                        "cub::",        "thrust::",         "triton_poi",
-                                        "triton_red",   "triton_per"};
+    static const char *const parts[] = {"at::native::",
+                                        "at_cuda_detail::",
+                                        "cupy_",
+                                        "cub::",
+                                        "thrust::",
+                                        "triton_poi",
+                                        "triton_red",
+                                        "triton_per",
+                                        "at::cuda::",
+                                        "softmax_warp_",
+                                        "elementwise_kernel_with_index",
+                                        "gen_sequenced<",
+                                        "generate_seed_pseudo"};
     return why_is_tuned(name) || has_any(name, parts, RIO_COUNT(parts));
 }
 

@@ -17,6 +17,9 @@ why_words why_time(double seconds);
 /* With a decimal prefix, such as "4.2 GB/s". */
 why_words why_amount(double amount, const char *unit);
 
+/* "512" or "2.11 million". */
+why_words why_count(double count);
+
 /* "256" or "32 x 8". */
 why_words why_dimensions(const uint32_t sizes[3]);
 
@@ -28,6 +31,11 @@ why_words why_bare_name(const char *name);
 
 /* `double` or CuPy's `float64` is among its parameters or template arguments. */
 bool why_takes_doubles(const char *name);
+
+/* The C++ name of a symbol, to be freed, or NULL if it has none. A crafted symbol can expand
+ * without bound, so this is only for those of the user's own program, and never for those of a
+ * trace. */
+char *why_demangle(const char *symbol);
 
 /* It comes from cuBLAS, cuDNN or the like, whose launches are chosen with care. */
 bool why_is_tuned(const char *name);

@@ -52,6 +52,18 @@ SCRIPTS = {
     "cupy_round_trip": "round_trips",
     "cupy_compile": "repeated_compilation",
     "numba_one_block": "few_blocks",
+    "torch_starved": "gpu_idle",
+    "torch_recompile": "repeated_compilation",
+}
+# The same with --inside.
+KERNELS = {
+    **dict.fromkeys(["structs", "rows", "cupy_strided", "triton_columns"], "uncoalesced"),
+    **dict.fromkeys(["dot", "norms"], "serial_section"),
+    **dict.fromkeys(["kinds", "outliers"], "divergence"),
+    **dict.fromkeys(["total", "histogram"], "atomic_contention"),
+    **dict.fromkeys(["tile", "history"], "bank_conflicts"),
+    **dict.fromkeys(["window", "product"], "repeated_loads"),
+    **dict.fromkeys(["power", "literals", "numba_doubles"], "double_math"),
 }
 
 Command = list[str | Path]
@@ -65,9 +77,9 @@ def execute(command: Command) -> tuple[float, float]:
         return float(output.split()[0] if output else 0) / 1e3, time.perf_counter() - started
 
 
-def traced(name: str, command: Command) -> Command:
+def traced(name: str, command: Command, *options: str) -> Command:
     files: Command = ["--save", TRACES / f"{name}.trace", "-o", TRACES / f"{name}.json"]
-    return [COMMAND, "why", "--json", *files, "--", *command]
+    return [COMMAND, "why", "--json", *options, *files, "--", *command]
 
 
 def report_of(name: str) -> Any:
@@ -110,11 +122,38 @@ def example(where: str, name: str, version: str, cause: str, command: Command) -
     found = [finding["id"] for finding in report["findings"] + report["hints"]]
     is_right = found[:1] == [cause] if version == "slow" else cause not in found
     if version == "serial":
-        is_right = [floor["standing"] for floor in report["floors"]] == ["far"]
+        is_right = report["next"] is not None
     notes = [f"{', '.join(found) or 'no findings'} [{'met' if is_right else 'MISSED'}]"]
     shares = [floor["share_of_roof"] for floor in report["floors"]]
     notes += [f"{share:.0%} of its roof" for share in shares if share]
     return Result(f"why: {name} {version}", where, seconds or report["account"]["kernels"], notes)
+
+
+def kernel(where: str, name: str, cause: str, command: Command) -> Result:
+    alone = execute([*command, "slow"])[1]
+    whole = execute(traced(f"{name}_slow", [*command, "slow"], "--inside"))[1]
+    execute(traced(f"{name}_cured", [*command, "cured"], "--inside"))
+    slow, cured = report_of(f"{name}_slow"), report_of(f"{name}_cured")
+    before, after = (report["kernels"][0]["seconds"] for report in (slow, cured))
+    found = [finding["id"] for finding in slow["findings"]]
+    is_right = found[:1] == [cause] and not cured["findings"]
+    saving = slow["findings"][0]["estimated_saving_seconds"] if found else 0
+    notes = [
+        f"{', '.join(found) or 'no findings'} [{'met' if is_right else 'MISSED'}]",
+        f"estimated {1e3 * saving:.3g} ms, saved {1e3 * (before - after):.3g} ms",
+        f"{whole:.1f} s for a program of {alone:.1f} s "
+        f"[target 3x + 2 s: {'met' if whole <= 3 * alone + 2 else 'MISSED'}]",
+    ]
+    return Result(f"why --inside: {name}", where, before, notes)
+
+
+def kernels(where: str) -> Iterator[Result]:
+    for name, cause in KERNELS.items():
+        package, _, rest = name.partition("_")
+        if not rest:
+            yield kernel(where, name, cause, [BUILT / "inside", name])
+        elif find_spec(package):
+            yield kernel(where, name, cause, [sys.executable, EXAMPLES / f"{name}.py"])
 
 
 def examples(where: str) -> Iterator[Result]:
@@ -148,3 +187,4 @@ def run(cpus: list[Processor], gpu: Processor | None) -> Iterator[Result]:
         yield overhead(gpu.name, manner)
         yield million(gpu.name, manner)
     yield from examples(gpu.name)
+    yield from kernels(gpu.name)

@@ -13,17 +13,20 @@ typedef struct options {
     cli_number cpu_time;
     why_options analysis;
     const char *save, *trace, *html;
+    bool inside;
 } options;
 
 #define FIELD(name) offsetof(options, name)
 
 static const cli_option option_table[] = {
+    {"inside", NULL, cli_parse_flag, FIELD(inside), "run it again, to look inside its kernels"},
     {"cpu-time", "SECONDS", cli_parse_number, FIELD(cpu_time),
      "what the job takes without the GPU"},
     {"work", "KERNEL:bytes=N,flops=N", why_parse_work, FIELD(analysis),
      "what one launch must move and compute"},
     {"save", "TRACE", cli_parse_text, FIELD(save), "keep the trace in this file"},
-    {"trace", "TRACE", cli_parse_text, FIELD(trace), "report on a saved trace; needs no GPU"},
+    {"trace", "TRACE", cli_parse_text, FIELD(trace),
+     "report on a saved trace, or its .xz or .zst; needs no GPU"},
     {"html", "FILE", cli_parse_text, FIELD(html), "also write a page with the timeline"},
     {0},
 };
@@ -41,6 +44,10 @@ static cli_status check_usage(const cli_session *session, const options *given) 
                                    "--trace TRACE");
     if (given->trace && given->save)
         return CLI_FAIL(CLI_USAGE, "--save is for running a program; this trace is saved already");
+    if (given->trace && given->inside)
+        return CLI_FAIL(
+            CLI_USAGE,
+            "--inside is for running a program; a trace that was saved with it needs no option");
     if (given->cpu_time.given && !(given->cpu_time.value > 0 && given->cpu_time.value < 1e9))
         return CLI_FAIL(CLI_USAGE, "--cpu-time takes a number of seconds above 0, such as 0.25");
     if (common->device || common->repeat || common->gpu_memory || common->verify ||
@@ -92,6 +99,7 @@ static cli_status show(cli_session *session, const options *given, json_t *repor
     const cli_status paged =
         given->html ? write_file(session, given->html, report, why_write_html) : CLI_DONE;
     json_object_del(report, "timelines");
+    json_object_del(report, "listings");
     void (*write)(FILE *, const json_t *) = session->common.json ? write_json : why_write_text;
     if (session->common.output)
         CLI_TRY(write_file(session, session->common.output, report, write));
@@ -144,7 +152,7 @@ static cli_status save(cli_session *session, FILE *trace, const char *path) {
 
 static cli_status record_to(cli_session *session, const options *given, FILE *trace,
                             why_run_record *run) {
-    CLI_TRY(why_record_program(session, trace, run));
+    CLI_TRY(why_record_program(session, given->inside, trace, run));
     rio_error error;
     if ((fflush(trace) || ferror(trace)) && !rio_temporary_failed((rio_place){"why", &error}))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
@@ -184,10 +192,12 @@ const cli_command cli_why = {
     .usage = "[--trace TRACE | -- PROGRAM ARGUMENTS...]",
     .description =
         "Runs any CUDA program unchanged, accounts for its time, and ranks what to fix.\n"
+        "--inside runs it once or twice more, and names the slow lines in its longest kernels.\n"
         "The report goes to standard error or to -o; that of --trace, to standard output.\n"
         "The exit status is the program's, or 125 if tracing failed.\n"
         "Options go before the --. Of those of every command, only -o and --json apply.\n",
     .examples = "  ridge why -- ./program input.bin\n"
+                "  ridge why --inside -- ./program input.bin\n"
                 "  ridge why --html why.html --save run.trace -- python train.py\n"
                 "  ridge why --trace run.trace --cpu-time 0.25 --work blur:bytes=3.4e7\n"
                 "  ridge why --json -o report.json -- ./program\n",

@@ -34,4 +34,8 @@ typedef struct rl_child {
  * it could not start. */
 int rl_run_child(char **words, rl_child *child);
 
+/* The same for a repeat, whose output is dropped. Its input is ours from `input_position` on, or
+ * empty if that is negative. */
+int rl_repeat_child(char **words, int64_t input_position, rl_child *child);
+
 #endif

@@ -89,6 +89,19 @@ def without_the_users_profile(cache, monkeypatch):
 
 
 @pytest.fixture
+def why(ridge):
+    """The report on a trace: its bytes, or a traces.Trace."""
+
+    def report(trace, *words):
+        data = trace if isinstance(trace, bytes) else trace.data()
+        result = json.loads(ridge.run("why", "--json", "--trace", "-", *words, input=data))
+        assert sum(result["account"].values()) == pytest.approx(result["wall_seconds"], rel=1e-9)
+        return result
+
+    return report
+
+
+@pytest.fixture
 def ridge(tmp_path):
     return Ridge(tmp_path)
 

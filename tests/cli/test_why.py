@@ -1,12 +1,14 @@
 """ridge why --trace: traces from a real card, made-up ones, and damaged ones."""
 
-import json
+import gzip
+import lzma
 import random
 import struct
-from html.parser import HTMLParser
 
+import pyarrow as pa
 import pytest
 import traces
+from reports import Page, ids
 from traces import ALLOCATE, DOWN, FREE, LOAD, STARTUP, UP, WAIT, Trace, record, recorded
 
 # Each slow version's first finding, and the kernel or call that it names.
@@ -35,21 +37,6 @@ CAUSES = {
     "cupy_compile": ("repeated_compilation", "shift"),
     "numba_one_block": ("few_blocks", "increment"),
 }
-
-
-@pytest.fixture
-def why(ridge):
-    def report(trace, *words):
-        data = trace.data() if isinstance(trace, Trace) else trace
-        result = json.loads(ridge.run("why", "--json", "--trace", "-", *words, input=data))
-        assert sum(result["account"].values()) == pytest.approx(result["wall_seconds"], rel=1e-9)
-        return result
-
-    return report
-
-
-def ids(report):
-    return [finding["id"] for finding in report["findings"] + report["hints"]]
 
 
 def repeated(times, step, **card):
@@ -90,21 +77,63 @@ def test_start_up_is_the_verdict_when_it_dwarfs_the_work(why):
     assert report["account"]["startup"] > 0.5 * report["wall_seconds"]
 
 
-def test_serial_work_inside_a_block_shows_as_distance_from_the_floor(why):
-    (floor,) = why(recorded("matvec_serial"))["floors"]
-    assert (floor["standing"], floor["is_estimate"]) == ("far", True)
+def test_a_kernel_of_unknown_arithmetic_is_not_judged_but_offered_a_look_inside(ridge, why):
+    report = why(recorded("matvec_serial"))
+    (floor,) = report["floors"]
+    assert (floor["standing"], floor["share_of_roof"], floor["ncu"]) == ("unknown", None, None)
     assert floor["bytes"] == 8192 * 1024 * 4 + 1024 * 4 + 8192 * 8
-    assert floor["ncu"].endswith("regex:serial_product")
-    (floor,) = why(recorded("synchronising_cured"), "--work", "scale:bytes=33554432")["floors"]
-    assert (floor["standing"], floor["ncu"]) == ("near", None)
+    assert report["next"]["kernel"].startswith("serial_product(")
+    text = ridge.run("why", "--trace", "-", input=recorded("matvec_serial")).decode()
+    assert text.endswith(f"again:\n   ridge why --inside -- {report['command']}\n")
+    report = why(recorded("synchronising_cured"), "--work", "scale:bytes=33554432")
+    (floor,) = report["floors"]
+    assert (floor["standing"], floor["ncu"], report["next"]) == ("near", None, None)
     assert "as fast as the memory allows" in floor["advice"]
+    assert why(recorded("torch_matmul"))["next"] is None
 
 
-def test_slow_copies_do_not_hide_a_kernels_floor(why):
-    trace = Trace().call("cudaMalloc", ALLOCATE, 5, 10**8, 4096).copy(UP, 10**8, 15_000)
-    report = why(trace.kernel("k", 5000))
-    assert ids(report) == ["copies_dominate"]
-    assert report["floors"][0]["share_of_roof"] == pytest.approx(0.02)
+def test_slow_copies_do_not_hide_the_longest_kernel(why):
+    report = why(Trace().copy(UP, 10**9, 150_000).kernel("k", 5000, threads=1))
+    assert ids(report) == ["copies_dominate", "partial_warps"]
+    assert report["floors"][0]["kernel"] == "k"
+
+
+def test_a_starved_training_loop_is_not_blamed_on_its_tiny_kernels(why):
+    first = why(recorded("torch_starved_slow"))["findings"][0]
+    assert (first["id"], "num_workers" in first["fix"]) == ("gpu_idle", True)
+    assert 12 * 32 * 0.02 <= first["estimated_saving_seconds"] < 15.2
+
+
+def test_a_few_long_pauses_are_named_before_a_far_smaller_finding(why):
+    def step(trace, i):
+        trace.host(3_000_000 if i % 1000 == 500 else 20).kernel("k", 3)
+
+    report = why(repeated(3000, step))
+    assert ids(report) == ["gpu_idle", "tiny_kernels"]
+    assert report["findings"][0]["estimated_saving_seconds"] == pytest.approx(9)
+
+
+def test_the_verdict_names_what_dwarfs_the_first_finding(why):
+    trace = Trace().host(5_000_000).kernel("k", 5000, threads=1)
+    assert "in this run 5 s go to the host alone" in why(trace)["verdict"]["text"]
+
+
+def test_torch_compile_recompiling_for_each_shape(why):
+    report = why(recorded("torch_recompile_slow"))
+    first = report["findings"][0]
+    assert (first["id"], first["count"]) == ("repeated_compilation", 8)
+    assert "dynamic=True" in first["fix"]
+    assert report["account"]["compilation"] > 4
+
+
+def test_advice_is_in_the_terms_of_the_framework(why):
+    trace = Trace().kernel("void at::native::fill<4>(int)", 5)
+    for _ in range(1000):
+        trace.host(10).copy(DOWN, 4, 7)
+    first = why(trace)["findings"][0]
+    assert (first["id"], ".item()" in first["fix"]) == ("small_copies", True)
+    assert "cudaMemcpy2D" not in first["fix"]
+    assert "cudaMemcpy2D" in why(recorded("matvec_slow"))["findings"][0]["fix"]
 
 
 def test_a_launch_that_the_program_checked_and_a_copy_that_it_did_not(why):
@@ -272,8 +301,8 @@ def test_a_floor_from_the_buffers(why):
         return report["floors"][0]["standing"], report["verdict"]["id"]
 
     assert judged(9 * 10**8) == ("near", "healthy")
-    assert judged(2 * 10**8) == ("between", "healthy")
-    assert judged(10**8) == ("far", "kernel")
+    assert judged(2 * 10**8) == ("unknown", "healthy")
+    assert judged(10**5) == ("unknown", "healthy")
 
 
 def test_buffers_that_a_kernel_cannot_have_touched_give_no_floor(why):
@@ -291,20 +320,6 @@ def test_against_the_cpu(why, seconds, outcome):
     trace = Trace().call("cuInit", STARTUP, 300_000).copy(UP, 10**8, 50_000).kernel("k", 500_000)
     cpu = why(trace.host(10**6), "--cpu-time", seconds)["cpu"]
     assert (cpu["outcome"], cpu["least_copy_seconds"]) == (outcome, pytest.approx(0.01))
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes |= {name for name, _ in attributes}
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_names_stay_text(ridge, why):
@@ -338,6 +353,21 @@ def test_later_additions_to_the_format_are_skipped(why):
         padded = body.ljust(256, b"\0") + b"more"
         grown.append(record(kind, padded))
     assert why(traces.PREAMBLE + b"".join(grown)) == why(data)
+
+
+@pytest.mark.parametrize("command", ["xz", "zstd", "gzip"])
+def test_compressed_traces(ridge, why, command):
+    data = recorded("matvec_slow")
+    codec = {"xz": lzma.compress, "zstd": lambda b: pa.compress(b, "zstd", asbytes=True)}
+    pack = codec.get(command, gzip.compress)
+    assert why(pack(data[:1001]) + pack(data[1001:])) == why(data)
+    packed = pack(recorded("convolution_slow"))
+    for size in 10, len(packed) // 2, len(packed) - 1:
+        ridge.run("why", "--trace", "-", input=packed[:size], status=1)
+        assert "truncated" in ridge.stderr
+    ridge.run("why", "--trace", "-", input=packed[:40] + bytes(9) + packed[49:], status=1)
+    ridge.run("why", "--trace", "-", input=pack(pack(data)), status=1)
+    assert "it is not a trace" in ridge.stderr
 
 
 def test_a_truncated_trace(ridge):
@@ -390,6 +420,7 @@ def test_wild_numbers_still_give_a_report(why):
         ([], "either a program"),
         (["--trace", "t", "--", "true"], "either a program"),
         (["--trace", "t", "--save", "u"], "saved already"),
+        (["--trace", "t", "--inside"], "is for running a program"),
         (["--trace", "t", "-o", "./t"], "would be written over"),
         (["--trace", "t", "--html", "-"], "would be written over"),
         (["--trace", "t", "--cpu-time", "0"], "above 0"),

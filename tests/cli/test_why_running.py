@@ -234,3 +234,133 @@ def test_without_the_tracer_only_replays_work(ridge, actor):
     ridge.run("why", "--", "true", status=125)
     assert "libridgeline_trace.so is missing, so only --trace works" in ridge.stderr
     assert b"1 x  blur" in ridge.run("why", "--trace", "trace")
+
+
+# ---- --inside -----------------------------------------------------------------------------------
+
+STRIDED = ["launch", "strided", "100000", "256"]
+LOAD_LINE = 4  # Of tests/fake_cupti/kernels.cu
+
+
+@pytest.fixture
+def inside(ridge, actor, monkeypatch):
+    """Returns the report, and how often the program ran."""
+    folder = os.path.dirname(actor)
+    if not os.path.exists(f"{folder}/hopper.cubin"):
+        pytest.skip("this build has no nvcc")
+    monkeypatch.setenv("RIDGE_SANITIZER", f"{folder}/libcuda.so.1")
+
+    def run(*words, cubin="hopper", options=("--inside",), status=0):
+        monkeypatch.setenv("FAKE_CUBIN", f"{folder}/{cubin}.cubin")
+        (ridge.folder / "runs").write_text("")
+        script = f"echo >>runs; {actor} start 0 {' '.join(words)}"
+        report = report_on(ridge, "sh", "-c", script, options=options, status=status)
+        return report, len((ridge.folder / "runs").read_text())
+
+    return run
+
+
+def test_a_program_runs_once_unless_asked(inside):
+    report, runs = inside(*STRIDED, options=())
+    assert (runs, report["findings"], report["next"]["kernel"]) == (1, [], "strided")
+
+
+@pytest.mark.parametrize("cubin", ["turing", "hopper"])
+def test_the_line_is_the_users_and_not_that_of_a_header(inside, cubin):
+    report, runs = inside("launch", "first", "1", "32", *STRIDED * 12, cubin=cubin)
+    finding = report["findings"][0]
+    assert (finding["id"], finding["line"]) == ("uncoalesced", LOAD_LINE)
+    assert finding["file"].endswith("tests/fake_cupti/kernels.cu")
+    assert finding["source"].startswith("return fmaxf(__ldg(")
+    assert "Threads are 128 bytes apart" in finding["evidence"]
+    assert (report["launches"], report["processes"], report["next"]) == (13, 1, None)
+    assert (runs, report["notes"]) == (2, [])
+
+
+def test_without_line_information_there_is_an_offset(inside):
+    finding = inside(*STRIDED, cubin="plain")[0]["findings"][0]
+    assert (finding["file"], finding["line"], finding["offset"] % 16) == (None, None, 0)
+    assert finding["offset"] > 0
+    assert "add -lineinfo" in finding["evidence"]
+
+
+def test_a_debug_build_is_named_without_patches(inside, monkeypatch):
+    monkeypatch.setenv("FAKE_PATCH_REFUSAL", "1")
+    report, runs = inside(*STRIDED, cubin="debug")
+    assert (report["findings"][0]["id"], runs, report["notes"]) == ("debug_build", 2, [])
+
+
+def test_instructions_are_counted_only_where_accesses_leave_the_time_unexplained(
+    inside, monkeypatch
+):
+    report, runs = inside("launch", "looping", "1000", "256")
+    assert (runs, report["notes"], report["floors"][0]["flops"] > 0) == (3, [], True)
+    monkeypatch.setenv("FAKE_COUNTERS_REFUSAL", "35")
+    report, runs = inside("launch", "looping", "1000", "256")
+    assert report["floors"][0]["standing"] == "unknown"
+    assert "this user may not use the GPU's counters" in report["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "note"),
+    [
+        ("RIDGE_SANITIZER", "./missing.so", "the Compute Sanitizer API was not found"),
+        ("RIDGE_SANITIZER", "libm.so.6", "the Compute Sanitizer API was not found"),
+        ("FAKE_SANITIZER_REFUSAL", "14", "refused with error 14"),
+        ("FAKE_PATCH_REFUSAL", "12", "strided could not be patched (the sanitizer's error 12)"),
+    ],
+)
+def test_what_cannot_be_looked_into_keeps_its_other_findings(
+    inside, monkeypatch, variable, value, note
+):
+    monkeypatch.setenv(variable, value)
+    report, _ = inside("launch", "strided", "100000", "8")
+    assert [finding["id"] for finding in report["findings"]] == ["partial_warps"]
+    (only,) = report["notes"]
+    assert note in only
+
+
+@pytest.mark.parametrize(("cluster", "is_split"), [("0", True), ("2", False)])
+def test_a_long_launch_is_patched_in_few_blocks_if_they_are_independent(
+    inside, monkeypatch, cluster, is_split
+):
+    monkeypatch.setenv("FAKE_KERNEL_MICROSECONDS", "5000")
+    monkeypatch.setenv("FAKE_CLUSTER_WIDTH", cluster)
+    report, _ = inside(*STRIDED * 2)
+    assert (report["floors"][0]["is_estimate"], report["notes"]) == (is_split, [])
+
+
+def test_a_generic_access_gets_one_patch(inside):
+    report, _ = inside("launch", "generic", "100000", "256")
+    assert report["floors"][0]["is_estimate"] is False
+    assert not [note for note in report["notes"] if "another status" in note]
+
+
+def test_a_graphs_capture_is_left_alone(inside):
+    report, _ = inside("capture", "1", *STRIDED, "capture", "0")
+    assert "strided was not looked into" in report["notes"][0]
+    report, _ = inside("capture", "1", *STRIDED, "capture", "0", *STRIDED * 3)
+    assert report["findings"][0]["id"] == "uncoalesced"
+
+
+def test_library_kernels_need_no_second_run(inside):
+    report, runs = inside("launch", "ampere_sgemm", "1000", "256")
+    assert (runs, "nothing to look into" in report["notes"][0]) == (1, True)
+
+
+def test_the_output_appears_once_and_a_file_is_read_again(ridge, inside, actor):
+    inside(*STRIDED)
+    (ridge.folder / "input").write_text("skipped\nread\n")
+    script = f"tee -a seen; echo noise >&2; {actor} start 0 {' '.join(STRIDED)} 3"
+    command = [ridge.program, "why", "--inside", "-o", "report", "--", "sh", "-c", script]
+    with open(ridge.folder / "input", "rb", buffering=0) as file:
+        file.seek(len("skipped\n"))
+        done = subprocess.run(command, stdin=file, capture_output=True, cwd=ridge.folder)
+    assert (done.returncode, done.stdout, done.stderr) == (3, b"read\n", b"noise\n")
+    assert (ridge.folder / "seen").read_text() == "read\nread\n"
+
+
+def test_a_second_run_that_ends_otherwise_is_a_note(inside):
+    report, runs = inside(*STRIDED, "; test $(wc -l <runs) = 1")
+    assert (runs, report["exit_status"]) == (2, 0)
+    assert "ended with another status" in report["notes"][0]

@@ -1,4 +1,4 @@
-"""Trace format 1, written from docs/why.md alone, to make traces that no card at hand gives."""
+"""Trace format 1, written from docs/why-formats.md alone, for traces that no card gives."""
 
 import lzma
 import struct
@@ -7,6 +7,7 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parents[1] / "traces"
 PREAMBLE = b"ridgeline-trace\n" + struct.pack("<II", 1, 0)
 END, RUN, PROCESS, NAME, CARD, CALL, KERNEL, COPY, FAILURE = range(1, 10)
+INSIDE, SAMPLE, INSTRUCTION, ACCESSES, EXECUTIONS = range(10, 15)
 STARTUP, LOAD, ALLOCATE, FREE, COPYING, LAUNCH, WAIT = 1, 4, 5, 6, 9, 11, 13
 UP, DOWN = 1, 2
 EPOCH = 10**12
@@ -28,6 +29,12 @@ def records(data):
         kind, size = struct.unpack_from("<HH", data, at)
         yield kind, data[at + 4 : at + size]
         at += size
+
+
+def rewritten(data, change):
+    """`change` gets each record's kind and body, and returns a body, or None to leave it out."""
+    bodies = ((kind, change(kind, body)) for kind, body in records(data))
+    return PREAMBLE + b"".join(record(kind, body) for kind, body in bodies if body is not None)
 
 
 class Trace:

@@ -52,6 +52,8 @@ static void act(const char *word) {
         fake_upload(allocated, number());
     } else if (!strcmp(word, "check")) {
         fake_get_last_error();
+    } else if (!strcmp(word, "capture")) {
+        fake_capture(number());
     } else if (!strcmp(word, "drop")) {
         fake_drop(number());
     } else if (!strcmp(word, "threads")) {

@@ -71,7 +71,7 @@ void fake_launch(const char *name, unsigned blocks, unsigned threads) {
     const struct {
         const void *function;
         unsigned grid[3], block[3];
-        size_t rest[3];
+        size_t rest[4];
     } arguments = {name, {blocks, 1, 1}, {threads, 1, 1}};
     CUpti_CallbackData outer = {.functionName = "cudaLaunchKernel",
                                 .functionParams = &arguments,
@@ -82,17 +82,21 @@ void fake_launch(const char *name, unsigned blocks, unsigned threads) {
     inner.functionName = "cuLaunchKernel_ptsz";
     tell(LAUNCH, &outer, CUPTI_API_ENTER);
     tell(DRIVER_LAUNCH, &inner, CUPTI_API_ENTER);
+    fake_tell_sanitizer(inner.functionName, &arguments, false);
+    fake_run_inside(name, (uint64_t)blocks * threads / 32);
     tell(DRIVER_LAUNCH, &inner, CUPTI_API_EXIT);
+    fake_tell_sanitizer(inner.functionName, &arguments, true);
     tell(LAUNCH, &outer, CUPTI_API_EXIT);
     last_error |= result;
     if (result)
         return;
     const uint64_t start = rl_nanoseconds();
-    usleep(1000);
+    const int microseconds = fake_number("FAKE_KERNEL_MICROSECONDS", 1000);
+    usleep(microseconds);
     queue(&(activity){.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                  .name = name,
                                  .start = start,
-                                 .end = rl_nanoseconds(),
+                                 .end = start + 1000 * (uint64_t)microseconds,
                                  .correlationId = outer.correlationId,
                                  .registersPerThread = 32,
                                  .gridX = (int)blocks,
@@ -130,18 +134,20 @@ void fake_drop(size_t records) {
 
 /* ---- CUPTI ---------------------------------------------------------------------------------- */
 
-static int number_in(const char *variable, int usual) {
+int fake_number(const char *variable, int usual) {
     const char *text = getenv(variable);
     return text ? (int)strtol(text, NULL, 10) : usual;
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
-    *version = (uint32_t)number_in("FAKE_CUPTI_VERSION", 130001);
+    *version = (uint32_t)fake_number("FAKE_CUPTI_VERSION", 130001);
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                            void *user) {
+    if (fake_has_sanitizer())
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     fake.callback = fake.refusal ? NULL : callback;
     return fake.refusal;
 }
@@ -194,7 +200,7 @@ RETURNS(0, cuptiActivityEnable, CUpti_ActivityKind kind)
 /* ---- The driver ----------------------------------------------------------------------------- */
 
 CUresult cuDriverGetVersion(int *version) {
-    *version = number_in("FAKE_DRIVER_VERSION", 13000);
+    *version = fake_number("FAKE_DRIVER_VERSION", 13000);
     return CUDA_SUCCESS;
 }
 
@@ -212,6 +218,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
         [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
         [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+        [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1980000,
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
         [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
@@ -228,7 +235,10 @@ CUresult cuCtxGetDevice(CUdevice *device) {
 
 /* The runtime launches with the other kind of handle. */
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
-    return CUDA_ERROR_INVALID_HANDLE;
+    if (attribute != CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)
+        return CUDA_ERROR_INVALID_HANDLE;
+    *value = fake_number("FAKE_CLUSTER_WIDTH", 0);
+    return CUDA_SUCCESS;
 }
 
 /* A handle is its kernel's name. */

@@ -2,7 +2,9 @@
 #ifndef RIDGE_TESTS_FAKE_CUPTI_H
 #define RIDGE_TESTS_FAKE_CUPTI_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Loads CUDA_INJECTION64_PATH, as cuInit does. CUPTI's subscription then returns `refusal`. */
 void fake_start(int refusal);
@@ -15,5 +17,17 @@ void fake_upload(size_t allocated, size_t copied);
 
 void fake_get_last_error(void);
 void fake_drop(size_t records);
+
+/* Launches between these only go into a graph. */
+void fake_capture(bool begins);
+
+/* ---- Between cupti.c and inside.c ------------------------------------------------------------ */
+
+/* From the environment. */
+int fake_number(const char *variable, int usual);
+
+bool fake_has_sanitizer(void);
+void fake_tell_sanitizer(const char *function, const void *arguments, bool has_returned);
+void fake_run_inside(const char *name, uint64_t warps);
 
 #endif

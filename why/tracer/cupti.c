@@ -16,6 +16,7 @@ static const char system_paths[] =
     "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so";
 
 struct cupti_functions cupti;
+static void *chosen;
 
 static why_obstacle examine(void *library, uint32_t *version) {
     *version = 0;
@@ -32,7 +33,12 @@ static why_obstacle examine(void *library, uint32_t *version) {
         return WHY_CUPTI_VERSION;
     CUPTI_FUNCTIONS(FIND)
 #undef FIND
+    chosen = library;
     return WHY_NO_OBSTACLE;
+}
+
+void *find_in_cupti(const char *name) {
+    return rl_find_symbol(chosen, name);
 }
 
 /* `paths` has colons between them. Gives what is wrong with the last that is there, or else

@@ -8,6 +8,7 @@
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuDriverGetVersion)                                                                          \
     X(cuDeviceGetCount)                                                                            \
+    X(cuCtxSynchronize)                                                                            \
     X(cuDeviceGetName)                                                                             \
     X(cuDeviceGetAttribute) X(cuCtxGetDevice) X(cuFuncGetAttribute) X(cuKernelGetAttribute)
 
@@ -37,6 +38,15 @@ static bool has_driver(void) {
 int driver_major(void) {
     int version = 0;
     return has_driver() && !driver.cuDriverGetVersion(&version) ? version / 1000 : 0;
+}
+
+bool synchronize(void) {
+    return has_driver() && !driver.cuCtxSynchronize();
+}
+
+int current_device(void) {
+    CUdevice device;
+    return has_driver() && !driver.cuCtxGetDevice(&device) ? device : -1;
 }
 
 #define ATTRIBUTE(field, name)                                                                     \

@@ -1,5 +1,5 @@
 /* The entry point, which the driver calls from cuInit when CUDA_INJECTION64_PATH names this. */
-#include "tracer.h"
+#include "inside/inside.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -20,8 +20,15 @@ int InitializeInjection(void) {
     static atomic_flag has_run = ATOMIC_FLAG_INIT;
     const uint64_t start = rl_nanoseconds();
     const char *folder = secure_getenv(WHY_FOLDER_VARIABLE);
-    why_process_record *process =
-        folder && !atomic_flag_test_and_set(&has_run) ? log_open(folder) : NULL;
+    if (!folder || atomic_flag_test_and_set(&has_run))
+        return 1;
+    const char *accesses = secure_getenv(WHY_ACCESSES_VARIABLE),
+               *counts = secure_getenv(WHY_COUNTS_VARIABLE);
+    if (accesses || counts) {
+        follow_plan(accesses ? accesses : counts, !accesses, folder);
+        return 1;
+    }
+    why_process_record *process = log_open(folder);
     if (!process)
         return 1;
     process->obstacle = load_cupti(&process->cupti_version);

@@ -22,6 +22,7 @@ static struct {
     void *names;
     uint32_t name_count;
     bool is_ours;
+    uint64_t *dropped;
 } file = {.lock = RL_MUTEX_INIT};
 
 /* The kind is stored last: a reader stops at a record that has none. */
@@ -42,15 +43,31 @@ static void disown(void) {
     file.is_ours = false;
 }
 
-why_process_record *log_open(const char *folder) {
+static bool open_file(const char *folder) {
     char prefix[PATH_MAX];
     snprintf(prefix, sizeof prefix, "%s/%020llu-", folder, (unsigned long long)rl_nanoseconds());
     if (!rl_open_log(&file.log, prefix, MOST_BYTES) || !rl_grow_log(&file.log, GROWTH_BYTES))
-        return NULL;
+        return false;
     file.is_ours = true;
     rl_on_fork(disown);
-    const why_process_record process = {.pid = rl_process_id()};
-    return log_add(WHY_RECORD_PROCESS, &process, sizeof process);
+    return true;
+}
+
+why_process_record *log_open(const char *folder) {
+    if (!open_file(folder))
+        return NULL;
+    const why_process_record first = {.pid = rl_process_id()};
+    why_process_record *process = log_add(WHY_RECORD_PROCESS, &first, sizeof first);
+    file.dropped = &process->dropped;
+    return process;
+}
+
+why_inside_record *log_open_inside(const char *folder) {
+    if (!open_file(folder))
+        return NULL;
+    why_inside_record *inside = log_add(WHY_RECORD_INSIDE, &(why_inside_record){0}, sizeof *inside);
+    file.dropped = &inside->dropped;
+    return inside;
 }
 
 bool log_is_ours(void) {
@@ -102,5 +119,5 @@ void log_span(why_role role, uint64_t start, uint64_t end) {
 }
 
 void log_dropped(uint64_t count) {
-    __atomic_fetch_add(&((why_process_record *)file.log.bytes)->dropped, count, __ATOMIC_RELAXED);
+    __atomic_fetch_add(file.dropped, count, __ATOMIC_RELAXED);
 }

@@ -47,11 +47,15 @@ extern struct cupti_functions {
 
 why_obstacle load_cupti(uint32_t *version);
 
+/* Of the CUPTI that was loaded, or NULL if it lacks the function. */
+void *find_in_cupti(const char *name);
+
 /* ---- The process's file (log.c) ---------------------------------------------------------------
  * It is mapped, so what was written outlives any kind of death. Any thread may write. */
 
 /* Returns the process's record, to be updated in place, or NULL. */
 why_process_record *log_open(const char *folder);
+why_inside_record *log_open_inside(const char *folder);
 
 /* False in a forked child, which shares the file and must leave it alone. */
 bool log_is_ours(void);
@@ -85,6 +89,12 @@ int driver_major(void);
 
 /* Writes the GPUs' limits, or returns false if the driver has not started yet (driver.c). */
 bool describe_gpus(void);
+
+/* Waits for all work in the current context. */
+bool synchronize(void);
+
+/* The current context's, or -1. */
+int current_device(void);
 
 /* CUPTI gives every kernel's local memory as 0, so the driver is asked after the first launch. */
 void describe_kernel(CUfunction handle, const char *name);

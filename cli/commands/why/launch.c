@@ -3,6 +3,7 @@
 #include "io/table/bytes.h"
 #include "os/folders.h"
 #include "os/process.h"
+#include "os/streams.h"
 #include "why.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
@@ -11,10 +12,10 @@
 static cli_status find_tracer(char path[PATH_MAX]) {
     char own[PATH_MAX] = "";
     char *slash = rl_program_path(own) ? strrchr(own, '/') : NULL;
-    static const char *const folders[] = {".", TRACER_FOLDER};
-    for (size_t i = 0; slash && i < CLI_COUNT(folders); i++) {
+    static const char *const places[] = {".", TRACER_FOLDER};
+    for (size_t i = 0; slash && i < CLI_COUNT(places); i++) {
         char guess[2 * PATH_MAX];
-        snprintf(guess, sizeof guess, "%.*s/%s/" TRACER_NAME, (int)(slash - own), own, folders[i]);
+        snprintf(guess, sizeof guess, "%.*s/%s/" TRACER_NAME, (int)(slash - own), own, places[i]);
         if (rl_real_path(guess, path))
             return CLI_DONE;
     }
@@ -67,24 +68,106 @@ static const ridge_machine *find_machine(void *user) {
     return is_found ? &machine : NULL;
 }
 
-static cli_status record_in(cli_session *session, char **words, const char *folder, FILE *trace,
+/* Where the processes leave their records. The second is "" without --inside. */
+typedef struct folders {
+    char first[PATH_MAX], later[PATH_MAX];
+} folders;
+
+typedef struct program {
+    char **words;
+    int64_t input_position;
+    why_recording recording;
+} program;
+
+static cli_status gather(const program *p, FILE *trace) {
+    rio_error error;
+    return why_gather(&p->recording, trace, &error) ? CLI_DONE
+                                                    : CLI_FAIL(CLI_FAILED, "%s", error.message);
+}
+
+/* `variable` tells the tracer what to do with the plan's launches. */
+static cli_status run_again(program *p, const why_plan *plan, const char *variable) {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/.plan", p->recording.second_folder);
+    rio_error error;
+    if (!rl_replace_file(path, &(rl_file_part){plan->targets, plan->count * sizeof *plan->targets},
+                         1) &&
+        !rio_temporary_failed((rio_place){"why", &error}))
+        return CLI_FAIL(CLI_FAILED, "%s", error.message);
+    if (!rl_set_variable(WHY_FOLDER_VARIABLE, p->recording.second_folder) ||
+        !rl_set_variable(variable, path))
+        return CLI_FAIL(CLI_FAILED, "out of memory");
+    why_run_record *run = &p->recording.run;
+    rl_child child;
+    const bool is_alike = !rl_repeat_child(p->words, p->input_position, &child) &&
+                          (uint32_t)child.exit_status == run->exit_status;
+    run->second_run = is_alike ? WHY_RAN_AGAIN : WHY_ENDED_OTHERWISE;
+    rl_set_variable(variable, NULL);
+    return CLI_DONE;
+}
+
+static const ridge_machine *no_machine(void *unused) {
+    (void)unused;
+    return NULL;
+}
+
+/* Judges the runs so far, with `scratch` for their trace. The card's nominal roofs do for this. */
+static cli_status keep_unexplained(program p, FILE *scratch, why_plan *plan) {
+    p.recording.machine = no_machine;
+    CLI_TRY(gather(&p, scratch));
+    rewind(scratch);
+    rio_error error;
+    why_trace *trace = why_read(scratch, "the trace", &error);
+    const bool is_judged = trace && why_keep_unexplained(trace, plan);
+    why_free(trace);
+    if (!is_judged)
+        return CLI_FAIL(CLI_FAILED, "%s", trace ? "out of memory" : error.message);
+    if (!rl_empty_file(scratch) && !rio_temporary_failed((rio_place){"why", &error}))
+        return CLI_FAIL(CLI_FAILED, "%s", error.message);
+    return CLI_DONE;
+}
+
+/* The driver serves one tool in the life of a process, so accesses and counts need a run each. */
+static cli_status look_inside(program *p, FILE *scratch) {
+    static why_plan plan;
+    why_run_record *run = &p->recording.run;
+    run->second_run = WHY_INTERRUPTED;
+    if (rl_was_interrupted())
+        return CLI_DONE;
+    if (!why_choose_targets(p->recording.folder, &plan))
+        return CLI_FAIL(CLI_FAILED, "out of memory");
+    run->second_run = WHY_NO_TARGETS;
+    if (!plan.count)
+        return CLI_DONE;
+    CLI_TRY(run_again(p, &plan, WHY_ACCESSES_VARIABLE));
+    if (run->second_run != WHY_RAN_AGAIN || rl_was_interrupted())
+        return CLI_DONE;
+    CLI_TRY(keep_unexplained(*p, scratch, &plan));
+    return plan.count ? run_again(p, &plan, WHY_COUNTS_VARIABLE) : CLI_DONE;
+}
+
+static cli_status record_in(cli_session *session, char **words, const folders *in, FILE *trace,
                             why_run_record *run) {
     char tracer[PATH_MAX];
     CLI_TRY(find_tracer(tracer));
     if (!rl_set_variable(INJECTION_VARIABLE, tracer) ||
-        !rl_set_variable(WHY_FOLDER_VARIABLE, folder))
+        !rl_set_variable(WHY_FOLDER_VARIABLE, in->first))
         return CLI_FAIL(CLI_FAILED, "out of memory");
+    const int64_t input_position = rl_file_position(rl_file_of(stdin));
     CLI_TRY(run_program(words, run));
-    rl_set_variable(INJECTION_VARIABLE, NULL); /* Measuring starts CUDA in this process. */
 
     char *command = quote_command(words);
     if (!command)
         return CLI_FAIL(CLI_FAILED, "out of memory");
-    rio_error error;
-    const bool is_gathered =
-        why_gather(&(why_recording){folder, command, *run, find_machine, session}, trace, &error);
+    program p = {words,
+                 input_position,
+                 {in->first, command, *in->later ? in->later : NULL, *run, find_machine, session}};
+    cli_status status = *in->later ? look_inside(&p, trace) : CLI_DONE;
+    rl_set_variable(INJECTION_VARIABLE, NULL); /* Measuring starts CUDA in this process. */
+    if (!status)
+        status = gather(&p, trace);
     free(command);
-    return is_gathered ? CLI_DONE : CLI_FAIL(CLI_FAILED, "%s", error.message);
+    return status;
 }
 
 /* The path is absolute, because the program may change its folder. */
@@ -96,20 +179,26 @@ static cli_status make_folder(char folder[PATH_MAX]) {
     return CLI_FAIL(CLI_FAILED, "%s", error.message);
 }
 
-cli_status why_record_program(cli_session *session, FILE *trace, why_run_record *run) {
+cli_status why_record_program(cli_session *session, bool inside, FILE *trace, why_run_record *run) {
     const char *other = getenv(INJECTION_VARIABLE);
     if (other && *other)
         return CLI_FAIL(
             CLI_FAILED,
             "another profiler is attached: " INJECTION_VARIABLE " is %s; run without it", other);
-    char folder[PATH_MAX];
-    CLI_TRY(make_folder(folder));
+    folders in = {0};
+    CLI_TRY(make_folder(in.first));
+    if (inside && make_folder(in.later)) {
+        rl_remove_folder(in.first);
+        return CLI_FAILED;
+    }
     rl_start_passing_signals();
 
     /* The operands lie in argv, over words that are done with. */
     session->operands[session->operand_count] = NULL;
-    const cli_status status = record_in(session, session->operands, folder, trace, run);
-    rl_remove_folder(folder);
+    const cli_status status = record_in(session, session->operands, &in, trace, run);
+    rl_remove_folder(in.first);
+    if (inside)
+        rl_remove_folder(in.later);
     rl_stop_passing_signals();
     return status;
 }

@@ -6,7 +6,7 @@
 #include "format.h"
 
 /* Runs the session's operands, and writes their trace to `trace`. Sets *run once the program has
- * ended, whatever its status. */
-cli_status why_record_program(cli_session *session, FILE *trace, why_run_record *run);
+ * ended, whatever its status. To look `inside` its kernels, it runs them again. */
+cli_status why_record_program(cli_session *session, bool inside, FILE *trace, why_run_record *run);
 
 #endif

@@ -1,6 +1,7 @@
 #include "os/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -49,7 +50,7 @@ bool rl_was_interrupted(void) {
 }
 
 /* The program gets the signals as we got them, but for the two that rl_catch_io_faults ignores. */
-static int spawn(char **words, pid_t *pid) {
+static int spawn(char **words, const posix_spawn_file_actions_t *actions, pid_t *pid) {
     sigset_t passed, previous, defaults;
     sigemptyset(&passed);
     for (size_t i = 0; i < PASSED_SIGNALS; i++)
@@ -63,17 +64,17 @@ static int spawn(char **words, pid_t *pid) {
     posix_spawnattr_setsigmask(&attributes, &previous);
     posix_spawnattr_setsigdefault(&attributes, &defaults);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    const int error = posix_spawnp(pid, words[0], NULL, &attributes, words, environ);
+    const int error = posix_spawnp(pid, words[0], actions, &attributes, words, environ);
     posix_spawnattr_destroy(&attributes);
     running_child = error ? 0 : *pid;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return error;
 }
 
-int rl_run_child(char **words, rl_child *child) {
+static int run(char **words, const posix_spawn_file_actions_t *actions, rl_child *child) {
     signal(SIGCHLD, SIG_DFL); /* If it is ignored, the status is lost. */
     pid_t pid;
-    const int error = spawn(words, &pid);
+    const int error = spawn(words, actions, &pid);
     if (error)
         return error;
     int status;
@@ -83,4 +84,20 @@ int rl_run_child(char **words, rl_child *child) {
     const int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     *child = (rl_child){(uint32_t)pid, number ? 128 + number : WEXITSTATUS(status), number};
     return 0;
+}
+
+int rl_run_child(char **words, rl_child *child) {
+    return run(words, NULL, child);
+}
+
+int rl_repeat_child(char **words, int64_t input_position, rl_child *child) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (input_position < 0 || lseek(STDIN_FILENO, input_position, SEEK_SET) < 0)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    const int error = run(words, &actions, child);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
 }
