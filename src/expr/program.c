@@ -21,7 +21,9 @@ double rl_flops_of(const rl_node *node) {
     enum { DIVISION_FLOPS = 8, FUNCTION_FLOPS = 40 };
     if (node->op <= RL_OP_ROW)
         return node->dtype == RL_DTYPE_TEXT ? FUNCTION_FLOPS : 0;
-    if (node->op > RL_OP_FUNCTION + RL_FN_sqrt || node->op == RL_OP_LIKE)
+    const bool is_real = node->dtype == RL_DTYPE_F32 || node->dtype == RL_DTYPE_F64;
+    if (node->op > RL_OP_FUNCTION + RL_FN_sqrt || node->op == RL_OP_LIKE ||
+        (node->op == RL_OP_REMAINDER && is_real))
         return FUNCTION_FLOPS;
     const bool divides = node->op == RL_OP_DIVIDE || node->op == RL_OP_REMAINDER ||
                          node->op == RL_OP_FUNCTION + RL_FN_sqrt;

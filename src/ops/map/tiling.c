@@ -183,7 +183,9 @@ static void tile_with_loops(chooser *c) {
             add_threads(c, variable, BLOCK_THREADS);
             continue;
         }
-        const int items = c->is_light ? 8 : 2,
+        const int items = c->is_light ? 8
+                          : has_rows  ? 1
+                                      : 2,
                   taken = rl_tile_length(&c->tilings[c->inner]) / c->tilings[c->inner].threads;
         const int repeats = (int)rl_clamp((has_rows ? 16 : 32) / taken, 1, items);
         const double grids = rl_points(c->plan, stage->parallel) / (FULL_GRID * BLOCK_THREADS);
