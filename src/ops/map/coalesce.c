@@ -35,25 +35,28 @@ static bool can_coalesce(const rl_map_plan *plan, int outer, int inner) {
     return true;
 }
 
-static void remove_axis(rl_map_plan *plan, rl_tensor *tensor, int axis) {
+/* Its offsets pass to the axis `inner`, whose length is `length`. */
+static void remove_axis(rl_map_plan *plan, rl_tensor *tensor, int axis, int inner, int64_t length) {
     const size_t later = (size_t)(--tensor->ndim - axis);
     memmove(&tensor->axis[axis], &tensor->axis[axis + 1], later);
     memmove(&tensor->variable[axis], &tensor->variable[axis + 1], later);
     for (int i = tensor->first_access; i >= 0; i = plan->accesses[i].next) {
         int64_t *offset = plan->accesses[i].offset;
+        offset[inner] = offset[axis] * length;
         memmove(&offset[axis], &offset[axis + 1], later * sizeof *offset);
         offset[tensor->ndim] = 0;
     }
 }
 
 static void coalesce(rl_map_plan *plan, int outer, int inner) {
+    for (rl_tensor *t = plan->tensors; t < plan->tensors + plan->tensor_count; t++)
+        if (rl_axis_with(t, outer) >= 0)
+            remove_axis(plan, t, rl_axis_with(t, outer), rl_axis_with(t, inner),
+                        plan->extent[inner]);
     plan->extent[inner] *= plan->extent[outer];
     plan->extent[outer] = 1;
-    for (int i = 0; i < plan->tensor_count; i++) {
-        const int axis = rl_axis_with(&plan->tensors[i], outer);
-        if (axis >= 0)
-            remove_axis(plan, &plan->tensors[i], axis);
-    }
+    if (plan->shifted & rl_bit(outer))
+        plan->shifted ^= rl_bit(outer) | rl_bit(inner);
     for (int i = 0; i < plan->reducer_count; i++)
         plan->reducers[i].bound &= ~rl_bit(outer);
     for (int i = 0; i < plan->stage_count; i++)
@@ -62,6 +65,17 @@ static void coalesce(rl_map_plan *plan, int outer, int inner) {
 
 static bool is_free(const rl_map_plan *plan, int variable) {
     return plan->extent[variable] > 1 && !((plan->indexed | plan->shifted) & rl_bit(variable));
+}
+
+/* A row of pixels is a row of numbers with longer offsets, unless its border repeats pixels. */
+static bool can_absorb(const rl_map_plan *plan, int outer, int inner) {
+    enum { MOST_CHANNELS = 8 };
+    const bool has_plain_border =
+        plan->options.border != RIDGE_BORDER_KEEP &&
+        (plan->border == RIDGE_BORDER_CONSTANT || plan->border == RIDGE_BORDER_WRAP);
+    return is_free(plan, inner) &&
+           (is_free(plan, outer) || (plan->shifted & ~plan->indexed & rl_bit(outer) &&
+                                     has_plain_border && plan->extent[inner] <= MOST_CHANNELS));
 }
 
 /* Two that no array has might belong to different loops. */
@@ -77,7 +91,7 @@ void rl_coalesce(rl_map_plan *plan) {
         has_merged = false;
         for (int outer = 0; outer < plan->variable_count; outer++)
             for (int inner = 0; inner < plan->variable_count; inner++)
-                if (outer != inner && is_free(plan, outer) && is_free(plan, inner) &&
+                if (outer != inner && can_absorb(plan, outer, inner) &&
                     share_a_tensor(plan, rl_bit(outer) | rl_bit(inner)) &&
                     can_coalesce(plan, outer, inner)) {
                     coalesce(plan, outer, inner);

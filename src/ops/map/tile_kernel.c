@@ -134,7 +134,8 @@ typedef struct writer {
     rl_source_text *source;
     const rl_map_plan *plan;
     tile_shape shape;
-    bool *is_padded; /* For each tensor. */
+    bool *is_padded;  /* For each tensor. */
+    bool is_interior; /* The tile reaches no edge. */
 } writer;
 
 /* The index along a variable of the cell [i][j]. */
@@ -244,7 +245,7 @@ static void put_load(const writer *g, const rl_access *access) {
 
 static void put_inside(const writer *g, const rl_interior *interior) {
     rl_put(g->source, "true");
-    for (int variable = 0; variable < g->plan->variable_count; variable++) {
+    for (int variable = 0; variable < g->plan->variable_count && !g->is_interior; variable++) {
         const rl_snippet index = index_of(g, variable);
         if (interior->variables & rl_bit(variable))
             rl_put(g->source, " & (%s >= %" PRId64 ") & (%s + %" PRId64 " < %s)", index.text,
@@ -306,11 +307,30 @@ static void put_stage(const writer *g, const rl_map_stage *stage) {
     rl_put(g->source, "}\n");
 }
 
+/* Most tiles are interior, and need not test each cell for the border that keeps. */
+static void put_steps(writer g, bool is_interior) {
+    const rl_map_plan *plan = g.plan;
+    g.is_interior = is_interior;
+    g.is_padded = RL_TAKE(g.source->arena, bool, plan->tensor_count);
+    const rl_snippet steps =
+        plan->options.update_count ? rl_word_text(g.w, (rl_word){RL_WORD_STEPS}) : rl_format("1");
+    rl_put(g.source, "{\nint step = 0;\n#pragma unroll 1\ndo {\n");
+    for (int i = 0; i < plan->stage_count; i++)
+        put_stage(&g, plan->stages[i]);
+    FOR_TENSORS(plan, tensor) {
+        const int result = rl_buffer_of(plan, tensor)->updated_by;
+        if (result < 0)
+            continue;
+        put_each_cell(&g);
+        rl_put(g.source, "t%d[i][j] = t%d[i][j];\n", tensor, plan->buffers[result].first_tensor);
+    }
+    rl_put(g.source, "} while (++step < %s);\n}\n", steps.text);
+}
+
 void rl_write_tile_kernel(rl_kernel_writer *w) {
     const rl_map_plan *plan = w->plan;
     const rl_job *job = &w->job->job;
-    writer g = {w, &w->source, plan,
-                .is_padded = RL_TAKE(w->source.arena, bool, plan->tensor_count)};
+    writer g = {w, &w->source, plan};
     choose_shape(plan, &g.shape);
     w->made->threads = WARP * g.shape.warps;
     w->made->shared_bytes = 2 * g.shape.half_bytes;
@@ -322,19 +342,12 @@ void rl_write_tile_kernel(rl_kernel_writer *w) {
     for (int i = 0; i < job->operand_count; i++)
         if (job->operands[i].role != RL_OUTPUT)
             put_transfer(&g, "load", w->job->tensors[i]);
-    const rl_snippet steps =
-        plan->options.update_count ? rl_word_text(w, (rl_word){RL_WORD_STEPS}) : rl_format("1");
-    rl_put(g.source, "int step = 0;\n#pragma unroll 1\ndo {\n");
-    for (int i = 0; i < plan->stage_count; i++)
-        put_stage(&g, plan->stages[i]);
-    FOR_TENSORS(plan, tensor) {
-        const int result = rl_buffer_of(plan, tensor)->updated_by;
-        if (result < 0)
-            continue;
-        put_each_cell(&g);
-        rl_put(g.source, "t%d[i][j] = t%d[i][j];\n", tensor, plan->buffers[result].first_tensor);
+    if (plan->options.border == RIDGE_BORDER_KEEP && plan->options.update_count) {
+        rl_put(g.source, "if (!tiling.x.has_edge && !tiling.y.has_edge)\n");
+        put_steps(g, true);
+        rl_put(g.source, "else\n");
     }
-    rl_put(g.source, "} while (++step < %s);\n", steps.text);
+    put_steps(g, false);
     for (int i = 0; i < job->operand_count; i++)
         if (job->operands[i].role == RL_OUTPUT)
             put_transfer(&g, "store", w->job->tensors[i]);
