@@ -1,6 +1,6 @@
 """Users' own loops as expressions: stencils, time steps, and reductions along axes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -28,7 +28,7 @@ class Case:
 
     name: str
     text: str
-    shapes: dict[str, tuple[int, ...]]
+    shapes: Mapping[str, tuple[int, ...]]
     in_torch: str
     in_numba: str
     options: dict[str, Any] = field(default_factory=dict)
@@ -144,7 +144,7 @@ def on_bytes(cpu: Processor) -> Iterator[Result]:
     for text, peer in in_numpy.items():
         out = flags.copy() if text == "x > 128" else None
         call = partial(ridgeline.Expression(text), x=x, out=out, **cpu.options)
-        check(f"{text}: Ridgeline", np.count_nonzero(call() != peer()), 0)
+        check(f"{text}: Ridgeline", int(np.sum(call() != peer())), 0)
         result = Result(f"{text}, 16M u8", f"CPU x{cpu.threads}", wall(call))
         result.against("NumPy", wall(peer), 1)
         yield result
