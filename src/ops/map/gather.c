@@ -123,11 +123,7 @@ static void cut_runs(transfer *t, int place, char *values, char *array) {
 }
 
 void rl_transfer_block(const rl_evaluator *e, const rl_map_step *step, char *values) {
-    transfer t;
-    t.e = e;
-    t.step = step;
-    t.view = &e->views[step->place];
-    t.ring = e->rings ? e->rings[step->place] : 0;
+    transfer t = {e, step, &e->views[step->place], e->rings ? e->rings[step->place] : 0};
     int64_t stride = step->width;
     for (int i = step->axis_count; i-- > 0; stride *= e->count[step->axes[i].variable])
         t.dense_strides[i] = stride;

@@ -5,7 +5,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { WARP = 32, MOST_SHARED_BYTES = 48 * 1024, MOST_WORDS_OF_A_CELL = 24, MOST_STEPS = 256 };
+enum {
+    WARP = 32,
+    WARPS_AT_ONCE = 16, /* On a multiprocessor, with 128 registers a thread. */
+    MOST_SHARED_BYTES = 48 * 1024,
+    MOST_WORDS_OF_A_CELL = 24,
+    MOST_STEPS = 256
+};
 
 typedef struct tile_shape {
     int x, y;         /* Axes of the job, of which y may be -1. */
@@ -334,7 +340,7 @@ void rl_write_tile_kernel(rl_kernel_writer *w) {
     choose_shape(plan, &g.shape);
     w->made->threads = WARP * g.shape.warps;
     w->made->shared_bytes = 2 * g.shape.half_bytes;
-    w->least_blocks = (int)rl_clamp(16 / g.shape.warps, 1, 16);
+    w->least_blocks = WARPS_AT_ONCE / (int)rl_max(g.shape.warps, 1);
     put_tiling(&g);
     FOR_TENSORS(plan, tensor)
     rl_put(g.source, "%s t%d[%d][%d];\n", rl_c_type(dtype_of(plan, tensor)), tensor, g.shape.rows,

@@ -66,7 +66,7 @@ static geometry geometry_of(const rl_map_job *job, int64_t steps) {
     const int64_t *halo = job->plan->stencil->halo, *extent = job->job.extent;
     geometry g;
     start_geometry(job, &g);
-    int64_t room = CACHE_BYTES / (steps * g.ring * ring_bytes_per_cell(job)), across = 1;
+    int64_t room = CACHE_BYTES / rl_max(steps * g.ring * ring_bytes_per_cell(job), 1), across = 1;
     double tiles = 1;
     g.cells = g.ring;
     for (int axis = job->job.axes; axis-- > 0;) {
