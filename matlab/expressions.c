@@ -2,12 +2,21 @@
 #include "base/names.h"
 #include "gateway.h"
 
-/* Fills `arguments` from a struct's fields, and returns their number. A double scalar becomes a
- * parameter instead, so that it leaves a single array single, as it does in MATLAB. */
+#include <string.h>
+
+/* A double scalar is a parameter, so that it leaves a single array single, as it does in MATLAB. */
+static bool is_parameter(const char *name, const mxArray *value, const ridge_map_options *options) {
+    for (int64_t i = 0; i < options->update_count; i++)
+        if (!strcmp(name, options->update[i]))
+            return false;
+    return mxIsDouble(value) && mxGetNumberOfElements(value) == 1;
+}
+
+/* Fills `arguments` from a struct's fields, with the parameters last. Returns how many are not. */
 static int64_t bind_variables(ridge_query *expression, const mxArray *variables,
-                              ridge_argument *arguments) {
+                              const ridge_map_options *options, ridge_argument *arguments) {
     /* With equal numbers of axes, NumPy's broadcasting is MATLAB's implicit expansion. */
-    int64_t count = 0, ndim = 2;
+    int64_t count = 0, end = mxGetNumberOfFields(variables), ndim = 2;
     for (int i = 0; i < mxGetNumberOfFields(variables); i++) {
         const int64_t own = (int64_t)mxGetNumberOfDimensions(mxGetFieldByNumber(variables, 0, i));
         if (own > ndim && ridge_query_use(expression, mxGetFieldNameByNumber(variables, i)))
@@ -16,10 +25,11 @@ static int64_t bind_variables(ridge_query *expression, const mxArray *variables,
     for (int i = 0; i < mxGetNumberOfFields(variables); i++) {
         const char *name = mxGetFieldNameByNumber(variables, i);
         const mxArray *value = mxGetFieldByNumber(variables, 0, i);
-        if (mxIsDouble(value) && mxGetNumberOfElements(value) == 1)
+        const bool is_array = !is_parameter(name, value, options);
+        arguments[is_array ? count++ : --end] =
+            (ridge_argument){name, gate_view(value, ndim), mxIsLogical(value)};
+        if (!is_array)
             gate_check(ridge_query_set_real(expression, name, mxGetScalar(value)));
-        else
-            arguments[count++] = (ridge_argument){name, gate_view(value, ndim), mxIsLogical(value)};
     }
     return count;
 }
@@ -59,13 +69,18 @@ static ridge_map_options read_options(const gate_call *call) {
 void gate_map(gate_session *session, const gate_call *call) {
     gate_check(ridge_map_parse(session->context, text_of(call->inputs[0], "the expression"),
                                &session->expression));
-    ridge_argument *arguments =
-        temporary((mxGetNumberOfFields(call->inputs[1]) + 1) * sizeof *arguments);
-    const int64_t count = bind_variables(session->expression, call->inputs[1], arguments);
-    const int64_t result_count = ridge_map_result_count(session->expression);
     const ridge_map_options options = read_options(call);
+    const int64_t all = mxGetNumberOfFields(call->inputs[1]);
+    ridge_argument *arguments = temporary((size_t)(all + 1) * sizeof *arguments);
+    int64_t count = bind_variables(session->expression, call->inputs[1], &options, arguments);
+    const int64_t result_count = ridge_map_result_count(session->expression);
     ridge_argument results[RIDGE_MAX_RESULTS];
     ridge_array outs[RIDGE_MAX_RESULTS];
+    /* A scalar is a 1x1 matrix too, and the text may give it offsets or an axis. */
+    if (ridge_map_describe(session->expression, arguments, count, results, result_count,
+                           &options) &&
+        !ridge_map_describe(session->expression, arguments, all, results, result_count, &options))
+        count = all;
     gate_check(
         ridge_map_describe(session->expression, arguments, count, results, result_count, &options));
     call->outputs[0] = mxCreateCellMatrix(1, (mwSize)result_count);

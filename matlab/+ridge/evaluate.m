@@ -36,10 +36,10 @@ expression = ridge.internal.as_char(expression);
 if ~ischar(expression) || size(expression, 1) > 1
     error('ridge:argument', 'the expression must be one line of text');
 end
-has_struct = ~isempty(varargin) && isstruct(varargin{1});
-pairs = ridge.internal.as_pairs(varargin(1:has_struct));
+struct_count = double(~isempty(varargin) && isstruct(varargin{1}));
+pairs = ridge.internal.as_pairs(varargin(1:struct_count));
 field_count = numel(pairs);
-pairs = [pairs, ridge.internal.as_pairs(varargin(1 + has_struct:end))];
+pairs = [pairs, ridge.internal.as_pairs(varargin(1 + struct_count:end))];
 [pairs, options] = take_options(expression, pairs, field_count);
 variables = struct();
 unused = {};

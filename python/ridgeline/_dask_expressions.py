@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from operator import getitem
 from typing import Any
 
@@ -61,6 +62,7 @@ def run_block(job: Job, steps: int, *blocks: Any) -> tuple[Any, ...]:
 
 def run_steps(job: Job, arrays: dict[str, Any], outlines: list[Outline], steps: int) -> list[Any]:
     indices = tuple(range(len(job.axes)))
+    spare_indices = count(len(indices))
     boundary = "periodic" if str(job.loop[0]).lower() == "wrap" else "none"
     operands: list[Any] = []
     for name, along in job.along.items():
@@ -68,7 +70,7 @@ def run_steps(job: Job, arrays: dict[str, Any], outlines: list[Outline], steps: 
         depths = {own: job.depth(axis, steps) for own, axis in enumerate(along)}
         array = arrays[name].rechunk(cuts)
         operands.append(overlap(array, depths, boundary) if any(depths.values()) else array)
-        operands.append(tuple(axis if axis >= 0 else f"{name} {i}" for i, axis in enumerate(along)))
+        operands.append(tuple(axis if axis >= 0 else next(spare_indices) for axis in along))
     for index, axis in enumerate(job.axes):
         operands += da.arange(len(axis.chunks), chunks=1), (index,)
     both = da.blockwise(

@@ -222,6 +222,8 @@ static const struct {
     {"square", power, 2},
     {"ones_like", power, 0},
     {"copy", same, 0},
+    {"conj", same, 0},
+    {"real", same, 0},
     {"sign", sign, 0},
     {"signbit", sign_bit, 0},
     {"abs", operation, RL_AST_ABS},

@@ -192,6 +192,13 @@ static double of_two_reals(const rl_ast *ast, double x, double y) {
     }
 }
 
+/* Rounding twice, to f64 and then to f32, is harmless for the exact operations but nextafter. */
+static double in_precision(const rl_ast *ast, double x, double y, rl_kind kind) {
+    if (kind == RL_FLOAT && ast->opcode == RL_AST_FUNCTION && ast->detail == RL_FN_nextafter)
+        return nextafterf((float)x, (float)y);
+    return rounded(of_two_reals(ast, x, y), kind);
+}
+
 static bool is_too_vague(const rl_ast *ast, const rl_truth *a) {
     const bool is_periodic =
         ast->opcode == RL_AST_FUNCTION && ast->detail >= RL_FN_sin && ast->detail <= RL_FN_tan;
@@ -199,12 +206,11 @@ static bool is_too_vague(const rl_ast *ast, const rl_truth *a) {
     return a->error > most_relative_error * scale;
 }
 
-/* Rounding twice, to f64 and then to f32, is harmless for the exact operations. */
 static rl_truth of_reals(const rl_ast *ast, const rl_truth *given_a, const rl_truth *given_b) {
     const rl_kind kind = real_kind(given_a, given_b);
     const rl_truth a = as_real(given_a, kind), b = as_real(given_b, kind);
     rl_truth result = from(kind, &a, &b);
-    const double value = rounded(of_two_reals(ast, a.cell.real, b.cell.real), kind);
+    const double value = in_precision(ast, a.cell.real, b.cell.real, kind);
     result.cell.real = value;
     if (ast->opcode == RL_AST_POWER ||
         (ast->opcode == RL_AST_FUNCTION && ast->detail > RL_FN_sqrt) ||
@@ -218,10 +224,8 @@ static rl_truth of_reals(const rl_ast *ast, const rl_truth *given_a, const rl_tr
                               most_relative_error * fabs(b.cell.real);
     double spread = 0;
     for (int corner = 0; corner < 4; corner++) {
-        const double other =
-            rounded(of_two_reals(ast, a.cell.real + (corner & 1 ? a.error : -a.error),
-                                 b.cell.real + (corner & 2 ? b.error : -b.error)),
-                    kind);
+        const double other = in_precision(ast, a.cell.real + (corner & 1 ? a.error : -a.error),
+                                          b.cell.real + (corner & 2 ? b.error : -b.error), kind);
         if (isfinite(other) && isfinite(value))
             spread = fmax(spread, fabs(other - value));
         else

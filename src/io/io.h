@@ -91,6 +91,9 @@ typedef struct rio_output {
 
 bool rio_open_output(const char *path, rio_output *output, rio_error *error);
 
+/* Whether two open outputs would end in one place, however their paths are spelt. */
+bool rio_is_same_output(const rio_output *a, const rio_output *b);
+
 /* Reports any write that has failed, or fails now. */
 bool rio_flush_output(rio_output *output, rio_error *error);
 

@@ -1,5 +1,6 @@
 /* Output files that appear whole or not at all. */
 #include "io/internal.h"
+#include "os/files.h"
 #include "os/streams.h"
 
 #include <string.h>
@@ -12,6 +13,22 @@ bool rio_open_output(const char *path, rio_output *output, rio_error *error) {
     rio_write_failed((rio_place){output->name, error});
     rio_discard_output(output);
     return false;
+}
+
+/* Returns the file's name within its folder, or NULL if the folder is gone. */
+static const char *locate(const char *path, rl_file_info *folder) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s.", (int)(name - path), path);
+    return rl_stat(parent, folder) ? name : NULL;
+}
+
+bool rio_is_same_output(const rio_output *a, const rio_output *b) {
+    if (!a->temporary[0] || !b->temporary[0])
+        return a->is_stdout && b->is_stdout;
+    rl_file_info folders[2];
+    const char *first = locate(a->target, &folders[0]), *second = locate(b->target, &folders[1]);
+    return first && second && !strcmp(first, second) && rl_is_same_file(&folders[0], &folders[1]);
 }
 
 bool rio_flush_output(rio_output *output, rio_error *error) {

@@ -129,3 +129,66 @@ def test_wrong_usage(ridge):
     assert "NAME=FILE" in refuses(ridge, "a", "a.npy", status=2)
     assert "twice" in refuses(ridge, "a", "a=1", a=a, status=2)
     assert "overflow" in refuses(ridge, "k", k=2**63, status=2)
+
+
+def test_steps_with_a_border(ridge, noise):
+    u = start = noise((30, 40), "f8")
+    for _ in range(7):
+        padded = np.pad(u, 1, constant_values=2.5)
+        u = (padded[:-2, 1:-1] + padded[1:-1, 2:]) * 0.5
+    words = "--fill", "2.5", "--update", "u", "--steps", "7", "--verify", "--repeat", "2"
+    assert_same(compute(ridge, "(u[-1,0] + u[0,1]) * k", *words, u=start, k=0.5), u)
+    assert_same(np.load(ridge.folder / "u.npy"), start)
+
+
+def test_each_result_has_its_output(ridge):
+    u, v = np.array([1, 2, 3]), np.array([10, 20, 30])
+    words = "-o", "u.npy", "-o", "v.npy", "--update", "u,v", "--steps", "2", "--border", "keep"
+    (record,) = ridge.records("map", "(v[1], u + 1)", *operands(ridge, {"u": u, "v": v}), *words)
+    assert [each["output"] for each in record["results"]] == ["u.npy", "v.npy"]
+    assert np.load(ridge.folder / "u.npy").tolist() == [3, 4, 3]
+    assert np.load(ridge.folder / "v.npy").tolist() == [21, 31, 4]
+
+
+def test_several_numbers_are_printed(ridge):
+    words = "(min(a), argmax(a), any(a > 9))", *operands(ridge, {"a": np.array([4, 7, 5])})
+    assert ridge.compute("map", *words) == b"4\n1\nfalse\n"
+    assert [each["value"] for each in ridge.records("map", *words)[0]["results"]] == [4, 1, False]
+
+
+def test_no_result_is_written_unless_all_are(ridge):
+    (ridge.folder / "one.npy").write_text("old")
+    a = np.array([1, 0])
+    assert "zero" in refuses(ridge, "(a, 1 // a)", "-o", "one.npy", "-o", "two.npy", a=a)
+    assert "no/two.npy" in refuses(ridge, "(a, a)", "-o", "one.npy", "-o", "no/two.npy", a=a)
+    assert (ridge.folder / "one.npy").read_text() == "old"
+
+
+def test_an_image_reduced_along_its_channels(ridge, photograph):
+    ridge.compute("map", "max(a, axis=2)", f"a={photograph}", "-o", "out.png")
+    brightest = np.asarray(Image.open(photograph)).max(2)
+    assert_same(np.asarray(Image.open(ridge.folder / "out.png")), brightest)
+
+
+@pytest.mark.parametrize("dtype", ["<f2", ">f2"])
+def test_f16_files(ridge, noise, dtype):
+    h = noise((9, 11), dtype)
+    assert_same(compute(ridge, "h/3 + h", h=h), (h.astype("f4") / 3 + h).astype("f2"))
+    assert_same(compute(ridge, "h/3", "--type", "f32", h=h), h.astype("f4") / 3)
+    assert_same(compute(ridge, "x", "--type", "f16", x=np.float32([0.1])), np.float16([0.1]))
+    assert float(ridge.compute("map", "max(h)", "h=h.npy")) == pytest.approx(float(h.max()), 1e-3)
+
+
+def test_wrong_usage_of_loops(ridge):
+    def message(expression, *words, status=2):
+        return refuses(ridge, expression, "-o", "o.npy", *words, a=np.zeros(2), status=status)
+
+    assert "one for each" in message("(a, a)")
+    assert "one for each" in message("a", "-o", "p.npy")
+    assert "both" in message("(a, a)", "-o", "./o.npy")
+    assert "--update" in message("a", "--steps", "2")
+    assert "--update" in message("a", "--border", "keep")
+    assert "each result" in message("a", "--update", "a,b")
+    assert "--fill" in message("a", "--border", "wrap", "--fill", "1")
+    assert '"b"' in message("a", "--update", "b", status=1)
+    assert "offset" in message("a[1,1]", status=1)

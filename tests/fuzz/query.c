@@ -78,20 +78,48 @@ static void run_query(char *stages) {
     ridge_query_free(query);
 }
 
+static void run_with(ridge_query *expression, const ridge_argument *arguments, int64_t count,
+                     const ridge_map_options *options) {
+    const int64_t result_count = ridge_map_result_count(expression);
+    ridge_argument results[RIDGE_MAX_RESULTS];
+    ridge_array outs[RIDGE_MAX_RESULTS];
+    if (!succeeds(ridge_map_describe(expression, arguments, count, results, result_count, options)))
+        return;
+    for (int64_t i = 0; i < result_count; i++) {
+        outs[i] = results[i].array;
+        FUZZ_CHECK(!ridge_alloc(fuzz_context(), &outs[i]));
+    }
+    succeeds(ridge_map_run(expression, arguments, count, outs, result_count, options));
+    for (int64_t i = 0; i < result_count; i++)
+        ridge_free(fuzz_context(), &outs[i]);
+}
+
+/* The text's length chooses the border. */
 static void run_expression(const char *text) {
+    static const ridge_border borders[] = {RIDGE_BORDER_ZERO,   RIDGE_BORDER_REPLICATE,
+                                           RIDGE_BORDER_MIRROR, RIDGE_BORDER_SYMMETRIC,
+                                           RIDGE_BORDER_WRAP,   RIDGE_BORDER_KEEP};
+    static uint16_t halves[ROWS] = {0x3c00, 0x8000, 0x7e00, 0x7bff, 1, 0xc200};
+    static float grid[3][11] = {{1, 2, 3}, {[5] = -4, 0.5f}, {[10] = 7}};
     ridge_query *expression;
     if (!succeeds(ridge_map_parse(fuzz_context(), text, &expression)))
         return;
-    ridge_argument arguments[NUMBERS], out;
+    ridge_argument arguments[NUMBERS + 4] = {
+        [NUMBERS] = {"h", ridge_matrix(halves, RIDGE_F16, ROWS, 1)},
+        {"g", ridge_matrix(grid, RIDGE_F32, 3, 11)},
+        {"m", ridge_dense(a, RIDGE_I32, 3, (int64_t[]){2, 3, 1})},
+        {"e", ridge_matrix(x, RIDGE_F64, 0, ROWS)}};
     for (int i = 0; i < NUMBERS; i++)
         arguments[i] = (ridge_argument){
             columns[i].name, ridge_dense(columns[i].data, columns[i].type, 1, &(int64_t){ROWS})};
     set_parameters(expression);
-    if (succeeds(ridge_map_shape(expression, arguments, NUMBERS, &out))) {
-        FUZZ_CHECK(!ridge_alloc(fuzz_context(), &out.array));
-        succeeds(ridge_map(expression, arguments, NUMBERS, &out.array));
-        ridge_free(fuzz_context(), &out.array);
-    }
+    ridge_map_options options = {sizeof options,
+                                 borders[strlen(text) % (sizeof borders / sizeof *borders)]};
+    run_with(expression, arguments, NUMBERS + 4, &options);
+    options.update = (const char *[]){"g", "x"};
+    options.update_count = ridge_map_result_count(expression) > 1 ? 2 : 1;
+    options.steps = 3;
+    run_with(expression, arguments, NUMBERS + 4, &options);
     ridge_query_free(expression);
 }
 

@@ -1,4 +1,4 @@
-/* Element-wise expressions over arrays of any layout.
+/* Expressions, stencils and reductions over arrays of any layout.
  * Runs on: every_isa gpu fake_gpu. */
 #include "expr/functions.h"
 #include "support/tables.h"
@@ -119,6 +119,10 @@ static void broadcasting_needs_no_memory_of_the_full_shape(void **state) {
     assert_ok(context, ridge_map(query, arguments, 2, &out));
     assert_true(sum == 2.0 * SIDE * SIDE);
     ridge_query_free(query);
+    query = expression(context, "d = row + column; sum(max(d / sum(d, axis=0), axis=1) > 0)");
+    assert_ok(context, ridge_map(query, arguments, 2, &out));
+    assert_true(sum == SIDE);
+    ridge_query_free(query);
     ridge_destroy(context);
 }
 
@@ -196,6 +200,98 @@ TEST(functions_hold_their_bound_at_every_magnitude) {
     }
 }
 
+TEST(steps_feed_the_results_back_in_any_layout_and_memory) {
+    enum { ROWS = 37, COLUMNS = 150, STEPS = 9 };
+    static double u[STEPS + 2][ROWS][COLUMNS];
+    ridge_query *query = expression(context, "(u[-1,0] + u[0,2] - old, u)");
+    const ridge_map_options options = {sizeof options, RIDGE_BORDER_WRAP,
+                                       .update = (const char *[]){"u", "old"}, 2, STEPS};
+    assert_int_equal(ridge_map_result_count(query), 2);
+    for (int trial = trial_count(test_device() == RIDGE_DEVICE_CPU ? 20 : 2); trial > 0; trial--) {
+        test_array arrays[4]; /* Those of steps 0, 1, STEPS and STEPS + 1. */
+        for (int i = 0; i < 4; i++) {
+            arrays[i] = make_array(RIDGE_F64, 2, (int64_t[]){ROWS, COLUMNS},
+                                   random_between(ROW_MAJOR, ANY_VIEW));
+            fill_random(&arrays[i].host, -9, 9);
+            const ridge_array dense = ridge_matrix(u[i], RIDGE_F64, ROWS, COLUMNS);
+            assert_ok(context, ridge_copy(context, &arrays[i].host, &dense));
+            place_array(context, &arrays[i], random_memory());
+        }
+        for (int step = 1; step <= STEPS; step++)
+            for (int i = 0; i < ROWS; i++)
+                for (int j = 0; j < COLUMNS; j++)
+                    u[step + 1][i][j] = u[step][(i + ROWS - 1) % ROWS][j] +
+                                        u[step][i][(j + 2) % COLUMNS] - u[step - 1][i][j];
+        const ridge_argument arguments[] = {{"old", arrays[0].given}, {"u", arrays[1].given}};
+        const ridge_array outs[] = {arrays[3].given, arrays[2].given};
+        assert_ok(context, ridge_map_run(query, arguments, 2, outs, 2, &options));
+        for (int i = 0; i < 4; i++) {
+            int64_t index[2] = {0};
+            fetch_array(context, &arrays[i]);
+            do
+                assert_true(element(&arrays[i].host, index) ==
+                            u[i < 2 ? i : STEPS + i - 2][index[0]][index[1]]);
+            while (next_index(&arrays[i].host, index));
+            assert_gaps_untouched(&arrays[i]);
+            free_array(context, &arrays[i]);
+        }
+    }
+    ridge_query_free(query);
+}
+
+/* On the CPU it also reaches the loops of each instruction set. */
+TEST(reductions_along_axes_agree_with_the_reference) {
+    static const char *const texts[] = {"a - mean(a, axis=-1, keepdims=true)",
+                                        "argmax(a, axis=0)",
+                                        "min(a[0,1,-1], axis=(0, 2))",
+                                        "var(a, axis=1)",
+                                        "sum(a > 3, axis=(1, 2))",
+                                        "argmin(a, axis=2)"};
+    static const ridge_type types[] = {RIDGE_F32, RIDGE_F64, RIDGE_U8, RIDGE_I16, RIDGE_I64};
+    SET(context, verify, true);
+    for (int trial = trial_count(test_device() == RIDGE_DEVICE_CPU ? 90 : 3); trial > 0; trial--) {
+        int64_t shape[] = {random_between(1, 12), random_between(1, 12), random_between(1, 12)};
+        shape[random_between(0, 2)] = random_between(1, 700);
+        test_array a = make_array(types[trial % RL_COUNT(types)], 3, shape,
+                                  random_between(ROW_MAJOR, ANY_VIEW));
+        fill_random(&a.host, 0, 99);
+        ridge_query *query = expression(context, texts[trial % RL_COUNT(texts)]);
+        ridge_argument argument = {"a", a.host}, out;
+        assert_ok(context, ridge_map_shape(query, &argument, 1, &out));
+        assert_ok(context, ridge_alloc(context, &out.array));
+        assert_ok(context, ridge_map(query, &argument, 1, &out.array));
+        assert_ok(context, ridge_free(context, &out.array));
+        ridge_query_free(query);
+        free_array(context, &a);
+    }
+}
+
+TEST(bf16_is_read_and_written) {
+    uint16_t data[] = {0x3f80, 0x3f81, 0xc000, 0x7f7f}; /* 1, 1 + 2^-7, -2 and the greatest. */
+    const ridge_argument a = vector("a", data, RIDGE_BF16, 4);
+    ridge_query *query = expression(context, "a * 1.5");
+    assert_ok(context, ridge_map(query, &a, 1, &a.array));
+    assert_memory_equal(data, ((uint16_t[]){0x3fc0, 0x3fc2, 0xc040, 0x7f80}), sizeof data);
+    ridge_query_free(query);
+}
+
+TEST(a_block_is_told_its_halos_and_its_place) {
+    int64_t data[3][2] = {{0}}, sums[3];
+    const ridge_argument a = {"a", ridge_matrix(data, RIDGE_I64, 3, 2)};
+    const ridge_array out = vector("", sums, RIDGE_I64, 3).array;
+    ridge_query *query = expression(context, "t = a[-1,0]; sum(t[-2,1] + index(0), axis=1)");
+    ridge_dependence axes[RIDGE_MAX_DIMS];
+    assert_ok(context, ridge_map_dependences(query, &a, 1, axes, NULL));
+    assert_true(axes[0].result_axis == 0 && axes[0].halo == 3 && axes[1].result_axis == -1);
+    ridge_map_options options = {sizeof options, .origin = &(int64_t){-1}};
+    assert_refused(context, ridge_map_run(query, &a, 1, &out, 1, &options), "go together");
+    options.whole_shape = &(int64_t){10};
+    assert_ok(context, ridge_map_run(query, &a, 1, &out, 1, &options));
+    assert_memory_equal(sums, ((int64_t[]){18, 0, 2}), sizeof sums);
+    assert_refused(context, ridge_map_run(query, &a, 1, &out, 2, NULL), "outputs for 2");
+    ridge_query_free(query);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(arguments_broadcast_in_any_layout_and_memory),
@@ -205,6 +301,10 @@ int main(void) {
         CASE(out_may_be_an_argument_but_not_overlap_one),
         CASE(what_would_be_null_is_an_error),
         CASE(functions_hold_their_bound_at_every_magnitude),
+        CASE(steps_feed_the_results_back_in_any_layout_and_memory),
+        CASE(reductions_along_axes_agree_with_the_reference),
+        CASE(bf16_is_read_and_written),
+        CASE(a_block_is_told_its_halos_and_its_place),
     };
     return RUN_TESTS(tests);
 }

@@ -177,7 +177,9 @@ class Program:
         name = self.pick("sum", "sum", "min", "max", "any", "all", "argmin", "argmax")
         keeps = self.random.random() < 0.5 if keeps is None else keeps
         count = 1 if "arg" in name else self.pick(1, 1, 2)
-        axes = tuple(int(axis) for axis in self.random.permutation(ndim)[:count] - self.pick(0, ndim))
+        axes = tuple(
+            int(axis) for axis in self.random.permutation(ndim)[:count] - self.pick(0, ndim)
+        )
         axis = None if not axes or self.random.random() < 0.2 else axes[0] if count == 1 else axes
         values = np.asarray(getattr(np, name)(a.values, axis=axis, keepdims=keeps))
         is_integer = a.is_integer or name not in ("sum", "min", "max")
@@ -219,7 +221,10 @@ class Stencil:
         return in_any_layout(self.random, (self.random.random(shape) * 100).astype(self.dtype))
 
     def terms(self, names, ndim):
-        chosen = ["u", *(str(name) for name in self.random.choice(names, self.random.integers(1, 5)))]
+        chosen = [
+            "u",
+            *(str(name) for name in self.random.choice(names, self.random.integers(1, 5))),
+        ]
         offsets = self.random.choice([0, 0, 0, 1, -1, 1, -1, 2], (len(chosen), ndim)) * self.moving
         pairs = zip(chosen, offsets, strict=True)
         return [(name, own[-1:] if name == "row" else own) for name, own in pairs]

@@ -3,6 +3,7 @@
 import os
 
 import numpy as np
+import programs
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -107,6 +108,80 @@ def test_mistakes_are_found_before_anything_runs():
         spread.correlate(image, "box:3", border="nearest")
     with pytest.raises(ValueError, match=r"but b is float64 \(19, 20\)"):
         spread.ssim(image, image[1:], range=1)
+
+
+def assert_evaluates(text, arrays, chunks, **options):
+    """`chunks` has those of the arrays that are given as Dask's."""
+    lazy = {name: da.from_array(arrays[name], cuts) for name, cuts in chunks.items()}
+    got = spread.evaluate(text, arrays | lazy, **options)
+    expected = ridgeline.evaluate(text, arrays, **options)
+    got, expected = (x if isinstance(x, tuple) else (x,) for x in (got, expected))
+    for own, values, right in zip(got, dask.compute(*got), expected, strict=True):
+        assert (own.shape, own.dtype) == (right.shape, right.dtype), text
+        assert_array_equal(values, right, f"{text} {options}", strict=True)
+    return got[0]
+
+
+@pytest.mark.parametrize("border", [*programs.PADS, "keep"])
+def test_stencils(border, random):
+    u, v = random.random((2, 37, 41))
+    arrays = {"u": u, "v": v, "row": random.random(41), "k": 0.3}
+    text = "t = u[-1,0] + v[0,2]*row[-1]; (k*(t[1,-1] + u) + index(0), v[-2,0] - u*index(1)/99)"
+    options = {"border": border, "update": ("u", "v"), "steps": 2}
+    options |= {"fill": 2} if border == "constant" else {}
+    assert assert_evaluates(text, arrays, {"u": CHUNKS, "row": 30}, **options).npartitions > 4
+
+
+@pytest.mark.parametrize("border", ["mirror", "wrap", "keep"])
+def test_several_steps_between_exchanges(border, random):
+    arrays = {"u": random.random((150, 9))}
+    options = {"border": border, "update": "u", "steps": 13}
+    text = "(u[-1,0] + u[1,1] + index(0)) / 2"
+    assert assert_evaluates(text, arrays, {"u": ((48, 60, 42), 9)}, **options).npartitions == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sum(x, axis=0)",
+        "(argmax(x, axis=1), min(x + row, axis=1))",
+        "x[1,0] - max(x, axis=1, keepdims=true)",
+        "x - sum(x)",
+        "sum(x[0,1] * row, axis=0)[2]",
+        "sum(x * index(0))",
+        "x[50,0] + x[0,-30]",
+        "x > row",
+    ],
+)
+def test_reductions_and_long_offsets(text, random):
+    arrays = {"x": random.integers(0, 99, (37, 41)), "row": np.arange(41)}
+    assert_evaluates(text, arrays, {"x": CHUNKS}, border="symmetric")
+
+
+@pytest.mark.parametrize("kind", [programs.Program, programs.Stencil])
+def test_random_programs(kind):
+    for seed in range(25 * int(os.environ.get("RIDGE_TEST_EFFORT", "1"))):
+        random = np.random.default_rng(seed)
+        program = kind(random, 1000)
+        if len({each.shape for each in program.expected}) > 1:
+            continue
+        chunks = {
+            name: tuple(int(random.integers(n // 3, n)) + 1 for n in array.shape)
+            for name, array in program.arrays.items()
+        }
+        options = program.options | ({"steps": 3} if "steps" in program.options else {})
+        with dask.config.set(scheduler="synchronous"):
+            assert_evaluates(program.text, program.arrays, chunks, **options)
+
+
+def test_mistakes_in_an_expression_are_found_before_anything_runs():
+    x = da.ones((20, 20), chunks=10)
+    with pytest.raises(ValueError, match="offset for each"):
+        spread.evaluate("x[1]", x=x)
+    with pytest.raises(ValueError, match="one shape"):
+        spread.evaluate("(x, sum(x, axis=0))", x=x)
+    with pytest.raises(TypeError, match="bordr"):
+        spread.evaluate("x", x=x, bordr="wrap")
 
 
 def test_volumes(random):

@@ -299,6 +299,19 @@ static ridge_status play_map(scene *s, ridge_context *context) {
     return status;
 }
 
+/* With `size` steps, and `form` for the border. */
+static ridge_status play_steps(scene *s, ridge_context *context) {
+    const ridge_argument arguments[] = {{"a", s->arrays[0]}, {"b", s->arrays[1]}};
+    const ridge_map_options options = {sizeof options, (ridge_border)s->scenario->form,
+                                       .update = &arguments->name, 1, s->scenario->size};
+    ridge_query *expression;
+    RL_TRY(ridge_map_parse(context, s->scenario->text, &expression));
+    const ridge_status status =
+        ridge_map_run(expression, arguments, RL_COUNT(arguments), &s->arrays[2], 1, &options);
+    ridge_query_free(expression);
+    return status;
+}
+
 /* ---- Arrow ---- */
 
 /* A stream of one batch. */
@@ -416,7 +429,13 @@ const scenario scenarios[] = {
           "GET b, sum(a) FROM input WHEN b != word GROUP BY b ORDER BY b"),
     {"table copy", set_table, play_table_copy},
     {"map", set_map, play_map, .text = "a * b + out"},
-    {"map, reduced", set_map, play_map, .text = "max(a * b)"},
+    {"map, reduced", set_map, play_map, LARGE_PIECES, .text = "max(a * b)"},
+    {"map, along axes", set_map, play_map, LARGE_PIECES,
+     .text = "a - max(a * b, axis=1, keepdims=true) + sum(a, axis=0)"},
+    {"map, steps", set_map, play_steps, 0, RIDGE_F32, 5, RIDGE_BORDER_WRAP,
+     "t = a[0,1] + b; t[-1,0] - a[1,-1]"},
+    {"map, steps that reduce", set_map, play_steps, ANOTHER_KERNEL, RIDGE_F32, 3, RIDGE_BORDER_KEEP,
+     "a[1,0] - min(a + b, axis=1, keepdims=true)"},
     {"Arrow", set_table, play_arrow, HOST_ONLY, .text = "GET a, b FROM input WHEN a > 5"},
     {NULL},
 };

@@ -6,10 +6,9 @@
 #include <string.h>
 
 static cli_status check_apart(const map_output *outputs, int latest) {
-    const rio_output *own = &outputs[latest].session->output;
     for (int i = 0; i < latest; i++)
         if (!strcmp(outputs[i].path, outputs[latest].path) ||
-            (own->temporary[0] && !strcmp(outputs[i].session->output.target, own->target)))
+            rio_is_same_output(&outputs[i].session->output, &outputs[latest].session->output))
             return CLI_FAIL(CLI_USAGE, "two results cannot both go to '%s'", outputs[latest].path);
     return CLI_DONE;
 }

@@ -32,6 +32,21 @@ static void pass_down(const rl_expr *e, uses *all) {
     }
 }
 
+/* A temporary that no result needs must still have operands whose shapes go together. */
+static void keep_unused_whole(const rl_map_plan *plan, uses *all) {
+    const rl_shapes *shapes = &plan->shapes;
+    bool *is_needed = RL_TAKE(plan->arena, bool, shapes->count);
+    for (int i = 0; i < shapes->result_count; i++)
+        is_needed[shapes->results[i]->number] = true;
+    for (int number = shapes->count; number-- > 0;) {
+        const rl_expr *e = shapes->all[number];
+        for (int i = 0; i < e->ast->count; i++)
+            is_needed[e->arguments[i]->number] |= is_needed[number];
+        for (int axis = 0; axis < e->shape.ndim; axis++)
+            all[number][axis].is_reduced = !is_needed[number];
+    }
+}
+
 /* Returns the result axes that cannot be cut. */
 static unsigned find_uses(const rl_map_plan *plan, uses *of_exprs, uses *of_arguments) {
     const rl_shapes *shapes = &plan->shapes;
@@ -41,6 +56,7 @@ static unsigned find_uses(const rl_map_plan *plan, uses *of_exprs, uses *of_argu
             if (shapes->updated[i] >= 0)
                 of_arguments[shapes->updated[i]][axis].result_axes |= 1U << axis;
         }
+    keep_unused_whole(plan, of_exprs);
     unsigned whole = 0;
     for (int number = shapes->count; number-- > 0;) {
         const rl_expr *e = shapes->all[number];
