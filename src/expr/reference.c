@@ -152,7 +152,8 @@ static double floor_quotient(double x, double y) {
     if (y == 0)
         return x / y;
     const double rest = fmod(x, y);
-    return round((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0));
+    const double quotient = round((x - rest) / y) - (rest != 0 && (rest < 0) != (y < 0));
+    return quotient == 0 ? copysign(0, x / y) : quotient;
 }
 
 static double of_two_reals(const rl_ast *ast, double x, double y) {
@@ -216,6 +217,9 @@ static rl_truth of_reals(const rl_ast *ast, const rl_truth *given_a, const rl_tr
         (ast->opcode == RL_AST_FUNCTION && ast->detail > RL_FN_sqrt) ||
         (ast->opcode == RL_AST_FLOOR_DIVIDE && ulp(value, kind) > 0.25))
         result.error = isfinite(value) ? (RL_FUNCTION_ULPS + 1) * ulp(value, kind) : 0;
+    /* Devices differ in the sign of a NaN. */
+    result.is_doubtful |=
+        ast->opcode == RL_AST_FUNCTION && ast->detail == RL_FN_copysign && isnan(b.cell.real);
     if (a.error == 0 && b.error == 0)
         return result;
     result.is_doubtful |= is_too_vague(ast, &a) || is_too_vague(ast, &b);

@@ -91,7 +91,7 @@ def test_dlpack_with_a_negative_stride_divided_as_unsigned():
 
 def test_dlpack_refusals():
     with pytest.raises(TypeError, match="x must hold"):
-        ridgeline.evaluate("x", x=Lender(np.ones(3, np.float16)))
+        ridgeline.evaluate("x", x=Lender(np.ones(3, np.complex64)))
     with pytest.raises(ValueError, match="out is read-only"):
         ridgeline.evaluate("x", x=[1.0], out=Lender(np.broadcast_to(0.0, 1)))
 

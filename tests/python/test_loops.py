@@ -451,6 +451,11 @@ def test_what_is_not_needed_cannot_fault(evaluate):
     assert evaluate("6 // a[1]", a=a[:3], border="keep", update="a").tolist() == [3, 2, 3]
 
 
+def test_a_temporary_with_offsets_faults_as_if_it_were_stored(evaluate):
+    with pytest.raises(ridgeline.DataError, match="zero in row 0"):
+        evaluate("t = 6 // a; t[1]", a=np.array([0, 2, 3]), verify=True)
+
+
 def test_ctrl_c_ends_the_steps(evaluate, random):
     u = random.random((200, 200), "f4")
     before, expected = u.copy(), evaluate(HEAT, u=u, k=0.2, update="u", steps=20)

@@ -110,7 +110,7 @@ def test_a_named_zone_needs_an_offset(ask):
 
 
 def test_an_array_holds_no_times():
-    with pytest.raises(ValueError, match="cannot hold a date"):
+    with pytest.raises(ValueError, match="a date, which an array cannot hold"):
         ridgeline.evaluate("where(a > 0, DATE '2024-01-01', DATE '2025-01-01')", a=np.ones(2))
 
 

@@ -267,10 +267,13 @@ static rl_truth of_reduction(checking *c, const rl_expr *e, const int64_t *index
         return as_integer_result(&t, RL_BOOL, which == RL_REDUCE_ANY ? t.integer > 0 : !t.has_zero);
     case RL_REDUCE_ARGMIN:
     case RL_REDUCE_ARGMAX:
-        t.best.is_doubtful |= t.is_position_doubtful;
+        /* The position among one value does not need it. */
+        t.best.is_doubtful |= t.is_position_doubtful || (t.count == 1 && t.best.overflows);
         return as_integer_result(&t, RL_INTEGER, t.position);
     case RL_REDUCE_MIN:
     case RL_REDUCE_MAX:
+        /* In another order, it may be the zero of the other sign. */
+        t.best.error += is_real && t.best.cell.real == 0 ? FLT_TRUE_MIN : 0;
         return t.best;
     default:
         return of_variance(c, e, &t, inner);
@@ -361,6 +364,13 @@ static void compute_result(checking *c, int result) {
     }
 }
 
+/* A temporary with offsets is as if stored, so it may fail at an element that nothing reads. */
+static void compute_stored(checking *c, const rl_expr *e) {
+    int64_t index[RIDGE_MAX_DIMS] = {0};
+    for (bool more = rl_element_count(&e->shape); more; more = advance(&e->shape, ~0U, index))
+        evaluate(c, e, index);
+}
+
 static void take_arguments(checking *c) {
     const rl_shapes *shapes = &c->plan->shapes;
     c->arguments = RL_TAKE(c->arena, ridge_array, shapes->argument_count);
@@ -405,6 +415,8 @@ static void compute_all(void *argument) {
             if (c->memos[i].all)
                 memset(c->memos[i].all, 0,
                        (size_t)rl_element_count(&shapes->all[i]->shape) * sizeof(packed));
+            if (shapes->all[i]->has_neighbours && shapes->all[i]->argument < 0)
+                compute_stored(c, shapes->all[i]);
         }
         for (int i = 0; i < shapes->result_count; i++) {
             packed *written =
