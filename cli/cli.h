@@ -113,11 +113,10 @@ typedef struct cli_session {
     cli_common_options common;
     char **operands;
     int operand_count;
+    bool holds_output; /* cli_commit_output only flushes, so that several can appear together. */
     ridge_context *context;
     rio_output output;
     const rio_format *format;
-    bool holds_output; /* cli_commit_output only flushes, so that several can be put in place
-                          together. */
     double read_seconds, allocation_seconds, write_seconds;
     cli_result result;
 } cli_session;

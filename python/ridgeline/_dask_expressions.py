@@ -91,10 +91,10 @@ def run_steps(job: Job, arrays: dict[str, Any], outlines: list[Outline], steps: 
 def plan_blocks(job: Job, arrays: dict[str, Any], keywords: dict[str, Any]) -> list[Outline]:
     """An axis is cut as the array that has the most blocks along it."""
     variables = job.constants | {name: stand_in(x.shape, x.dtype) for name, x in arrays.items()}
-    outlines: list[Outline]
-    outlines, dependences = _core.evaluate(
+    described: tuple[list[Outline], list[tuple[str, int, int, int]]] = _core.evaluate(
         job.text, variables, keywords, job.type, ..., job.loop, job.options
     )
+    outlines, dependences = described
     job.axes = [Axis((length,)) for length in outlines[0][0]]
     job.along = {name: [] for name in arrays}
     for name, own, axis, halo in dependences:

@@ -214,7 +214,7 @@ static PyObject *deliver(py_call *call, const py_operand *out, bool is_new) {
 static PyObject *run(py_call *call, evaluation *e, PyObject *given, PyObject *types) {
     py_operand outs[RIDGE_MAX_RESULTS];
     ridge_array views[RIDGE_MAX_RESULTS];
-    bool is_new[RIDGE_MAX_RESULTS];
+    bool is_new[RIDGE_MAX_RESULTS] = {0};
     if (e->result_count > 1 && given != Py_None && !PyTuple_Check(given))
         return PyErr_Format(PyExc_TypeError,
                             "out must be a tuple, with an array for each of the %d results",

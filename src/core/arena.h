@@ -40,7 +40,7 @@ void *rl_extend(rl_arena *arena, void *list, int64_t count, int64_t item_bytes);
 
 #define RL_APPEND(arena, list, count, ...)                                                         \
     do {                                                                                           \
-        (list) = rl_extend(arena, list, count, sizeof *(list));                                    \
+        (list) = rl_extend(arena, list, count, sizeof(__typeof__(*(list))));                       \
         (list)[count] = __VA_ARGS__;                                                               \
         (count)++;                                                                                 \
     } while (0)

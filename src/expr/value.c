@@ -484,7 +484,8 @@ rl_value rl_apply_to_plain(rl_program *program, const rl_ast *ast, rl_value *arg
 
 rl_value rl_operate(rl_program *program, rl_ast_opcode opcode, rl_value a, rl_value b) {
     static const rl_ast number = {.span = {""}};
-    const rl_ast ast = {opcode, RL_BITWISE, .count = 2, {&number, &number, &number}, .span = number.span};
+    const rl_ast ast = {
+        opcode, RL_BITWISE, .count = 2, {&number, &number, &number}, .span = number.span};
     return rl_apply_to_plain(program, &ast, (rl_value[]){a, b});
 }
 

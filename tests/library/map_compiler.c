@@ -34,7 +34,7 @@ static const rl_source *source_for(rl_map_job *job, int64_t steps, bool is_stage
     assert_true(job->job.operand_count <= RL_COUNT(views));
     rl_bind_job(job, 0, steps);
     for (int i = 0; i < job->job.operand_count && !is_staged; i++)
-        views[i].data = views;
+        views[i].data = (char *)views;
     const rl_source *source;
     assert_ok(job->plan->context, rl_write_map_kernel(&job->job, views, &source));
     return source;

@@ -103,8 +103,9 @@ static void prepare_fill(rl_lowering *l, int index, rl_span span) {
     const double fill = l->plan->options.fill;
     if (rl_is_integer(buffer->array.type) &&
         !fill_fits(l->plan, buffer->low, buffer->is_bool ? 1 : buffer->high))
-        rl_reject(l->plan->arena, span, "the fill value is %g, which %.*s cannot hold as it is %s",
-                  fill, RL_QUOTE(span), buffer->is_bool ? "truth values" : "integers");
+        rl_reject(l->plan->arena, span,
+                  "the fill value is %g, which %.*s cannot hold, as it holds %s", fill,
+                  RL_QUOTE(span), buffer->is_bool ? "truth values" : "integers");
     buffer->fill = rl_real_node(l->program, rl_dtype_of_type(buffer->array.type), fill);
 }
 

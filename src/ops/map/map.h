@@ -12,10 +12,10 @@
  *   RL_OP_LOAD    the element of the access `detail`;
  *   RL_OP_INDEX   the value of the variable `detail`;
  *   RL_OP_INSIDE  whether no neighbour of the result `detail` is past an edge;
- *   RL_OP_CHECK   its first argument. It raises an overflow where the second holds, and a division
- * by zero where the third does, at the element of the tensor `detail`; RL_OP_REDUCE  its argument,
- * combined over the variables of the reducer `detail`. It binds them, so outside it the same
- * variables may stand for other loops. */
+ *   RL_OP_CHECK   its first argument. It raises an overflow where the second holds, and a
+ *                 division by zero where the third does, at the element of the tensor `detail`;
+ *   RL_OP_REDUCE  its argument, combined over the variables of the reducer `detail`. It binds
+ *                 them, so outside it the same variables may stand for other loops. */
 #ifndef RL_OPS_MAP_MAP_H
 #define RL_OPS_MAP_MAP_H
 

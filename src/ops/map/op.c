@@ -76,6 +76,7 @@ static bool same_layout(const ridge_array *a, const ridge_array *b) {
 }
 
 static bool same_options(const ridge_map_options *a, const ridge_map_options *b) {
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): fills are equal by bits. */
     bool is_same = a->border == b->border && !memcmp(&a->fill, &b->fill, sizeof a->fill) &&
                    a->update_count == b->update_count && !a->origin && !b->origin;
     for (int64_t i = 0; is_same && i < a->update_count; i++)

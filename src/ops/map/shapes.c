@@ -121,8 +121,10 @@ static void inherit_halo(rl_expr *e, const rl_expr *argument) {
         if (own < 0)
             continue;
         const int64_t offset = e->offsets ? e->offsets[axis] : 0;
-        const bool repeats_an_edge = argument->shape.shape[axis] == 1 && (argument->before[axis] || argument->after[axis]);
-        e->before[own] = rl_max(e->before[own], repeats_an_edge ? e->shape.shape[own] : argument->before[axis] - offset);
+        const bool repeats_an_edge =
+            argument->shape.shape[axis] == 1 && (argument->before[axis] || argument->after[axis]);
+        e->before[own] = rl_max(e->before[own], repeats_an_edge ? e->shape.shape[own]
+                                                                : argument->before[axis] - offset);
         e->after[own] = rl_max(e->after[own], argument->after[axis] + offset);
         e->halo[own] = rl_max(e->halo[own], argument->halo[axis] + rl_abs(offset));
     }
@@ -283,7 +285,10 @@ static rl_expr *infer(inference *in, const rl_ast *ast) {
     if (ast->opcode == RL_AST_TEMPORARY)
         return in->temporaries[ast->detail];
     rl_expr *e = RL_TAKE(in->arena, rl_expr, 1);
-    *e = (rl_expr){ast, .shape.type = RIDGE_U8, .weight = 1, .argument = -1, .result_axis = -1};
+    e->ast = ast;
+    e->shape.type = RIDGE_U8;
+    e->weight = 1;
+    e->argument = e->result_axis = -1;
     for (int i = 0; i < ast->count; i++) {
         e->arguments[i] = infer(in, ast->arguments[i]);
         e->weight = rl_min(e->weight + e->arguments[i]->weight, most_weight);

@@ -11,10 +11,10 @@ typedef struct rl_expr {
     struct rl_expr *arguments[3];
     /* Of u8, with no data. The strides give the order of the largest array that goes into it. */
     ridge_array shape;
-    int64_t largest;                /* That array's elements. */
-    int64_t weight;                 /* As in rl_ast, with temporaries written out; it saturates. */
-    /* How many elements at either end have a neighbour past the edge, or one that has in turn; and how
-     * far away an element may be that goes into it, under any border. */
+    int64_t largest; /* That array's elements. */
+    int64_t weight;  /* As in rl_ast, with temporaries written out; it saturates. */
+    /* How many elements at either end have a neighbour past the edge, or one that has in turn; and
+     * how far away an element may be that goes into it, under any border. */
     int64_t before[RIDGE_MAX_DIMS], after[RIDGE_MAX_DIMS], halo[RIDGE_MAX_DIMS];
 
     int argument;              /* The array that a name stands for, or else -1 and */

@@ -177,7 +177,7 @@ static int64_t power_of_two_from(double least) {
 static void split_loop(rl_map_plan *plan, const rl_map_stage *stage, const rl_nest *nest,
                        const rl_scope *loop, double points) {
     rl_variables inner = 0;
-    rl_map_split split = {RL_NO_VARIABLE};
+    rl_map_split split = {RL_NO_VARIABLE, .length = 1};
     for (int place = stage->variable_count; place-- > 0 && rl_points(plan, inner) < points;)
         if (loop->bound & rl_bit(stage->order[place])) {
             split.variable = stage->order[place];
