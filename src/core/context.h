@@ -24,6 +24,7 @@ typedef struct rl_call {
     const ridge_array *elements;       /* NULL, or the array whose elements a fault counts. */
     bool was_placed;
     bool owns_arrays; /* From rl_alloc_for_call. */
+    bool uses_gpu_temporaries;
     bool has_queued_steps;
     bool must_wait; /* A queued step reads the caller's pinned memory. */
 } rl_call;

@@ -15,6 +15,7 @@ ridge_status rl_alloc_on_gpu(ridge_context *context, ridge_memory memory, int64_
     if (status != RIDGE_ERROR_GPU_MEMORY)
         return status;
     rl_ring_trim(context);
+    RL_TRY(rl_trim_gpu_temporaries(context, 0));
     return rl_gpu_alloc(context, memory, bytes, block);
 }
 

@@ -228,6 +228,7 @@ ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job
         status = complete(context, checked);
     if (status)
         abandon(context);
+    context->call.uses_gpu_temporaries = false;
     return status;
 }
 

@@ -116,7 +116,7 @@ ridge_status rl_verify_on_host(ridge_context *context, const rl_job *job);
 
 /* ---- alloc.c, temporaries.c ---- */
 
-/* rl_gpu_alloc, which gives up the ring if that makes room. */
+/* rl_gpu_alloc, which gives up the ring and idle temporaries if that makes room. */
 ridge_status rl_alloc_on_gpu(ridge_context *context, ridge_memory memory, int64_t bytes,
                              void **block);
 
@@ -127,6 +127,9 @@ ridge_status rl_host_temporaries(ridge_context *context, ridge_array *arrays, in
 ridge_status rl_free_call_arrays(ridge_context *context);
 
 void rl_free_gpu_temporaries(ridge_context *context);
+
+/* Frees them if an earlier call left them, and they are more than `most_bytes`. */
+ridge_status rl_trim_gpu_temporaries(ridge_context *context, int64_t most_bytes);
 
 /* Frees what is left from ridge_alloc. The GPU's memory too if `entered`: see rl_gpu_enter. */
 void rl_free_allocations(ridge_context *context, bool entered);

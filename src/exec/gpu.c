@@ -347,6 +347,8 @@ ridge_status rl_wait(ridge_context *context) {
 /* Plans within the budget, and again with less for as long as the device has not got that much. */
 static ridge_status reserve_ring(gpu_run *run) {
     ridge_context *context = run->context;
+    if (context->settings.gpu_memory)
+        RL_TRY(rl_trim_gpu_temporaries(context, context->settings.gpu_memory / 4));
     for (int64_t available = rl_ring_budget(context);;) {
         RL_TRY(rl_plan_chunks(context, run->job, available, &run->plan));
         if (context->gpu->capture)
@@ -357,6 +359,7 @@ static ridge_status reserve_ring(gpu_run *run) {
         const ridge_status status = rl_ring_reserve(context, bytes);
         if (status != RIDGE_ERROR_GPU_MEMORY || !bytes)
             return status;
+        RL_TRY(rl_trim_gpu_temporaries(context, 0));
         available = bytes / 2;
     }
 }

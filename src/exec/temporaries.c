@@ -8,8 +8,19 @@ void rl_free_gpu_temporaries(ridge_context *context) {
     *buffer = (rl_buffer){0};
 }
 
+ridge_status rl_trim_gpu_temporaries(ridge_context *context, int64_t most_bytes) {
+    if (context->gpu_temporaries.bytes <= most_bytes || context->call.uses_gpu_temporaries ||
+        context->gpu->capture)
+        return RIDGE_OK;
+    RL_TRY(rl_gpu_drain(context));
+    rl_free_gpu_temporaries(context);
+    return RIDGE_OK;
+}
+
 static ridge_status reserve_entered(ridge_context *context, int64_t bytes) {
     rl_buffer *buffer = &context->gpu_temporaries;
+    if (context->settings.gpu_memory)
+        RL_TRY(rl_trim_gpu_temporaries(context, rl_max(bytes, context->settings.gpu_memory / 4)));
     /* Only calls on one stream are ordered by themselves. */
     if (buffer->bytes < bytes || context->temporaries_stream != rl_gpu_stream(context))
         RL_TRY(rl_gpu_drain(context));
@@ -31,6 +42,7 @@ static ridge_status reserve_on_gpu(ridge_context *context, int64_t bytes, void *
     } else if (!status) {
         status = reserve_entered(context, bytes);
         *block = context->gpu_temporaries.data;
+        context->call.uses_gpu_temporaries = !status;
     }
     rl_gpu_leave();
     return status;

@@ -77,6 +77,27 @@ TEST(too_small_a_budget_names_the_need_or_leaves_the_job_to_the_cpu) {
     }
 }
 
+TEST(what_a_call_keeps_for_the_next_gives_way) {
+    enum { SIDE = 100 };
+    static float plate[SIDE][SIDE];
+    const ridge_argument u = {"u", ridge_matrix(plate, RIDGE_F32, SIDE, SIDE)};
+    const ridge_map_options options = {sizeof options, .update = &u.name, 1, 1};
+    ridge_array resident = u.array;
+    resident.memory = RIDGE_MEMORY_GPU;
+    ridge_query *step;
+    assert_ok(context, ridge_map_parse(context, "u[1,0] + 1", &step));
+    for (int allocates = 0; allocates < 2; allocates++) {
+        SET(context, gpu_memory, 0);
+        assert_ok(context, ridge_map_run(step, &u, 1, &u.array, 1, &options));
+        SET(context, gpu_memory, sizeof plate);
+        assert_ok(context, allocates ? ridge_alloc(context, &resident)
+                                     : ridge_map_run(step, &u, 1, &u.array, 1, &options));
+    }
+    assert_true(plate[0][0] == 3);
+    assert_ok(context, ridge_free(context, &resident));
+    ridge_query_free(step);
+}
+
 TEST(vertices_must_be_whole) {
     enum { VERTICES = 50000 };
     static const float points[VERTICES][3] = {{1, 0, 0}, {0, 2, 0}, [VERTICES - 1] = {0, 0, 3}};
@@ -97,6 +118,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(data_of_four_times_the_budget_passes_through_in_pieces),
         CASE(too_small_a_budget_names_the_need_or_leaves_the_job_to_the_cpu),
+        CASE(what_a_call_keeps_for_the_next_gives_way),
         CASE(vertices_must_be_whole),
     };
     return RUN_TESTS(tests);
