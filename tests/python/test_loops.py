@@ -124,6 +124,20 @@ def test_steps_may_reduce(evaluate, random):
 # ---- Neighbours ----
 
 
+@pytest.mark.parametrize("border", ["constant", "wrap", "replicate"])
+@pytest.mark.parametrize(("dtype", "channels"), [("u8", 3), ("u16", 4), ("f32", 2)])
+def test_channels_do_not_mix(border, dtype, channels, evaluate, other_ways, random):
+    stored = f"{dtype[0]}{int(dtype[1:]) // 8}"
+    image = start = random.integers(0, 256, (150, 336, channels)).astype(stored)
+    options = {"border": border} | ({"fill": 9} if border == "constant" else {})
+    text = f"{dtype}((c[0,-1,0] + c[1,1,0] + 2*c) // 4)"
+    for steps in 1, 2, 3:
+        around = [programs.shifted(image, at, border, 9) for at in [(0, -1, 0), (1, 1, 0)]]
+        image = ((2.0 * image + around[0] + around[1]) // 4).astype(stored)
+        for way in {}, other_ways[0]:
+            assert_same(evaluate(text, c=start, update="c", steps=steps, **options, **way), image)
+
+
 @pytest.mark.parametrize("border", programs.PADS)
 def test_offsets_may_be_longer_than_the_array(border, evaluate, random):
     u = random.random((3, 1, 5, 4))
