@@ -2,6 +2,7 @@
  * compiler. It takes the project's headers from the source tree. */
 #include "fake.h"
 
+#include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,7 +70,8 @@ static bool compile(char *source, char *library) {
     pid_t child;
     int status;
     REQUIRE(!posix_spawn(&child, COMPILER, NULL, NULL, words, environ));
-    REQUIRE(waitpid(child, &status, 0) == child);
+    while (waitpid(child, &status, 0) != child)
+        REQUIRE(errno == EINTR);
     return !status;
 }
 
