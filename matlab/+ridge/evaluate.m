@@ -86,7 +86,7 @@ options = ridge.internal.read_options(pairs(is_option), names);
 pairs = pairs(~is_option);
 ridge.internal.refuse_reflect(options.Border);
 if ~isempty(options.Update)
-    if isnumeric(options.Update) || islogical(options.Update) || isstruct(options.Update)
+    if ~(ischar(options.Update) || iscellstr(options.Update) || isa(options.Update, 'string'))
         error('ridge:argument', 'Update must be a name, or a cell of names');
     end
     options.Update = cellstr(options.Update);

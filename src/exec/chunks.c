@@ -64,9 +64,23 @@ static int64_t grain_of(const rl_job *job, const rl_chunking *plan, int axis) {
     return axis ? job->gpu.grain[axis] : plan->grain;
 }
 
-/* Shrinks the pieces until they fit, down to the job's grain or to single indices. The axis that
- * is outermost in memory goes first, so that transfers are long runs. */
-static void shrink(const rl_job *job, rl_chunking *plan, slot_size size, bool keep_grain) {
+/* How many indices along the axis a piece's halos add, in operands that name their axes. */
+static int64_t overlap_along(const rl_job *job, const rl_chunking *plan, int axis) {
+    int64_t most = 0;
+    for (const rl_operand *operand = job->operands; operand < job->operands + job->operand_count;
+         operand++)
+        for (int own = 0; operand->job_axes && own < operand->array.ndim; own++)
+            if (operand->job_axes[own] == axis && operand->halo[own].step &&
+                rl_is_staged(operand, plan->maps_pinned))
+                most = rl_max(most, operand->halo[own].span / operand->halo[own].step - 1);
+    return most;
+}
+
+/* Shrinks the pieces until they fit, down to the job's grain or to single indices, but not below
+ * so many times their overlap. The axis that is outermost in memory goes first, so that transfers
+ * are long runs. */
+static void shrink(const rl_job *job, rl_chunking *plan, slot_size size, bool keep_grain,
+                   int least_overlaps) {
     rl_grid *grid = &plan->grid;
     if (fits(job, plan, grid->piece, size))
         return;
@@ -80,7 +94,9 @@ static void shrink(const rl_job *job, rl_chunking *plan, slot_size size, bool ke
         if (axis >= job->axes)
             continue;
         const int64_t grain = keep_grain ? grain_of(job, plan, axis) : 1;
-        int64_t low = 1, high = rl_ceil_div(grid->piece[axis], grain);
+        int64_t high = rl_ceil_div(grid->piece[axis], grain);
+        int64_t low =
+            rl_clamp(rl_ceil_div(least_overlaps * overlap_along(job, plan, axis), grain), 1, high);
         while (low < high) {
             rl_grid trial = *grid;
             const int64_t middle = (low + high + 1) / 2;
@@ -107,11 +123,12 @@ ridge_status rl_plan_chunks(ridge_context *context, const rl_job *job, int64_t a
     const struct {
         int slots;
         bool keep_grain;
-    } attempts[] = {{rl_wanted_slots(wanted), true}, {2, true}, {1, true}, {1, false}};
+        int least_overlaps;
+    } attempts[] = {{rl_wanted_slots(wanted), true, 8}, {2, true, 4}, {1, true, 1}, {1, false, 0}};
     for (int i = 0; i < RL_COUNT(attempts); i++) {
         const slot_size size = {wanted, (available - plan->whole_bytes) / attempts[i].slots};
         plan->grid = largest;
-        shrink(job, plan, size, attempts[i].keep_grain);
+        shrink(job, plan, size, attempts[i].keep_grain, attempts[i].least_overlaps);
         plan->scan_bytes = scan_bytes(job, plan, plan->grid.piece);
         plan->slot_bytes = plan->scan_bytes + staged_bytes(job, plan, plan->grid.piece, false);
         plan->slots =

@@ -113,6 +113,14 @@ def test_steps_have_the_bits_of_single_calls(border, evaluate, other_ways, rando
         assert_same_bits(evaluate(text, u=start[0], v=start[1], steps=13, **options, **way), (u, v))
 
 
+@pytest.mark.parametrize("shape", [(301, 403), (100, 3000)])
+def test_pieces_are_not_mostly_halo(shape, gpu, random):
+    options = {"u": random.random(shape, "f4"), "k": 0.2, "update": "u", "steps": 24}
+    got = ridgeline.evaluate(HEAT, device="gpu", gpu_memory=SMALL_BUDGET, **options)
+    assert ridgeline.report().uploaded_bytes < options["steps"] * got.nbytes
+    assert_same(got, ridgeline.evaluate(HEAT, device="cpu", **options))
+
+
 def test_steps_may_reduce(evaluate, random):
     x = start = random.integers(0, 99, (40, 50))
     for _ in range(5):
