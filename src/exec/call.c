@@ -2,6 +2,7 @@
 #include "exec/exec.h"
 #include "tuning/place.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -196,10 +197,18 @@ static ridge_status verify(ridge_context *context, const rl_job *job) {
     /* The report describes the work itself, not the copies that checking it needs. */
     ridge_report *report = &context->report, measured = *report;
     const ridge_status status = rl_verify_on_host(context, job);
-    measured.largest_difference = report->largest_difference;
-    measured.share_of_bound = report->share_of_bound;
+    measured.largest_difference = fmax(measured.largest_difference, report->largest_difference);
+    measured.share_of_bound = fmax(measured.share_of_bound, report->share_of_bound);
     *report = measured;
     return status;
+}
+
+ridge_status rl_step_and_verify(ridge_context *context, const rl_job *job) {
+    RL_TRY(rl_step(context, job));
+    if (!context->settings.verify || !job->check || is_empty(job))
+        return RIDGE_OK;
+    RL_TRY(rl_wait(context));
+    return verify(context, job);
 }
 
 static ridge_status complete(ridge_context *context, const rl_job *checked) {

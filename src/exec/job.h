@@ -208,6 +208,9 @@ ridge_status rl_wait(ridge_context *context);
  * the report, and with `verify` runs the check of `checked`, which may be NULL. */
 ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked);
 
+/* rl_step for a job whose operands do not outlast it: with `verify`, its check runs at once. */
+ridge_status rl_step_and_verify(ridge_context *context, const rl_job *job);
+
 typedef ridge_status rl_steps(void *argument);
 
 /* For a started call whose steps keep their state on its device, so that none can be resumed: under
