@@ -17,9 +17,9 @@ RL_INLINE float rl_float_of_bits(uint32_t bits) {
     return both.real;
 }
 
-RL_INLINE uint32_t rl_bits_of_float(float real) {
+RL_INLINE uint32_t rl_bits_of_float(float value) {
     rl_float_bits both;
-    both.real = real;
+    both.real = value;
     return both.bits;
 }
 
