@@ -133,6 +133,8 @@ def _check_depth(extremes: NDArray[Any], c1: float | None, c2: float | None) -> 
 
 def ssim_map(a: Any, b: Any, **options: Any) -> Any:
     """A Dask array of each window's value, as from `ridgeline.ssim` with `map=True`."""
+    if options.get("volume") or options.get("multiscale") or options.get("scales"):
+        raise ValueError("Dask's SSIM is of images at one scale; use ridgeline.ssim")
     a, b = da.asarray(a), da.asarray(b)
     if (a.shape, a.dtype) != (b.shape, b.dtype):
         raise ValueError(f"a is {a.dtype} {a.shape}, but b is {b.dtype} {b.shape}")
