@@ -374,6 +374,9 @@ typedef struct ridge_conv_options {
     double fill;        /* For RIDGE_BORDER_CONSTANT. */
     int64_t has_anchor; /* Non-zero: use `anchor`. Default: the kernel's size / 2. */
     int64_t anchor[2];  /* Row and column, from zero. Only RIDGE_SHAPE_SAME depends on it. */
+    /* Non-zero, for weights that are being learnt: a kernel of the arithmetic type in GPU memory is
+     * read there, so the call need not wait. It is summed directly, and may hold NaN. */
+    int64_t kernel_in_place;
 } ridge_conv_options;
 
 /* Filters each channel of `image` alone:
@@ -397,10 +400,22 @@ RIDGE_API ridge_status ridge_conv_shape(ridge_context *context, const ridge_arra
                                         const ridge_array *kernel, ridge_array *out,
                                         const ridge_conv_options *options);
 
+/* The derivatives of the sum of out_gradient * out, where `out` is what ridge_conv gives with these
+ * options. The three gradients are f32 or f64, with the shapes of `out`, `image` and `kernel`.
+ * Either of the last two may be NULL. */
+RIDGE_API ridge_status ridge_conv_gradient(ridge_context *context, const ridge_array *image,
+                                           const ridge_array *kernel,
+                                           const ridge_array *out_gradient,
+                                           const ridge_array *image_gradient,
+                                           const ridge_array *kernel_gradient,
+                                           const ridge_conv_options *options);
+
 /* ---- Structural similarity ------------------------------------------------------------------ */
 
 #define RIDGE_MAX_SSIM_WINDOW 1024 /* Rows or columns. */
+#define RIDGE_MAX_SSIM_SLICES 64   /* Of a volume's window. */
 #define RIDGE_MAX_SSIM_STRIDE 64
+#define RIDGE_MAX_SSIM_SCALES 8
 
 /* Whose number to reproduce. It gives the defaults for the other options. */
 typedef enum ridge_ssim_like {
@@ -437,6 +452,16 @@ typedef struct ridge_ssim_options {
      * Opaque is an integer type's largest value, or for floats `range`, or else 1. */
     int64_t has_background;
     double background;
+    /* Non-zero: the arrays have an axis of slices before their rows, and the window slides along it
+     * too. A square window is extended by the sums of its rows, so a Gaussian or a box stays one.
+     * It may also be (slices, rows, columns), if its slices are multiples of each other. */
+    int64_t volume;
+    /* 2 or more: multi-scale SSIM, which usually has 5. A channel's score is the product of the
+     * scales' terms, each to the power of its weight, and 0 if a term is negative. */
+    int64_t scales;
+    /* One for each scale, finest first. Default: the five of Wang, Simoncelli and Bovik, or the
+     * first of them, scaled to the same total. */
+    const double *scale_weights;
 } ridge_ssim_options;
 
 typedef struct ridge_ssim_result {
@@ -458,8 +483,9 @@ typedef struct ridge_ssim_result {
  * and a channel's score is the mean of these. Equal images give exactly 1, and a NaN reaches
  * exactly the windows that cover it. docs/ssim.md gives the error bound.
  *
- * `map` is NULL, or an f32 or f64 array of the shape that ridge_ssim_shape gives, which receives
- * each window's value. Set result->size first. The call always waits. */
+ * The images may also be f16 or bf16. `map` is NULL, or an f32 or f64 array of the shape that
+ * ridge_ssim_shape gives, which receives each window's value. Several scales have no map, and
+ * neither they nor volumes take a background. Set result->size first. The call always waits. */
 RIDGE_API ridge_status ridge_ssim(ridge_context *context, const ridge_array *a,
                                   const ridge_array *b, const ridge_array *map,
                                   ridge_ssim_result *result, const ridge_ssim_options *options);
@@ -468,6 +494,37 @@ RIDGE_API ridge_status ridge_ssim(ridge_context *context, const ridge_array *a,
  * image's memory and order of axes, and NULL data. */
 RIDGE_API ridge_status ridge_ssim_shape(ridge_context *context, const ridge_array *image,
                                         ridge_array *map, const ridge_ssim_options *options);
+
+/* What ridge_ssim_loss writes. Any may be NULL. All but the workspace are f32 or f64. */
+typedef struct ridge_ssim_outputs {
+    size_t size;
+    /* The mean over everything, each image or each channel, by whether its shape is (), (batch) or
+     * (batch, channels). An axis that the images lack has length 1. */
+    const ridge_array *score;
+    const ridge_array *map;
+    /* Of the images' shape: the derivatives of the sum of the scores, or without `score` of the
+     * mean. With `weights`, those of the sum of weights * map. */
+    const ridge_array *gradient_a, *gradient_b;
+    /* Dense u8, aligned to 16 bytes, of at least the length that ridge_ssim_workspace gives. Calls
+     * on one stream may share it. Default: memory that the context keeps for its next call. */
+    const ridge_array *workspace;
+} ridge_ssim_outputs;
+
+/* SSIM for an optimiser: the score of ridge_ssim and its gradients, in arrays, so that a call on
+ * the GPU need not wait. For that reason the precision follows from the arguments alone, and never
+ * from the pixels. It takes no background.
+ *
+ * `weights` is NULL, or f32 or f64 of the map's shape. It does not affect the score. */
+RIDGE_API ridge_status ridge_ssim_loss(ridge_context *context, const ridge_array *a,
+                                       const ridge_array *b, const ridge_array *weights,
+                                       const ridge_ssim_outputs *outputs,
+                                       const ridge_ssim_options *options);
+
+/* Describes the workspace for 0, 1 or 2 gradients, when `a` has the type, shape and strides of
+ * `image`. It is ready for ridge_alloc, with the image's memory. */
+RIDGE_API ridge_status ridge_ssim_workspace(ridge_context *context, const ridge_array *image,
+                                            int64_t gradients, ridge_array *workspace,
+                                            const ridge_ssim_options *options);
 
 /* ---- Meshes ---------------------------------------------------------------------------------
  * Coordinates are f32 or f64, and arithmetic is f64. An index out of range, a coordinate that is

@@ -20,7 +20,8 @@ typedef struct ssim_options {
     const char *window, *map, *pixel_format;
     frame_size size;
     cli_axis channel_axis;
-    int64_t stride;
+    int64_t stride, scales;
+    bool multiscale, volume;
     cli_number range, k1, k2, c1, c2, background, min;
 } ssim_options;
 
@@ -79,6 +80,11 @@ static const cli_option option_table[] = {
      "lay the images over V by their last channel"},
     {"precision", "f32|f64", cli_parse_type, FIELD(precision),
      "the least precision (default: f64 for f64 and i32 images)"},
+    {"multiscale", NULL, cli_parse_flag, FIELD(multiscale), "MS-SSIM, over five scales"},
+    {"scales", "N", cli_parse_count, FIELD(scales),
+     "MS-SSIM over 2 to 5 scales, for smaller images"},
+    {"volume", NULL, cli_parse_flag, FIELD(volume),
+     "compare stacks as volumes, under a 3-D window"},
     {"map", "OUT", cli_parse_text, FIELD(map),
      "values in .npy or .tif; a heat map in .png or .jpg"},
     {"min", "SCORE", parse_finite, FIELD(min), "exit 1 if any pair scores below this"},
@@ -88,6 +94,12 @@ static const cli_option option_table[] = {
      "of raw video, by ffmpeg's name, such as yuv420p"},
     {0},
 };
+
+enum { USUAL_SCALES = 5 };
+
+static int64_t scales_of(const ssim_options *given) {
+    return given->scales ? given->scales : given->multiscale ? USUAL_SCALES : 1;
+}
 
 static cli_status check_usage(const cli_session *session, const ssim_options *given) {
     const cli_common_options *common = &session->common;
@@ -101,6 +113,11 @@ static cli_status check_usage(const cli_session *session, const ssim_options *gi
                         "--k1 and --k2 set the same constants as --c1 and --c2; drop one");
     if (given->stride > RIDGE_MAX_SSIM_STRIDE)
         return CLI_FAIL(CLI_USAGE, "--stride is at most %d", RIDGE_MAX_SSIM_STRIDE);
+    if (given->scales > USUAL_SCALES)
+        return CLI_FAIL(CLI_USAGE, "--scales is at most %d", USUAL_SCALES);
+    if (scales_of(given) > 1 && (given->map || common->output))
+        return CLI_FAIL(CLI_USAGE, "multi-scale SSIM has no map; drop %s",
+                        given->map ? "--map" : "-o");
     if (given->min.value > 1)
         return CLI_FAIL(CLI_USAGE, "--min is at most 1, the score of equal images; try --min 0.95");
     if (!given->size.rows != !given->pixel_format)
@@ -129,6 +146,8 @@ static ridge_ssim_options library_options(const ssim_options *given) {
         .c2 = given->c2.value,
         .has_background = given->background.given,
         .background = given->background.value,
+        .volume = given->volume,
+        .scales = scales_of(given),
     };
 }
 
@@ -148,8 +167,15 @@ static char *describe_convention(const ssim_options *given) {
     print_choice(text, "", PRESETS, given->like);
     const cli_number constants[] = {given->k1, given->k2, given->c1, given->c2};
     if (given->window || given->border || given->covariance || given->stride || given->k1.given ||
-        given->k2.given || given->c1.given || given->c2.given)
+        given->k2.given || given->c1.given || given->c2.given || given->volume ||
+        scales_of(given) > 1)
         fputs(" with", text);
+    if (given->volume)
+        fputs(" --volume", text);
+    if (scales_of(given) == USUAL_SCALES)
+        fputs(" --multiscale", text);
+    else if (scales_of(given) > 1)
+        fprintf(text, " --scales %" PRId64, given->scales);
     if (given->window)
         fprintf(text, " --window %s", given->window);
     if (given->border)
@@ -248,6 +274,8 @@ static cli_status prepare(ssim_run *run, const ssim_options *given) {
         return CLI_FAIL(CLI_FAILED, "out of memory");
     if (run->map_path)
         CLI_TRY(cli_open_array_output(session, run->map_path));
+    if (run->map_path && given->volume && !rio_format_holds(session->format, RIDGE_F32))
+        return CLI_FAIL(CLI_USAGE, "a volume's map is no picture; write it to a .npy or a .tif");
     if (given->window) {
         CLI_TRY(cli_read_kernel(session, given->window, &run->window));
         run->options.window = &run->window.view;
@@ -305,9 +333,12 @@ const cli_command cli_ssim = {
         "A and B are two images (PNG, JPEG, TIFF, WebP or .npy), two folders of them, or\n"
         "two videos (Y4M or raw), from files or pipes. - is standard input. Folders, videos\n"
         "and batches give a line for each pair, then a summary; --map then shows the worst.\n"
-        "Floats need --range, or both --c1 and --c2. -o is the same as --map.\n",
+        "Floats need --range, or both --c1 and --c2. -o is the same as --map.\n"
+        "With --volume, A and B are TIFF stacks, or .npy arrays of (slices, rows, columns).\n",
     .examples = "  ridge ssim photo.png compressed.jpg --map damage.png\n"
                 "  ridge ssim truth.npy denoised.npy --range 1 --like skimage --json\n"
+                "  ridge ssim photo.png compressed.jpg --multiscale\n"
+                "  ridge ssim scan.tif denoised.tif --volume --range 4095\n"
                 "  ridge ssim expected/ rendered/ --min 0.99\n"
                 "  ffmpeg -i coded.mp4 -strict -1 -f yuv4mpegpipe - | ridge ssim source.y4m -\n"
                 "  ridge ssim a.yuv b.yuv --size 1920x1080 --pixel-format yuv420p --like ffmpeg\n",

@@ -3,6 +3,7 @@
 %   ridge.conv2     - Two-dimensional convolution.
 %   ridge.imfilter  - Filter each plane of an image.
 %   ridge.ssim      - Structural similarity of two images.
+%   ridge.ssimgrad  - Structural similarity and its gradient.
 %   ridge.ssimmap   - Map of structural similarity under a given window.
 %   ridge.volume    - Volume and mass properties of a mesh.
 %   ridge.matvec    - Matrix times vector, exact for integers.

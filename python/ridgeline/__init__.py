@@ -13,7 +13,15 @@ from ._core import version as __version__
 from ._errors import DataError, GpuError, GpuMemoryError, NoGpuError, VerifyError
 from ._expressions import Expression, evaluate
 from ._gpu_array import GpuArray
-from ._images import Similarity, convolve, correlate, named_kernel, ssim
+from ._images import (
+    Similarity,
+    SsimGradient,
+    convolve,
+    correlate,
+    named_kernel,
+    ssim,
+    ssim_gradient,
+)
 from ._matrices import ConvergenceError, Solution, matvec, solve
 from ._memory import copy, pinned_empty, synchronize, to_gpu
 from ._meshes import MeshProperties, TetraSums, mesh_properties, tetra_sums, tetra_volumes
@@ -39,6 +47,7 @@ __all__ = [
     "Roofs",
     "Similarity",
     "Solution",
+    "SsimGradient",
     "Table",
     "TetraSums",
     "VerifyError",
@@ -56,6 +65,7 @@ __all__ = [
     "report",
     "solve",
     "ssim",
+    "ssim_gradient",
     "synchronize",
     "tetra_sums",
     "tetra_volumes",

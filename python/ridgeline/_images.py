@@ -1,13 +1,17 @@
 """Convolution and structural similarity."""
 
 from collections.abc import Sequence
-from typing import Literal, Unpack
+from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._types import Array, Border, Options, Rounding, Shape, Type
+
+Convention = Literal["wang", "skimage", "matlab", "torchmetrics", "ffmpeg"]
+SsimBorder = Literal["valid", "zero", "replicate", "symmetric", "mirror", "wrap"]
+Covariance = Literal["population", "sample"]
 
 
 def correlate(
@@ -114,10 +118,10 @@ def ssim(
     b: Array,
     *,
     channel_axis: int | None = None,
-    like: Literal["wang", "skimage", "matlab", "torchmetrics", "ffmpeg"] | None = None,
+    like: Convention | None = None,
     window: Array | str | None = None,
-    border: Literal["valid", "zero", "replicate", "symmetric", "mirror", "wrap"] | None = None,
-    covariance: Literal["population", "sample"] | None = None,
+    border: SsimBorder | None = None,
+    covariance: Covariance | None = None,
     stride: int | None = None,
     range: float | None = None,
     k1: float | None = None,
@@ -126,6 +130,9 @@ def ssim(
     c2: float | None = None,
     background: float | None = None,
     precision: Type = None,
+    volume: bool = False,
+    multiscale: bool = False,
+    scales: int | Sequence[float] | None = None,
     map: Array | bool = False,
     **options: Unpack[Options],
 ) -> Similarity:
@@ -140,6 +147,9 @@ def ssim(
     k1, k2: C is (k * range) ** 2. Default: 0.01 and 0.03. Or give c1 and c2 themselves.
     background: lay the images over this value, by their last channel.
     precision: the least, "f32" or "f64". Default: f64 for f64 and for integers of 32 bits or more.
+    volume: the arrays have slices before their rows, and the window slides along those too.
+    multiscale: MS-SSIM, over five scales. It has no map.
+    scales: another number of scales, or their weights from the finest on.
     map: True to get each window's value, or an f32 or f64 array to write them to.
 
     >>> a = np.arange(256, dtype=np.uint8).reshape(16, 16)
@@ -148,6 +158,54 @@ def ssim(
     (0.6504, 10.8, (6, 6))
     """
     return _core.ssim(
-        a, b, window, map, like, border, covariance, stride, precision, background,
-        range, k1, k2, c1, c2, channel_axis, similarity, options,
+        like, border, covariance, stride, precision, background, range, k1, k2, c1, c2,
+        volume, multiscale, scales, window, a, b, channel_axis, map, similarity, options,
     )  # fmt: skip
+
+
+class SsimGradient(NamedTuple):
+    """The score, and its derivative by each pixel of `a` and of `b`, or None."""
+
+    score: float
+    a: Array | None
+    b: Array | None
+
+
+def ssim_gradient(
+    a: Array,
+    b: Array,
+    *,
+    of: Literal["a", "b", "both"] = "a",
+    weights: Array | None = None,
+    channel_axis: int | None = None,
+    like: Convention | None = None,
+    window: Array | str | None = None,
+    border: SsimBorder | None = None,
+    covariance: Covariance | None = None,
+    stride: int | None = None,
+    range: float | None = None,
+    k1: float | None = None,
+    k2: float | None = None,
+    c1: float | None = None,
+    c2: float | None = None,
+    precision: Type = None,
+    volume: bool = False,
+    multiscale: bool = False,
+    scales: int | Sequence[float] | None = None,
+    **options: Unpack[Options],
+) -> SsimGradient:
+    """The score of `ssim`, whose options it takes, and its gradient in the precision's type.
+
+    of: which image to differentiate by.
+    weights: of the map's shape. The gradient is then that of the sum of weights * map.
+
+    >>> b = np.linspace(0, 1, 256).reshape(16, 16)
+    >>> score, gradient, _ = ridgeline.ssim_gradient(b / 2, b, range=1)
+    >>> ridgeline.ssim(b / 2 + 0.1 * gradient, b, range=1) > score
+    True
+    """
+    found = _core.ssim_gradient(
+        like, border, covariance, stride, precision, None, range, k1, k2, c1, c2,
+        volume, multiscale, scales, window, a, b, channel_axis, weights, of, options,
+    )  # fmt: skip
+    return SsimGradient(*found)

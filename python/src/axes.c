@@ -39,6 +39,24 @@ bool py_read_axes(PyObject *channel_axis, const char *name, const ridge_array *i
                              : "channel_axis=1 for (batch, channels, rows, columns)");
 }
 
+bool py_read_volume_axes(PyObject *channel_axis, const char *name, const ridge_array *volume,
+                         py_axes *axes) {
+    const int ndim = (int)volume->ndim;
+    *axes = (py_axes){ndim, ndim - 1};
+    if (ndim < 3 || ndim > 5)
+        return PY_FAIL(PyExc_ValueError, "%s has %d axes; a volume has 3 to 5", name, ndim);
+    if (channel_axis != Py_None && ndim == 3)
+        return PY_FAIL(PyExc_ValueError, "%s is a volume of 3 axes, so it has no channel_axis",
+                       name);
+    if (channel_axis != Py_None)
+        return read_channel_axis(channel_axis, name, ndim, &axes->channel);
+    return ndim == 3 || volume->shape[ndim - 1] <= MOST_IMPLIED_CHANNELS ||
+           PY_FAIL(PyExc_ValueError,
+                   "the last axis of %s has length %lld, which is long for channels; give "
+                   "channel_axis=%d if they precede the slices, or channel_axis=-1",
+                   name, (long long)volume->shape[ndim - 1], ndim - 4);
+}
+
 static void move_axis(ridge_array *array, int from, int to) {
     const int64_t length = array->shape[from], stride = array->strides[from];
     for (const int step = from < to ? 1 : -1; from != to; from += step) {

@@ -5,21 +5,29 @@
 
 enum { IMAGE, KERNEL, FLIP, SHAPE, ANCHOR, BORDER, FILL, TYPE, ROUND, OUT, CHANNEL_AXIS };
 
-static bool read_options(PyObject *const *arguments, ridge_conv_options *options) {
-    const bool has_fill = arguments[FILL] != Py_None;
-    int shape = 0, rounding = 0;
+/* `arguments` begin with the shape. */
+static bool read_edges(PyObject *const *arguments, ridge_conv_options *options) {
+    PyObject *named = arguments[BORDER - SHAPE], *fill = arguments[FILL - SHAPE];
+    const bool has_fill = fill != Py_None;
+    int shape = 0;
     ridge_border border = has_fill ? RIDGE_BORDER_CONSTANT : RIDGE_BORDER_DEFAULT;
-    if (!py_choice(arguments[SHAPE], "shape", "same|full|valid", 0, &shape) ||
-        !py_border(arguments[BORDER], RL_CHOICES(RL_CONV_BORDERS), &border) ||
-        !py_choice(arguments[ROUND], "round", "even|away", 0, &rounding) ||
-        !py_real(arguments[FILL], "fill", &options->fill))
+    if (!py_choice(arguments[0], "shape", "same|full|valid", 0, &shape) ||
+        !py_border(named, RL_CHOICES(RL_CONV_BORDERS), &border) ||
+        !py_real(fill, "fill", &options->fill))
         return false;
     if (has_fill && border != RIDGE_BORDER_CONSTANT)
-        return PY_FAIL(PyExc_ValueError, "fill goes with border='constant', not %R",
-                       arguments[BORDER]);
-    options->flip = arguments[FLIP] == Py_True;
+        return PY_FAIL(PyExc_ValueError, "fill goes with border='constant', not %R", named);
     options->shape = shape;
     options->border = border;
+    return true;
+}
+
+static bool read_options(PyObject *const *arguments, ridge_conv_options *options) {
+    int rounding = 0;
+    if (!read_edges(arguments + SHAPE, options) ||
+        !py_choice(arguments[ROUND], "round", "even|away", 0, &rounding))
+        return false;
+    options->flip = arguments[FLIP] == Py_True;
     options->round = rounding;
     return true;
 }
@@ -43,6 +51,12 @@ static bool read_anchor(PyObject *object, const ridge_array *kernel, ridge_conv_
         options->anchor[i] = (int64_t)anchor[i];
     }
     return true;
+}
+
+bool py_read_conv_options(PyObject *const *arguments, const ridge_array *kernel,
+                          ridge_conv_options *options) {
+    return read_edges(arguments, options) &&
+           read_anchor(arguments[ANCHOR - SHAPE], kernel, options);
 }
 
 /* Of the named kernels, the derivatives are those whose weights sum to 0. */

@@ -52,7 +52,12 @@ typedef struct py_call {
 /* Each has its number of arguments, after which comes a dictionary of the common options. */
 #define PY_FUNCTIONS(X)                                                                            \
     X(conv, 11)                                                                                    \
-    X(ssim, 17)                                                                                    \
+    X(ssim, 20)                                                                                    \
+    X(ssim_gradient, 20)                                                                           \
+    X(tensor_ssim_plan, 4)                                                                         \
+    X(tensor_ssim, 10)                                                                             \
+    X(tensor_conv, 7)                                                                              \
+                                                                                                   \
     X(named_kernel, 1)                                                                             \
     X(tetra_volumes, 7)                                                                            \
     X(tetra_sums, 4)                                                                               \
@@ -212,6 +217,10 @@ typedef struct py_axes {
 bool py_read_axes(PyObject *channel_axis, const char *name, const ridge_array *image,
                   bool expects_nchw, py_axes *axes);
 
+/* The same for volumes, of which one with three axes has no channels. */
+bool py_read_volume_axes(PyObject *channel_axis, const char *name, const ridge_array *volume,
+                         py_axes *axes);
+
 /* Leaves an array of any other number of axes alone. */
 void py_vector_as_row(ridge_array *array);
 
@@ -232,6 +241,23 @@ bool py_border(PyObject *object, const char *choices, ridge_border *value);
 /* A matrix, from an array or a name, for images with these axes. Needs the call's context. */
 bool py_weights(py_call *call, PyObject *object, const char *name, py_axes axes,
                 ridge_array *weights);
+
+/* ---- ssim.c, conv.c ---- */
+
+/* How many arguments py_read_ssim_options reads. The last is the window, which it leaves alone. */
+enum { PY_SSIM_OPTIONS = 15 };
+
+typedef struct py_ssim_options {
+    ridge_ssim_options options;
+    ridge_array window;
+    double scale_weights[RIDGE_MAX_SSIM_SCALES];
+} py_ssim_options;
+
+bool py_read_ssim_options(PyObject *const *arguments, py_ssim_options *read);
+
+/* From shape, anchor, border and fill. */
+bool py_read_conv_options(PyObject *const *arguments, const ridge_array *kernel,
+                          ridge_conv_options *options);
 
 /* ---- dlpack.c ---- */
 

@@ -1,22 +1,48 @@
-/* SSIM. With Ellipsis for `map`, it returns the map's outline instead. */
+/* SSIM and its gradient. With Ellipsis for `map`, the first returns the map's outline instead. */
 #include "core.h"
 
 #include <math.h>
 
-enum { A, B, WINDOW, MAP, LIKE, BORDER, COVARIANCE, STRIDE, PRECISION, BACKGROUND, RANGE };
-enum { CHANNEL_AXIS = RANGE + 5, MAKE_SCORE }; /* After k1, k2, c1 and c2. */
+enum { LIKE, BORDER, COVARIANCE, STRIDE, PRECISION, BACKGROUND, RANGE };
+enum { VOLUME = RANGE + 5, MULTISCALE, SCALES, WINDOW }; /* After k1, k2, c1 and c2. */
+enum { A = PY_SSIM_OPTIONS, B, CHANNEL_AXIS, MAP, MAKE_SCORE, WEIGHTS = MAP, WANTED };
 
-static bool read_options(PyObject *const *arguments, ridge_ssim_options *options) {
+/* `given` is their number, or their weights. */
+static bool read_scales(PyObject *given, py_ssim_options *read) {
+    ridge_ssim_options *options = &read->options;
+    if (given == Py_None || !PySequence_Check(given))
+        return py_count(given, "scales", RIDGE_MAX_SSIM_SCALES, &options->scales);
+    options->scales = PySequence_Size(given);
+    options->scale_weights = read->scale_weights;
+    if (options->scales < 2 || options->scales > RIDGE_MAX_SSIM_SCALES)
+        return PY_FAIL(PyExc_ValueError, "scales takes a number, or 2 to %d weights, not %.80R",
+                       RIDGE_MAX_SSIM_SCALES, given);
+    bool are_read = true;
+    for (int i = 0; i < options->scales && are_read; i++) {
+        PyObject *item = PySequence_GetItem(given, i);
+        are_read = item && py_positive(item, "scales", &read->scale_weights[i]);
+        Py_XDECREF(item);
+    }
+    return are_read;
+}
+
+bool py_read_ssim_options(PyObject *const *arguments, py_ssim_options *read) {
     static const char *const names[] = {"range", "k1", "k2", "c1", "c2"};
+    enum { USUAL_SCALES = 5 };
+    *read = (py_ssim_options){.options.size = sizeof read->options};
+    ridge_ssim_options *options = &read->options;
     double *const numbers[] = {&options->range, &options->k1, &options->k2, &options->c1,
                                &options->c2};
     int like = 0, covariance = 0;
+    bool is_volume = false, is_multiscale = false;
     if (!py_choice(arguments[LIKE], "like", "wang|skimage|matlab|torchmetrics|ffmpeg", 0, &like) ||
         !py_border(arguments[BORDER], RL_CHOICES(RL_SSIM_BORDERS), &options->border) ||
         !py_choice(arguments[COVARIANCE], "covariance", "population|sample", 1, &covariance) ||
         !py_count(arguments[STRIDE], "stride", RIDGE_MAX_SSIM_STRIDE, &options->stride) ||
         !py_type(arguments[PRECISION], "precision", &options->precision) ||
-        !py_real(arguments[BACKGROUND], "background", &options->background))
+        !py_real(arguments[BACKGROUND], "background", &options->background) ||
+        !py_flag(arguments[VOLUME], &is_volume) ||
+        !py_flag(arguments[MULTISCALE], &is_multiscale) || !read_scales(arguments[SCALES], read))
         return false;
     if (rl_is_integer(options->precision))
         return PY_FAIL(PyExc_ValueError, "precision takes f32|f64, not %R", arguments[PRECISION]);
@@ -26,13 +52,17 @@ static bool read_options(PyObject *const *arguments, ridge_ssim_options *options
     options->like = like;
     options->covariance = covariance;
     options->has_background = arguments[BACKGROUND] != Py_None;
+    options->volume = is_volume;
+    if (is_multiscale && !options->scales)
+        options->scales = USUAL_SCALES;
     return true;
 }
 
 /* A value for each channel of each image of the map. */
-static PyArrayObject *channel_scores(py_call *call, const ridge_array *map) {
-    const npy_intp shape[] = {map->shape[0], map->ndim > 2 ? map->shape[map->ndim - 1] : 1};
-    const bool is_batch = map->ndim == 4;
+static PyArrayObject *channel_scores(py_call *call, const ridge_array *map, bool is_volume) {
+    const int64_t ndim = map->ndim - is_volume;
+    const npy_intp shape[] = {map->shape[0], ndim > 2 ? map->shape[map->ndim - 1] : 1};
+    const bool is_batch = ndim == 4;
     return (PyArrayObject *)py_hold(call,
                                     PyArray_ZEROS(1 + is_batch, shape + !is_batch, NPY_FLOAT64, 0));
 }
@@ -130,43 +160,116 @@ static bool take_map(py_call *call, PyObject *wanted, py_axes axes, py_operand *
     return true;
 }
 
-PyObject *py_ssim(py_call *call, PyObject *const *arguments) {
-    ridge_ssim_options options = {.size = sizeof options};
-    py_operand a, b, map = {.object = Py_None};
+typedef struct comparison {
+    py_ssim_options read;
+    py_operand a, b;
     py_axes axes;
-    ridge_array window;
-    if (!read_options(arguments, &options) || !py_image(call, arguments[A], "a", &a) ||
-        !py_image(call, arguments[B], "b", &b) || !py_check_shape("b", &b.view, "a", &a.view) ||
-        !py_read_axes(arguments[CHANNEL_AXIS], "a", &a.view,
-                      options.like == RIDGE_LIKE_TORCHMETRICS, &axes) ||
-        !apply_types(&a, &b, &options) || !py_begin(call) ||
-        !take_window(call, arguments[WINDOW], axes, &window, &options) ||
-        !describe_map(call, a.view, axes, &options, &map.view))
+    ridge_array map; /* Its outline, in the library's order. */
+    bool lacks_range;
+} comparison;
+
+/* 16-bit floats are read as they are, unless the other image has another type. */
+static bool take_images(py_call *call, PyObject *const *arguments, comparison *c) {
+    call->takes_halves = true;
+    const bool are_taken =
+        py_input(call, arguments[A], "a", &c->a) && py_input(call, arguments[B], "b", &c->b);
+    call->takes_halves = false;
+    if (!are_taken || c->a.view.type == c->b.view.type)
+        return are_taken;
+    return (!rl_is_half(c->a.view.type) || py_image(call, arguments[A], "a", &c->a)) &&
+           (!rl_is_half(c->b.view.type) || py_image(call, arguments[B], "b", &c->b));
+}
+
+static bool open_comparison(py_call *call, PyObject *const *arguments, comparison *c) {
+    ridge_ssim_options *options = &c->read.options;
+    if (!py_read_ssim_options(arguments, &c->read) || !take_images(call, arguments, c) ||
+        !py_check_shape("b", &c->b.view, "a", &c->a.view))
+        return false;
+    const bool has_axes =
+        options->volume ? py_read_volume_axes(arguments[CHANNEL_AXIS], "a", &c->a.view, &c->axes)
+                        : py_read_axes(arguments[CHANNEL_AXIS], "a", &c->a.view,
+                                       options->like == RIDGE_LIKE_TORCHMETRICS, &c->axes);
+    return has_axes && apply_types(&c->a, &c->b, options) && py_begin(call) &&
+           take_window(call, arguments[WINDOW], c->axes, &c->read.window, options) &&
+           describe_map(call, c->a.view, c->axes, options, &c->map);
+}
+
+/* Leaves the images as the library takes them. */
+static bool arrange_images(py_call *call, PyObject *const *arguments, comparison *c) {
+    const ridge_type type = compared_type(c->a.view.type);
+    if (!py_widen(call, "a", type, &c->a) || !py_widen(call, "b", type, &c->b))
+        return false;
+    py_to_library_order(c->axes, &c->a.view);
+    py_to_library_order(c->axes, &c->b.view);
+    c->lacks_range = false;
+    return arguments[LIKE] != Py_None ||
+           check_depth(call, &c->a.view, &c->b.view, &c->read.options, &c->lacks_range);
+}
+
+PyObject *py_ssim(py_call *call, PyObject *const *arguments) {
+    comparison c;
+    if (!open_comparison(call, arguments, &c))
         return NULL;
-    PyArrayObject *channels = channel_scores(call, &map.view);
+    PyArrayObject *channels = channel_scores(call, &c.map, c.read.options.volume);
     if (!channels)
         return NULL;
-    py_to_callers_order(axes, &map.view);
-    map.kind = a.kind;
+    py_operand map = {c.map, .object = Py_None, .kind = c.a.kind};
+    py_to_callers_order(c.axes, &map.view);
     PyObject *wanted = arguments[MAP];
     if (wanted == Py_Ellipsis)
         return py_outline_of(&map);
 
     const bool has_map = wanted != Py_None && wanted != Py_False;
-    const ridge_type type = compared_type(a.view.type);
-    if ((has_map && !take_map(call, wanted, axes, &map)) || !py_widen(call, "a", type, &a) ||
-        !py_widen(call, "b", type, &b))
-        return NULL;
-    py_to_library_order(axes, &a.view);
-    py_to_library_order(axes, &b.view);
-    bool lacks_range = false;
-    if (arguments[LIKE] == Py_None && !check_depth(call, &a.view, &b.view, &options, &lacks_range))
+    if ((has_map && !take_map(call, wanted, c.axes, &map)) || !arrange_images(call, arguments, &c))
         return NULL;
     ridge_ssim_result result = {.size = sizeof result, .channel_ssim = PyArray_DATA(channels)};
-    if (!PY_RUN(call, ridge_ssim(call->context, &a.view, &b.view, has_map ? &map.view : NULL,
-                                 &result, &options)))
+    if (!PY_RUN(call, ridge_ssim(call->context, &c.a.view, &c.b.view, has_map ? &map.view : NULL,
+                                 &result, &c.read.options)))
         return NULL;
     return PyObject_CallFunction(arguments[MAKE_SCORE], "dOddN", result.ssim, channels,
-                                 lacks_range ? NAN : result.psnr, result.squared_error,
+                                 c.lacks_range ? NAN : result.psnr, result.squared_error,
                                  has_map ? py_deliver(call, &map) : Py_NewRef(Py_None));
+}
+
+static bool take_weights(py_call *call, PyObject *given, const comparison *c, py_operand *weights) {
+    ridge_array expected = c->map;
+    py_to_callers_order(c->axes, &expected);
+    if (!py_image(call, given, "weights", weights) ||
+        !py_check_shape("weights", &weights->view, "the map", &expected) ||
+        (rl_is_integer(weights->view.type) && !py_widen(call, "weights", c->map.type, weights)))
+        return false;
+    py_to_library_order(c->axes, &weights->view);
+    return true;
+}
+
+PyObject *py_ssim_gradient(py_call *call, PyObject *const *arguments) {
+    comparison c;
+    py_operand weights, gradients[2];
+    int wanted = 1; /* A bit for each image. */
+    const bool has_weights = arguments[WEIGHTS] != Py_None;
+    if (!py_choice(arguments[WANTED], "of", "a|b|both", 1, &wanted) ||
+        !open_comparison(call, arguments, &c) ||
+        (has_weights && !take_weights(call, arguments[WEIGHTS], &c, &weights)))
+        return NULL;
+    for (int i = 0; i < 2; i++) {
+        if (!(wanted >> i & 1))
+            continue;
+        gradients[i] = (py_operand){(i ? c.b : c.a).view, .kind = (i ? c.b : c.a).kind};
+        gradients[i].view.type = c.map.type;
+        if (!py_allocate(call, &gradients[i]))
+            return NULL;
+        py_to_library_order(c.axes, &gradients[i].view);
+    }
+    double score = 0;
+    const ridge_ssim_outputs outputs = {sizeof outputs, &(ridge_array){&score, RIDGE_F64},
+                                        .gradient_a = wanted & 1 ? &gradients[0].view : NULL,
+                                        .gradient_b = wanted & 2 ? &gradients[1].view : NULL};
+    if (!arrange_images(call, arguments, &c) ||
+        !PY_RUN(call,
+                ridge_ssim_loss(call->context, &c.a.view, &c.b.view,
+                                has_weights ? &weights.view : NULL, &outputs, &c.read.options)))
+        return NULL;
+    PyObject *a = wanted & 1 ? py_hold(call, py_deliver(call, &gradients[0])) : Py_None;
+    PyObject *b = a && wanted & 2 ? py_hold(call, py_deliver(call, &gradients[1])) : Py_None;
+    return a && b ? Py_BuildValue("dOO", score, a, b) : NULL;
 }

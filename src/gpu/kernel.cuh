@@ -171,6 +171,15 @@ DEVICE void compute_here([[maybe_unused]] uint32_t &word) {
 #endif
 }
 
+/* Asks the level-2 cache for the memory around an address. */
+DEVICE void prefetch_line(const void *address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#else
+    (void)address;
+#endif
+}
+
 /* Starts a copy from global to shared memory that holds no register while it is in flight. */
 template <typename T> DEVICE void copy_async(T *target, const T *source) {
 #if __CUDA_ARCH__ >= 800

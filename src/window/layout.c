@@ -45,6 +45,47 @@ ridge_array rl_job_image(const ridge_array *image, bool transposed) {
     return arranged;
 }
 
+ridge_array rl_first_slice(const ridge_array *volume) {
+    ridge_array image = *volume;
+    image.ndim--;
+    for (int axis = rl_slice_axis(volume); axis < image.ndim; axis++) {
+        image.shape[axis] = volume->shape[axis + 1];
+        image.strides[axis] = volume->strides[axis + 1];
+    }
+    return image;
+}
+
+ridge_array rl_job_volume(const ridge_array *array, bool is_volume, bool transposed) {
+    const ridge_array image = is_volume ? rl_first_slice(array) : *array;
+    ridge_array arranged = rl_job_image(&image, transposed);
+    arranged.ndim = RL_VOLUME_AXES;
+    arranged.shape[RL_SLICE] = is_volume ? array->shape[rl_slice_axis(array)] : 1;
+    arranged.strides[RL_SLICE] = is_volume ? array->strides[rl_slice_axis(array)] : 0;
+    return arranged;
+}
+
+ridge_array rl_planar(ridge_type type, const int64_t *shape) {
+    static const int inner_first[] = {RL_COLUMN, RL_ROW, RL_SLICE, RL_CHANNEL, RL_BATCH};
+    ridge_array array = {.type = type, .ndim = RL_VOLUME_AXES};
+    int64_t stride = rl_size_of(type);
+    for (int i = 0; i < RL_VOLUME_AXES; i++) {
+        array.shape[inner_first[i]] = shape[inner_first[i]];
+        array.strides[inner_first[i]] = stride;
+        stride *= shape[inner_first[i]];
+    }
+    return array;
+}
+
+double rl_read_pixel(const rl_image *image, int64_t channel, int64_t z, int64_t y, int64_t x) {
+    const int64_t slice = rl_border_offset(&image->slices, image->border, z);
+    const int64_t row = rl_border_offset(&image->rows, image->border, y);
+    const int64_t column = rl_border_offset(&image->columns, image->border, x);
+    if (slice == RL_FILLED || row == RL_FILLED || column == RL_FILLED)
+        return image->fill;
+    return rl_read_element(image->data + channel * image->channel_stride + slice + row + column,
+                           image->type);
+}
+
 int64_t rl_channels_together(const ridge_array *image) {
     if (image->shape[RL_CHANNEL] <= 1 ||
         rl_abs(image->strides[RL_CHANNEL]) >= rl_abs(image->strides[RL_COLUMN]))
@@ -62,6 +103,9 @@ rl_image rl_image_in(const rl_operand *operand, const rl_view *view, const rl_bo
         .channel_stride = strides[RL_CHANNEL],
         .rows = {shape[RL_ROW], first[RL_ROW], strides[RL_ROW]},
         .columns = {shape[RL_COLUMN], first[RL_COLUMN], strides[RL_COLUMN]},
+        .slices = operand->array.ndim > RL_SLICE
+                      ? (rl_image_axis){shape[RL_SLICE], first[RL_SLICE], strides[RL_SLICE]}
+                      : (rl_image_axis){1, 0, 0},
         .type = operand->array.type,
         .border = operand->border,
         .fill = fill,

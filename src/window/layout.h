@@ -19,6 +19,22 @@ bool rl_is_column_major(const ridge_array *image);
 /* The same pixels with the axes of an image job. */
 ridge_array rl_job_image(const ridge_array *image, bool transposed);
 
+/* A volume is an image with one more axis, before the rows. */
+static inline int rl_slice_axis(const ridge_array *volume) {
+    return volume->ndim == 5;
+}
+
+ridge_array rl_first_slice(const ridge_array *volume);
+
+/* An image or a volume with the axes of a volume job. */
+ridge_array rl_job_volume(const ridge_array *array, bool is_volume, bool transposed);
+
+/* Describes a dense job volume whose planes are row-major, with NULL data. */
+ridge_array rl_planar(ridge_type type, const int64_t *shape);
+
+/* For references: any pixel of the box's first image, beyond the edges too. */
+double rl_read_pixel(const rl_image *image, int64_t channel, int64_t z, int64_t y, int64_t x);
+
 /* How many channels of a job image the CPU takes at a time: several if they are interleaved. */
 int64_t rl_channels_together(const ridge_array *image);
 

@@ -1,6 +1,8 @@
 /* The loops are plain C in a shape that the compiler vectorises for each instruction set. */
 #include "window/lines.h"
 
+#include "base/half.h"
+
 #include <math.h>
 
 /* `count` elements, `stride` bytes apart in the image and `spacing` apart in the line. */
@@ -26,32 +28,36 @@ typedef struct run {
 enum { GROUP = VEC_BYTES };
 
 static void load_run(real *restrict line, const char *restrict source, ridge_type type, run each) {
-#define LOAD_ONE(c_type, offset, place)                                                            \
+#define LOAD_ONE(c_type, widen, offset, place)                                                     \
     c_type value;                                                                                  \
     memcpy(&value, source + (offset), sizeof value);                                               \
-    line[place] = (real)value
-#define LOAD(tag, c_type, ...)                                                                     \
+    line[place] = (real)widen(value)
+#define LOAD(tag, c_type, widen)                                                                   \
     case tag:                                                                                      \
         if (each.stride != sizeof(c_type) || each.spacing != 1 || each.count < GROUP) {            \
             for (int64_t i = 0; i < each.count; i++) {                                             \
-                LOAD_ONE(c_type, i *each.stride, i *each.spacing);                                 \
+                LOAD_ONE(c_type, widen, i *each.stride, i *each.spacing);                          \
             }                                                                                      \
             break;                                                                                 \
         }                                                                                          \
         for (int64_t next = 0; next < each.count; next += GROUP) {                                 \
             const int64_t first = rl_min(next, each.count - GROUP);                                \
             for (int64_t i = 0; i < GROUP; i++) {                                                  \
-                LOAD_ONE(c_type, (first + i) * (int64_t)sizeof(c_type), first + i);                \
+                LOAD_ONE(c_type, widen, (first + i) * (int64_t)sizeof(c_type), first + i);         \
             }                                                                                      \
         }                                                                                          \
         break;
+#define LOAD_INTEGER(tag, c_type, ...) LOAD(tag, c_type, )
     switch (type) {
-        RL_INTEGER_PIXELS(LOAD)
+        RL_INTEGER_PIXELS(LOAD_INTEGER)
+        LOAD(RIDGE_F16, uint16_t, rl_from_f16)
+        LOAD(RIDGE_BF16, uint16_t, rl_from_bf16)
         LOAD(RIDGE_F32, float, )
         LOAD(RIDGE_F64, double, )
     default:
         break;
     }
+#undef LOAD_INTEGER
 #undef LOAD
 #undef LOAD_ONE
 }

@@ -93,3 +93,33 @@
 %! batch = @(x) permute(x, [4 3 1 2]);
 %! assert(ridge.ssim(batch(A), batch(ref), 'Like', 'torchmetrics'), ...
 %!        ridge.ssim(A, ref, 'Like', 'torchmetrics'), 1e-12);
+
+%!test  # A volume, under a window that differs along each dimension.
+%! x = rand(7, 8, 9, 2);
+%! y = x + 0.2 * rand(size(x));
+%! window = reshape(kron([1 2 3 4], kron([1 3 1], [1 2])), 2, 3, 4) / 150;
+%! blur = @(v) convn(v, window(end:-1:1, end:-1:1, end:-1:1), 'valid');
+%! mx = blur(x);
+%! my = blur(y);
+%! expected = (2 * mx .* my + 1e-4) .* (2 * (blur(x .* y) - mx .* my) + 9e-4) ./ ...
+%!     ((mx .^ 2 + my .^ 2 + 1e-4) .* (blur(x .^ 2 + y .^ 2) - mx .^ 2 - my .^ 2 + 9e-4));
+%! [scores, map] = ridge.ssim(x, y, 'DataFormat', 'SSSC', 'Window', window, 'Border', 'valid');
+%! assert(map, expected, 1e-11);
+%! assert(scores, mean(mean(mean(expected))), 1e-12);
+
+%!test  # Gradients against finite differences.
+%! x = rand(24, 25, 3);
+%! y = x + 0.2 * rand(size(x));
+%! dx = 1e-6 * randn(size(x));
+%! dy = 1e-6 * randn(size(x));
+%! for options = {{'Like', 'wang'}, {'DataFormat', 'SSC', 'ScaleWeights', [0.4 0.6]}, {'DataFormat', 'SSS'}}
+%!   f = @(step) ridge.ssim(x + step * dx, y + step * dy, options{1}{:});
+%!   [score, gx, gy] = ridge.ssimgrad(x, y, options{1}{:});
+%!   assert(score, f(0), 1e-13);
+%!   assert(gx(:)' * dx(:) + gy(:)' * dy(:), sum(f(1) - f(-1)) / 2, -1e-5);
+%! end
+%! weights = rand(size(x));
+%! f = @(step) weights(:)' * nthargout(2, @ridge.ssim, x + step * dx, y, 'DataFormat', 'SSC')(:);
+%! [~, gx] = ridge.ssimgrad(x, y, 'DataFormat', 'SSC', 'Weights', weights);
+%! assert(gx(:)' * dx(:), (f(1) - f(-1)) / 2, -1e-5);
+%! assert(class(nthargout(2, @ridge.ssimgrad, single(x), single(y), 'Like', 'wang')), 'single');

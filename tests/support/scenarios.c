@@ -68,6 +68,66 @@ static ridge_status play_ssim(scene *s, ridge_context *context) {
     return RIDGE_OK;
 }
 
+/* The size is the window's, and the form the border. */
+static void set_loss(scene *s) {
+    const scenario *what = s->scenario;
+    const int64_t rows = 16 * s->staging.scale;
+    for (int i = 0; i < 2; i++)
+        add_input(s, what->type, rows, 18, 0, 255);
+    add_output(s, what->type == RIDGE_F64 ? RIDGE_F64 : RIDGE_F32, rows, 18);
+    add_output(s, RIDGE_F64, 1, 1);
+}
+
+static ridge_status play_loss_over(scene *s, ridge_context *context, const ridge_array *arrays,
+                                   ridge_ssim_options options) {
+    const double weight = 1 / (double)(s->scenario->size * s->scenario->size);
+    const ridge_array box = {
+        (void *)&weight, RIDGE_F64, .ndim = 2, {s->scenario->size, s->scenario->size}};
+    options.size = sizeof options;
+    options.window = &box;
+    options.border = (ridge_border)s->scenario->form;
+    options.range = 255;
+    const ridge_ssim_outputs outputs = {sizeof outputs, &s->arrays[3], .gradient_a = &arrays[2]};
+    return ridge_ssim_loss(context, &arrays[0], &arrays[1], NULL, &outputs, &options);
+}
+
+static ridge_status play_loss(scene *s, ridge_context *context) {
+    return play_loss_over(s, context, s->arrays, (ridge_ssim_options){0});
+}
+
+static ridge_status play_scales(scene *s, ridge_context *context) {
+    return play_loss_over(s, context, s->arrays, (ridge_ssim_options){.scales = 2});
+}
+
+/* Every eight rows are a slice. */
+static ridge_status play_volume(scene *s, ridge_context *context) {
+    ridge_array volumes[3];
+    for (int i = 0; i < RL_COUNT(volumes); i++) {
+        const ridge_array *m = &s->arrays[i];
+        volumes[i] = (ridge_array){m->data,
+                                   m->type,
+                                   m->memory,
+                                   3,
+                                   {m->shape[0] / 8, 8, m->shape[1]},
+                                   {8 * m->strides[0], m->strides[0], m->strides[1]}};
+    }
+    return play_loss_over(s, context, volumes, (ridge_ssim_options){.volume = true});
+}
+
+static void set_filter_gradient(scene *s) {
+    add_input(s, RIDGE_F32, 20 * s->staging.scale, 30, -9, 9);
+    add_input(s, RIDGE_F32, 20 * s->staging.scale, 30, -9, 9);
+    add_output(s, RIDGE_F32, 20 * s->staging.scale, 30);
+    add_output(s, RIDGE_F32, 2, 3);
+}
+
+static ridge_status play_filter_gradient(scene *s, ridge_context *context) {
+    const ridge_array kernel = ridge_matrix((const float[]){1, 2, 3, -4, 5, 6}, RIDGE_F32, 2, 3);
+    const ridge_conv_options options = {sizeof options, .border = RIDGE_BORDER_WRAP};
+    return ridge_conv_gradient(context, &s->arrays[0], &kernel, &s->arrays[1], &s->arrays[2],
+                               &s->arrays[3], &options);
+}
+
 /* ---- Meshes ---- */
 
 enum { CORNERS, INDEXED };
@@ -405,6 +465,12 @@ const scenario scenarios[] = {
     SSIM("f32", ANOTHER_KERNEL | LARGE_PIECES, RIDGE_F32, false, RIDGE_LIKE_MATLAB),
     SSIM("f64", ANOTHER_KERNEL | LARGE_PIECES, RIDGE_F64, true, RIDGE_LIKE_SKIMAGE),
     SSIM("strided", ANOTHER_KERNEL | LARGE_PIECES, RIDGE_U8, false, RIDGE_LIKE_FFMPEG),
+    {"ssim loss", set_loss, play_loss, LARGE_PIECES, RIDGE_F32, 7, RIDGE_BORDER_VALID},
+    {"ssim loss, scales", set_loss, play_scales, ANOTHER_KERNEL | LARGE_PIECES, RIDGE_U8, 3,
+     RIDGE_BORDER_MIRROR},
+    {"ssim loss, volume", set_loss, play_volume, ANOTHER_KERNEL | LARGE_PIECES, RIDGE_F64, 2,
+     RIDGE_BORDER_ZERO},
+    {"filter's gradient", set_filter_gradient, play_filter_gradient, LARGE_PIECES},
     {"tetrahedra", set_mesh, play_tetrahedra, LARGE_PIECES, RIDGE_F32, 0, CORNERS},
     {"tetrahedra, indexed", set_mesh, play_tetrahedra, LARGE_PIECES, RIDGE_F64, 0, INDEXED},
     {"mesh measure", set_mesh, play_measure, LARGE_PIECES, RIDGE_F64, 0, CORNERS},

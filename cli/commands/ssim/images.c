@@ -8,8 +8,6 @@
 /* ---- Scoring -------------------------------------------------------------------------------- */
 
 static ridge_array image_of_batch(const ridge_array *batch, int64_t index) {
-    if (batch->ndim != 4)
-        return *batch;
     ridge_array image = {(char *)batch->data + index * batch->strides[0], batch->type, .ndim = 3};
     memcpy(image.shape, batch->shape + 1, 3 * sizeof *image.shape);
     memcpy(image.strides, batch->strides + 1, 3 * sizeof *image.strides);
@@ -26,8 +24,9 @@ static double mean(const double *values, int64_t count) {
 static cli_status add_scores(ssim_run *run, const ssim_file_pair *files, int64_t channels,
                              const ridge_ssim_result *result) {
     const ridge_array *images = files->pair.images;
+    const bool is_batch = files->label.is_in_batch;
     ssim_score score = {files->label, .channels = channels};
-    for (int64_t i = 0; i < ssim_batch_size(images); i++) {
+    for (int64_t i = 0; i < (is_batch ? images->shape[0] : 1); i++) {
         double *errors = result->channel_squared_error + i * channels;
         for (int64_t channel = 0; channel < channels; channel++)
             errors[channel] =
@@ -37,10 +36,10 @@ static cli_status add_scores(ssim_run *run, const ssim_file_pair *files, int64_t
         score.channel_relative_error = errors;
         score.ssim = mean(score.channel_ssim, channels);
         score.relative_error = mean(errors, channels);
-        ssim_pair pair = {{image_of_batch(&images[0], i), image_of_batch(&images[1], i)},
-                          files->pair.options};
-        if (images->ndim < 4)
-            pair.axes = files->pair.axes;
+        ssim_pair pair = files->pair;
+        if (is_batch)
+            pair = (ssim_pair){{image_of_batch(&images[0], i), image_of_batch(&images[1], i)},
+                               pair.options};
         CLI_TRY(ssim_add_score(run, &score, &pair));
     }
     return CLI_DONE;
@@ -60,7 +59,7 @@ static cli_status score_files(ssim_run *run, ssim_file_pair *files) {
     ridge_ssim_result result = {sizeof result, .channel_ssim = values,
                                 .channel_squared_error = values + count};
     cli_status status = ssim_measure(run, &files->pair, run->map.data ? &run->map : NULL, &result);
-    files->label.is_in_batch = map.ndim == 4;
+    files->label.is_in_batch = map.ndim == 4 && !run->options.volume;
     run->is_series |= files->label.is_in_batch;
     if (!status)
         status = add_scores(run, files, channels, &result);

@@ -6,7 +6,14 @@ static bool is_picture(const ssim_run *run) {
 }
 
 bool ssim_output_holds(const ssim_run *run, const ridge_array *map) {
-    return run->map_path && (map->ndim < 4 || cli_writes(run->session, "npy"));
+    return run->map_path &&
+           (map->ndim < 4 || run->options.volume || cli_writes(run->session, "npy"));
+}
+
+/* A grey volume's .npy has three axes, unless A's had four. */
+static bool omits_channel(const ssim_run *run) {
+    return run->options.volume && run->map.shape[3] == 1 && !run->map_axes.ndim &&
+           cli_writes(run->session, "npy");
 }
 
 cli_status ssim_allocate_map(ssim_run *run, const ridge_array *described, const cli_axes *axes) {
@@ -14,7 +21,11 @@ cli_status ssim_allocate_map(ssim_run *run, const ridge_array *described, const 
     if (!is_picture(run)) {
         run->map = *described;
         run->map_axes = *axes;
-        return cli_allocate_image(session, axes, described->type, &run->map);
+        run->map.ndim -= omits_channel(run);
+        CLI_TRY(cli_allocate_image(session, axes, described->type, &run->map));
+        if (run->map.ndim < described->ndim)
+            run->map = ssim_with_one_channel(&run->map);
+        return CLI_DONE;
     }
     run->map = ridge_dense(NULL, RIDGE_F32, described->ndim, described->shape);
     return cli_check(session, ridge_alloc(session->context, &run->map));
@@ -50,6 +61,7 @@ cli_status ssim_write_map(ssim_run *run) {
     ridge_array map = run->map;
     if (map.ndim == 3 && map.shape[2] == 1 && !run->map_axes.ndim)
         map.ndim = 2;
+    map.ndim -= omits_channel(run);
     if (!is_picture(run))
         return cli_write_image(run->session, &run->map_axes, &map);
     ridge_array picture = ssim_heat_map_shape(&map);

@@ -5,7 +5,40 @@
 
 /* ---- Axes ----------------------------------------------------------------------------------- */
 
+/* A volume has the axes of a batch. */
+static cli_status arrange_volume(const ssim_run *run, ssim_file_pair *files, int side) {
+    const rio_array *file = files->files[side];
+    const char *name = files->names[side];
+    ridge_array *volume = &files->pair.images[side];
+    const int64_t ndim = file->view.ndim;
+    cli_axes axes = {0};
+    if (ndim < (file->metadata.page_count ? 4 : 3))
+        return CLI_FAIL(CLI_FAILED, "%s is one image, but --volume needs a stack of them", name);
+    if (ndim == 3 && run->channel_axis.given)
+        return CLI_FAIL(CLI_FAILED, "%s: a volume of 3 axes has no channels; drop --channel-axis",
+                        name);
+    if (ndim == 4 && !file->metadata.page_count && !run->channel_axis.given &&
+        file->view.shape[3] > CLI_MAX_IMPLIED_CHANNELS)
+        return CLI_FAIL(CLI_FAILED,
+                        "%s: its last axis has length %" PRId64
+                        ", so it may not hold channels; add "
+                        "--channel-axis 0 if they come first, or --channel-axis -1",
+                        name, file->view.shape[3]);
+    if (ndim == 3)
+        *volume = ssim_with_one_channel(&file->view);
+    else
+        CLI_TRY(cli_arrange_axes(name, file, run->channel_axis, &axes, volume));
+    if (!side)
+        files->pair.axes = ndim == 4 && !axes.ndim && !file->metadata.page_count
+                               ? (cli_axes){.ndim = 4, .channel_axis = 3}
+                               : axes;
+    *volume = rio_orient(volume, true, file->metadata.orientation);
+    return CLI_DONE;
+}
+
 static cli_status arrange(const ssim_run *run, ssim_file_pair *files, int side) {
+    if (run->options.volume)
+        return arrange_volume(run, files, side);
     const rio_array *file = files->files[side];
     ridge_array *image = &files->pair.images[side];
     cli_axis axis = run->channel_axis;
@@ -39,6 +72,11 @@ static cli_status check_sizes(const ssim_file_pair *files) {
     if ((a->ndim == 4) != (b->ndim == 4))
         return CLI_FAIL(CLI_FAILED, "%s is a batch, but %s is one image; give both the same shape",
                         names[b->ndim == 4], names[a->ndim == 4]);
+    if (files->pair.options.volume && a->shape[0] != b->shape[0])
+        return CLI_FAIL(CLI_FAILED,
+                        "the volumes differ in depth: %s has %" PRId64
+                        " slices and %s has %" PRId64,
+                        names[0], a->shape[0], names[1], b->shape[0]);
     if (ssim_batch_size(a) != ssim_batch_size(b))
         return CLI_FAIL(CLI_FAILED,
                         "the batches differ in length: %s has %" PRId64
@@ -262,9 +300,14 @@ static void choose_background(ssim_run *run, ssim_file_pair *files) {
     run->said_background = true;
 }
 
-/* The library composites straight alpha that both images have and that spans their type. */
+/* The library composites straight alpha that both images have and that spans their type, at one
+ * scale. */
 static bool has_other_alpha(const ssim_file_pair *files) {
-    for (int side = 0; side < 2 && files->pair.options.has_background; side++)
+    const ridge_ssim_options *options = &files->pair.options;
+    if (options->has_background && (options->volume || options->scales > 1) &&
+        ssim_channels(files->pair.images) > 1)
+        return true;
+    for (int side = 0; side < 2 && options->has_background; side++)
         if (lacks_alpha(files, side) || alpha_of(files, side) == RIO_PREMULTIPLIED_ALPHA ||
             (alpha_of(files, side) && opaque_of(files, side) != usual_opaque(&files->pair)))
             return true;

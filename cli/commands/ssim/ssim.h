@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-/* Two images of one shape and type, and how to compare them. */
+/* Two images of one shape and type, and how to compare them. Volumes always have four axes. */
 typedef struct ssim_pair {
     ridge_array images[2];
     ridge_ssim_options options;
@@ -64,6 +64,15 @@ static inline int64_t ssim_channels(const ridge_array *image) {
 
 static inline int64_t ssim_batch_size(const ridge_array *image) {
     return image->ndim == 4 ? image->shape[0] : 1;
+}
+
+/* For a volume of three axes. */
+static inline ridge_array ssim_with_one_channel(const ridge_array *volume) {
+    ridge_array wider = *volume;
+    wider.ndim = 4;
+    wider.shape[3] = 1;
+    wider.strides[3] = ridge_type_size(volume->type);
+    return wider;
 }
 
 /* ---- Pairing files (folders.c) -------------------------------------------------------------- */

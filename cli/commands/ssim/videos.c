@@ -133,6 +133,9 @@ static cli_status read_and_compare(ssim_run *run, rio_video videos[2]) {
 cli_status ssim_compare_videos(ssim_run *run, char *const paths[2]) {
     if (run->options.has_background)
         return CLI_FAIL(CLI_FAILED, "--background is for images with alpha, not videos; drop it");
+    if (run->options.volume)
+        return CLI_FAIL(CLI_FAILED,
+                        "--volume is for TIFF stacks and .npy arrays, not videos; drop it");
     rio_video videos[2];
     rio_error error;
     if (!rio_open_video(paths[0], run->raw, &videos[0], &error))

@@ -1,6 +1,8 @@
 function dimensions = image_dimensions(name, A, options)
 % The dimensions of A that hold the batch, the rows, the columns and the channels, by the options
 % DataFormat and ChannelAxis. Without either, a last dimension that is long for channels is refused.
+% With the option Volume, the slices precede the rows.
+is_volume = isfield(options, 'Volume') && options.Volume;
 letters = options.DataFormat;
 if ~isempty(options.ChannelAxis)
     if ~isempty(letters)
@@ -18,16 +20,18 @@ elseif isempty(letters)
               'channels; pass ''ChannelAxis'', 3 for rows x columns x channels x batch, or 2 ' ...
               'for batch x channels x rows x columns'], name, mat2str(size(A)));
     end
-elseif ~ischar(letters) || ~any(strcmp(sort(upper(letters)), {'SS', 'CSS', 'BSS', 'BCSS'}))
-    error('ridge:argument', ...
-          'DataFormat must have two S, and at most one C and one B; volumes are not supported');
+elseif ~ischar(letters) || ...
+       isempty(regexp(sort(upper(letters(:).')), sprintf('^B?C?S{%d}$', 2 + is_volume), 'once'))
+    error('ridge:argument', ['DataFormat must have two S, and at most one C and one B; ' ...
+          'ridge.ssim also takes three S']);
 elseif numel(letters) < ndims(A)
     error('ridge:argument', ...
           'DataFormat has %d letters, but %s has %d dimensions', numel(letters), name, ndims(A));
 end
 letters = upper(letters);
 letters = [letters, setdiff('BC', letters)];
-dimensions = [find(letters == 'B'), find(letters == 'S'), find(letters == 'C')];
+space = circshift(find(letters == 'S'), double(is_volume), 2);
+dimensions = [find(letters == 'B'), space, find(letters == 'C')];
 end
 
 function letters = format_of(axis, name, count)

@@ -6,7 +6,8 @@ for i = 1:2:numel(pairs)
     name = ridge.internal.match_word('an option''s name', pairs{i}, names);
     options.(name) = ridge.internal.as_char(pairs{i + 1});
     if isnumeric(options.(name))
-        options.(name) = double(ridge.internal.as_array(name, options.(name), 2));
+        most_dimensions = 2 + 3 * any(strcmp(name, {'Window', 'Weights'}));
+        options.(name) = double(ridge.internal.as_array(name, options.(name), most_dimensions));
     end
 end
 end

@@ -12,6 +12,7 @@ enum { RL_CONV_IMAGE, RL_CONV_OUT, RL_CONV_WEIGHTS, RL_CONV_OPERANDS = 4 };
 /* out[y][x] is the sum of matrix[i][j] * image[y + i - above][x + j - left]. */
 typedef struct rl_conv_plan {
     rl_weights kernel;
+    ridge_array resident; /* If it has data, the matrix is this, and `kernel` has only its size. */
     int64_t above, left;
     double fill;
     ridge_rounding rounding;
@@ -29,6 +30,29 @@ typedef struct rl_conv_plan {
     bool gpu_uses_fft;   /* Never unless the CPU does. */
     rl_fft_params fft;   /* The spectrum is in kernel.spare. */
 } rl_conv_plan;
+
+/* Checked arguments. The image and the output have the axes of an image job. */
+typedef struct rl_conv_call {
+    ridge_array image, out;
+    const ridge_array *kernel;
+    ridge_conv_options options;
+    bool transposed, is_f64;
+    int64_t above, left;
+} rl_conv_call;
+
+/* Checks the inputs, and that `out` has the shape of the result. */
+ridge_status rl_conv_open(ridge_context *context, const ridge_array *image,
+                          const ridge_array *kernel, const char *out_name, const ridge_array *out,
+                          const ridge_conv_options *options, rl_conv_call *call);
+
+/* An array of the kernel's shape, as the job's matrix: transposed and flipped as the call is. */
+ridge_array rl_conv_matrix(const rl_conv_call *call, const ridge_array *array);
+
+/* Whether the kernel is to be read where it lies. If so, this binds the call to the GPU. */
+bool rl_conv_keeps_kernel(ridge_context *context, const rl_conv_call *call);
+
+ridge_status rl_conv_describe(ridge_context *context, const rl_conv_call *call, rl_conv_plan *plan,
+                              rl_operand operands[RL_CONV_OPERANDS], rl_job *job);
 
 /* The outputs that a box of the job's indices stands for. */
 static inline rl_box rl_conv_outputs(const rl_job *job, const rl_box *box) {

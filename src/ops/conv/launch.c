@@ -23,7 +23,7 @@ typedef struct geometry {
 static bool is_inline(const rl_weights *kernel, int64_t size) {
     const int64_t count =
         kernel->separable ? kernel->count : kernel->rows * rl_round_up(kernel->columns, 2);
-    return count * size <= RL_CONV_INLINE_BYTES;
+    return kernel->values && count * size <= RL_CONV_INLINE_BYTES;
 }
 
 /* Interleaved channels share a tile, unless the kernel would take up most of its width. */
@@ -120,13 +120,18 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
         .block_rows = (int32_t)g.block_rows,
         .block_columns = (int32_t)g.block_columns,
         .weight_pitch = (int32_t)plan->kernel.columns,
+        .weight_step = 1,
         .pitch = (int32_t)g.pitch,
         .tile_columns = (int32_t)g.tile_columns,
         .rounds_away = plan->rounding == RIDGE_ROUND_AWAY,
         .fft = plan->fft,
         .spectrum = g.method == FFT ? views[job->operand_count - 1].data : NULL,
     };
-    if (!is_inline(&plan->kernel, g.size)) {
+    if (plan->resident.data) {
+        p->weights = plan->resident.data;
+        p->weight_pitch = (int32_t)(plan->resident.strides[0] / g.size);
+        p->weight_step = (int32_t)(plan->resident.strides[1] / g.size);
+    } else if (!is_inline(&plan->kernel, g.size)) {
         p->weights = views[RL_CONV_WEIGHTS].data;
     } else if (g.method == SEPARABLE) {
         memcpy(&p->inline_weights, gpu_weights(plan).values, (size_t)(plan->kernel.count * g.size));
@@ -190,7 +195,10 @@ void rl_conv_prepare_gpu(rl_job *job) {
     if (g.method == SEPARABLE)
         rl_scale_for_columns_first(&plan->kernel, job->is_f64, plan->kernel.spare);
     const rl_weights weights = gpu_weights(plan);
-    if (!is_inline(&weights, g.size))
+    if (plan->resident.data)
+        job->operands[job->operand_count++] =
+            (rl_operand){"kernel", RL_WHOLE, .array = plan->resident};
+    else if (!is_inline(&weights, g.size))
         job->operands[job->operand_count++] = rl_weights_operand("kernel", &weights, job->is_f64);
     if (g.method == FFT) {
         const rl_weights spectrum = {.values = plan->kernel.spare,

@@ -40,6 +40,7 @@ typedef struct rl_conv_parameters {
     int32_t kernel_rows, kernel_columns;
     int32_t block_rows, block_columns;
     int32_t weight_pitch; /* Even if they are inline. */
+    int32_t weight_step;  /* Along a row: 1, unless they are read in place. */
     int32_t pitch;        /* Of a direct tile. */
     int32_t tile_columns; /* Of a separable one. */
     int32_t rounds_away;

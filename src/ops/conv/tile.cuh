@@ -72,7 +72,7 @@ template <typename Plain> struct Blocks {
         T *block = shared_memory<T>() + (height + p.block_rows - 1) * p.pitch;
         const int lane = threadIdx.x % WARP;
         for (int y = threadIdx.x / WARP; y < rows && lane < columns; y += blockDim.x / WARP) {
-            const int index = (i + y) * p.weight_pitch + j + lane;
+            const int index = (i + y) * p.weight_pitch + (j + lane) * p.weight_step;
             if (p.weights)
                 copy_async(block + y * COLUMNS + lane, static_cast<const T *>(p.weights) + index);
             else

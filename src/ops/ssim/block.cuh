@@ -3,97 +3,35 @@
 #define RL_OPS_SSIM_BLOCK_CUH
 
 #include "ops/ssim/pixels.cuh"
-
-template <typename T> struct Moments {
-    T at[RL_MOMENTS];
-
-    __device__ void set(T weight, const Moments &other) {
-#pragma unroll
-        for (int m = 0; m < RL_MOMENTS; m++)
-            at[m] = weight * other.at[m];
-    }
-
-    __device__ void add(T weight, const Moments &other) {
-#pragma unroll
-        for (int m = 0; m < RL_MOMENTS; m++)
-            at[m] = fma(weight, other.at[m], at[m]);
-    }
-};
-
-/* ROWS rows of sums down the columns, in shared memory. Each thread fills one column, and then
- * reads a run of RUN windows in one row. */
-template <typename T, int ROWS, int RUN> struct ColumnSums {
-    static constexpr int PITCH = RL_SSIM_PITCH(ROWS, RUN), PLANE = RL_SSIM_SHARED_SUMS(ROWS, RUN);
-    static constexpr int RUNS = RL_SSIM_THREADS / ROWS, LENGTH = Packet<T>::length;
-
-    /* The few threads left over have a row past the last. */
-    const int row = threadIdx.x / RUNS, left = threadIdx.x % RUNS * RUN;
-
-    __device__ void put(int y, const Moments<T> &sums) const {
-#pragma unroll
-        for (int m = 0; m < RL_MOMENTS; m += LENGTH) {
-            Packet<T> packet;
-#pragma unroll
-            for (int k = 0; k < LENGTH; k++)
-                packet.at[k] = sums.at[m + k];
-            shared_memory<Packet<T>>()[m / LENGTH * PLANE + y * PITCH + threadIdx.x] = packet;
-        }
-    }
-
-    __device__ Moments<T> get(int x) const {
-        Moments<T> sums;
-#pragma unroll
-        for (int m = 0; m < RL_MOMENTS; m += LENGTH) {
-            const Packet<T> packet =
-                shared_memory<Packet<T>>()[m / LENGTH * PLANE + row * PITCH + left + x];
-#pragma unroll
-            for (int k = 0; k < LENGTH; k++)
-                sums.at[m + k] = packet.at[k];
-        }
-        return sums;
-    }
-
-    /* Adds TAPS neighbouring weights, the first of which stands `first` columns into the window. */
-    template <int TAPS>
-    __device__ void add_across(Moments<T> (&windows)[RUN], const T *weights, int first) const {
-#pragma unroll
-        for (int x = 0; x < RUN + TAPS - 1; x++) {
-            const Moments<T> column = get(first + x);
-#pragma unroll
-            for (int j = 0; j < TAPS; j++)
-                if (x >= j && x - j < RUN)
-                    windows[x - j].add(weights[first + j], column);
-        }
-    }
-};
+#include "ops/ssim/sums.cuh"
 
 template <typename T> struct Block {
     const Parameters &p;
-    rl_ssim_span rows, columns;
+    decltype(numbers<T>(p)) n = numbers<T>(p);
+    rl_ssim_span rows, columns, slices;
     Pair<T> pivot;
+    T counted_offset;                   /* That of d, times the luminance. */
     T offset[2], slope[2], floor_d, c2; /* Arrays are for s and d. */
     T loss = 0, error = 0, square = 0;
 
-    __device__ explicit Block(const Parameters &p) : p(p) {
-        rows = rl_ssim_span_of(&p.params.rows, block_row());
-        columns = rl_ssim_span_of(&p.params.columns, block_column());
+    __device__ Block(const Parameters &p, bool is_volume) : p(p) {
+        rows = rl_ssim_span_of(&p.params.rows, block_row(p));
+        columns = rl_ssim_span_of(&p.params.columns, block_column(p));
+        slices = is_volume ? rl_ssim_span_of(&p.params.slices, block_slice(p))
+                           : rl_ssim_span{0, 0, 0, 1, 1, 0, 1};
         await_earlier_work();
-        pivot = pair_at<T>(p, rows.pivot, columns.pivot);
-        pivot = {fabs(pivot.a) < INFINITY ? pivot.a : 0, fabs(pivot.b) < INFINITY ? pivot.b : 0};
+        const Column<T> column(p, columns.pivot);
+        Pair<T> middle[1];
+        (is_volume ? column.in_slice(slices.pivot) : column).load(middle, rows.pivot, 1, 0);
+        pivot = {fabs(middle->a) < INFINITY ? middle->a : 0,
+                 fabs(middle->b) < INFINITY ? middle->b : 0};
         for (int which = 0; which < 2; which++) {
             offset[which] = (T)shift(which).offset;
             slope[which] = (T)shift(which).slope;
         }
+        counted_offset = n.luminance * offset[1];
         c2 = (T)(p.params.c2 + shift(0).floor);
         floor_d = (T)shift(1).floor;
-    }
-
-    __device__ int64_t block_row() const {
-        return p.first_block_row + blockIdx.y;
-    }
-
-    __device__ int64_t block_column() const {
-        return p.first_block_column + blockIdx.x / p.channels;
     }
 
     __device__ rl_ssim_shift shift(int which) const {
@@ -112,17 +50,13 @@ template <typename T> struct Block {
         return {{s, d, s * s, d * d}};
     }
 
-    DEVICE bool owns(const rl_ssim_span &span, int index) {
-        return (unsigned)(index - span.first_owned) < (unsigned)span.owned;
-    }
-
     __device__ void add_error(Pair<T> pair) {
         error = fma(pair.a - pair.b, pair.a - pair.b, error);
     }
 
     __device__ T variance(const Moments<T> &sums, int which) const {
         const T mean = sums.at[RL_MEAN_S + which];
-        return fma(mean, fma((T)p.params.rounded_excess, mean, slope[which]),
+        return fma(mean, fma(n.rounded_excess, mean, slope[which]),
                    fma(-mean, mean, sums.at[RL_SQUARE_S + which]));
     }
 
@@ -133,31 +67,54 @@ template <typename T> struct Block {
             window = {{0, 0, c2, floor_d}};
     }
 
-    /* Half the loss is the product of the two. */
-    __device__ Pair<T> half_loss(const Moments<T> &sums) const {
+    struct Terms {
+        T ms, md, md2, vd, a, b;
+        T reciprocal; /* Of a b. */
+    };
+
+    __device__ Terms terms_of(const Moments<T> &sums) const {
         const T ms = sums.at[RL_MEAN_S] + offset[0], md = sums.at[RL_MEAN_D] + offset[1];
-        const T vd = fmax(variance(sums, 1), (T)p.params.least_variance), md2 = md * md;
-        const T a = fma(ms, ms, md2 + (T)p.params.c1), b = variance(sums, 0) + vd;
-        const T top = fma(md2, b, vd * fma((T)-2, md2, a));
+        const T counted = fma(n.luminance, sums.at[RL_MEAN_D], counted_offset);
+        const T vd = fmax(variance(sums, 1), n.least_variance), md2 = counted * counted;
+        const T a = fma(ms, ms, md2 + n.c1), b = variance(sums, 0) + vd;
         if constexpr (sizeof(T) == 4)
-            return {top, quick_reciprocal(a * b)};
+            return {ms, md, md2, vd, a, b, quick_reciprocal(a * b)};
         else
-            return {top / (a * b), 1};
+            return {ms, md, md2, vd, a, b, 1 / (a * b)};
+    }
+
+    /* Half the loss is the product of the two. */
+    DEVICE Pair<T> half_loss(const Terms &t) {
+        return {fma(t.md2, t.b, t.vd * fma((T)-2, t.md2, t.a)), t.reciprocal};
+    }
+
+    /* As find_partials in formula.h. */
+    __device__ Moments<T> partials_of(const Terms &t) const {
+        const T over_a = t.b * t.reciprocal, over_b = t.a * t.reciprocal;
+        const T u = t.md2 * over_a, v = t.vd * over_b;
+        const T first = fma((T)-8, u, (T)4) * over_b, second = fma((T)-8, v, (T)4) * over_a;
+        const T by_s = first * v, by_d = by_s - first;
+        const T for_s = t.ms * fma(-n.centring, by_s, second * u);
+        const T for_d = t.md * fma(-n.centring, by_d, second * (u - n.luminance));
+        return {{by_s, by_d, for_s + for_d, for_s - for_d}};
     }
 
     /* Counts the windows of a run in the block's row y that `wanted` has a bit for. The first of
-     * them is in the block's column x. */
-    template <int RUN>
-    __device__ void finish(const Moments<T> (&windows)[RUN], unsigned wanted, int y, int x) {
+     * them is in the block's column x. With PARTIALS, those then take the place of the sums. */
+    template <bool PARTIALS, int RUN>
+    __device__ void finish(Moments<T> (&windows)[RUN], unsigned wanted, int y, int x) {
         Pair<T> halves[RUN];
         T sum = 0;
 #pragma unroll
         for (int i = 0; i < RUN; i++) {
-            halves[i] = half_loss(windows[i]);
+            const Terms terms = terms_of(windows[i]);
+            halves[i] = half_loss(terms);
             if (wanted >> i & 1) {
                 sum = fma(halves[i].a, halves[i].b, sum);
                 square = fmax(square, windows[i].at[RL_SQUARE_S] + windows[i].at[RL_SQUARE_D]);
             }
+            if (PARTIALS)
+                windows[i] = partials_of(terms);
         }
         loss += sum;
         const rl_image &map = p.images.map;
@@ -168,17 +125,46 @@ template <typename T> struct Block {
         for (int i = 0; i < RUN; i++) {
             if (!(wanted >> i & 1))
                 continue;
-            const T value = fma(-2 * halves[i].a, halves[i].b, (T)1);
-            if (map.type == RIDGE_F32)
-                *reinterpret_cast<float *>(target) = (float)value;
-            else
-                *reinterpret_cast<double *>(target) = value;
+            store_float(target, map.type, fma(-2 * halves[i].a, halves[i].b, (T)1));
             target += map.columns.stride;
         }
     }
 
+    /* Every thread calls it. The runs' first row is the block's row `top`. */
+    template <int ROWS, int RUN>
+    __device__ void store_partials(const ColumnSums<T, ROWS, RUN> &sums,
+                                   const Moments<T> (&run)[RUN], bool has_run, int top,
+                                   unsigned stride) const {
+        sums.put_run(run, has_run);
+        __syncthreads();
+        if (threadIdx.x % stride || threadIdx.x / stride >= (unsigned)columns.windows)
+            return;
+        const rl_image &image = p.images.partials;
+        char *target =
+            address_in(image, rows.first_window + top, columns.first_window + threadIdx.x / stride);
+        const bool has_both = p.images.partial_count > RL_FOR_B;
+        const auto store = [&](bool is_whole) {
+#pragma unroll
+            for (int y = 0; y < ROWS; y++, target += image.rows.stride) {
+                const Moments<T> partials = sums.get(y, threadIdx.x);
+                char *place = target;
+#pragma unroll
+                for (int m = 0; m < RL_PARTIALS; m++, place += p.images.partial_stride)
+                    if (is_whole ? m < RL_FOR_B
+                                 : (unsigned)(top + y) < (unsigned)rows.windows &&
+                                       (m < RL_FOR_B || has_both))
+                        *reinterpret_cast<T *>(place) = partials.at[m];
+            }
+        };
+        if (top >= 0 && top + ROWS <= rows.windows && !has_both)
+            store(true);
+        else
+            store(false);
+    }
+
     __device__ char *address_in(const rl_image &image, int64_t y, int64_t x) const {
         return plane_of(image, blockIdx.z, block_channel(p)) +
+               (slices.first_window - image.slices.first) * image.slices.stride +
                (y - image.rows.first) * image.rows.stride +
                (x - image.columns.first) * image.columns.stride;
     }
@@ -197,8 +183,8 @@ template <typename T> struct Block {
             total = {total.loss + warps[i].loss, total.squared_error + warps[i].squared_error,
                      fmax(total.spread, warps[i].spread)};
         total.spread = rl_ssim_spread(total.spread - c2 - floor_d, shift(0), shift(1));
-        *reinterpret_cast<rl_ssim_sums *>(address_in(p.images.sums, block_row(), block_column())) =
-            total;
+        *reinterpret_cast<rl_ssim_sums *>(
+            address_in(p.images.sums, block_row(p), block_column(p))) = total;
     }
 };
 

@@ -129,7 +129,8 @@ static bool has_cells(const rl_job *job) {
     const ridge_array *a = &job->operands[RL_SSIM_A].array, *b = &job->operands[RL_SSIM_B].array;
     if (a->type != RIDGE_U8 || a->strides[RL_COLUMN] != 1 || b->strides[RL_COLUMN] != 1 ||
         plan->convention->border != RIDGE_BORDER_VALID || plan->convention->stride != CELL ||
-        plan->params.opaque || w->rows != BOX || w->columns != BOX)
+        plan->params.opaque || plan->convention->is_volume || plan->partials_operand ||
+        w->rows != BOX || w->columns != BOX)
         return false;
     for (int i = 0; i < BOX * BOX; i++)
         if (w->matrix[i] != 1.0 / (BOX * BOX))
@@ -140,7 +141,7 @@ static bool has_cells(const rl_job *job) {
 bool rl_ssim_prepare_cells(rl_job *job) {
     if (!has_cells(job))
         return false;
-    for (int axis = 0; axis < RL_IMAGE_AXES; axis++)
+    for (int axis = 0; axis < RL_VOLUME_AXES; axis++)
         job->cpu.tile[axis] = job->cpu.grain[axis] = 1;
     job->cpu.tile[RL_COLUMN] =
         MOST_WINDOWS / ((const rl_ssim_plan *)job->plan)->params.columns.block;

@@ -2,14 +2,13 @@
 #ifndef RL_OPS_SSIM_LAUNCH_H
 #define RL_OPS_SSIM_LAUNCH_H
 
-#include "ops/ssim/blocks.h"
+#include "ops/ssim/adjoint.h"
 
 enum {
-    RL_SSIM_THREADS = 128, /* One for each column of pixels under a block. */
-    /* Rows of windows at stride 1: whole bands on the CPU, and with the usual window of 11 whole
-     * turns of the GPU's ring too. */
-    RL_SSIM_BLOCK_ROWS = 144,
+    RL_SSIM_THREADS = 128,    /* One for each column of pixels under a block. */
+    RL_SSIM_BLOCK_ROWS = 144, /* The most at stride 1: whole bands on the CPU. */
     RL_SSIM_LARGEST_TUNED = 15,
+    RL_SSIM_INLINE_BYTES = 1024, /* Weights that fit travel with the launch, and need no upload. */
 
     /* The general kernel's thread takes 7 neighbouring columns in one of 8 rows. That leaves room
      * beside the 112 columns for 16 columns of weights at a time. */
@@ -18,13 +17,20 @@ enum {
     RL_SSIM_GENERAL_COLUMNS = RL_SSIM_THREADS / RL_SSIM_GENERAL_ROWS * RL_SSIM_GENERAL_RUN,
 };
 
-/* Separable squares at stride 1 that have code of their own. In f64 the larger ones would not fit
- * in the registers or in 48 KiB. */
+/* Separable squares at stride 1 that have code of their own: for the score of images, for their
+ * gradients, and for anything of volumes. In f64 the larger ones would not fit in the registers or
+ * in 48 KiB. */
 /* clang-format off */
-#define RL_SSIM_TUNED(X) \
+#define RL_SSIM_TUNED_LOSSES(X) \
     X(7, f32, float) X(9, f32, float) X(11, f32, float) X(13, f32, float) X(15, f32, float) \
-    X(7, f64, double) X(9, f64, double) X(11, f64, double)
+    X(11, f64, double)
+#define RL_SSIM_TUNED(X) RL_SSIM_TUNED_LOSSES(X) X(7, f64, double) X(9, f64, double)
+#define RL_SSIM_TUNED_VOLUMES(X) X(7, f32, float) X(9, f32, float) X(11, f32, float) X(11, f64, double)
 /* clang-format on */
+
+/* How many blocks of a tuned kernel fit on a multiprocessor. */
+#define RL_SSIM_RESIDENT(size, T) (sizeof(T) == 8 ? 2 : (size) > 11 ? 3 : 4)
+#define RL_SSIM_RESIDENT_VOLUME(size, T) (sizeof(T) == 8 ? 2 : (size) > 7 ? 3 : 4)
 
 /* From one row of column sums to the next. Each thread reads a run of `run` of them, and with this
  * pitch the runs of neighbouring threads fall into different banks, across the rows too. */
@@ -33,18 +39,31 @@ enum {
 /* The last run may overhang its row. */
 #define RL_SSIM_SHARED_SUMS(rows, run) ((rows)*RL_SSIM_PITCH(rows, run) + 8)
 
-/* Blocks are numbered by channel and then column in x, row in y, and batch in z. */
+/* In the arithmetic type, so that instructions take them straight from constant memory. */
+#define RL_SSIM_NUMBERS(T)                                                                         \
+    struct {                                                                                       \
+        T weights[RL_SSIM_INLINE_BYTES / sizeof(T)], slice_weights[RIDGE_MAX_SSIM_SLICES];         \
+        T c1, least_variance, rounded_excess, luminance, centring, sum_offset;                     \
+    }
+
+/* Blocks are numbered by channel, column and slice in x, row in y, and batch in z. */
 typedef struct rl_ssim_parameters {
     rl_ssim_images images;
     rl_ssim_params params;
-    int64_t first_block_row, first_block_column;
-    int32_t channels, separable;
-    const void *weights; /* For the general kernel. */
+    int64_t first_block_row, first_block_column, first_slice;
+    int32_t channels, block_columns, separable;
+    const void *weights; /* NULL if they are among the numbers. */
     union {
-        float f32[2 * RL_SSIM_LARGEST_TUNED];
-        double f64[2 * RL_SSIM_LARGEST_TUNED];
-    } inline_weights;
+        RL_SSIM_NUMBERS(float) f32;
+        RL_SSIM_NUMBERS(double) f64;
+    } numbers;
 } rl_ssim_parameters;
+
+/* The blocks are the adjoint's, and the matrix of weights is turned. */
+typedef struct rl_ssim_backward_parameters {
+    rl_ssim_parameters forward;
+    rl_adjoint adjoint;
+} rl_ssim_backward_parameters;
 
 /* A warp for each plane. */
 typedef struct rl_ssim_merge_parameters {

@@ -5,10 +5,10 @@
 enum { BLOCKS, PLANES };
 
 static int64_t blocks_in(const ridge_array *sums) {
-    return sums->shape[RL_ROW] * sums->shape[RL_COLUMN];
+    return sums->shape[RL_ROW] * sums->shape[RL_COLUMN] * sums->shape[RL_SLICE];
 }
 
-static rl_ssim_sums merge_plane(const rl_ssim_sums *blocks, int64_t count) {
+rl_ssim_sums rl_ssim_merge_plane(const rl_ssim_sums *blocks, int64_t count) {
     rl_ssim_sums lanes[RL_SSIM_MERGE_LANES];
     const int64_t used = rl_min(count, RL_SSIM_MERGE_LANES);
     lanes[0] = blocks[0];
@@ -21,20 +21,23 @@ static rl_ssim_sums merge_plane(const rl_ssim_sums *blocks, int64_t count) {
     return lanes[0];
 }
 
-static void merge_on_host(const rl_job *job, const ridge_array *sums) {
-    rl_ssim_plan *plan = job->plan;
-    const rl_ssim_axis *rows = &plan->params.rows, *columns = &plan->params.columns;
+void rl_ssim_total(rl_ssim_plan *plan, const ridge_array *sums) {
     const ridge_ssim_result *result = plan->result;
     const int64_t count = blocks_in(sums);
-    for (int64_t plane = 0; plane < job->extent[RL_BATCH] * job->extent[RL_CHANNEL]; plane++) {
-        const rl_ssim_sums own = merge_plane((rl_ssim_sums *)sums->data + plane * count, count);
+    for (int64_t plane = 0; plane < sums->shape[RL_BATCH] * sums->shape[RL_CHANNEL]; plane++) {
+        const rl_ssim_sums own =
+            rl_ssim_merge_plane((rl_ssim_sums *)sums->data + plane * count, count);
         if (result->channel_ssim)
-            result->channel_ssim[plane] = 1 - own.loss / (double)(rows->windows * columns->windows);
+            result->channel_ssim[plane] = 1 - own.loss / rl_ssim_windows(&plan->params);
         if (result->channel_squared_error)
             result->channel_squared_error[plane] =
-                own.squared_error / (double)(rows->length * columns->length);
+                own.squared_error / rl_ssim_pixels(&plan->params);
         plan->total = rl_ssim_merge(plan->total, own);
     }
+}
+
+static void merge_on_host(const rl_job *job, const ridge_array *sums) {
+    rl_ssim_total(job->plan, sums);
 }
 
 /* A box is a run of planes, which are dense in both operands. */
@@ -50,7 +53,7 @@ static void merge_tile(const rl_job *job, const rl_tile *tile) {
     const rl_ssim_merge_parameters p = parameters_of(job, tile);
     for (int64_t i = 0; i < tile->box->count[0] * job->operands[PLANES].array.shape[RL_CHANNEL];
          i++)
-        p.planes[i] = merge_plane(p.blocks + i * p.blocks_in_plane, p.blocks_in_plane);
+        p.planes[i] = rl_ssim_merge_plane(p.blocks + i * p.blocks_in_plane, p.blocks_in_plane);
 }
 
 static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
@@ -77,8 +80,8 @@ ridge_status rl_ssim_step(ridge_context *context, rl_job *job) {
     rl_operand operands[] = {
         {"sums", RL_INPUT, .halo = {{1, 0, 1}}},
         {"sums", RL_OUTPUT, .halo = {{1, 0, 1}},
-         .array = ridge_dense(NULL, RIDGE_F64, 5,
-                              (int64_t[]){batch, channels, 1, 1, RL_SSIM_SUM_COUNT})}};
+         .array = ridge_dense(NULL, RIDGE_F64, RL_VOLUME_AXES + 1,
+                              (int64_t[]){batch, channels, 1, 1, 1, RL_SSIM_SUM_COUNT})}};
     RL_TRY(rl_alloc_for_call(context, &operands[PLANES].array));
     const rl_job merge = {
         .axes = 1,
@@ -86,7 +89,12 @@ ridge_status rl_ssim_step(ridge_context *context, rl_job *job) {
         .operand_count = RL_COUNT(operands),
         .operands = operands,
         .cpu = {.run = merge_tile, .tile = {batch}, .grain = {1}},
-        .gpu = {NULL, &rl_module_ssim, "ssim_merge", describe_launch, {INT32_MAX / channels}, {1}},
+        .gpu = {NULL,
+                &rl_module_ssim_scales,
+                "ssim_merge",
+                describe_launch,
+                {INT32_MAX / channels},
+                {1}},
     };
     job->merge.job = &merge;
     const ridge_status status = rl_step(context, job);

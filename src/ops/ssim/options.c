@@ -33,6 +33,9 @@ static ridge_status check_choices(ridge_context *context, const ridge_ssim_optio
     if (options->stride < 0 || options->stride > RIDGE_MAX_SSIM_STRIDE)
         return RL_REFUSE(context, "the stride is %" PRId64 "; it must be from 1 to %d",
                          options->stride, RIDGE_MAX_SSIM_STRIDE);
+    if (options->has_background && (options->volume || options->scales > 1))
+        return RL_REFUSE(context, "%s no background; lay the images over it first",
+                         options->volume ? "volumes take" : "multi-scale SSIM takes");
     return RIDGE_OK;
 }
 
@@ -110,22 +113,72 @@ static ridge_status read_constants(ridge_context *context, const ridge_array *im
     return RIDGE_OK;
 }
 
+static ridge_status read_scales(ridge_context *context, const ridge_ssim_options *options,
+                                rl_ssim_convention *convention) {
+    static const double usual[] = {0.0448, 0.2856, 0.3001, 0.2363, 0.1333};
+    const double *given = options->scale_weights;
+    const int most = given ? RIDGE_MAX_SSIM_SCALES : RL_COUNT(usual);
+    if (options->scales < 0 || options->scales > most)
+        return RL_REFUSE(context, "there are %" PRId64 " scales; the limit is %d%s",
+                         options->scales, most, given ? "" : " without their weights");
+    if (given && options->scales < 2)
+        return RL_REFUSE(context, "weights of scales need two scales or more");
+    convention->scales = (int)rl_max(options->scales, 1);
+    double all = 0, used = 0;
+    for (int i = 0; i < RL_COUNT(usual); i++) {
+        all += usual[i];
+        used += i < convention->scales ? usual[i] : 0;
+    }
+    for (int i = 0; i < convention->scales; i++) {
+        const double weight = given ? given[i] : usual[i] * (all / used);
+        if (!(weight > 0 && isfinite(weight)))
+            return RL_REFUSE(context, "a scale's weight is %g; it must be positive and finite",
+                             weight);
+        convention->scale_weights[i] = weight;
+    }
+    return RIDGE_OK;
+}
+
+static ridge_status check_window(ridge_context *context, const ridge_array *window,
+                                 bool is_volume) {
+    RL_TRY(rl_check_input(context, "window", window));
+    const bool has_slices = is_volume && window->ndim == 3 && window->shape[0];
+    const ridge_array matrix = has_slices ? rl_first_slice(window) : *window;
+    return rl_check_weights(context, "window", &matrix);
+}
+
+static ridge_status size_window(ridge_context *context, rl_ssim_convention *convention) {
+    const ridge_array *window = &convention->window;
+    const int64_t rows = window->shape[window->ndim - 2], columns = window->shape[window->ndim - 1];
+    convention->sizes[0] = convention->is_volume ? window->shape[0] : 1;
+    convention->sizes[1] = rows;
+    convention->sizes[2] = columns;
+    if (rl_max(rows, columns) > RIDGE_MAX_SSIM_WINDOW)
+        return RL_REFUSE(context, "the window is %s; the limit is %d each way",
+                         rl_format_shape(window).text, RIDGE_MAX_SSIM_WINDOW);
+    if (convention->is_volume && window->ndim == 2 && rows != columns)
+        return RL_REFUSE(context, "the window is %s; a volume's is square, or has three axes",
+                         rl_format_shape(window).text);
+    if (convention->sizes[0] > RIDGE_MAX_SSIM_SLICES)
+        return RL_REFUSE(context, "the window has %" PRId64 " slices; the limit is %d",
+                         convention->sizes[0], RIDGE_MAX_SSIM_SLICES);
+    return RIDGE_OK;
+}
+
 static ridge_status read_window(ridge_context *context, const ridge_ssim_options *options,
                                 rl_ssim_convention *convention) {
     const struct preset *preset = &presets[options->like];
     ridge_array *window = &convention->window;
     if (options->window) {
-        RL_TRY(rl_check_weights(context, "window", options->window));
-        RL_TRY(rl_check_input(context, "window", options->window));
+        RL_TRY(check_window(context, options->window, convention->is_volume));
         *window = *options->window;
     } else {
         RL_TRY(ridge_named_kernel(context, preset->window, window));
         convention->owns_window = true;
     }
-    if (rl_max(window->shape[0], window->shape[1]) > RIDGE_MAX_SSIM_WINDOW)
-        return RL_REFUSE(context, "the window is %s; the limit is %d each way",
-                         rl_format_shape(window).text, RIDGE_MAX_SSIM_WINDOW);
-    const double count = (double)rl_element_count(window);
+    RL_TRY(size_window(context, convention));
+    const int64_t *sizes = convention->sizes;
+    const double count = (double)(sizes[0] * sizes[1] * sizes[2]);
     const bool sample =
         (options->covariance ? options->covariance : preset->covariance) == RIDGE_COVARIANCE_SAMPLE;
     if (sample && count < 2)
@@ -136,12 +189,32 @@ static ridge_status read_window(ridge_context *context, const ridge_ssim_options
     return RIDGE_OK;
 }
 
-ridge_status rl_ssim_read_options(ridge_context *context, const ridge_array *image,
-                                  const ridge_ssim_options *given, rl_ssim_convention *convention) {
+static ridge_status check_axes(ridge_context *context, const char *name, const ridge_array *image,
+                               bool is_volume) {
+    if (!is_volume)
+        return rl_check_image(context, name, image);
+    if (image->ndim < 3 || image->ndim > 5)
+        return RL_REFUSE(context,
+                         "%s has %" PRId64 " dimension(s); a volume is (slices, rows, columns), "
+                         "with channels after them or not, or a batch of those with channels",
+                         name, image->ndim);
+    if (!rl_element_count(image))
+        return RL_REFUSE(context, "%s is empty: its shape is %s", name,
+                         rl_format_shape(image).text);
+    const ridge_array slice = rl_first_slice(image);
+    return rl_check_image(context, name, &slice);
+}
+
+ridge_status rl_ssim_read_options(ridge_context *context, const char *name,
+                                  const ridge_array *image, const ridge_ssim_options *given,
+                                  rl_ssim_convention *convention) {
     *convention = (rl_ssim_convention){0};
     ridge_ssim_options options;
     RL_TRY(rl_read_sized(context, "options", &options, sizeof options, given));
+    convention->is_volume = options.volume;
+    RL_TRY(check_axes(context, name, image, convention->is_volume));
     RL_TRY(check_choices(context, &options));
+    RL_TRY(read_scales(context, &options, convention));
     RL_TRY(check_numbers(context, &options));
     RL_TRY(read_constants(context, image, &options, convention));
     convention->is_f64 =
