@@ -112,12 +112,13 @@ def test_a_bool_is_0_or_1_whatever_its_byte(place, random, device):
 
 
 @pytest.mark.parametrize("view", [np.s_[:], np.s_[::-1, 1::2], np.s_[:, ::-1]], ids=str)
-def test_one_large_sample_is_found_anywhere(view, random):
+def test_one_large_sample_is_found_anywhere(view, random, device):
     for row, column in (0, 0), (-1, -1), random.integers(0, 100, 2):
         image, mask = np.zeros((120, 300), np.uint16)[view], np.zeros((120, 300), bool)[view]
         image[row, column], mask.view(np.uint8)[row, column] = 4096, 2
         black = np.zeros_like(image)
-        assert ridgeline.ssim(black, image) == ridgeline.ssim(black, image, range=65535)
+        score = ridgeline.ssim(black, image, device=device)
+        assert score == ridgeline.ssim(black, image, range=65535, device=device)
         assert ridgeline.matvec(mask, np.ones(mask.shape[1], int)).sum() == 1
 
 

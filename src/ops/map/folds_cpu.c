@@ -50,8 +50,8 @@ UNALIGNED(f64, double);
 #define INTEGER_FOLD(name, Total, Row, T, combine, start)                                          \
     SIMD_INLINE Total row_##name(const T *values, int64_t length) {                                \
         Row total = start;                                                                         \
-        for (int64_t i = 0; i < length; i++)                                                       \
-            total = combine(total, (Row)values[i]);                                                \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < length; i++) total =                       \
+            combine(total, (Row)values[i]);                                                        \
         return total;                                                                              \
     }                                                                                              \
     HORIZONTAL(name, Total, T, combine)                                                            \

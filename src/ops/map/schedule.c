@@ -517,7 +517,7 @@ static void assign_slots(scheduling *s, rl_map_loop *loop) {
         if (!s->uses[step->number])
             continue;
         loop->steps[loop->count++] = step;
-        s->computing += step->kind == RL_STEP_COMPUTE || step->kind == RL_STEP_FOLD;
+        s->computing += step->ndim && (step->kind == RL_STEP_COMPUTE || step->kind == RL_STEP_FOLD);
         if (step->body)
             assign_slots(s, step->body);
         else if (step->kind != RL_STEP_STORE && step->kind != RL_STEP_CHECK)

@@ -120,7 +120,9 @@ static void tile_without_loops(chooser *c) {
     for (int place = 0; place < count - 1; place++)
         sharing += shares_loads(c, stage->order[place]);
     int items = !is_large || !c->is_light ? 1 : vector == 1 ? 8 : sharing > 1 || vector > 8 ? 2 : 4;
-    add_threads(c, c->inner, sharing ? WARP : BLOCK_THREADS);
+    /* Rows that start anywhere share their first and last sectors with other blocks. */
+    const bool is_ragged = vector == 1 && sharing == 1 && loaded_bytes(c) >= 4;
+    add_threads(c, c->inner, is_ragged ? 4 * WARP : sharing ? WARP : BLOCK_THREADS);
     for (int place = count - 1; place-- > 0;) {
         const int variable = stage->order[place];
         if (!shares_loads(c, variable))
