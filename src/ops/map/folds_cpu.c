@@ -64,7 +64,7 @@ enum { RUN_BYTES = 64 * VEC_BYTES };
 #define FLOAT_FOLD(name, Total, T, combine, on_vectors, identity)                                  \
     SIMD_INLINE T run_##name(const T *values, int64_t length) {                                    \
         enum { LANES = VEC_BYTES / sizeof(T) };                                                    \
-        vec_##T even = (T)(identity) - (vec_##T){0}, odd = even, next;                             \
+        vec_##T even = (T)(identity) - (vec_##T){0}, odd = even, next = even;                      \
         int64_t i = 0;                                                                             \
         for (; i + 2 * LANES <= length; i += 2 * LANES) {                                          \
             memcpy(&next, values + i, sizeof next);                                                \
