@@ -73,6 +73,7 @@ CALLS = {
     "exact": ("i4", lambda a, seed: ridgeline.matvec(a, a[:, 0], transpose=True)),
     "expression": ("f4", lambda a, seed: ridgeline.evaluate("a * k + 1", a=a, k=seed + 2)),
     "broadcast": ("i4", lambda a, seed: ridgeline.evaluate("a * b", a=a, b=a[0])),
+    "reduction": ("f4", lambda a, seed: ridgeline.evaluate("sum(a * a, axis=0)", a=a)),
     "tetrahedra": ("f8", lambda a, seed: ridgeline.tetra_volumes(a[:, :9])),
 }
 
@@ -112,7 +113,7 @@ def test_a_replay_is_right_after_other_calls(kind, name, thread_ends, random):
         "ssim(a, a, range=1)",
         "solve(a, a[0])",
         "matvec(a, np.ones(32))",
-        "evaluate('sum(a)', a=a)",
+        "evaluate('sum(a)', a=a, verify=True)",
         "query('GET x FROM input WHEN x > 0', {'x': a[0]})",
         "mesh_properties(a[:, :9])",
     ],
