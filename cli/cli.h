@@ -62,21 +62,15 @@ typedef struct cli_number {
     double value;
 } cli_number;
 
-typedef struct cli_position {
-    bool given;
-    int64_t row, column;
-} cli_position;
-
-cli_parser cli_parse_flag;     /* bool */
-cli_parser cli_parse_text;     /* const char *, not empty */
-cli_parser cli_parse_choice;   /* int: which of the option's "a|b|c" it is, from 1 */
-cli_parser cli_parse_border;   /* The same, for the names of borders */
-cli_parser cli_parse_count;    /* int64_t, from 1 */
-cli_parser cli_parse_whole;    /* int64_t, from 0 */
-cli_parser cli_parse_size;     /* int64_t bytes, from a number and K, M, G or T */
-cli_parser cli_parse_number;   /* cli_number */
-cli_parser cli_parse_position; /* cli_position, from "ROW,COL" */
-cli_parser cli_parse_type;     /* ridge_type: one of the option's "u8|f32|..." */
+cli_parser cli_parse_flag;   /* bool */
+cli_parser cli_parse_text;   /* const char *, not empty */
+cli_parser cli_parse_choice; /* int: which of the option's "a|b|c" it is, from 1 */
+cli_parser cli_parse_border; /* The same, for the names of borders */
+cli_parser cli_parse_count;  /* int64_t, from 1 */
+cli_parser cli_parse_whole;  /* int64_t, from 0 */
+cli_parser cli_parse_size;   /* int64_t bytes, from a number and K, M, G or T */
+cli_parser cli_parse_number; /* cli_number */
+cli_parser cli_parse_type;   /* ridge_type: one of the option's "u8|f32|..." */
 
 /* ---- Commands (main.c, arguments.c) --------------------------------------------------------- */
 
@@ -145,10 +139,16 @@ void cli_print_help(const cli_command *command);
 cli_status cli_read_image(cli_session *session, const char *path, rio_array *image);
 cli_status cli_read_matrix(cli_session *session, const char *path, rio_array *matrix);
 
-/* A matrix of weights: the file of that name if there is one, or else a named kernel. */
-cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel);
+/* An array of weights, with a vector as one row. */
+cli_status cli_read_weights(cli_session *session, const char *path, rio_array *weights);
 
-/* Such a kernel's weights are a square of f64, and belong to the context. */
+/* The file of that name if there is one, or else a named kernel. `make` is ridge_named_kernel or
+ * ridge_named_factor, for a box or a Gaussian. */
+typedef ridge_status cli_kernel_maker(ridge_context *context, const char *name, ridge_array *made);
+cli_status cli_read_kernel(cli_session *session, const char *name, cli_kernel_maker *make,
+                           rio_array *kernel);
+
+/* Such a kernel's weights are f64, and belong to the context. */
 static inline bool cli_is_named_kernel(const rio_array *kernel) {
     return !kernel->storage.data;
 }

@@ -40,23 +40,29 @@ static bool is_sized_name(const char *name) {
            !strcasecmp(name, "gaussian");
 }
 
-cli_status cli_read_kernel(cli_session *session, const char *name, rio_array *kernel) {
+cli_status cli_read_weights(cli_session *session, const char *path, rio_array *weights) {
+    CLI_TRY(read_file(session, rio_read_array, path, weights));
+    ridge_array *view = &weights->view;
+    if (view->ndim == 1)
+        *view = ridge_matrix(view->data, view->type, 1, view->shape[0]);
+    return CLI_DONE;
+}
+
+cli_status cli_read_kernel(cli_session *session, const char *name, cli_kernel_maker *make,
+                           rio_array *kernel) {
     rl_file_info info;
     const int why_no_file = !rl_stat(name, &info)         ? errno
                             : info.kind == RL_FILE_FOLDER ? EISDIR
                                                           : 0;
     if (why_no_file && strcmp(name, "-") != 0) {
         *kernel = (rio_array){0};
-        if (!ridge_named_kernel(session->context, name, &kernel->view))
+        if (!(is_sized_name(name) ? make : ridge_named_kernel)(session->context, name,
+                                                               &kernel->view))
             return CLI_DONE;
         if (is_sized_name(name))
             return CLI_FAIL(CLI_FAILED, "%s: %s", name, ridge_message(session->context));
         return CLI_FAIL(CLI_FAILED, "%s: %s, and %s", name, strerror(why_no_file),
                         ridge_message(session->context));
     }
-    CLI_TRY(read_file(session, rio_read_array, name, kernel));
-    ridge_array *view = &kernel->view;
-    if (view->ndim == 1)
-        *view = ridge_matrix(view->data, view->type, 1, view->shape[0]);
-    return CLI_DONE;
+    return cli_read_weights(session, name, kernel);
 }

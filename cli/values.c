@@ -81,14 +81,6 @@ cli_status cli_parse_whole(const cli_option *option, const char *text, void *fie
     return CLI_DONE;
 }
 
-cli_status cli_parse_position(const cli_option *option, const char *text, void *field) {
-    cli_position *position = field;
-    const char *rest = text;
-    position->given = take_whole_number(&rest, &position->row) && *rest++ == ',' &&
-                      take_whole_number(&rest, &position->column) && !*rest;
-    return position->given ? CLI_DONE : refuse(option, text, "ROW,COL counted from 0, such as 1,2");
-}
-
 cli_status cli_parse_number(const cli_option *option, const char *text, void *field) {
     cli_number *number = field;
     number->given = !rio_parse_double(text, strlen(text), &number->value);

@@ -344,11 +344,25 @@ typedef enum ridge_border {
 } ridge_border;
 
 #define RIDGE_MAX_KERNEL_WEIGHTS (1 << 24)
+#define RIDGE_MAX_WINDOW_AXES 4
+
+/* The axes that a window slides along, in the order of the window's own. The array may then have
+ * any number of axes, and the others are a batch. With a count of 0 they are an image's rows and
+ * columns. */
+typedef struct ridge_axes {
+    int64_t count;
+    int64_t index[RIDGE_MAX_WINDOW_AXES]; /* From 0, or from -1 for the last. */
+} ridge_axes;
 
 /* Allocates the f64 matrix called "gaussian:SIZE:SIGMA", "box:SIZE", "sobel-x", "sobel-y",
  * "laplacian" or "sharpen". Release it with ridge_free. */
 RIDGE_API ridge_status ridge_named_kernel(ridge_context *context, const char *name,
                                           ridge_array *kernel);
+
+/* A Gaussian or a box is the outer product of one vector with itself, along any number of axes.
+ * This allocates that vector. For the other names it succeeds with NULL data. */
+RIDGE_API ridge_status ridge_named_factor(ridge_context *context, const char *name,
+                                          ridge_array *factor);
 
 /* ---- Convolution ---------------------------------------------------------------------------- */
 
@@ -377,15 +391,20 @@ typedef struct ridge_conv_options {
     /* Non-zero, for weights that are being learnt: a kernel of the arithmetic type in GPU memory is
      * read there, so the call need not wait. It is summed directly, and may hold NaN. */
     int64_t kernel_in_place;
+    ridge_axes axes;                        /* The kernel has as many. */
+    int64_t anchors[RIDGE_MAX_WINDOW_AXES]; /* With `axes`, instead of `anchor`. */
+    /* Non-zero: `kernel` points to a vector for each axis, and stands for their outer product. */
+    int64_t separable;
 } ridge_conv_options;
 
 /* Filters each channel of `image` alone:
  *     out[i] = sum over j of kernel[j] * image[i + j - anchor]
  * or, with `flip`, of kernel[j] * image[i - j + anchor].
  *
- * `kernel` is a matrix of finite weights of any type. It is read on the host, so a kernel in GPU
- * memory makes the call wait. `out` has the shape that ridge_conv_shape gives and any image type,
- * and must not overlap the inputs. Integer outputs are rounded and saturate; NaN becomes 0.
+ * `kernel` holds finite weights of any type, and is a matrix unless options->axes says otherwise.
+ * It is read on the host, so a kernel in GPU memory makes the call wait. `out` has the shape that
+ * ridge_conv_shape gives and any image type, and must not overlap the inputs. Integer outputs are
+ * rounded and saturate; NaN becomes 0.
  *
  * Arithmetic is f64 if `image` or `out` is f64 or i32, and f32 otherwise. With n weights and that
  * type's epsilon, the error before rounding is at most (n + 2) * epsilon * sum |kernel * image|,
@@ -401,14 +420,80 @@ RIDGE_API ridge_status ridge_conv_shape(ridge_context *context, const ridge_arra
                                         const ridge_conv_options *options);
 
 /* The derivatives of the sum of out_gradient * out, where `out` is what ridge_conv gives with these
- * options. The three gradients are f32 or f64, with the shapes of `out`, `image` and `kernel`.
- * Either of the last two may be NULL. */
+ * options, which may not have `axes` or `separable`. The three gradients are f32 or f64, with the
+ * shapes of `out`, `image` and `kernel`. Either of the last two may be NULL. */
 RIDGE_API ridge_status ridge_conv_gradient(ridge_context *context, const ridge_array *image,
                                            const ridge_array *kernel,
                                            const ridge_array *out_gradient,
                                            const ridge_array *image_gradient,
                                            const ridge_array *kernel_gradient,
                                            const ridge_conv_options *options);
+
+typedef struct ridge_gaussian_options {
+    size_t size;
+    ridge_axes axes;
+    ridge_border border; /* Default: symmetric, or with a `fill` constant. */
+    ridge_rounding round;
+    double fill;
+    /* The kernel reaches truncate * sigma to each side, rounded to the nearest. Default: 4. */
+    double truncate;
+} ridge_gaussian_options;
+
+/* ridge_conv with a Gaussian whose weights sum to 1. `sigma` has a standard deviation for each
+ * axis, and one of 0 leaves its axis alone. `out` has the image's shape. */
+RIDGE_API ridge_status ridge_gaussian(ridge_context *context, const ridge_array *image,
+                                      const double *sigma, const ridge_array *out,
+                                      const ridge_gaussian_options *options);
+
+/* ---- Other sliding windows ------------------------------------------------------------------ */
+
+#define RIDGE_MAX_WINDOW_ELEMENTS (1 << 24)
+#define RIDGE_MAX_RANKED_ELEMENTS (1 << 20) /* For a median or a percentile. */
+
+/* Of a window's n values. */
+typedef enum ridge_aggregate {
+    RIDGE_WINDOW_MIN = 1,
+    RIDGE_WINDOW_MAX = 2,
+    RIDGE_WINDOW_MEDIAN = 3,     /* Number n / 2 in ascending order, from 0: never an average. */
+    RIDGE_WINDOW_PERCENTILE = 4, /* Number n * percentile / 100, rounded down, or the last. */
+    RIDGE_WINDOW_SUM = 5,
+    RIDGE_WINDOW_MEAN = 6,
+    RIDGE_WINDOW_VAR = 7, /* The mean squared distance from the mean. */
+    RIDGE_WINDOW_STD = 8,
+    RIDGE_WINDOW_OPEN = 9,   /* The maximum, under the reversed window, of the minimum. */
+    RIDGE_WINDOW_CLOSE = 10, /* The minimum of the maximum under the reversed window. */
+} ridge_aggregate;
+
+typedef struct ridge_window_options {
+    size_t size;
+    ridge_axes axes;
+    /* The window's length along each axis. It starts length / 2 before its output. */
+    int64_t lengths[RIDGE_MAX_WINDOW_AXES];
+    /* Instead of `lengths`: a mask of any type, whose non-zero elements are the window. It is read
+     * on the host. */
+    const ridge_array *footprint;
+    ridge_border border; /* Default: symmetric, or with a `fill` constant. */
+    ridge_rounding round;
+    double fill;
+    double percentile; /* From 0 to 100, or down to -100 to count from the top. */
+    /* Non-zero: a NaN is left out, and a window of nothing else gives NaN, or a sum of 0. Default:
+     * any NaN in the window gives NaN. */
+    int64_t omit_nan;
+} ridge_window_options;
+
+/* Gives each element the aggregate of the window around it. `out` has the image's shape, and must
+ * not overlap it.
+ *
+ * The aggregates that pick a value are exact, and order -0 below 0. They take every type but f16
+ * and bf16, `out` has that type, and `fill` must be one of its values.
+ *
+ * Sum, mean, var and std take the types of an image, and `out` may have any of those. They are as
+ * accurate as in f64: with its epsilon, a sum is within n * epsilon * sum |x|, and a variance
+ * within 8 * n * epsilon * (largest - smallest)^2, however far from 0 the values lie. Integer
+ * outputs are rounded and saturate; NaN becomes 0. */
+RIDGE_API ridge_status ridge_window(ridge_context *context, const ridge_array *image,
+                                    ridge_aggregate aggregate, const ridge_array *out,
+                                    const ridge_window_options *options);
 
 /* ---- Structural similarity ------------------------------------------------------------------ */
 
@@ -494,6 +579,11 @@ RIDGE_API ridge_status ridge_ssim(ridge_context *context, const ridge_array *a,
  * image's memory and order of axes, and NULL data. */
 RIDGE_API ridge_status ridge_ssim_shape(ridge_context *context, const ridge_array *image,
                                         ridge_array *map, const ridge_ssim_options *options);
+
+/* The mean of (a - b)^2 alone, summed in f64, for arrays of one shape and one of an image's types.
+ * The PSNR is 10 log10(range^2 / mean). The call always waits. */
+RIDGE_API ridge_status ridge_squared_error(ridge_context *context, const ridge_array *a,
+                                           const ridge_array *b, double *mean);
 
 /* What ridge_ssim_loss writes. Any may be NULL. All but the workspace are f32 or f64. */
 typedef struct ridge_ssim_outputs {

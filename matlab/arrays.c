@@ -1,4 +1,4 @@
-/* The operations on images and matrices. */
+/* The comparisons of images, and the operations on matrices. */
 #include "base/names.h"
 #include "gateway.h"
 
@@ -41,33 +41,6 @@ static image_axes read_axes(const gate_call *call) {
     return axes;
 }
 
-/* Takes an image of up to four dimensions, and a kernel. */
-void gate_conv(gate_session *session, const gate_call *call) {
-    static const char *const borders[] = {RL_CONV_BORDERS(RL_BORDER_NAME)};
-    static const char *const shapes[] = {
-        [RIDGE_SHAPE_SAME] = "same", [RIDGE_SHAPE_FULL] = "full", [RIDGE_SHAPE_VALID] = "valid"};
-    double anchor[2] = {0};
-    const image_axes axes = read_axes(call);
-    const ridge_array image = view_batch(call->inputs[0], &axes);
-    const ridge_array kernel = gate_view(call->inputs[1], 2);
-    gate_numbers(call, "Anchor", 2, anchor);
-    const ridge_conv_options options = {
-        .size = sizeof options,
-        .flip = gate_flag(call, "Flip"),
-        .shape = GATE_CHOICE(call, "Shape", shapes),
-        .border = GATE_CHOICE(call, "Border", borders),
-        .round = RIDGE_ROUND_AWAY,
-        .fill = gate_number(call, "Fill"),
-        .has_anchor = gate_option(call, "Anchor") != NULL,
-        .anchor = {(int64_t)anchor[0], (int64_t)anchor[1]},
-    };
-    ridge_array out;
-    gate_check(ridge_conv_shape(session->context, &image, &kernel, &out, &options));
-    out.type = gate_type(call, "Type");
-    call->outputs[0] = create_batch(&out, &axes);
-    gate_check(ridge_conv(session->context, &image, &kernel, &out, &options));
-}
-
 static const ridge_array *read_window(gate_session *session, const gate_call *call,
                                       ridge_array *view) {
     const mxArray *window = gate_option(call, "Window");
@@ -93,7 +66,7 @@ typedef struct comparison {
 } comparison;
 
 static void read_comparison(gate_session *session, const gate_call *call, comparison *c) {
-    static const char *const borders[] = {RL_SSIM_BORDERS(RL_BORDER_NAME)};
+    static const char *const borders[] = {RL_SSIM_BORDERS(RL_NAME_AT_TAG)};
     static const char *const likes[] = {
         [RIDGE_LIKE_WANG] = "wang",     [RIDGE_LIKE_SKIMAGE] = "skimage",
         [RIDGE_LIKE_MATLAB] = "matlab", [RIDGE_LIKE_TORCHMETRICS] = "torchmetrics",

@@ -48,7 +48,7 @@ static const char *text_of(const mxArray *value, const char *what) {
 }
 
 static ridge_map_options read_options(const gate_call *call) {
-    static const char *const borders[] = {RL_MAP_BORDERS(RL_BORDER_NAME)};
+    static const char *const borders[] = {RL_MAP_BORDERS(RL_NAME_AT_TAG)};
     const mxArray *update = gate_option(call, "Update");
     const int64_t count = update ? (int64_t)mxGetNumberOfElements(update) : 0;
     const char **names = temporary((size_t)(count + 1) * sizeof *names);

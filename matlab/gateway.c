@@ -91,11 +91,12 @@ static gate_operation *find_operation(const mxArray *name, int inputs) {
         int inputs;
         gate_operation *run;
     } operations[] = {
-        {"conv", 2, gate_conv},       {"ssim", 2, gate_ssim},
-        {"matvec", 2, gate_matvec},   {"map", 2, gate_map},
-        {"measure", 2, gate_measure}, {"tetrahedra", 2, gate_tetrahedra},
-        {"repair", 2, gate_repair},   {"configure", 0, gate_configure},
-        {"report", 0, gate_report},   {"ssimgrad", 3, gate_ssim_gradient},
+        {"gaussian", 1, gate_gaussian}, {"window", 1, gate_window},
+        {"conv", 2, gate_conv},         {"ssim", 2, gate_ssim},
+        {"matvec", 2, gate_matvec},     {"map", 2, gate_map},
+        {"measure", 2, gate_measure},   {"tetrahedra", 2, gate_tetrahedra},
+        {"repair", 2, gate_repair},     {"configure", 0, gate_configure},
+        {"report", 0, gate_report},     {"ssimgrad", 3, gate_ssim_gradient},
     };
     char text[16];
     if (!mxGetString(name, text, sizeof text))

@@ -277,7 +277,7 @@ static cli_status prepare(ssim_run *run, const ssim_options *given) {
     if (run->map_path && given->volume && !rio_format_holds(session->format, RIDGE_F32))
         return CLI_FAIL(CLI_USAGE, "a volume's map is no picture; write it to a .npy or a .tif");
     if (given->window) {
-        CLI_TRY(cli_read_kernel(session, given->window, &run->window));
+        CLI_TRY(cli_read_kernel(session, given->window, ridge_named_kernel, &run->window));
         run->options.window = &run->window.view;
     }
     cli_set_stage("reading");

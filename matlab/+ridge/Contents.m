@@ -2,6 +2,8 @@
 %
 %   ridge.conv2     - Two-dimensional convolution.
 %   ridge.imfilter  - Filter each plane of an image.
+%   ridge.gaussian  - Gaussian filter along any dimensions.
+%   ridge.window    - Median, minimum or other aggregate under a sliding window.
 %   ridge.ssim      - Structural similarity of two images.
 %   ridge.ssimgrad  - Structural similarity and its gradient.
 %   ridge.ssimmap   - Map of structural similarity under a given window.

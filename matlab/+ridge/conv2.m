@@ -46,7 +46,7 @@ end
 if isempty(A) || isempty(B) || ~all(extent)
     C = zeros(extent, type);
 else
-    options = struct('Flip', true, 'Shape', shape, 'Type', type);
+    options = struct('Flip', true, 'Shape', shape, 'Type', type, 'Dimensions', [1 2]);
     C = ridge.internal.ridgeline('conv', options, A, B);
 end
 end

@@ -1,7 +1,8 @@
 function B = imfilter(A, h, varargin)
 %RIDGE.IMFILTER Filter each plane of an image.
 %   B = ridge.imfilter(A, h) correlates every plane of A with the matrix h, whose centre is
-%   floor((size(h) + 1) / 2). B has the class of A: integers are rounded, and saturate.
+%   floor((size(h) + 1) / 2). B has the class of A: integers are rounded, and saturate. An h of
+%   three or four dimensions slides along as many of A.
 %   B = ridge.imfilter(A, h, OPTION, ...) takes these in any order:
 %     a number      the value beyond the edges (the default is 0)
 %     'replicate'   a a | a b c
@@ -28,23 +29,23 @@ if nargin < 2
     error('ridge:argument', 'the usage is ridge.imfilter(A, h, OPTION, ...)');
 end
 A = ridge.internal.as_array('A', A, Inf);
-h = ridge.internal.as_array('h', h, 2);
+h = ridge.internal.as_array('h', h, 4);
 options = read_words(varargin, class(A));
 if ~options.Flip
     options.Anchor = floor((size(h) - 1) / 2);
 end
-options.Axes = ridge.internal.image_dimensions('A', A, options);
+options.Dimensions = ridge.internal.sliding_dimensions(A, ndims(h), options);
 
 extent = size(A);
 extent(end + 1:4) = 1;
 if strcmp(options.Shape, 'full')
-    space = options.Axes(2:3);
-    extent(space) = max(extent(space) + size(h) - 1, 0);
+    extent(options.Dimensions) = max(extent(options.Dimensions) + size(h) - 1, 0);
 end
 if isempty(A) || isempty(h)
     B = zeros(extent);
 else
-    planes = ridge.internal.widen_image('A', reshape(A, size(A, 1), size(A, 2), size(A, 3), []));
+    planes = reshape(A, size(A, 1), size(A, 2), size(A, 3), size(A, 4), []);
+    planes = ridge.internal.widen_image('A', planes);
     options.Type = strrep(class(planes), 'logical', 'uint8');
     B = reshape(ridge.internal.ridgeline('conv', options, planes, h), extent);
 end

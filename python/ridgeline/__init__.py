@@ -19,6 +19,7 @@ from ._images import (
     convolve,
     correlate,
     named_kernel,
+    psnr,
     ssim,
     ssim_gradient,
 )
@@ -29,6 +30,7 @@ from ._queries import Query, query
 from ._reports import Report, Roofs, measure_roofs, report
 from ._table import Table
 from ._types import Options
+from ._windows import gaussian, window
 
 _ridgeline_native.find_nvidia_wheels()
 
@@ -56,11 +58,13 @@ __all__ = [
     "copy",
     "correlate",
     "evaluate",
+    "gaussian",
     "matvec",
     "measure_roofs",
     "mesh_properties",
     "named_kernel",
     "pinned_empty",
+    "psnr",
     "query",
     "report",
     "solve",
@@ -70,6 +74,7 @@ __all__ = [
     "tetra_sums",
     "tetra_volumes",
     "to_gpu",
+    "window",
 ]
 
 # Tracebacks and pickles then use the public names.

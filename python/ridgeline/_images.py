@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._types import Array, Border, Options, Rounding, Shape, Type
+from ._types import Array, Axes, Border, Options, Rounding, Shape, Type
 
 Convention = Literal["wang", "skimage", "matlab", "torchmetrics", "ffmpeg"]
 SsimBorder = Literal["valid", "zero", "replicate", "symmetric", "mirror", "wrap"]
@@ -18,6 +18,7 @@ def correlate(
     image: Array,
     kernel: Array | str,
     *,
+    axes: Axes = None,
     channel_axis: int | None = None,
     shape: Shape | None = None,
     anchor: Sequence[int] | int | None = None,
@@ -33,11 +34,13 @@ def correlate(
     image: (columns), (rows, columns), (rows, columns, channels) or (batch, rows, columns,
         channels). bool is widened to u8, i8 to i16, f16 to f32, and u32, i64 and u64 to f64.
     kernel: a matrix, a vector for one row, or a name that `named_kernel` knows.
+    axes: those to filter, up to four, for a kernel that has as many. A named box or Gaussian takes
+        them all. The image may then have any number of axes, and the others are a batch.
     channel_axis: where the channels are, if not last: 0 for a stack of planes, or 1 for (batch,
         channels, rows, columns). More than 4 in the last axis need -1. The output keeps the order.
     shape: the output's size. Default: "same".
     anchor: the kernel's centre, as a row and a column from 0, or for one row just the column.
-        Default: its size // 2.
+        With `axes`, an index for each. Default: its size // 2.
     border: what lies beyond the edge. Default: "zero", or "constant" if there is a `fill`.
     type: the output's. Default: the widened image's, but "sobel-x", "sobel-y" and "laplacian" make
         u8 into i16, and u16 into i32. Integers are rounded, and saturate.
@@ -49,7 +52,19 @@ def correlate(
     array([[10, 20, 10]], dtype=int16)
     """
     return _core.conv(
-        image, kernel, False, shape, anchor, border, fill, type, round, out, channel_axis, options
+        image,
+        kernel,
+        False,
+        shape,
+        anchor,
+        border,
+        fill,
+        type,
+        round,
+        out,
+        channel_axis,
+        axes,
+        options,
     )
 
 
@@ -57,6 +72,7 @@ def convolve(
     image: Array,
     kernel: Array | str,
     *,
+    axes: Axes = None,
     channel_axis: int | None = None,
     shape: Shape | None = None,
     anchor: Sequence[int] | int | None = None,
@@ -73,7 +89,19 @@ def convolve(
     array([[ 1., 12., 20.]])
     """
     return _core.conv(
-        image, kernel, True, shape, anchor, border, fill, type, round, out, channel_axis, options
+        image,
+        kernel,
+        True,
+        shape,
+        anchor,
+        border,
+        fill,
+        type,
+        round,
+        out,
+        channel_axis,
+        axes,
+        options,
     )
 
 
@@ -111,6 +139,15 @@ def similarity(
     score = Similarity(value)
     score.channels, score.psnr, score.squared_error, score.map = channels, psnr, squared_error, map
     return score
+
+
+def psnr(a: Array, b: Array, *, range: float | None = None, **options: Unpack[Options]) -> float:
+    """The peak signal-to-noise ratio alone, in decibels. `range` is as for `ssim`.
+
+    >>> ridgeline.psnr([0.0, 0.5], [0.1, 0.4], range=1)  # doctest: +ELLIPSIS
+    20.0...
+    """
+    return _core.psnr(a, b, range, options)
 
 
 def ssim(

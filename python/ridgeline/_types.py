@@ -10,6 +10,7 @@ Array: TypeAlias = Any
 # "u8", "f32" and so on, counting bits as the command does; or a NumPy dtype.
 Type: TypeAlias = DTypeLike | None
 Point: TypeAlias = Sequence[float] | NDArray[Any]
+Axes: TypeAlias = int | Sequence[int] | None
 Border: TypeAlias = Literal["zero", "constant", "replicate", "symmetric", "mirror", "wrap"]
 LoopBorder: TypeAlias = Border | Literal["keep"]
 Shape: TypeAlias = Literal["same", "full", "valid"]

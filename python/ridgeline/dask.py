@@ -6,21 +6,19 @@ Every function is lazy, and takes the options of its namesake in `ridgeline`, bu
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.array.overlap import overlap
 from numpy.typing import NDArray
 
 import ridgeline
 
 from . import _core
-from ._dask_blocks import cuts_of, stand_in
+from ._dask_blocks import channel_axis_of, stand_in, with_halos
 from ._dask_expressions import evaluate
-from ._kinds import Outline
+from ._dask_filters import convolve, correlate, gaussian, window
 from ._meshes import properties_from
 from ._types import Point
 
@@ -28,97 +26,17 @@ __all__ = [
     "convolve",
     "correlate",
     "evaluate",
+    "gaussian",
     "mesh_properties",
     "query",
     "ssim",
     "ssim_map",
     "tetra_sums",
     "tetra_volumes",
+    "window",
 ]
 
 Text = str | Sequence[str]
-
-
-def _filter_block(
-    *blocks: NDArray[Any],
-    function: Callable[..., NDArray[Any]],
-    owned: dict[int, list[slice]],
-    block_id: tuple[int, ...],
-) -> NDArray[Any]:
-    part = (owned[axis][i] if axis in owned else slice(None) for axis, i in enumerate(block_id))
-    return function(*blocks)[tuple(part)]
-
-
-def _with_halos(
-    function: Callable[..., NDArray[Any]],
-    images: list[Any],
-    window: Sequence[int],
-    step: int,
-    wraps: bool,
-    outline: Outline,
-) -> Any:
-    """Runs `function` on each block with enough of its neighbours, and keeps the block's own part.
-
-    A block at the image's edge has no halo there, so the library's border applies as it would to
-    the whole. Only a wrapped border has to come from the far side.
-    """
-    image, (shape, dtype, _) = images[0], outline
-    cuts, chunks, depths, owned = list(image.chunks), list(image.chunks), {}, {}
-    for axis, size in enumerate(window, image.ndim == 4):
-        depth = -(-size // step) * step
-        cuts[axis] = cuts_of(image.chunks[axis], depth, step)
-        depths[axis] = depth if cuts[axis][1:] else 0
-        length = shape[axis]
-        starts = [min(edge // step, length) for edge in accumulate(cuts[axis][:-1], initial=0)]
-        chunks[axis] = tuple(high - low for low, high in pairwise([*starts, length]))
-        skips = [depths[axis] // step * (wraps or i > 0) for i in range(len(starts))]
-        owned[axis] = [slice(skip, skip + n) for skip, n in zip(skips, chunks[axis], strict=True)]
-    if image.ndim > 2 and shape[-1] != image.shape[-1]:
-        # Every channel needs the opacity.
-        cuts[-1], chunks[-1] = image.shape[-1:], shape[-1:]
-    boundary = "periodic" if wraps else "none"
-    blocks = [overlap(each.rechunk(tuple(cuts)), depths, boundary) for each in images]
-    meta = np.empty((0,) * image.ndim, dtype)
-    return da.map_blocks(
-        _filter_block, *blocks, function=function, owned=owned, chunks=tuple(chunks), meta=meta
-    )
-
-
-def _channel_axis(image: Any, options: dict[str, Any]) -> int:
-    """Where the channels are, for options that the library has accepted. Blocks have theirs last,
-    so `options` is changed to say that: a block's own shape could be read otherwise."""
-    if image.ndim < 3:
-        return -1
-    axis, options["channel_axis"] = options.get("channel_axis"), -1
-    is_nchw = image.shape[-1] > 4
-    return int(axis) if axis is not None else 1 if is_nchw else -1
-
-
-def _conv(function: Callable[..., Any], image: Any, kernel: Any, options: dict[str, Any]) -> Any:
-    image, is_named = da.asarray(image), isinstance(kernel, str)
-    weights = ridgeline.named_kernel(kernel) if is_named else np.asarray(kernel)
-    function = partial(function, kernel=kernel if is_named else weights)
-    function(stand_in(image.shape, image.dtype), out=..., **options)
-    axis = _channel_axis(image, options)
-    image, filtered = da.moveaxis(image, axis, -1), partial(function, **options)
-    outline = filtered(stand_in(image.shape, image.dtype), out=...)
-    window, wraps = np.atleast_2d(weights).shape[-image.ndim :], options.get("border") == "wrap"
-    return da.moveaxis(_with_halos(filtered, [image], window, 1, wraps, outline), -1, axis)
-
-
-def correlate(image: Any, kernel: Any, **options: Any) -> Any:
-    """A Dask array with the values that `ridgeline.correlate` gives for the whole image.
-
-    >>> image = da.ones((4, 6), chunks=3)
-    >>> ridgeline.dask.correlate(image, np.ones((3, 3))).compute()[1]
-    array([6., 9., 9., 9., 9., 6.])
-    """
-    return _conv(ridgeline.correlate, image, kernel, options)
-
-
-def convolve(image: Any, kernel: Any, **options: Any) -> Any:
-    """A Dask array with the values that `ridgeline.convolve` gives for the whole image."""
-    return _conv(ridgeline.convolve, image, kernel, options)
 
 
 def _block_ssim(a: NDArray[Any], b: NDArray[Any], **options: Any) -> Any:
@@ -144,13 +62,15 @@ def ssim_map(a: Any, b: Any, **options: Any) -> Any:
         return ridgeline.ssim(image, image, map=..., **{**options, **changes})
 
     outline_for(a.shape)
-    axis = _channel_axis(a, options)
+    axis = channel_axis_of(a, options)
     a, b = da.moveaxis(a, axis, -1), da.moveaxis(b, axis, -1)
     outline, first, span = outline_for(a.shape), int(a.ndim == 4), 1 << 20
     # The window and the stride may be a preset's, so they are read off the maps of a large image.
     large = (*a.shape[:first], span, span, *a.shape[first + 2 :])[: a.ndim]
     inside = outline_for(large, border="valid", stride=1)[0]
-    window = [span - length + 1 for length in inside[first : first + 2]]
+    window = {
+        axis: span - length + 1 for axis, length in enumerate(inside[first : first + 2], first)
+    }
     step = round(span / outline_for(large, border="zero")[0][first])
     wraps = options.get("border") == "wrap"
     # Whether a wide integer type needs a range depends on the whole images, not on a dark block.
@@ -158,7 +78,7 @@ def ssim_map(a: Any, b: Any, **options: Any) -> Any:
     checks_depth = is_wide and options.get("range") is options.get("like") is None
     if checks_depth:
         options["range"] = 256**a.itemsize - 1
-    values = _with_halos(partial(_block_ssim, **options), [a, b], window, step, wraps, outline)
+    values = with_halos(partial(_block_ssim, **options), [a, b], window, step, wraps, outline)
     if checks_depth:
         colours = np.s_[..., : None if options.get("background") is None else -1]
         extremes = da.stack([end(each[colours]) for each in (a, b) for end in (da.min, da.max)])

@@ -1,6 +1,8 @@
 /* Between the caller's order of an image's axes and the library's, in which channels come last. */
 #include "core.h"
 
+#include <math.h>
+
 /* Grey or colour, with opacity. */
 enum { MOST_IMPLIED_CHANNELS = 4 };
 
@@ -57,6 +59,69 @@ bool py_read_volume_axes(PyObject *channel_axis, const char *name, const ridge_a
                    name, (long long)volume->shape[ndim - 1], ndim - 4);
 }
 
+/* Reads a number or a sequence of them, and returns how many there are, or -1. */
+static int read_numbers(PyObject *given, const char *name, double *values) {
+    const Py_ssize_t length = PyUnicode_Check(given) ? -1 : PySequence_Size(given);
+    PyErr_Clear();
+    if (!length || length > RIDGE_MAX_WINDOW_AXES || given == Py_None) {
+        PyErr_Format(PyExc_ValueError, "%s takes 1 to %d numbers, not %.80R", name,
+                     RIDGE_MAX_WINDOW_AXES, given);
+        return -1;
+    }
+    if (length < 0)
+        return py_real(given, name, values) ? 1 : -1;
+    return py_reals(given, name, (int)length, values) ? (int)length : -1;
+}
+
+static bool as_wholes(PyObject *given, const char *name, int64_t count, const double *numbers,
+                      int64_t *values) {
+    for (int i = 0; i < count; i++) {
+        if (!(fabs(numbers[i]) < 0x1p62) || numbers[i] != floor(numbers[i]) || PyBool_Check(given))
+            return PY_FAIL(PyExc_ValueError, "%s takes whole numbers, not %.80R", name, given);
+        values[i] = (int64_t)numbers[i];
+    }
+    return true;
+}
+
+bool py_read_window_axes(PyObject *given, PyObject *channel_axis, const ridge_array *image,
+                         ridge_axes *axes) {
+    *axes = (ridge_axes){0};
+    if (given == Py_None)
+        return true;
+    double numbers[RIDGE_MAX_WINDOW_AXES];
+    int channel = -1;
+    if ((axes->count = read_numbers(given, "axes", numbers)) < 0 ||
+        !as_wholes(given, "axes", axes->count, numbers, axes->index) ||
+        (channel_axis != Py_None &&
+         !read_channel_axis(channel_axis, "image", (int)image->ndim, &channel)))
+        return false;
+    for (int i = 0; i < axes->count && channel >= 0; i++)
+        if (axes->index[i] == channel || axes->index[i] == channel - image->ndim)
+            return PY_FAIL(PyExc_ValueError, "channel_axis is among the axes to filter");
+    return true;
+}
+
+bool py_per_axis(PyObject *given, const char *name, const ridge_axes *axes, double *values) {
+    const int count = read_numbers(given, name, values);
+    if (count < 0)
+        return false;
+    if (count != axes->count && (count > 1 || PySequence_Size(given) == 1))
+        return PY_FAIL(PyExc_ValueError,
+                       "%s has %d numbers, but the window slides along %d axes; see axes=", name,
+                       count, (int)axes->count);
+    PyErr_Clear();
+    for (int i = count; i < axes->count; i++)
+        values[i] = values[0];
+    return true;
+}
+
+bool py_wholes_per_axis(PyObject *given, const char *name, const ridge_axes *axes,
+                        int64_t *values) {
+    double numbers[RIDGE_MAX_WINDOW_AXES];
+    return py_per_axis(given, name, axes, numbers) &&
+           as_wholes(given, name, axes->count, numbers, values);
+}
+
 static void move_axis(ridge_array *array, int from, int to) {
     const int64_t length = array->shape[from], stride = array->strides[from];
     for (const int step = from < to ? 1 : -1; from != to; from += step) {
@@ -79,11 +144,13 @@ void py_vector_as_row(ridge_array *array) {
 void py_to_library_order(py_axes axes, ridge_array *array) {
     if (axes.ndim == 1)
         py_vector_as_row(array);
-    else
+    else if (axes.ndim)
         move_axis(array, axes.channel, axes.ndim - 1);
 }
 
 void py_to_callers_order(py_axes axes, ridge_array *array) {
+    if (!axes.ndim)
+        return;
     move_axis(array, (int)array->ndim - 1, axes.channel);
     array->ndim = axes.ndim;
 }

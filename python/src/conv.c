@@ -3,39 +3,25 @@
 
 #include <math.h>
 
-enum { IMAGE, KERNEL, FLIP, SHAPE, ANCHOR, BORDER, FILL, TYPE, ROUND, OUT, CHANNEL_AXIS };
+enum { IMAGE, KERNEL, FLIP, SHAPE, ANCHOR, BORDER, FILL, TYPE, ROUND, OUT, CHANNEL_AXIS, AXES };
 
 /* `arguments` begin with the shape. */
 static bool read_edges(PyObject *const *arguments, ridge_conv_options *options) {
-    PyObject *named = arguments[BORDER - SHAPE], *fill = arguments[FILL - SHAPE];
-    const bool has_fill = fill != Py_None;
     int shape = 0;
-    ridge_border border = has_fill ? RIDGE_BORDER_CONSTANT : RIDGE_BORDER_DEFAULT;
-    if (!py_choice(arguments[0], "shape", "same|full|valid", 0, &shape) ||
-        !py_border(named, RL_CHOICES(RL_CONV_BORDERS), &border) ||
-        !py_real(fill, "fill", &options->fill))
-        return false;
-    if (has_fill && border != RIDGE_BORDER_CONSTANT)
-        return PY_FAIL(PyExc_ValueError, "fill goes with border='constant', not %R", named);
+    const bool are_read = py_choice(arguments[0], "shape", "same|full|valid", 0, &shape) &&
+                          py_read_border(arguments[BORDER - SHAPE], arguments[FILL - SHAPE],
+                                         &options->border, &options->fill);
     options->shape = shape;
-    options->border = border;
-    return true;
-}
-
-static bool read_options(PyObject *const *arguments, ridge_conv_options *options) {
-    int rounding = 0;
-    if (!read_edges(arguments + SHAPE, options) ||
-        !py_choice(arguments[ROUND], "round", "even|away", 0, &rounding))
-        return false;
-    options->flip = arguments[FLIP] == Py_True;
-    options->round = rounding;
-    return true;
+    return are_read;
 }
 
 /* A kernel of one row needs only the column. */
 static bool read_anchor(PyObject *object, const ridge_array *kernel, ridge_conv_options *options) {
     if (object == Py_None)
         return true;
+    options->has_anchor = true;
+    if (options->axes.count)
+        return py_wholes_per_axis(object, "anchor", &options->axes, options->anchors);
     double anchor[2] = {0};
     const Py_ssize_t count = PySequence_Size(object);
     PyErr_Clear();
@@ -44,7 +30,6 @@ static bool read_anchor(PyObject *object, const ridge_array *kernel, ridge_conv_
         : is_row && count == 1 ? !py_reals(object, "anchor", 1, &anchor[1])
                                : !py_reals(object, "anchor", 2, anchor))
         return false;
-    options->has_anchor = true;
     for (int i = 0; i < 2; i++) {
         if (!(fabs(anchor[i]) <= INT32_MAX) || anchor[i] != floor(anchor[i]))
             return PY_FAIL(PyExc_ValueError, "anchor takes a row and a column, not %.80R", object);
@@ -61,7 +46,7 @@ bool py_read_conv_options(PyObject *const *arguments, const ridge_array *kernel,
 
 /* Of the named kernels, the derivatives are those whose weights sum to 0. */
 static bool is_derivative(const ridge_array *named) {
-    if (!named->data || named->shape[0] != 3)
+    if (!named->data || named->ndim != 2 || named->shape[0] != 3)
         return false;
     double total = 0;
     for (int i = 0; i < 3 * 3; i++)
@@ -72,7 +57,7 @@ static bool is_derivative(const ridge_array *named) {
 typedef struct filter {
     py_axes axes;
     py_operand image;
-    ridge_array kernel;
+    ridge_array kernel[RIDGE_MAX_WINDOW_AXES]; /* One, or a factor for each axis. */
     ridge_conv_options options;
     bool is_empty; /* The image and the output both are. */
 } filter;
@@ -92,7 +77,7 @@ static bool describe_output(py_call *call, const filter *f, ridge_array *out) {
         ridge_array image = *out;
         py_to_library_order(f->axes, &image);
         if (!py_check(call->context,
-                      ridge_conv_shape(call->context, &image, &f->kernel, out, &f->options)))
+                      ridge_conv_shape(call->context, &image, f->kernel, out, &f->options)))
             return false;
         py_to_callers_order(f->axes, out);
     }
@@ -102,36 +87,50 @@ static bool describe_output(py_call *call, const filter *f, ridge_array *out) {
 }
 
 /* Leaves the image and `out` in the library's order. */
-static bool run(py_call *call, filter *f, ridge_array *out) {
+static bool run(py_call *call, void *argument, ridge_array *out) {
+    filter *f = argument;
     arrange(f, &f->image.view);
     arrange(f, out);
-    return PY_RUN(call, ridge_conv(call->context, &f->image.view, &f->kernel, out, &f->options));
+    return PY_RUN(call, ridge_conv(call->context, &f->image.view, f->kernel, out, &f->options));
 }
 
-/* For an output of a type that the library does not store. */
-static bool run_through_f64(py_call *call, filter *f, const py_operand *out) {
-    ridge_array sums;
-    if (!py_temporary(call, out, RIDGE_F64, &sums))
-        return false;
-    ridge_array arranged = sums;
-    return run(call, f, &arranged) && py_keep_report(call) &&
-           py_round_and_saturate(call, &sums, f->options.round, &out->view);
+/* With `axes`, the array keeps its order. */
+static bool read_axes(PyObject *const *arguments, filter *f) {
+    const ridge_array *image = &f->image.view;
+    f->axes = (py_axes){0};
+    return py_read_window_axes(arguments[AXES], arguments[CHANNEL_AXIS], image, &f->options.axes) &&
+           (f->options.axes.count ||
+            py_read_axes(arguments[CHANNEL_AXIS], "image", image, false, &f->axes));
+}
+
+static bool read_kernel(py_call *call, PyObject *object, filter *f) {
+    if (PyUnicode_Check(object) && f->axes.ndim != 1) {
+        const char *name = py_text(object, "kernel");
+        if (!name ||
+            !py_check(call->context, ridge_named_factor(call->context, name, &call->named_kernel)))
+            return false;
+        for (int i = 0; i < RIDGE_MAX_WINDOW_AXES; i++)
+            f->kernel[i] = call->named_kernel;
+        if ((f->options.separable = call->named_kernel.data != NULL))
+            return true;
+    }
+    return py_weights(call, object, "kernel", f->axes, f->kernel);
 }
 
 PyObject *py_conv(py_call *call, PyObject *const *arguments) {
     filter f;
-    f.options = (ridge_conv_options){.size = sizeof f.options};
-    if (!read_options(arguments, &f.options) ||
-        !py_image(call, arguments[IMAGE], "image", &f.image) ||
-        !py_read_axes(arguments[CHANNEL_AXIS], "image", &f.image.view, false, &f.axes) ||
-        !py_begin(call) || !py_weights(call, arguments[KERNEL], "kernel", f.axes, &f.kernel) ||
-        !read_anchor(arguments[ANCHOR], &f.kernel, &f.options))
+    f.options = (ridge_conv_options){.size = sizeof f.options, .flip = arguments[FLIP] == Py_True};
+    if (!read_edges(arguments + SHAPE, &f.options) ||
+        !py_read_rounding(arguments[ROUND], &f.options.round) ||
+        !py_image(call, arguments[IMAGE], "image", &f.image) || !read_axes(arguments, &f) ||
+        !py_begin(call) || !read_kernel(call, arguments[KERNEL], &f) ||
+        !read_anchor(arguments[ANCHOR], f.kernel, &f.options))
         return NULL;
-    f.is_empty = f.options.shape == RIDGE_SHAPE_SAME && py_is_empty(&f.image.view);
+    f.is_empty = f.axes.ndim && f.options.shape == RIDGE_SHAPE_SAME && py_is_empty(&f.image.view);
 
     /* In the library's own order of axes, it checks the shape of the caller's `out` itself. */
     const bool is_new = arguments[OUT] == Py_None || arguments[OUT] == Py_Ellipsis;
-    const bool is_rearranged = f.is_empty || f.axes.ndim == 1 || f.axes.channel != f.axes.ndim - 1;
+    const bool is_rearranged = f.is_empty || f.axes.ndim == 1 || f.axes.channel < f.axes.ndim - 1;
     py_operand out = {.kind = f.image.kind};
     ridge_array expected;
     if ((is_new || is_rearranged) && !describe_output(call, &f, is_new ? &out.view : &expected))
@@ -142,8 +141,5 @@ PyObject *py_conv(py_call *call, PyObject *const *arguments) {
         (!is_new && is_rearranged && !py_check_shape("out", &out.view, "the result", &expected)) ||
         !py_widen(call, "image", py_image_type(f.image.view.type), &f.image))
         return NULL;
-    const bool is_stored = out.view.type == py_image_type(out.view.type);
-    if (is_stored ? !run(call, &f, &out.view) : !run_through_f64(call, &f, &out))
-        return NULL;
-    return py_deliver(call, &out);
+    return py_fill_image(call, run, &f, f.options.round, &out) ? py_deliver(call, &out) : NULL;
 }

@@ -51,7 +51,10 @@ typedef struct py_call {
 
 /* Each has its number of arguments, after which comes a dictionary of the common options. */
 #define PY_FUNCTIONS(X)                                                                            \
-    X(conv, 11)                                                                                    \
+    X(conv, 12)                                                                                    \
+    X(gaussian, 10)                                                                                \
+    X(window, 13)                                                                                  \
+    X(psnr, 3)                                                                                     \
     X(ssim, 20)                                                                                    \
     X(ssim_gradient, 20)                                                                           \
     X(tensor_ssim_plan, 4)                                                                         \
@@ -207,7 +210,8 @@ bool py_round_and_saturate(py_call *call, const ridge_array *values, ridge_round
 
 /* ---- axes.c ---- */
 
-/* How many axes the caller's images have, and which of them the library takes last. */
+/* How many axes the caller's images have, and which of them the library takes last. Zeroed,
+ * it stands for arrays that the library takes as they are. */
 typedef struct py_axes {
     int ndim, channel;
 } py_axes;
@@ -220,6 +224,14 @@ bool py_read_axes(PyObject *channel_axis, const char *name, const ridge_array *i
 /* The same for volumes, of which one with three axes has no channels. */
 bool py_read_volume_axes(PyObject *channel_axis, const char *name, const ridge_array *volume,
                          py_axes *axes);
+
+/* The option `axes`, which leaves a count of 0 if it is None. */
+bool py_read_window_axes(PyObject *given, PyObject *channel_axis, const ridge_array *image,
+                         ridge_axes *axes);
+
+/* One number for all of those axes, or a sequence with one for each. */
+bool py_per_axis(PyObject *given, const char *name, const ridge_axes *axes, double *values);
+bool py_wholes_per_axis(PyObject *given, const char *name, const ridge_axes *axes, int64_t *values);
 
 /* Leaves an array of any other number of axes alone. */
 void py_vector_as_row(ridge_array *array);
@@ -237,6 +249,15 @@ bool py_image(py_call *call, PyObject *object, const char *name, py_operand *ima
 
 /* `choices` and `first` are as for py_choice. */
 bool py_border(PyObject *object, const char *choices, ridge_border *value);
+
+/* The options border and fill of a filter, and its option round. */
+bool py_read_border(PyObject *named, PyObject *given_fill, ridge_border *border, double *fill);
+bool py_read_rounding(PyObject *given, ridge_rounding *rounding);
+
+/* Has `run` write the output, or if the library does not store its type an array of f64 first. */
+typedef bool py_filter(py_call *call, void *argument, ridge_array *out);
+bool py_fill_image(py_call *call, py_filter *run, void *argument, ridge_rounding rounding,
+                   const py_operand *out);
 
 /* A matrix, from an array or a name, for images with these axes. Needs the call's context. */
 bool py_weights(py_call *call, PyObject *object, const char *name, py_axes axes,

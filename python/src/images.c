@@ -1,4 +1,4 @@
-/* What convolution and SSIM share: images, borders and weights. */
+/* What the sliding windows share: images, borders and weights. */
 #include "core.h"
 #include "os/compat.h"
 
@@ -33,6 +33,35 @@ bool py_border(PyObject *object, const char *choices, ridge_border *value) {
     return false;
 }
 
+bool py_read_border(PyObject *named, PyObject *given_fill, ridge_border *border, double *fill) {
+    const bool has_fill = given_fill != Py_None;
+    *border = has_fill ? RIDGE_BORDER_CONSTANT : RIDGE_BORDER_DEFAULT;
+    if (!py_border(named, RL_CHOICES(RL_CONV_BORDERS), border) ||
+        !py_real(given_fill, "fill", fill))
+        return false;
+    return !has_fill || *border == RIDGE_BORDER_CONSTANT ||
+           PY_FAIL(PyExc_ValueError, "fill goes with border='constant', not %R", named);
+}
+
+bool py_read_rounding(PyObject *given, ridge_rounding *rounding) {
+    int choice = RIDGE_ROUND_EVEN;
+    const bool is_read = py_choice(given, "round", "even|away", RIDGE_ROUND_EVEN, &choice);
+    *rounding = choice;
+    return is_read;
+}
+
+bool py_fill_image(py_call *call, py_filter *run, void *argument, ridge_rounding rounding,
+                   const py_operand *out) {
+    ridge_array target = out->view, sums;
+    if (target.type == py_image_type(target.type))
+        return run(call, argument, &target);
+    if (!py_temporary(call, out, RIDGE_F64, &sums))
+        return false;
+    target = sums;
+    return run(call, argument, &target) && py_keep_report(call) &&
+           py_round_and_saturate(call, &sums, rounding, &out->view);
+}
+
 static bool make_named(py_call *call, PyObject *object, const char *name) {
     const char *text = py_text(object, name);
     return text &&
@@ -63,8 +92,9 @@ bool py_weights(py_call *call, PyObject *object, const char *name, py_axes axes,
     if (!py_image(call, object, name, &given) || !py_normalise_bools(call, &given))
         return false;
     *weights = given.view;
-    py_vector_as_row(weights);
-    return axes.ndim > 1 || weights->ndim != 2 || weights->shape[0] == 1 ||
+    if (axes.ndim)
+        py_vector_as_row(weights);
+    return axes.ndim != 1 || weights->ndim != 2 || weights->shape[0] == 1 ||
            PY_FAIL(PyExc_ValueError, "%s has %lld rows, but an image of one axis needs a vector",
                    name, (long long)weights->shape[0]);
 }

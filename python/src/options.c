@@ -81,7 +81,8 @@ bool py_reals(PyObject *object, const char *name, int count, double *values) {
         are_read = item && item != Py_None && py_real(item, name, &values[i]);
         Py_XDECREF(item);
     }
-    static const char *const wanted[] = {"one number", "two numbers", "three numbers"};
+    static const char *const wanted[] = {"one number", "two numbers", "three numbers",
+                                         "four numbers"};
     return are_read || refuse(PyExc_ValueError, name, wanted[count - 1], object);
 }
 

@@ -273,3 +273,29 @@ PyObject *py_ssim_gradient(py_call *call, PyObject *const *arguments) {
     PyObject *b = a && wanted & 2 ? py_hold(call, py_deliver(call, &gradients[1])) : Py_None;
     return a && b ? Py_BuildValue("dOO", score, a, b) : NULL;
 }
+
+/* a, b, range */
+PyObject *py_psnr(py_call *call, PyObject *const *arguments) {
+    py_operand a, b;
+    ridge_ssim_options options = {0};
+    if (!py_positive(arguments[2], "range", &options.range) ||
+        !py_image(call, arguments[0], "a", &a) || !py_image(call, arguments[1], "b", &b) ||
+        !py_check_shape("b", &b.view, "a", &a.view))
+        return NULL;
+    const ridge_type type = compared_type(a.view.type);
+    if (!options.range && !rl_is_integer(a.view.type))
+        return PyErr_Format(PyExc_ValueError, "%s images need the range, such as 1 or 255",
+                            type_name(&a));
+    bool lacks_range = false;
+    double mean;
+    if (!apply_types(&a, &b, &options) || !py_begin(call) || !py_widen(call, "a", type, &a) ||
+        !py_widen(call, "b", type, &b))
+        return NULL;
+    py_vector_as_row(&a.view);
+    py_vector_as_row(&b.view);
+    if ((a.view.ndim && !check_depth(call, &a.view, &b.view, &options, &lacks_range)) ||
+        !PY_RUN(call, ridge_squared_error(call->context, &a.view, &b.view, &mean)))
+        return NULL;
+    const double range = options.range ? options.range : ldexp(1, 8 * rl_size_of(type)) - 1;
+    return PyFloat_FromDouble(20 * log10(range) - 10 * log10(mean));
+}

@@ -21,8 +21,26 @@
 #define RL_SSIM_BORDERS(X) RL_BORDERS(X, RL_NO_BORDER, X, RL_NO_BORDER)
 #define RL_MAP_BORDERS(X) RL_BORDERS(X, X, RL_NO_BORDER, X)
 
+/* X(name, tag), in the order of the tags. */
+#define RL_AGGREGATES(X)                                                                           \
+    X(min, RIDGE_WINDOW_MIN)                                                                       \
+    X(max, RIDGE_WINDOW_MAX)                                                                       \
+    X(median, RIDGE_WINDOW_MEDIAN)                                                                 \
+    X(percentile, RIDGE_WINDOW_PERCENTILE)                                                         \
+    X(sum, RIDGE_WINDOW_SUM)                                                                       \
+    X(mean, RIDGE_WINDOW_MEAN)                                                                     \
+    X(var, RIDGE_WINDOW_VAR)                                                                       \
+    X(std, RIDGE_WINDOW_STD)                                                                       \
+    X(open, RIDGE_WINDOW_OPEN)                                                                     \
+    X(close, RIDGE_WINDOW_CLOSE)
+
+/* Whether the result is computed from a window's values, and not one of them. */
+static inline bool rl_is_statistic(ridge_aggregate aggregate) {
+    return aggregate >= RIDGE_WINDOW_SUM && aggregate <= RIDGE_WINDOW_STD;
+}
+
 /* For a table of names that tags index. */
-#define RL_BORDER_NAME(name, tag) [tag] = #name,
+#define RL_NAME_AT_TAG(name, tag) [tag] = #name,
 
 /* The names in a table of borders or types, as in "u8|i8|u16". */
 #define RL_BAR_AND_NAME(name, ...) "|" #name
@@ -30,7 +48,7 @@
 
 static inline const char *rl_border_name(ridge_border border) {
     static const char *const names[] = {
-        RL_BORDERS(RL_BORDER_NAME, RL_BORDER_NAME, RL_BORDER_NAME, RL_BORDER_NAME)};
+        RL_BORDERS(RL_NAME_AT_TAG, RL_NAME_AT_TAG, RL_NAME_AT_TAG, RL_NAME_AT_TAG)};
     return (int)border < RL_COUNT(names) ? names[border] : NULL;
 }
 

@@ -31,6 +31,13 @@ typedef float real;
 #define SIMD_INLINE static inline __attribute__((always_inline))
 #define SIMD_UNROLL _Pragma("GCC unroll 64")
 
+/* Before a loop whose loads and stores never overlap. */
+#ifdef __clang__
+#define SIMD_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define SIMD_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 #include SIMD_HEADER
 
 enum { VEC_LANES = VEC_BYTES / sizeof(real) };

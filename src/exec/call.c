@@ -203,12 +203,16 @@ static ridge_status verify(ridge_context *context, const rl_job *job) {
     return status;
 }
 
-ridge_status rl_step_and_verify(ridge_context *context, const rl_job *job) {
-    RL_TRY(rl_step(context, job));
+ridge_status rl_verify_step(ridge_context *context, const rl_job *job) {
     if (!context->settings.verify || !job->check || is_empty(job))
         return RIDGE_OK;
     RL_TRY(rl_wait(context));
     return verify(context, job);
+}
+
+ridge_status rl_step_and_verify(ridge_context *context, const rl_job *job) {
+    RL_TRY(rl_step(context, job));
+    return rl_verify_step(context, job);
 }
 
 static ridge_status complete(ridge_context *context, const rl_job *checked) {

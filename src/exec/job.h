@@ -208,7 +208,8 @@ ridge_status rl_wait(ridge_context *context);
  * the report, and with `verify` runs the check of `checked`, which may be NULL. */
 ridge_status rl_finish(ridge_context *context, ridge_status status, const rl_job *checked);
 
-/* rl_step for a job whose operands do not outlast it: with `verify`, its check runs at once. */
+/* For a job whose operands do not outlast its step: with `verify`, its check runs at once. */
+ridge_status rl_verify_step(ridge_context *context, const rl_job *job);
 ridge_status rl_step_and_verify(ridge_context *context, const rl_job *job);
 
 typedef ridge_status rl_steps(void *argument);

@@ -35,6 +35,11 @@ typedef struct rl_image {
     double fill;
 } rl_image;
 
+/* The same columns and channels of each row that a tile handles. */
+typedef struct rl_strip {
+    int64_t first_column, columns, channels;
+} rl_strip;
+
 /* No offset: the pixel is beyond the edge and has the fill value. */
 #define RL_FILLED INT64_MIN
 

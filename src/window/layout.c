@@ -5,11 +5,15 @@
 /* More would leave too few pixels in a tile's row. */
 enum { MOST_CHANNELS_TOGETHER = 8 };
 
-ridge_status rl_check_image(ridge_context *context, const char *name, const ridge_array *image) {
-    const ridge_type type = image->type;
+ridge_status rl_check_pixel_type(ridge_context *context, const char *name, ridge_type type) {
     if (type == RIDGE_I8 || type == RIDGE_U32 || type == RIDGE_U64 || type == RIDGE_I64)
         return RL_REFUSE(context, "%s is %s; an image is u8, u16, i16, i32, f32 or f64", name,
                          ridge_type_name(type));
+    return RIDGE_OK;
+}
+
+ridge_status rl_check_image(ridge_context *context, const char *name, const ridge_array *image) {
+    RL_TRY(rl_check_pixel_type(context, name, image->type));
     if (image->ndim < 2 || image->ndim > 4)
         return RL_REFUSE(context,
                          "%s has %" PRId64 " dimension(s); an image is (rows, columns), (rows, "

@@ -5,6 +5,8 @@
 #include "exec/job.h"
 #include "window/image.h"
 
+ridge_status rl_check_pixel_type(ridge_context *context, const char *name, ridge_type type);
+
 /* Checks the type and the number of axes of an array that has passed rl_check_shape. */
 ridge_status rl_check_image(ridge_context *context, const char *name, const ridge_array *image);
 

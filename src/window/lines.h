@@ -3,17 +3,11 @@
 #ifndef RL_WINDOW_LINES_H
 #define RL_WINDOW_LINES_H
 
-#include "cpu/simd.h"
-#include "window/image.h"
+#include "window/runs.h"
 
 #define rl_load_line SIMD_NAME(rl_load_line)
 #define rl_store_line SIMD_NAME(rl_store_line)
 #define rl_look_ahead SIMD_NAME(rl_look_ahead)
-
-/* The same columns and channels of each row that a tile handles. */
-typedef struct rl_strip {
-    int64_t first_column, columns, channels;
-} rl_strip;
 
 /* The row and the columns may lie beyond the edges. Also zeroes the vector after the last pixel,
  * so that lanes which overhang never meet a slow subnormal left over in the scratch memory. */

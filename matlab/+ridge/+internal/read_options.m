@@ -6,7 +6,7 @@ for i = 1:2:numel(pairs)
     name = ridge.internal.match_word('an option''s name', pairs{i}, names);
     options.(name) = ridge.internal.as_char(pairs{i + 1});
     if isnumeric(options.(name))
-        most_dimensions = 2 + 3 * any(strcmp(name, {'Window', 'Weights'}));
+        most_dimensions = 2 + 3 * any(strcmp(name, {'Window', 'Weights', 'Footprint'}));
         options.(name) = double(ridge.internal.as_array(name, options.(name), most_dimensions));
     end
 end

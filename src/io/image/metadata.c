@@ -162,6 +162,10 @@ void rio_forget_layout(rio_metadata *metadata) {
     }
 }
 
+void rio_forget_page_count(rio_metadata *metadata) {
+    rio_drop_tag(metadata, RIO_TAG_DESCRIPTION);
+}
+
 void rio_forget_values(rio_metadata *metadata) {
     metadata->range = 0;
     metadata->has_sbit = false;

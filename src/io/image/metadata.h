@@ -42,6 +42,9 @@ void rio_move_origin(rio_metadata *metadata, int64_t row, int64_t column);
 /* Drops the descriptions that may spell out the old image's size and type. */
 void rio_forget_layout(rio_metadata *metadata);
 
+/* Drops those that may count the old pages too. */
+void rio_forget_page_count(rio_metadata *metadata);
+
 /* Drops what holds only for the old values: their depth, scale and mark for missing data. */
 void rio_forget_values(rio_metadata *metadata);
 

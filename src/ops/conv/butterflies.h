@@ -29,40 +29,43 @@ SIMD_INLINE void butterfly(complex_vec *low, complex_vec *high, const real *twid
     }
 }
 
-/* Three rounds from `node` down, or back up to it, on points that are `spacing` lines apart. */
-SIMD_INLINE void transform_points(real *first, const int64_t pitch, const int spacing,
-                                  const real *twiddles, int64_t node, const bool inverse) {
+/* Up to three rounds from `node` down, or back up to it, on points that are `spacing` apart. Their
+ * imaginary parts lie `imaginary` further on. */
+SIMD_INLINE void transform_points(real *first, int64_t spacing, int64_t imaginary,
+                                  const real *twiddles, int64_t node, const int rounds,
+                                  const bool inverse) {
     complex_vec points[RL_FFT_RADIX];
     SIMD_UNROLL
-    for (int i = 0; i < RL_FFT_RADIX; i++)
-        points[i] = (complex_vec){vec_load(first + i * spacing * pitch),
-                                  vec_load(first + (i * spacing + RL_FFT_POINTS) * pitch)};
+    for (int i = 0; i < 1 << rounds; i++)
+        points[i] =
+            (complex_vec){vec_load(first + i * spacing), vec_load(first + i * spacing + imaginary)};
     SIMD_UNROLL
-    for (int round = 0; round < 3; round++) {
-        const int depth = inverse ? 2 - round : round, half = RL_FFT_RADIX / 2 >> depth;
+    for (int round = 0; round < rounds; round++) {
+        const int depth = inverse ? rounds - 1 - round : round, half = 1 << (rounds - 1 - depth);
         SIMD_UNROLL
-        for (int i = 0; i < RL_FFT_RADIX; i++)
+        for (int i = 0; i < 1 << rounds; i++)
             if (!(i & half))
                 butterfly(&points[i], &points[i + half],
                           twiddles + 2 * ((node << depth) + i / (2 * half)), inverse);
     }
     SIMD_UNROLL
-    for (int i = 0; i < RL_FFT_RADIX; i++) {
-        vec_store(first + i * spacing * pitch, points[i].re);
-        vec_store(first + (i * spacing + RL_FFT_POINTS) * pitch, points[i].im);
+    for (int i = 0; i < 1 << rounds; i++) {
+        vec_store(first + i * spacing, points[i].re);
+        vec_store(first + i * spacing + imaginary, points[i].im);
     }
 }
 
 /* Transforms one vector of each of RL_FFT_ROWS lines in place. The inverse is not scaled. */
 SIMD_INLINE void transform_columns(real *lines, const int64_t pitch, const real *twiddles,
                                    const bool inverse) {
+    const int64_t imaginary = RL_FFT_POINTS * pitch, apart = RL_FFT_RADIX * pitch;
     for (int i = 0; i < RL_FFT_RADIX && !inverse; i++)
-        transform_points(lines + i * pitch, pitch, RL_FFT_RADIX, twiddles, 1, false);
+        transform_points(lines + i * pitch, apart, imaginary, twiddles, 1, 3, false);
     for (int i = 0; i < RL_FFT_RADIX; i++)
-        transform_points(lines + i * RL_FFT_RADIX * pitch, pitch, 1, twiddles, RL_FFT_RADIX + i,
+        transform_points(lines + i * apart, pitch, imaginary, twiddles, RL_FFT_RADIX + i, 3,
                          inverse);
     for (int i = 0; i < RL_FFT_RADIX && inverse; i++)
-        transform_points(lines + i * pitch, pitch, RL_FFT_RADIX, twiddles, 1, true);
+        transform_points(lines + i * pitch, apart, imaginary, twiddles, 1, 3, true);
 }
 
 #endif

@@ -1,11 +1,11 @@
-/* Deciding whether an FFT pays, and bounding its error. fft.h describes the method. */
+/* Deciding whether an FFT pays, its error bound, and its twiddles. fft.h describes the method. */
+#include "base/double_double.h"
 #include "cpu/detect.h"
 #include "ops/conv/conv.h"
 
 #include <float.h>
 #include <math.h>
-
-RL_VARIANTS_F64(rl_conv_spectrum_cpu, rl_conv_spectrum_kernels);
+#include <string.h>
 
 enum { MOST_LINES = 1 << 16, LINE_BYTES = RL_FFT_ROWS * sizeof(double) };
 
@@ -117,5 +117,22 @@ void rl_conv_plan_fft(rl_conv_plan *plan, int isa, int64_t out_rows, bool is_f64
     plan->unit_columns = RL_FFT_COLUMNS;
     params->absolute_line = has_negative ? params->lines : 1;
     params->lines += params->absolute_line - 1;
-    rl_conv_spectrum_kernels[isa]->compute(plan, is_f64);
+}
+
+/* Each angle is half its parent's, with a quarter turn more for an odd node. The half-angle
+ * formulas in double-double give the nearest doubles, which the error bound counts on. */
+void rl_fft_twiddles(int64_t count, double *twiddles, void *work) {
+    const rl_dd half = {0.5};
+    rl_dd *cosines = work;
+    cosines[0] = (rl_dd){0};
+    for (int64_t node = 0; node < count; node += 2) {
+        const rl_dd parent = rl_dd_multiply(cosines[node / 2], half);
+        const rl_dd cosine = rl_dd_sqrt(rl_dd_add(half, parent));
+        const rl_dd sine = rl_dd_sqrt(rl_dd_add(half, rl_dd_negate(parent)));
+        const double re = rl_dd_value(cosine), im = rl_dd_value(sine);
+        cosines[node] = cosine;
+        cosines[node + 1] = node ? rl_dd_negate(sine) : cosine;
+        memcpy(twiddles + 2 * node, (double[]){re, im, node ? -im : re, node ? re : im},
+               4 * sizeof *twiddles);
+    }
 }

@@ -246,13 +246,12 @@ static void attempt(tile_state t, unsigned *doubts) {
 
 static void run_tile(const rl_job *job, const rl_tile *tile) {
     const rl_conv_plan *plan = job->plan;
-    const rl_box outputs = rl_conv_outputs(job, tile->box);
+    const rl_box outputs = rl_outputs_of(job, tile->box);
     const int64_t end = outputs.first[RL_ROW] + outputs.count[RL_ROW], step = plan->unit_rows;
     tile_state t = {
         .plan = plan,
-        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], tile->box,
-                             plan->fill),
-        .out = rl_image_in(&job->operands[RL_CONV_OUT], &tile->views[RL_CONV_OUT], tile->box, 0),
+        .image = rl_conv_input(job, tile->views, tile->box, 0),
+        .out = rl_conv_output(job, tile->views, tile->box),
         .strip = {outputs.first[RL_COLUMN], outputs.count[RL_COLUMN], outputs.count[RL_CHANNEL]},
         .memory = tile->scratch,
         .has_signs = plan->fft.absolute_line > 1,

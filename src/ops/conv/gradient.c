@@ -10,14 +10,6 @@ typedef struct gradient_call {
     const ridge_array *image_gradient, *kernel_gradient;
 } gradient_call;
 
-static ridge_status step_conv(ridge_context *context, const rl_conv_call *call) {
-    rl_conv_plan plan;
-    rl_operand operands[RL_CONV_OPERANDS];
-    rl_job job;
-    RL_TRY(rl_conv_describe(context, call, &plan, operands, &job));
-    return rl_step_and_verify(context, &job);
-}
-
 static ridge_status find_image_gradient(const gradient_call *g) {
     const rl_conv_call *forward = &g->conv;
     const ridge_array matrix = rl_conv_matrix(forward, forward->kernel);
@@ -28,25 +20,28 @@ static ridge_status find_image_gradient(const gradient_call *g) {
     back.options = (ridge_conv_options){.flip = !forward->options.flip,
                                         .border = RIDGE_BORDER_ZERO,
                                         .kernel_in_place = forward->options.kernel_in_place};
-    back.above = matrix.shape[0] - 1;
-    back.left = matrix.shape[1] - 1;
+    const int64_t *before = forward->window.before;
+    int64_t *back_before = back.window.before;
+    back_before[RL_ROW] = matrix.shape[0] - 1;
+    back_before[RL_COLUMN] = matrix.shape[1] - 1;
     if (forward->options.border <= RIDGE_BORDER_CONSTANT ||
         forward->options.shape == RIDGE_SHAPE_VALID) {
-        back.above -= forward->above;
-        back.left -= forward->left;
+        back_before[RL_ROW] -= before[RL_ROW];
+        back_before[RL_COLUMN] -= before[RL_COLUMN];
         back.out = rl_job_image(g->image_gradient, forward->transposed);
-        return step_conv(g->context, &back);
+        return rl_conv_step(g->context, &back);
     }
     const int64_t *n = back.image.shape;
-    ridge_array padded = rl_planar(back.is_f64 ? RIDGE_F64 : RIDGE_F32,
-                                   (int64_t[]){n[RL_BATCH], n[RL_CHANNEL], n[RL_ROW] + back.above,
-                                               n[RL_COLUMN] + back.left, 1});
+    ridge_array padded =
+        rl_planar(back.is_f64 ? RIDGE_F64 : RIDGE_F32,
+                  (int64_t[]){n[RL_BATCH], n[RL_CHANNEL], n[RL_ROW] + back_before[RL_ROW],
+                              n[RL_COLUMN] + back_before[RL_COLUMN], 1});
     RL_TRY(rl_temporaries(g->context, &padded, 1));
+    back.has_temporaries = true;
     back.out = padded;
     back.out.ndim = RL_IMAGE_AXES;
-    RL_TRY(step_conv(g->context, &back));
-    return rl_step_fold(g->context, &padded, forward->options.border,
-                        (int64_t[]){0, 0, forward->above, forward->left, 0}, &gradient);
+    RL_TRY(rl_conv_step(g->context, &back));
+    return rl_step_fold(g->context, &padded, forward->options.border, before, &gradient);
 }
 
 static ridge_status run_steps(void *argument) {

@@ -27,7 +27,7 @@ typedef struct block {
 } block;
 
 static bool is_blocked(const rl_conv_plan *plan) {
-    return plan->cpu_block_rows < plan->kernel.rows ||
+    return plan->planes > 1 || plan->cpu_block_rows < plan->kernel.rows ||
            (!plan->kernel.separable && plan->cpu_block_columns < plan->kernel.columns);
 }
 
@@ -96,14 +96,34 @@ static void apply_block(const tile_state *t, const block *b, bool is_first, bool
     }
 }
 
+/* Returns false if the call is cancelled. */
+static bool apply_plane(const tile_state *t, const rl_tile *tile, int64_t plane) {
+    const rl_conv_plan *plan = t->plan;
+    /* What is left of a separable kernel after the horizontal sums is one column. */
+    const int64_t rows = plan->kernel.rows;
+    const int64_t columns = plan->kernel.separable ? 1 : plan->kernel.columns;
+    const real *weights = (const real *)plan->kernel.values + plane * rows * columns;
+    for (int64_t i = 0; i < rows; i += plan->cpu_block_rows)
+        for (int64_t j = 0; j < columns; j += plan->cpu_block_columns) {
+            const bool is_first = !plane && !i && !j;
+            if (!is_first && rl_tile_is_cancelled(tile))
+                return false;
+            const rl_taps taps = {weights + i * columns + j, rl_min(plan->cpu_block_rows, rows - i),
+                                  rl_min(plan->cpu_block_columns, columns - j), columns,
+                                  t->strip.channels};
+            apply_block(t, &(block){i, j, taps}, is_first,
+                        plane + 1 == plan->planes && i + taps.rows == rows &&
+                            j + taps.columns == columns);
+        }
+    return true;
+}
+
 static void run_tile(const rl_job *job, const rl_tile *tile) {
     const rl_box *box = tile->box;
     const rl_conv_plan *plan = job->plan;
     tile_state t = {
         .plan = plan,
-        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &tile->views[RL_CONV_IMAGE], box,
-                             plan->fill),
-        .out = rl_image_in(&job->operands[RL_CONV_OUT], &tile->views[RL_CONV_OUT], box, 0),
+        .out = rl_conv_output(job, tile->views, box),
         .first_row = box->first[RL_ROW],
         .rows = box->count[RL_ROW],
         .strip = {box->first[RL_COLUMN], box->count[RL_COLUMN], box->count[RL_CHANNEL]},
@@ -113,19 +133,11 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     t.pixels = t.lines + line_count(plan) * RL_PITCH;
     t.sums = is_blocked(plan) ? t.pixels + RL_BAND_ROWS * RL_PITCH : t.pixels;
 
-    /* What is left of a separable kernel after the horizontal sums is one column. */
-    const int64_t columns = plan->kernel.separable ? 1 : plan->kernel.columns;
-    for (int64_t i = 0; i < plan->kernel.rows; i += plan->cpu_block_rows)
-        for (int64_t j = 0; j < columns; j += plan->cpu_block_columns) {
-            if ((i || j) && rl_tile_is_cancelled(tile))
-                return;
-            const rl_taps taps = {(const real *)plan->kernel.values + i * columns + j,
-                                  rl_min(plan->cpu_block_rows, plan->kernel.rows - i),
-                                  rl_min(plan->cpu_block_columns, columns - j), columns,
-                                  t.strip.channels};
-            apply_block(&t, &(block){i, j, taps}, i == 0 && j == 0,
-                        i + taps.rows == plan->kernel.rows && j + taps.columns == columns);
-        }
+    for (int64_t plane = 0; plane < plan->planes; plane++) {
+        t.image = rl_conv_input(job, tile->views, box, plane);
+        if (!apply_plane(&t, tile, plane))
+            return;
+    }
     if (plan->streams_output)
         vec_stream_fence();
 }
@@ -157,7 +169,7 @@ static void prepare(rl_job *job, rl_conv_plan *plan) {
     job->cpu.run = run_tile;
     /* A row's sums load a vector for each FMA, and moving a value through the lines costs about as
      * much as 16 weights. */
-    const int64_t extra = 16 + (plan->kernel.separable ? plan->kernel.columns : 0);
+    const int64_t extra = 16 * plan->planes + (plan->kernel.separable ? plan->kernel.columns : 0);
     job->cpu.flops = job->flops * (1 + (double)extra / (double)plan->kernel.count);
     job->cpu.tile[RL_BATCH] = job->cpu.grain[RL_BATCH] = 1;
     job->cpu.tile[RL_CHANNEL] = job->cpu.grain[RL_CHANNEL] = channels;
@@ -175,8 +187,10 @@ static void prepare(rl_job *job, rl_conv_plan *plan) {
     job->cpu.scratch_bytes = lines * RL_PITCH * (int64_t)sizeof(real);
     if (plan->cpu_fft_fmas)
         rl_conv_prepare_fft(job);
-    else
-        rl_conv_prepare_small(job);
+    else if (plan->is_narrow)
+        rl_conv_prepare_narrow(job);
+    else if (plan->planes == 1)
+        rl_conv_prepare_small(job, plan);
 }
 
 const rl_conv_cpu SIMD_NAME(rl_conv_kernels) = {prepare};

@@ -138,29 +138,29 @@ ridge_status rl_conv_step_kernel_gradient(ridge_context *context, const rl_conv_
     const int64_t shape[] = {n[RL_BATCH], n[RL_CHANNEL], rl_ceil_div(n[RL_ROW], rows),
                              rl_ceil_div(n[RL_COLUMN], columns), weights};
     const bool is_f64 = call->is_f64 || gradient->type == RIDGE_F64;
-    gradient_plan plan = {{.above = call->above,
-                           .left = call->left,
+    gradient_plan plan = {{.above = call->window.before[RL_ROW],
+                           .left = call->window.before[RL_COLUMN],
                            .block_rows = rows,
                            .kernel_rows = (int32_t)matrix.shape[0],
                            .kernel_columns = (int32_t)matrix.shape[1]},
                           call->options.fill};
     const rl_halo same = {1, 0, 1};
-    rl_operand operands[] = {{"image",
-                              RL_INPUT,
-                              call->options.border,
-                              call->image,
-                              {same,
-                               same,
-                               {rows, -call->above, rows + matrix.shape[0] - 1},
-                               {columns, -call->left, columns + matrix.shape[1] - 1}}},
-                             {"out_gradient",
-                              RL_INPUT,
-                              RIDGE_BORDER_ZERO,
-                              call->out,
-                              {same, same, {rows, 0, rows}, {columns, 0, columns}}},
-                             {"sums", RL_REDUCE,
-                              .array = ridge_dense(NULL, RIDGE_F64, RL_COUNT(shape), shape),
-                              .halo = {same, same, same, same}}};
+    rl_operand operands[] = {
+        {"image",
+         RL_INPUT,
+         call->options.border,
+         call->image,
+         {same,
+          same,
+          {rows, -call->window.before[RL_ROW], rows + matrix.shape[0] - 1},
+          {columns, -call->window.before[RL_COLUMN], columns + matrix.shape[1] - 1}}},
+        {"out_gradient",
+         RL_INPUT,
+         RIDGE_BORDER_ZERO,
+         call->out,
+         {same, same, {rows, 0, rows}, {columns, 0, columns}}},
+        {"sums", RL_REDUCE, .array = ridge_dense(NULL, RIDGE_F64, RL_COUNT(shape), shape),
+         .halo = {same, same, same, same}}};
     rl_job job = {
         .plan = &plan,
         .axes = RL_IMAGE_AXES,

@@ -2,6 +2,7 @@
 #include "ops/conv/launch.h"
 
 #include "ops/conv/conv.h"
+#include "ops/conv/volume.h"
 
 #include <string.h>
 
@@ -103,11 +104,11 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     const rl_view *views = tile->views;
     const rl_conv_plan *plan = job->plan;
     const geometry g = geometry_of(job);
-    const rl_box outputs = rl_conv_outputs(job, box);
+    const rl_box outputs = rl_outputs_of(job, box);
     rl_conv_parameters *p = launch->parameters;
     *p = (rl_conv_parameters){
-        .image = rl_image_in(&job->operands[RL_CONV_IMAGE], &views[RL_CONV_IMAGE], box, plan->fill),
-        .out = rl_image_in(&job->operands[RL_CONV_OUT], &views[RL_CONV_OUT], box, 0),
+        .image = rl_conv_input(job, views, box, 0),
+        .out = rl_conv_output(job, views, box),
         .first_row = outputs.first[RL_ROW],
         .first_column = outputs.first[RL_COLUMN],
         .above = plan->above,
@@ -168,6 +169,24 @@ static const char *function_name(const rl_weights *kernel, const geometry *g, bo
     return separable[is_large ? 0 : g->tile_channels][is_f64];
 }
 
+static void describe_volume_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
+    const rl_conv_plan *plan = job->plan;
+    *(rl_volume_parameters *)launch->parameters = (rl_volume_parameters){
+        rl_launch_stack_tiles(job, tile, &plan->window, plan->fill, plan->rounding,
+                              RL_VOLUME_BLOCK_ROWS, job->is_f64 ? 8 : 4, launch),
+        tile->views[RL_CONV_WEIGHTS].data};
+}
+
+static void prepare_volume(rl_job *job) {
+    const rl_conv_plan *plan = job->plan;
+    job->gpu.kernel = "planes";
+    job->gpu.module = &rl_module_conv_volume;
+    job->gpu.function = job->is_f64 ? "conv_volume_f64" : "conv_volume_f32";
+    job->gpu.describe = describe_volume_launch;
+    rl_limit_stack_tiles(job);
+    job->operands[job->operand_count++] = rl_weights_operand("kernel", &plan->kernel, job->is_f64);
+}
+
 void rl_conv_prepare_gpu(rl_job *job) {
     static const struct {
         const char *name;
@@ -177,6 +196,10 @@ void rl_conv_prepare_gpu(rl_job *job) {
                    [SEPARABLE] = {"tuned separable", &rl_module_conv_separable},
                    [FFT] = {"FFT", &rl_module_conv_fft}};
     const rl_conv_plan *plan = job->plan;
+    if (plan->planes > 1) {
+        prepare_volume(job);
+        return;
+    }
     const geometry g = geometry_of(job);
     job->gpu.kernel = methods[g.method].name;
     job->gpu.module = methods[g.method].module;

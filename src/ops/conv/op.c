@@ -1,64 +1,96 @@
-/* ridge_conv: checks the arguments and describes the job. */
-#include "cpu/detect.h"
+/* ridge_conv and ridge_gaussian: checks the arguments, and brings the kernel to the form that
+ * job.c or passes.c takes. */
 #include "ops/conv/conv.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-RL_VARIANTS(rl_conv_cpu, rl_conv_kernels);
-
-/* Below this an output is likely to be read again from the cache. */
-static const int64_t streaming_bytes = 32 * RL_MIB;
+typedef struct arguments {
+    ridge_conv_options options;
+    rl_sliding sliding;
+    bool is_plain; /* A matrix over an image. */
+    ridge_array kernel_shape;
+} arguments;
 
 static ridge_status read_options(ridge_context *context, const ridge_conv_options *given,
-                                 const ridge_array *kernel, ridge_conv_options *options) {
+                                 ridge_conv_options *options) {
     RL_TRY(rl_read_sized(context, "options", options, sizeof *options, given));
     if ((unsigned)options->shape > RIDGE_SHAPE_VALID)
         return RL_REFUSE(context, "options->shape is %d, not a ridge_shape", (int)options->shape);
     if (options->border == RIDGE_BORDER_VALID)
         return RL_REFUSE(context, "options->border cannot be valid; set options->shape to that");
-    if ((unsigned)options->border > RIDGE_BORDER_WRAP)
-        return RL_REFUSE(context, "options->border is %d, not a ridge_border",
-                         (int)options->border);
-    if ((unsigned)options->round > RIDGE_ROUND_AWAY)
-        return RL_REFUSE(context, "options->round is %d, not a ridge_rounding",
-                         (int)options->round);
-    if (options->fill != 0 && options->border == RIDGE_BORDER_DEFAULT)
-        options->border = RIDGE_BORDER_CONSTANT;
-    if (options->fill != 0 && options->border != RIDGE_BORDER_CONSTANT)
-        return RL_REFUSE(context, "fill is %g, but only the constant border has one",
-                         options->fill);
-    for (int axis = 0; axis < 2; axis++) {
-        if (!options->has_anchor)
-            options->anchor[axis] = kernel->shape[axis] / 2;
-        if (options->anchor[axis] < 0 || options->anchor[axis] >= kernel->shape[axis])
-            return RL_REFUSE(
-                context,
-                "the anchor's %s index is %" PRId64 ", outside the %s kernel; it counts from 0",
-                axis ? "column" : "row", options->anchor[axis], rl_format_shape(kernel).text);
+    return rl_read_border(context, RIDGE_BORDER_ZERO, options->fill, options->round,
+                          &options->border);
+}
+
+static ridge_status read_kernel_shape(ridge_context *context, const ridge_array *kernel,
+                                      arguments *a) {
+    const int64_t count = a->sliding.axes.count;
+    if (!a->options.separable) {
+        if (kernel && !a->options.axes.count && kernel->ndim > 2)
+            return RL_REFUSE(context,
+                             "kernel has %" PRId64 " dimensions, so it is no matrix; name as many "
+                             "axes of the image for it to slide along",
+                             kernel->ndim);
+        RL_TRY(rl_check_weights_of(context, "kernel", kernel, count));
+        a->kernel_shape = *kernel;
+        return RIDGE_OK;
     }
+    a->kernel_shape = (ridge_array){.ndim = count};
+    for (int i = 0; i < count; i++) {
+        RL_TRY(rl_check_weights_of(context, "kernel", kernel ? &kernel[i] : NULL, 1));
+        a->kernel_shape.shape[i] = kernel[i].shape[0];
+    }
+    return RIDGE_OK;
+}
+
+/* Sets the window's extent along its axis `i`, and changes *length from the image's to the
+ * output's. */
+static ridge_status place_kernel(ridge_context *context, const ridge_array *image, int i,
+                                 arguments *a, int64_t *length) {
+    const ridge_conv_options *options = &a->options;
+    const int64_t size = a->sliding.size[i] = a->kernel_shape.shape[i];
+    const int64_t anchor = !options->has_anchor  ? size / 2
+                           : options->axes.count ? options->anchors[i]
+                                                 : options->anchor[i];
+    if (anchor < 0 || anchor >= size)
+        return RL_REFUSE(
+            context, "the anchor's %sindex is %" PRId64 ", outside the %s kernel; it counts from 0",
+            options->axes.count ? ""
+            : i                 ? "column "
+                                : "row ",
+            anchor, rl_format_shape(&a->kernel_shape).text);
+    if (options->shape == RIDGE_SHAPE_SAME) {
+        a->sliding.before[i] = options->flip ? size - 1 - anchor : anchor;
+        return RIDGE_OK;
+    }
+    if (!*length)
+        return RL_REFUSE(context, "image is empty: its shape is %s", rl_format_shape(image).text);
+    a->sliding.before[i] = options->shape == RIDGE_SHAPE_FULL ? size - 1 : 0;
+    *length += options->shape == RIDGE_SHAPE_FULL ? size - 1 : 1 - size;
+    if (*length < 1)
+        return RL_REFUSE(context,
+                         "the valid shape needs the kernel's window, %s, to fit inside the "
+                         "image, %s",
+                         rl_format_shape(&a->kernel_shape).text, rl_format_shape(image).text);
     return RIDGE_OK;
 }
 
 /* Checks all that the output's shape depends on, and gives that shape. */
 static ridge_status describe_output(ridge_context *context, const ridge_array *image,
                                     const ridge_array *kernel, const ridge_conv_options *given,
-                                    ridge_conv_options *options, ridge_array *out) {
+                                    arguments *a, ridge_array *out) {
     RL_TRY(rl_check_shape(context, "image", image));
-    RL_TRY(rl_check_image(context, "image", image));
-    RL_TRY(rl_check_weights(context, "kernel", kernel));
-    RL_TRY(read_options(context, given, kernel, options));
+    RL_TRY(read_options(context, given, &a->options));
+    a->is_plain = !a->options.axes.count && !a->options.separable;
+    RL_TRY(a->options.axes.count ? rl_check_pixel_type(context, "image", image->type)
+                                 : rl_check_image(context, "image", image));
+    RL_TRY(rl_read_axes(context, image, &a->options.axes, &a->sliding.axes));
+    RL_TRY(read_kernel_shape(context, kernel, a));
     ridge_array result = *image;
     result.data = NULL;
-    for (int axis = 0; axis < 2; axis++) {
-        int64_t *length = &result.shape[rl_row_axis(image) + axis];
-        if (options->shape != RIDGE_SHAPE_SAME)
-            *length += (kernel->shape[axis] - 1) * (options->shape == RIDGE_SHAPE_FULL ? 1 : -1);
-        if (*length < 1)
-            return RL_REFUSE(context,
-                             "the valid shape needs the kernel's window, %s, to fit inside the "
-                             "image, %s",
-                             rl_format_shape(kernel).text, rl_format_shape(image).text);
-    }
+    for (int i = 0; i < a->sliding.axes.count; i++)
+        RL_TRY(place_kernel(context, image, i, a, &result.shape[a->sliding.axes.index[i]]));
     *out = result;
     return RIDGE_OK;
 }
@@ -68,158 +100,167 @@ ridge_status ridge_conv_shape(ridge_context *context, const ridge_array *image,
                               const ridge_conv_options *options) {
     if (!context || !out)
         return RL_REFUSE(context, "out is NULL");
-    ridge_conv_options known;
-    RL_TRY(describe_output(context, image, kernel, options, &known, out));
+    arguments a;
+    RL_TRY(describe_output(context, image, kernel, options, &a, out));
     RL_TRY(rl_check_shape(context, "out", out));
     rl_make_dense(out);
     return RIDGE_OK;
 }
 
-/* How many pixels before an output's own the window starts, along the caller's `axis`. */
-static int64_t halo_before(const ridge_conv_options *options, const ridge_array *kernel, int axis) {
-    const int64_t last = kernel->shape[axis] - 1;
-    if (options->shape != RIDGE_SHAPE_SAME)
-        return options->shape == RIDGE_SHAPE_FULL ? last : 0;
-    return options->flip ? last - options->anchor[axis] : options->anchor[axis];
+static int kernel_arrays(const arguments *a) {
+    return a->options.separable ? (int)a->sliding.axes.count : 1;
 }
 
-/* The job's flops are the GPU's, and the report's are those of the device that runs it. */
-static ridge_status run_with_fft(ridge_context *context, rl_job *job) {
-    const rl_conv_plan *plan = job->plan;
-    const double flops =
-        plan->fft_flops * (double)rl_element_count(&job->operands[RL_CONV_OUT].array);
-    if (plan->gpu_uses_fft)
-        job->flops = flops;
-    RL_TRY(rl_start(context, job, 1));
-    if (context->call.device == RIDGE_DEVICE_CPU)
-        context->report.flops = flops;
-    return rl_finish(context, rl_step(context, job), job);
+static ridge_status check_arrays(ridge_context *context, const ridge_array *image,
+                                 const ridge_array *kernel, const char *out_name,
+                                 const ridge_array *out, const ridge_conv_options *options,
+                                 arguments *a) {
+    ridge_array expected;
+    RL_TRY(describe_output(context, image, kernel, options, a, &expected));
+    RL_TRY(rl_check_input(context, "image", image));
+    for (int i = 0; i < kernel_arrays(a); i++)
+        RL_TRY(rl_check_input(context, "kernel", &kernel[i]));
+    RL_TRY(rl_check_input(context, out_name, out));
+    RL_TRY(rl_check_same_shape(context, out_name, out, "the result", &expected));
+    return rl_check_pixel_type(context, out_name, out->type);
 }
 
-ridge_array rl_conv_matrix(const rl_conv_call *call, const ridge_array *array) {
-    ridge_array matrix = *array;
-    for (int axis = 0; axis < 2; axis++) {
-        matrix.shape[axis] = array->shape[axis ^ call->transposed];
-        matrix.strides[axis] = matrix.shape[axis] > 1 ? array->strides[axis ^ call->transposed] : 0;
-        if (!call->options.flip)
-            continue;
-        matrix.data = (char *)matrix.data + (matrix.shape[axis] - 1) * matrix.strides[axis];
-        matrix.strides[axis] *= -1;
+static bool is_f64(const ridge_array *image, const ridge_array *out) {
+    return rl_needs_f64(image->type) || rl_needs_f64(out->type);
+}
+
+static void set_plain_call(const ridge_array *image, const ridge_array *kernel,
+                           const ridge_array *out, const arguments *a, rl_conv_call *call) {
+    const bool transposed = rl_is_column_major(image);
+    *call = (rl_conv_call){rl_job_image(image, transposed),
+                           rl_job_image(out, transposed),
+                           rl_point_extent(),
+                           kernel,
+                           .options = a->options,
+                           .transposed = transposed,
+                           .is_f64 = is_f64(image, out)};
+    for (int i = 0; i < 2; i++) {
+        call->window.size[RL_ROW + i] = a->sliding.size[i ^ transposed];
+        call->window.before[RL_ROW + i] = a->sliding.before[i ^ transposed];
     }
-    return matrix;
-}
-
-bool rl_conv_keeps_kernel(ridge_context *context, const rl_conv_call *call) {
-    const ridge_array *kernel = call->kernel;
-    const int64_t reach = rl_abs(kernel->strides[0]) * (kernel->shape[0] - 1) +
-                          rl_abs(kernel->strides[1]) * (kernel->shape[1] - 1);
-    if (!call->options.kernel_in_place || kernel->memory != RIDGE_MEMORY_GPU || reach > INT32_MAX ||
-        kernel->type != (call->is_f64 ? RIDGE_F64 : RIDGE_F32) || context->settings.verify ||
-        context->settings.device == RIDGE_DEVICE_CPU)
-        return false;
-    context->call.bound_device = RIDGE_DEVICE_GPU;
-    return true;
-}
-
-static ridge_status read_kernel(ridge_context *context, const rl_conv_call *call,
-                                rl_conv_plan *plan) {
-    const ridge_array matrix = rl_conv_matrix(call, call->kernel);
-    const int64_t rows = matrix.shape[0], columns = matrix.shape[1];
-    if (rl_conv_keeps_kernel(context, call)) {
-        plan->resident = matrix;
-        plan->kernel = (rl_weights){rows, columns, .count = rows * columns};
-        return RIDGE_OK;
-    }
-    const int64_t out_rows = call->out.shape[RL_ROW];
-    const rl_weights_use use = {call->transposed, call->options.flip, call->is_f64,
-                                rl_conv_size_fft(plan, rows, columns, out_rows)};
-    RL_TRY(rl_prepare_weights(context, "kernel", call->kernel, use, &plan->kernel));
-    if (rl_element_count(&call->out))
-        rl_conv_plan_fft(plan, context->isa, out_rows, call->is_f64);
-    return RIDGE_OK;
-}
-
-ridge_status rl_conv_describe(ridge_context *context, const rl_conv_call *call, rl_conv_plan *plan,
-                              rl_operand operands[RL_CONV_OPERANDS], rl_job *job) {
-    const ridge_array *out = &call->out;
-    *plan = (rl_conv_plan){
-        .above = call->above,
-        .left = call->left,
-        .fill = call->options.fill,
-        .rounding = call->options.round,
-        .streams_output = rl_dense_bytes(out) >= streaming_bytes,
-        .unit_rows = 1,
-        .unit_columns = 1,
-    };
-    RL_TRY(rl_detect_isa(context));
-    RL_TRY(read_kernel(context, call, plan));
-
-    const rl_halo same = {1, 0, 1};
-    const int64_t rows = plan->unit_rows, columns = plan->unit_columns;
-    operands[RL_CONV_IMAGE] =
-        (rl_operand){"image",
-                     RL_INPUT,
-                     call->options.border,
-                     call->image,
-                     {same,
-                      same,
-                      {rows, -plan->above, rows + plan->kernel.rows - 1},
-                      {columns, -plan->left, columns + plan->kernel.columns - 1}}};
-    operands[RL_CONV_OUT] = (rl_operand){"out",
-                                         RL_OUTPUT,
-                                         RIDGE_BORDER_DEFAULT,
-                                         *out,
-                                         {same, same, {rows, 0, rows}, {columns, 0, columns}}};
-    *job = (rl_job){
-        .plan = plan,
-        .axes = RL_IMAGE_AXES,
-        .extent = {out->shape[RL_BATCH], out->shape[RL_CHANNEL],
-                   rl_ceil_div(out->shape[RL_ROW], rows),
-                   rl_ceil_div(out->shape[RL_COLUMN], columns)},
-        .operand_count = 2,
-        .operands = operands,
-        .flops = 2 * (double)plan->kernel.count * (double)rl_element_count(out),
-        .is_f64 = call->is_f64,
-        .knobs = rl_knobs(context),
-        .check = rl_conv_check,
-    };
-    if (!plan->resident.data)
-        rl_conv_kernels[context->isa][call->is_f64]->prepare(job, plan);
-    rl_conv_prepare_gpu(job);
-    return RIDGE_OK;
 }
 
 ridge_status rl_conv_open(ridge_context *context, const ridge_array *image,
                           const ridge_array *kernel, const char *out_name, const ridge_array *out,
                           const ridge_conv_options *options, rl_conv_call *call) {
-    ridge_array expected;
-    RL_TRY(describe_output(context, image, kernel, options, &call->options, &expected));
-    RL_TRY(rl_check_input(context, "image", image));
-    RL_TRY(rl_check_input(context, "kernel", kernel));
-    RL_TRY(rl_check_input(context, out_name, out));
-    RL_TRY(rl_check_same_shape(context, out_name, out, "the result", &expected));
-    RL_TRY(rl_check_image(context, out_name, out));
-    call->transposed = rl_is_column_major(image);
-    call->is_f64 = rl_needs_f64(image->type) || rl_needs_f64(out->type);
-    call->image = rl_job_image(image, call->transposed);
-    call->out = rl_job_image(out, call->transposed);
-    call->kernel = kernel;
-    call->above = halo_before(&call->options, kernel, call->transposed);
-    call->left = halo_before(&call->options, kernel, !call->transposed);
+    arguments a;
+    RL_TRY(check_arrays(context, image, kernel, out_name, out, options, &a));
+    if (!a.is_plain)
+        return RL_REFUSE(context, "only a matrix over an image has gradients; drop options->%s",
+                         a.options.separable ? "separable" : "axes");
+    set_plain_call(image, kernel, out, &a, call);
     return RIDGE_OK;
+}
+
+/* The window's axes from the outermost in the image's memory to the innermost. */
+static void order_axes(const ridge_array *image, const rl_sliding *sliding, int *order) {
+    int in_memory[RIDGE_MAX_DIMS];
+    rl_memory_order(image, in_memory);
+    for (int place = 0; place < image->ndim; place++)
+        for (int i = 0; i < sliding->axes.count; i++)
+            if (sliding->axes.index[i] == in_memory[place])
+                *order++ = i;
+}
+
+static rl_factored_call factored_call(const ridge_array *image, const ridge_array *out,
+                                      const rl_sliding *sliding, const int *order) {
+    rl_factored_call call = {image, out, *sliding, .is_f64 = is_f64(image, out)};
+    for (int i = 0; i < sliding->axes.count; i++) {
+        call.sliding.axes.index[i] = sliding->axes.index[order[i]];
+        call.sliding.size[i] = sliding->size[order[i]];
+        call.sliding.before[i] = sliding->before[order[i]];
+    }
+    return call;
+}
+
+static ridge_status read_and_run(ridge_context *context, const ridge_array *kernel,
+                                 const int *order, double *weights, rl_factored_call *call) {
+    const bool flips = call->options.flip;
+    if (!call->options.separable) {
+        call->rest = weights;
+        RL_TRY(rl_read_weights(context, "kernel", kernel, order, flips, call->is_f64, weights));
+    }
+    for (int i = 0; i < call->sliding.axes.count && !call->rest;
+         weights += call->sliding.size[i++]) {
+        call->factors[call->factor_count++] = weights;
+        RL_TRY(rl_read_weights(context, "kernel", &kernel[order[i]], (int[]){0}, flips,
+                               call->is_f64, weights));
+    }
+    return rl_conv_run_passes(context, call);
 }
 
 ridge_status ridge_conv(ridge_context *context, const ridge_array *image, const ridge_array *kernel,
                         const ridge_array *out, const ridge_conv_options *options) {
     RL_TRY(rl_begin(context, "conv"));
-    rl_conv_call call;
-    RL_TRY(rl_conv_open(context, image, kernel, "out", out, options, &call));
+    arguments a;
+    RL_TRY(check_arrays(context, image, kernel, "out", out, options, &a));
     RL_TRY(rl_check_output(context, "out", out));
     RL_TRY(rl_check_apart(context, "out", out, "image", image));
-    RL_TRY(rl_check_apart(context, "out", out, "kernel", kernel));
-    rl_conv_plan plan;
-    rl_operand operands[RL_CONV_OPERANDS];
-    rl_job job;
-    RL_TRY(rl_conv_describe(context, &call, &plan, operands, &job));
-    return plan.cpu_fft_fmas ? run_with_fft(context, &job) : rl_run(context, &job);
+    int64_t weights = 0;
+    for (int i = 0; i < kernel_arrays(&a); i++) {
+        RL_TRY(rl_check_apart(context, "out", out, "kernel", &kernel[i]));
+        weights += rl_element_count(&kernel[i]);
+    }
+    if (a.is_plain) {
+        rl_conv_call call;
+        set_plain_call(image, kernel, out, &a, &call);
+        return rl_conv_run(context, &call);
+    }
+    int order[RIDGE_MAX_WINDOW_AXES] = {0};
+    order_axes(image, &a.sliding, order);
+    rl_factored_call call = factored_call(image, out, &a.sliding, order);
+    call.options = a.options;
+    void *block;
+    RL_TRY(rl_host_alloc(context, weights * (int64_t)sizeof(double), &block));
+    const ridge_status status = read_and_run(context, kernel, order, block, &call);
+    rl_host_free(context, block);
+    return status;
+}
+
+static ridge_status size_gaussian(ridge_context *context, const double *sigma, double truncate,
+                                  int64_t count, ridge_array *factors) {
+    if (!(truncate >= 0 && isfinite(truncate)))
+        return RL_REFUSE(context, "truncate is %g; it must be positive and finite", truncate);
+    for (int i = 0; i < count; i++) {
+        const double radius = floor((truncate ? truncate : 4) * sigma[i] + 0.5);
+        if (!(sigma[i] >= 0))
+            return RL_REFUSE(context, "sigma is %g; it must be 0 or more", sigma[i]);
+        if (!(2 * radius < RIDGE_MAX_KERNEL_WEIGHTS))
+            return RL_REFUSE(context, "sigma is %g; the limit is a kernel of %d weights", sigma[i],
+                             RIDGE_MAX_KERNEL_WEIGHTS);
+        factors[i] = ridge_dense(NULL, RIDGE_F64, 1, &(int64_t){2 * (int64_t)radius + 1});
+    }
+    return RIDGE_OK;
+}
+
+ridge_status ridge_gaussian(ridge_context *context, const ridge_array *image, const double *sigma,
+                            const ridge_array *out, const ridge_gaussian_options *options) {
+    RL_TRY(rl_begin(context, "conv"));
+    ridge_gaussian_options known;
+    RL_TRY(rl_read_sized(context, "options", &known, sizeof known, options));
+    RL_TRY(rl_read_border(context, RIDGE_BORDER_SYMMETRIC, known.fill, known.round, &known.border));
+    ridge_conv_options conv = {sizeof conv, .border = known.border, .round = known.round,
+                               .fill = known.fill, .separable = true};
+    RL_TRY(rl_check_shape(context, "image", image));
+    RL_TRY(rl_read_axes(context, image, &known.axes, &conv.axes));
+    if (!sigma)
+        return RL_REFUSE(context, "sigma is NULL");
+    ridge_array factors[RIDGE_MAX_WINDOW_AXES];
+    RL_TRY(size_gaussian(context, sigma, known.truncate, conv.axes.count, factors));
+    int64_t weights = 0;
+    for (int i = 0; i < conv.axes.count; i++)
+        weights += factors[i].shape[0];
+    void *block;
+    RL_TRY(rl_host_alloc(context, weights * (int64_t)sizeof(double), &block));
+    double *next = block;
+    for (int i = 0; i < conv.axes.count; next += factors[i++].shape[0])
+        rl_gaussian_weights(factors[i].data = next, factors[i].shape[0], sigma[i]);
+    const ridge_status status = ridge_conv(context, image, factors, out, &conv);
+    rl_host_free(context, block);
+    return status;
 }

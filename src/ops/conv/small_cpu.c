@@ -1,105 +1,131 @@
-/* A kernel so small that memory is the limit. Outputs whose windows lie inside the image are summed
- * from the image straight into the output, a long row at a time. The others are left to the direct
- * kernel, which adds in the same order. */
+/* A kernel so small that moving the pixels is most of the work. A tile goes down a row at a time,
+ * with the lines under the kernel in a ring that stays in the first-level cache. A separable kernel
+ * is summed down the ring, and then along that line. */
 #include "ops/conv/cpu.h"
 
-enum { MOST_SIDE = 3, TILE_BYTES = 32 * 1024 };
+enum {
+    VECTORS = 4,
+    BLOCK = VECTORS * VEC_LANES,
+    MOST_TAPS = 64,    /* Of a kernel that is one row. */
+    MOST_WEIGHTS = 15, /* Of any other that is not separable. */
+    MOST_SIDE = 11,    /* Of one that is. */
+    RING_BYTES = 36 << 10,
+    TILE_ROWS = 256,
+};
 
-SIMD_INLINE void filter_row(char *out, const char *in, const rl_image *image, int64_t count,
-                            const real *weights, const int rows, const int columns) {
-    const int64_t down = image->rows.stride, across = image->columns.stride;
-    vec splats[MOST_SIDE * MOST_SIDE];
-    SIMD_UNROLL
-    for (int k = 0; k < rows * columns; k++)
-        splats[k] = vec_splat(weights[k]);
-    /* The first and last vectors overlap their neighbours, so that the others' stores are aligned.
-     */
-    const int64_t last = (count - VEC_LANES) * (int64_t)sizeof(real);
-    const int64_t skew = (int64_t)((uintptr_t)out % VEC_BYTES / sizeof(real) * sizeof(real));
-    for (int64_t next = -skew; next < last + VEC_BYTES; next += VEC_BYTES) {
-        const int64_t at = rl_clamp(next, 0, last);
-        vec sum = {0};
-        SIMD_UNROLL
-        for (int j = 0; j < columns; j++) {
+typedef struct line_sum {
+    const real *in[MOST_TAPS];
+    const real *weights;
+    int count;
+    const char *ahead; /* To prefetch, with so many bytes for each output. */
+    int64_t ahead_bytes;
+} line_sum;
+
+/* The last block overlaps the one before. */
+static void sum_line(char *out, const line_sum *sum, int64_t width) {
+    const real *weights = sum->weights;
+    const int count = sum->count;
+    const int64_t ahead_bytes = sum->ahead_bytes, last = rl_max(width - BLOCK, 0);
+    const char *ahead = sum->ahead;
+    for (int64_t next = 0; next < last + BLOCK; next += BLOCK) {
+        const int64_t x = rl_min(next, last);
+        for (int64_t at = x * ahead_bytes; at < (x + BLOCK) * ahead_bytes; at += RL_CACHE_LINE)
+            __builtin_prefetch(ahead + at, 0, 2);
+        vec totals[VECTORS] = {0};
+        for (int i = 0; i < count; i++) {
+            const vec weight = vec_splat(weights[i]);
             SIMD_UNROLL
-            for (int i = 0; i < rows; i++)
-                sum = vec_fma(splats[i * columns + j], vec_load(in + at + i * down + j * across),
-                              sum);
+            for (int v = 0; v < VECTORS; v++)
+                totals[v] = vec_fma(weight, vec_load(sum->in[i] + x + v * VEC_LANES), totals[v]);
         }
-        vec_store(out + at, sum);
+        SIMD_UNROLL
+        for (int v = 0; v < VECTORS; v++)
+            vec_store(out + (x + v * VEC_LANES) * (int64_t)sizeof(real), totals[v]);
     }
 }
 
-static void filter_inside(const rl_job *job, const rl_box *box, const rl_view *views) {
-    const rl_conv_plan *plan = job->plan;
-    const rl_image image =
-        rl_image_in(&job->operands[RL_CONV_IMAGE], &views[RL_CONV_IMAGE], box, 0);
-    const rl_image out = rl_image_in(&job->operands[RL_CONV_OUT], &views[RL_CONV_OUT], box, 0);
-    const int64_t x = box->first[RL_COLUMN], count = box->count[RL_COLUMN] * box->count[RL_CHANNEL];
-    for (int64_t y = box->first[RL_ROW]; y < box->first[RL_ROW] + box->count[RL_ROW]; y++) {
-        const char *source = image.data + (y - plan->above) * image.rows.stride +
-                             (x - plan->left) * image.columns.stride;
-        char *target = out.data + y * out.rows.stride + x * out.columns.stride;
-#define SHAPE(height, width)                                                                       \
-    if (plan->kernel.rows == (height) && plan->kernel.columns == (width))                          \
-        filter_row(target, source, &image, count, plan->kernel.values, height, width);
-#define HEIGHT(height) SHAPE(height, 1) SHAPE(height, 2) SHAPE(height, 3)
-        HEIGHT(1) HEIGHT(2) HEIGHT(3)
-#undef HEIGHT
-#undef SHAPE
-    }
-}
-
-/* Whether a box's rows of this operand are dense runs of the arithmetic type. */
-static bool is_dense(const ridge_array *array, const int64_t *strides, int64_t channels) {
-    return array->type == REAL_TYPE && strides[RL_COLUMN] == channels * (int64_t)sizeof(real) &&
-           (channels == 1 || strides[RL_CHANNEL] == sizeof(real));
+static int64_t pitch_of(const rl_job *job) {
+    return rl_conv_line_bytes(job, sizeof(real), BLOCK) / (int64_t)sizeof(real);
 }
 
 static void run_tile(const rl_job *job, const rl_tile *tile) {
-    const rl_box *box = tile->box;
-    const rl_view *views = tile->views;
-    const ridge_array *image = &job->operands[RL_CONV_IMAGE].array;
-    const int64_t channels = box->count[RL_CHANNEL];
-    rl_box inside = *box;
-    for (int axis = RL_ROW; axis <= RL_COLUMN; axis++) {
-        const rl_halo *halo = &job->operands[RL_CONV_IMAGE].halo[axis];
-        inside.first[axis] = rl_max(box->first[axis], -halo->offset);
-        inside.count[axis] = rl_min(box->first[axis] + box->count[axis],
-                                    image->shape[axis] - halo->offset - halo->span + 1) -
-                             inside.first[axis];
+    const rl_conv_plan *plan = job->plan;
+    const rl_line_tile t = rl_line_tile_of(job, tile);
+    const int64_t rows = plan->kernel.rows, columns = plan->kernel.columns;
+    const int64_t pitch = pitch_of(job), channels = t.output.channels;
+    const real *factors = plan->line_factors;
+    const bool is_direct = t.width >= BLOCK && t.out.type == REAL_TYPE && !plan->streams_output &&
+                           rl_has_dense_lines(&t.out, channels);
+    real *const results = tile->scratch, *const summed = results + pitch;
+    real *ring[MOST_WEIGHTS]; /* Oldest first. */
+    for (int i = 0; i < rows; i++)
+        ring[i] = summed + (i + 1) * pitch;
+    /* Blocks overhang, and must not meet slow subnormals there. */
+    for (int i = 0; i <= rows && t.width < BLOCK; i++)
+        memset(summed + i * pitch, 0, (size_t)pitch * sizeof(real));
+    line_sum down, across;
+    down.weights = factors;
+    down.count = (int)rows;
+    down.ahead_bytes = plan->streams_output ? 0 : rl_size_of(t.out.type);
+    across.weights = factors ? factors + rows : plan->kernel.values;
+    across.count = (int)(factors ? columns : rows * columns);
+    across.ahead_bytes = rl_size_of(t.image.type);
+    for (int j = 0; j < columns; j++)
+        across.in[j] = summed + j * channels;
+
+    for (int64_t y = t.first_row - (rows - 1); y < t.end_row; y++) {
+        real *newest = ring[0];
+        for (int i = 0; i < rows; i++)
+            down.in[i] = ring[i] = i + 1 < rows ? ring[i + 1] : newest;
+        const int64_t row = y - plan->above + rows - 1;
+        rl_load_line(newest, &t.image, row, &t.input);
+        if (y < t.first_row)
+            continue;
+        across.ahead = rl_line_address(&t.image, row + 1, &t.input);
+        down.ahead = rl_line_address(&t.out, y + 1, &t.output);
+        if (factors)
+            sum_line((char *)summed, &down, t.input.columns * channels);
+        for (int i = 0; i < rows && !factors; i++)
+            for (int j = 0; j < columns; j++)
+                across.in[i * columns + j] = ring[i] + j * channels;
+        sum_line(is_direct ? rl_line_address(&t.out, y, &t.output) : (char *)results, &across,
+                 t.width);
+        if (!is_direct)
+            rl_store_line(&t.out, y, &t.output, results, plan->rounding, plan->streams_output);
     }
-    if (inside.count[RL_ROW] < 1 || inside.count[RL_COLUMN] * channels < VEC_LANES ||
-        !is_dense(image, views[RL_CONV_IMAGE].strides, channels) ||
-        !is_dense(&job->operands[RL_CONV_OUT].array, views[RL_CONV_OUT].strides, channels)) {
-        rl_conv_directly(job, tile, box);
-        return;
-    }
-    filter_inside(job, &inside, views);
-    rl_box rest = *box;
-    for (int axis = RL_ROW; axis <= RL_COLUMN; axis++) {
-        rl_box before = rest, after = rest;
-        before.count[axis] = inside.first[axis] - box->first[axis];
-        after.first[axis] = inside.first[axis] + inside.count[axis];
-        after.count[axis] = box->count[axis] - before.count[axis] - inside.count[axis];
-        if (before.count[axis])
-            rl_conv_directly(job, tile, &before);
-        if (after.count[axis])
-            rl_conv_directly(job, tile, &after);
-        rest.first[axis] = inside.first[axis];
-        rest.count[axis] = inside.count[axis];
-    }
+    if (plan->streams_output)
+        vec_stream_fence();
 }
 
-void rl_conv_prepare_small(rl_job *job) {
-    const rl_conv_plan *plan = job->plan;
-    const int64_t channels = job->cpu.tile[RL_CHANNEL];
-    if (rl_max(plan->kernel.rows, plan->kernel.columns) > MOST_SIDE || plan->streams_output)
+/* The factors of a kernel that is separable, if the second pass pays. */
+static const real *find_factors(rl_conv_plan *plan) {
+    const rl_weights *kernel = &plan->kernel;
+    const int64_t rows = kernel->rows, columns = kernel->columns;
+    double *exact = plan->small_factors;
+    rl_weights found = *kernel;
+    if (!kernel->separable) {
+        if (rl_max(rows, columns) > RL_MOST_SMALL_SIDE || rows * columns < 9 ||
+            !rl_factor_matrix(kernel->matrix, rows, columns, SIMD_BITS == 64, exact, exact + rows))
+            return NULL;
+        rl_narrow_weights(exact, rows + columns, SIMD_BITS == 64);
+        found.values = exact;
+        found.count = rows + columns;
+    }
+    void *scaled = kernel->separable ? kernel->spare : exact + rows + columns;
+    rl_scale_for_columns_first(&found, SIMD_BITS == 64, scaled);
+    return scaled;
+}
+
+void rl_conv_prepare_small(rl_job *job, rl_conv_plan *plan) {
+    const int64_t rows = plan->kernel.rows, columns = plan->kernel.columns;
+    if (rl_max(rows, columns) <= MOST_SIDE)
+        plan->line_factors = find_factors(plan);
+    if (!plan->line_factors && rows * columns > (rows == 1 ? MOST_TAPS : MOST_WEIGHTS))
         return;
-    for (int i = RL_CONV_IMAGE; i <= RL_CONV_OUT; i++)
-        if (!is_dense(&job->operands[i].array, job->operands[i].array.strides, channels))
-            return;
+    const int64_t taps = plan->line_factors ? rows + columns : rows * columns;
     job->cpu.run = run_tile;
-    job->cpu.flops = job->flops;
-    job->cpu.tile[RL_COLUMN] = TILE_BYTES / (channels * (int64_t)sizeof(real));
+    job->cpu.flops =
+        (16 + 3 * (double)taps) * (double)rl_element_count(&job->operands[RL_CONV_OUT].array);
+    rl_conv_size_line_tiles(job, RING_BYTES / ((rows + 2) * (int64_t)sizeof(real)), TILE_ROWS);
+    job->cpu.scratch_bytes = (rows + 2) * pitch_of(job) * (int64_t)sizeof(real);
 }

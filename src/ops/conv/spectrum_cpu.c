@@ -1,5 +1,4 @@
 /* The spectrum of a kernel, as fft.h lays it out. It is computed in f64 for either precision. */
-#include "base/double_double.h"
 #include "ops/conv/butterflies.h"
 #include "ops/conv/conv.h"
 #include "os/threads.h"
@@ -8,22 +7,10 @@
 
 #if SIMD_BITS == 64
 
-static double twiddles[RL_FFT_POINTS][2];
+static double twiddles[2 * RL_FFT_POINTS];
 
-/* Each angle is half its parent's, with a quarter turn more for an odd node. The half-angle
- * formulas in double-double give the nearest doubles, which the error bound counts on. */
 static void compute_twiddles(void) {
-    const rl_dd half = {0.5};
-    rl_dd cosines[RL_FFT_POINTS] = {0};
-    for (int node = 1; node < RL_FFT_POINTS; node++) {
-        const rl_dd parent = rl_dd_multiply(cosines[node / 2], half);
-        const rl_dd cosine = rl_dd_sqrt(rl_dd_add(half, parent));
-        const rl_dd sine = rl_dd_sqrt(rl_dd_add(half, rl_dd_negate(parent)));
-        const bool is_turned = node > 1 && node % 2;
-        cosines[node] = is_turned ? rl_dd_negate(sine) : cosine;
-        twiddles[node][0] = rl_dd_value(cosines[node]);
-        twiddles[node][1] = rl_dd_value(is_turned ? cosine : sine);
-    }
+    rl_fft_twiddles(RL_FFT_POINTS, twiddles, (double[2 * RL_FFT_POINTS]){0});
 }
 
 static void put(void *spectrum, bool is_f64, int64_t index, double re, double im) {
@@ -47,7 +34,7 @@ static void transform_block(const rl_conv_plan *plan, bool is_f64, int64_t top, 
                 values[plan->fft.block_rows - 1 - i][j] =
                     (absolute ? fabs(weight) : weight) / RL_FFT_POINTS;
             }
-        transform_columns((double *)values, VEC_LANES, (const double *)twiddles, false);
+        transform_columns((double *)values, VEC_LANES, twiddles, false);
         for (int64_t j = 0; j < VEC_LANES; j++)
             for (int point = 0; point < RL_FFT_POINTS; point++)
                 put(kernel->spare, is_f64, (line + left + j) * RL_FFT_POINTS + point,
@@ -60,7 +47,7 @@ static void compute(const rl_conv_plan *plan, bool is_f64) {
     static rl_once once = RL_ONCE_INIT;
     rl_call_once(&once, compute_twiddles);
     for (int node = 0; node < RL_FFT_POINTS; node++)
-        put(plan->kernel.spare, is_f64, node, twiddles[node][0], twiddles[node][1]);
+        put(plan->kernel.spare, is_f64, node, twiddles[2 * node], twiddles[2 * node + 1]);
     int64_t line = 1;
     for (int absolute = 0; line < plan->fft.lines; absolute++)
         for (int64_t top = 0; top < plan->kernel.rows; top += plan->fft.block_rows) {

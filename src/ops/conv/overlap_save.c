@@ -1,0 +1,152 @@
+/* Choosing the tiles of overlap_save.h, and readying its job. */
+#include "cpu/detect.h"
+#include "ops/conv/conv.h"
+
+#include <float.h>
+#include <math.h>
+
+RL_VARIANTS_F64(rl_overlap_save_cpu, rl_overlap_save_kernels);
+
+enum { LEAST_WEIGHTS = 100, LEAST_SIDE = 16, MOST_VALUES = 1 << 25 };
+
+/* How far the bound of an ordinary output must exceed its error. */
+static const double least_margin = 1.8;
+
+static const int job_axes[RL_TILE_AXES] = {RL_OUTER, RL_ROW, RL_COLUMN};
+
+static int64_t outputs_along(const rl_overlap_save *tiles, int axis) {
+    const int64_t valid = tiles->length[axis] - tiles->taps[axis] + 1;
+    if (!tiles->is_folded || axis == RL_TILE_PLANES)
+        return valid;
+    return axis == RL_TILE_ROWS ? 1 : valid * tiles->length[RL_TILE_ROWS];
+}
+
+/* Of complex numbers, in one transform. */
+static double points_of(const rl_overlap_save *tiles) {
+    double points = 1;
+    for (int axis = 0; axis < RL_TILE_AXES; axis++)
+        if (tiles->taps[axis] > 1)
+            points *= (double)tiles->length[axis] / (axis == RL_TILE_ROWS ? 2 : 1);
+    return points;
+}
+
+/* Completes `tiles`, and returns their cost in FMAs of f64. `norms` are the weights' Euclidean one
+ * and the sum of their magnitudes. */
+static double weigh(rl_overlap_save *tiles, const ridge_array *out, const double norms[2],
+                    int isa) {
+    const double points = points_of(tiles), rounds = log2(points);
+    /* As in fft.c: two forward transforms, a product and an inverse. */
+    tiles->error_per_norm = 1.01 * DBL_EPSILON / 2 * ((2 * 2.71 + 3.71) * rounds + 3) * norms[0] *
+                            (isa == RL_ISA_GENERIC ? 1.6 : 1);
+    if (tiles->allowed * norms[1] < least_margin * tiles->error_per_norm * sqrt(2 * points))
+        return INFINITY;
+    double count = (double)rl_element_count(out), values = 1;
+    for (int axis = 0; axis < RL_TILE_AXES; axis++) {
+        const int64_t length = job_axes[axis] < out->ndim ? out->shape[job_axes[axis]] : 1;
+        count *= (double)rl_ceil_div(length, outputs_along(tiles, axis)) / (double)length;
+        values *= (double)tiles->length[axis];
+    }
+    tiles->pitch = tiles->length[RL_TILE_COLUMNS] + RL_CACHE_LINE / (int64_t)sizeof(double);
+    tiles->flops = (count + 0.5) * values * (6 * rounds + 3);
+    /* Moving a value costs more with each level of cache that the tile outgrows, and a few tiles
+     * leave cores idle. */
+    const double moving = values <= 1 << 16 ? 60 : values <= 1 << 20 ? 110 : 180;
+    return (count + 0.8 * (1 + tiles->has_negative)) * values * (4.5 * rounds + moving) *
+           (count < 8 ? 1.2 : 1);
+}
+
+static int64_t shortest(const rl_overlap_save *tiles, int axis) {
+    int64_t length = axis == RL_TILE_PLANES ? 1 : LEAST_SIDE;
+    while (length < tiles->taps[axis])
+        length *= 2;
+    return length;
+}
+
+/* Tries every length from this axis on. */
+static void search(rl_overlap_save *trial, int axis, int64_t values, const ridge_array *out,
+                   const double norms[2], int isa, rl_overlap_save *best, double *least) {
+    if (axis == RL_TILE_AXES) {
+        const double cost = weigh(trial, out, norms, isa);
+        if (cost < *least) {
+            *least = cost;
+            *best = *trial;
+        }
+        return;
+    }
+    const int64_t first = shortest(trial, axis), last = first << (trial->taps[axis] > 1 ? 4 : 0);
+    for (int64_t length = first; length <= last && length * values <= MOST_VALUES; length *= 2) {
+        trial->length[axis] = length;
+        search(trial, axis + 1, values * length, out, norms, isa, best, least);
+    }
+}
+
+double rl_plan_overlap_save(rl_conv_plan *plan, const ridge_array *out, int isa, bool is_f64) {
+    const rl_weights *kernel = &plan->kernel;
+    if (kernel->count < LEAST_WEIGHTS || plan->planes > plan->window.size[RL_OUTER])
+        return INFINITY;
+    rl_overlap_save trial = {
+        .taps = {plan->planes, kernel->rows, kernel->columns},
+        .is_folded = plan->planes * kernel->rows == 1 && out->shape[RL_ROW] < LEAST_SIDE,
+        .allowed = (double)kernel->count * (is_f64 ? DBL_EPSILON : FLT_EPSILON),
+    };
+    double squares = 0, magnitude = 0;
+    for (int64_t i = 0; i < kernel->count; i++) {
+        squares += kernel->matrix[i] * kernel->matrix[i];
+        magnitude += fabs(kernel->matrix[i]);
+        trial.has_negative |= kernel->matrix[i] < 0;
+    }
+    /* Within this range nothing overflows before a squared norm does, or underflows visibly. */
+    if (!(magnitude > 0x1p-100 && magnitude < 0x1p100))
+        return INFINITY;
+    double least = INFINITY;
+    search(&trial, 0, 1, out, (double[]){sqrt(squares), magnitude}, isa, &plan->tiles, &least);
+    return least * (is_f64 ? 1 : 2) / (double)rl_element_count(out);
+}
+
+static ridge_status run_job(ridge_context *context, const rl_job *shared, rl_conv_plan *plan) {
+    int64_t units[RIDGE_MAX_DIMS] = {1, 1, 1, 1, 1, 1, 1, 1};
+    for (int axis = 0; axis < RL_TILE_AXES; axis++)
+        units[job_axes[axis]] = outputs_along(&plan->tiles, axis);
+    const rl_operand *image = &shared->operands[RL_CONV_IMAGE];
+    rl_operand operands[RL_CONV_OPERANDS];
+    rl_job job = rl_window_job(&image->array, &shared->operands[RL_CONV_OUT].array, &plan->window,
+                               image->border, units, operands);
+    job.plan = plan;
+    job.flops = shared->cpu.flops;
+    rl_overlap_save_kernels[context->isa]->prepare(&job);
+    return rl_step(context, &job);
+}
+
+ridge_status rl_step_overlap_save(ridge_context *context, const rl_job *shared) {
+    rl_conv_plan *plan = shared->plan;
+    rl_overlap_save *tiles = &plan->tiles;
+    const int64_t *length = tiles->length, values = rl_tile_values(tiles);
+    const int64_t nodes =
+        rl_max(rl_max(length[RL_TILE_PLANES], length[RL_TILE_ROWS] / 2), length[RL_TILE_COLUMNS]);
+    const int64_t count = plan->kernel.count, spectra = 1 + tiles->has_negative;
+    /* The executor's threads have no use for their scratch memory yet. */
+    RL_TRY(rl_reserve(context, &context->thread_scratch,
+                      (values + rl_transposed_values(tiles)) * (int64_t)sizeof(double)));
+    void *block;
+    RL_TRY(rl_host_alloc(context, (spectra * values + 2 * nodes + count) * (int64_t)sizeof(double),
+                         &block));
+    double *spectrum = block, *twiddles = spectrum + spectra * values;
+    double *reversed = twiddles + 2 * nodes;
+    rl_fft_twiddles(nodes, twiddles, context->thread_scratch.data);
+    for (int64_t i = 0; i < count; i++)
+        reversed[i] = plan->kernel.matrix[count - 1 - i];
+    tiles->twiddles = twiddles;
+    tiles->reversed = reversed;
+    tiles->spectrum = spectrum;
+    tiles->absolute_spectrum = spectrum + (spectra - 1) * values;
+    ridge_status status = RIDGE_OK;
+    for (int absolute = 0; absolute < spectra && !status; absolute++) {
+        rl_overlap_save_kernels[context->isa]->find_spectrum(
+            tiles, absolute, context->thread_scratch.data, spectrum + absolute * values);
+        status = rl_poll(context, 0);
+    }
+    if (!status)
+        status = run_job(context, shared, plan);
+    rl_host_free(context, block);
+    return status;
+}

@@ -1,0 +1,104 @@
+/* Sums that leave out NaN, and variances, as operations for slide.h. */
+#include "ops/window/cpu.h"
+#include "ops/window/moments.h"
+
+#include "cpu/simd/integers.h"
+
+#include <math.h>
+
+#if SIMD_BITS == 64
+
+static const rl_window_plan *plan_of(const rl_slide *slide) {
+    return (const rl_window_plan *)slide;
+}
+
+/* A line's parts are a sum and a count. */
+static void load_counted(const rl_slide *slide, char *line, const rl_image *image, int64_t row,
+                         const rl_strip *strip) {
+    rl_load_line((real *)line, image, row, strip);
+    const int64_t pitch = slide->pitch;
+    for (const char *end = line + strip->columns * strip->channels * sizeof(real); line < end;
+         line += VEC_BYTES) {
+        const vec value = vec_load(line);
+        const ivec is_number = (ivec)(value == value);
+        ivec_store(line, (ivec)value & is_number);
+        ivec_store(line + pitch, (ivec)vec_splat(1) & is_number);
+    }
+}
+
+static void store_counted(const rl_slide *slide, const rl_image *out, int64_t row,
+                          const rl_strip *strip, char *line) {
+    const int64_t bytes = strip->columns * strip->channels * (int64_t)sizeof(real);
+    for (int64_t at = 0; at < bytes && plan_of(slide)->aggregate == RIDGE_WINDOW_MEAN;
+         at += VEC_BYTES)
+        vec_store(line + at, vec_load(line + at) / vec_load(line + slide->pitch + at));
+    rl_store_line(out, row, strip, (real *)line, slide->rounding, false);
+}
+
+const rl_semigroup rl_counted_sum = {sizeof(real), 2, false, load_counted, rl_add_lines,
+                                     store_counted};
+
+static void load_moments(const rl_slide *slide, char *line, const rl_image *image, int64_t row,
+                         const rl_strip *strip) {
+    rl_load_line((real *)line, image, row, strip);
+    const int64_t pitch = slide->pitch;
+    const ivec keeps_nan = (ivec){0} - !plan_of(slide)->omits_nan;
+    for (const char *end = line + strip->columns * strip->channels * sizeof(real); line < end;
+         line += VEC_BYTES) {
+        const ivec is_kept = (ivec)(vec_load(line) == vec_load(line)) | keeps_nan;
+        const vec value = (vec)(ivec_load(line) & is_kept);
+        vec_store(line + RL_PIVOT * pitch, value);
+        ivec_store(line + RL_VALUES * pitch, (ivec)vec_splat(1) & is_kept);
+        vec_store(line + RL_DISTANCES * pitch, value * 0); /* NaN unless it is finite. */
+        vec_store(line + RL_SQUARES * pitch, (vec){0});
+    }
+}
+
+SIMD_INLINE void merge_lines(char *out, const char *const *in, int64_t bytes, int64_t pitch,
+                             const int count) {
+    for (int64_t at = 0; at < bytes; at += VEC_BYTES) {
+        vec total[RL_MOMENTS], part[RL_MOMENTS];
+        SIMD_UNROLL
+        for (int i = 0; i < count; i++) {
+            SIMD_UNROLL
+            for (int k = 0; k < RL_MOMENTS; k++)
+                (i ? part : total)[k] = vec_load(in[i] + at + k * pitch);
+            if (!i)
+                continue;
+            total[RL_PIVOT] = (vec)ivec_select((ivec)(total[RL_VALUES] == 0), (ivec)part[RL_PIVOT],
+                                               (ivec)total[RL_PIVOT]);
+            RL_MERGE_MOMENTS(vec, vec_fma, total, part);
+        }
+        SIMD_UNROLL
+        for (int k = 0; k < RL_MOMENTS; k++)
+            vec_store(out + at + k * pitch, total[k]);
+    }
+}
+
+static void fold_moments(const rl_slide *slide, char *out, const char *const *in, int count,
+                         int64_t bytes) {
+    RL_WITH_FOLDED_COUNT(count, merge_lines, out, in, bytes, slide->pitch);
+}
+
+static void store_moments(const rl_slide *slide, const rl_image *out, int64_t row,
+                          const rl_strip *strip, char *line) {
+    const int64_t count = strip->columns * strip->channels;
+    real *restrict results = (real *)line;
+    for (int64_t x = 0; x < count; x += VEC_LANES) {
+        const char *part = (const char *)(results + x);
+        const vec share = 1 / vec_load(part + RL_VALUES * slide->pitch);
+        const vec mean = vec_load(part + RL_DISTANCES * slide->pitch) * share;
+        const vec variance =
+            vec_fma(-mean, mean, vec_load(part + RL_SQUARES * slide->pitch) * share);
+        ivec_store(results + x, (ivec)variance & ~(ivec)(variance < 0));
+    }
+    if (plan_of(slide)->aggregate == RIDGE_WINDOW_STD)
+        for (int64_t x = 0; x < count; x++)
+            results[x] = sqrt(results[x]);
+    rl_store_line(out, row, strip, (real *)line, slide->rounding, false);
+}
+
+const rl_semigroup rl_moments = {sizeof(real), RL_MOMENTS,   false,
+                                 load_moments, fold_moments, store_moments};
+
+#endif

@@ -1,0 +1,329 @@
+#include "window/slide.h"
+
+#include "cpu/detect.h"
+
+#include <string.h>
+
+RL_VARIANTS(rl_semigroup, rl_sums);
+
+const rl_semigroup *rl_sum_semigroup(int isa, bool is_f64) {
+    return rl_sums[isa][is_f64];
+}
+
+enum {
+    MOST_AT_TOP = RL_MOST_FOLDED - 1, /* Spans of a run's highest level. */
+    MOST_DIRECT = 4,                  /* A window this short gains nothing by blocks. */
+    DEPTHS = 1 + RL_OUTER_AXES,       /* The rows, and then the outer axes. */
+    LINES_BETWEEN_POLLS = 256,
+};
+
+static int axis_at(int depth) {
+    return depth ? RL_OUTER + depth - 1 : RL_ROW;
+}
+
+static int top_depth(const rl_slide *slide) {
+    int depth = 0;
+    while (!slide->footprint && depth + 1 < DEPTHS && slide->window.size[axis_at(depth + 1)] > 1)
+        depth++;
+    return depth;
+}
+
+/* At each depth, an item is the lines of a tile at one index of that depth's axis. */
+typedef struct tile_state {
+    const rl_slide *slide;
+    const rl_tile *tile;
+    rl_stack image, out;
+    rl_image plane; /* That the rows are being read from. */
+    int64_t at[RIDGE_MAX_DIMS];
+    rl_strip input, output;
+    int64_t pixel_bytes, output_bytes, line_bytes;
+    char *line, *result;
+    char *items[DEPTHS]; /* One for each element of the window, and then a prefix. */
+    int64_t item_lines[DEPTHS];
+    int64_t loaded;
+    bool is_cancelled;
+} tile_state;
+
+static void load(tile_state *t, char *line, int64_t row) {
+    t->slide->operation->load(t->slide, line, &t->plane, row, &t->input);
+    if (++t->loaded % LINES_BETWEEN_POLLS == 0)
+        t->is_cancelled = rl_tile_is_cancelled(t->tile);
+}
+
+/* Takes t->line from *level up to `wanted`. */
+static void widen_spans(const tile_state *t, int *level, int wanted) {
+    for (; *level < wanted; ++*level) {
+        const int64_t step = t->pixel_bytes << 2 * *level;
+        const char *in[RL_SLIDE_RADIX] = {t->line, t->line + step, t->line + 2 * step,
+                                          t->line + 3 * step};
+        t->slide->operation->fold(t->slide, t->line, in, RL_SLIDE_RADIX,
+                                  (t->input.columns + 1) * t->pixel_bytes - RL_SLIDE_RADIX * step);
+    }
+}
+
+/* Adds to `total` the spans from `first` on that share its plane, level and row. Returns the next.
+ */
+static const rl_span *add_spans(const tile_state *t, const rl_span *first, const rl_span *end,
+                                char *total) {
+    const char *in[RL_MOST_FOLDED] = {total};
+    int count = !first->is_first;
+    const rl_span *span = first;
+    for (; span < end && count < RL_MOST_FOLDED && span->plane == first->plane &&
+           span->level == first->level && span->row == first->row;
+         span++)
+        in[count++] = t->line + span->column * t->pixel_bytes;
+    t->slide->operation->fold(t->slide, total, in, count, t->output_bytes);
+    return span;
+}
+
+static void slide_along_line(tile_state *t, char *out, int64_t row) {
+    const rl_slide *slide = t->slide;
+    if (slide->window.size[RL_COLUMN] == 1) {
+        load(t, out, row);
+        return;
+    }
+    load(t, t->line, row);
+    int level = 0;
+    for (const rl_span *span = slide->row_spans, *end = span + slide->span_count; span < end;) {
+        widen_spans(t, &level, span->level);
+        span = add_spans(t, span, end, out);
+    }
+}
+
+/* Stores a line of the item at `index` of the top depth. */
+static void store(const tile_state *t, int top, int64_t index, int64_t line, char *values) {
+    const rl_box *box = t->tile->box;
+    if (!t->out.outer_axes) {
+        t->slide->operation->store(t->slide, &t->out.image, index, &t->output, values);
+        return;
+    }
+    int64_t at[RIDGE_MAX_DIMS];
+    memcpy(at, box->first, sizeof at);
+    at[axis_at(top)] = index;
+    for (int depth = 0; depth < top; depth++) {
+        at[axis_at(depth)] += line % box->count[axis_at(depth)];
+        line /= box->count[axis_at(depth)];
+    }
+    const rl_image plane = rl_plane_at(&t->out, at);
+    t->slide->operation->store(t->slide, &plane, at[RL_ROW], &t->output, values);
+}
+
+/* Folds items into the one at `out`, or if that is NULL into the outputs at `index`. */
+static void combine(const tile_state *t, int depth, char *out, int64_t index, char *const *items,
+                    int count) {
+    for (int64_t line = 0; line < t->item_lines[depth]; line++) {
+        const int64_t offset = line * t->line_bytes;
+        const char *in[MOST_DIRECT];
+        for (int i = 0; i < count; i++)
+            in[i] = items[i] + offset;
+        t->slide->operation->fold(t->slide, out ? out + offset : t->result, in, count,
+                                  t->output_bytes);
+        if (!out)
+            store(t, depth, index, line, t->result);
+    }
+}
+
+/* Writes the tile's items along one axis to `out`, or if that is NULL to the output. */
+static void slide_rectangle(tile_state *t, int depth, char *out) {
+    const int axis = axis_at(depth);
+    const int64_t size = t->slide->window.size[axis], first = t->tile->box->first[axis];
+    const int64_t item_bytes = t->item_lines[depth] * t->line_bytes;
+    char *const block = t->items[depth], *const kept = block + size * item_bytes, *prefix = NULL;
+    if (!depth)
+        t->plane = rl_plane_at(&t->image, t->at);
+    for (int64_t i = 1 - size, phase = first % size;
+         i < t->tile->box->count[axis] && !t->is_cancelled; i++, phase++) {
+        phase = phase == size ? 0 : phase;
+        char *item = block + phase * item_bytes, *parts[MOST_DIRECT] = {block};
+        t->at[axis] = first + i + size - 1 - t->slide->window.before[axis];
+        if (depth)
+            slide_rectangle(t, depth - 1, item);
+        else
+            slide_along_line(t, item, t->at[axis]);
+
+        int count = 1;
+        if (size <= MOST_DIRECT) {
+            for (count = 0; count < size; count++)
+                parts[count] = block + (phase + 1 + count - (count + 1 < size - phase ? 0 : size)) *
+                                           item_bytes;
+        } else if (phase == size - 1) {
+            for (int64_t left = rl_min(phase, i + size - 1); left; left--, item -= item_bytes)
+                combine(t, depth, item - item_bytes, 0, (char *[]){item - item_bytes, item}, 2);
+        } else if (!phase || prefix) {
+            if (phase)
+                combine(t, depth, kept, 0, (char *[]){prefix, item}, 2);
+            prefix = phase ? kept : item;
+            parts[0] = item + item_bytes;
+            parts[count++] = prefix;
+        }
+        if (i >= 0)
+            combine(t, depth, out ? out + i * item_bytes : NULL, first + i, parts, count);
+    }
+}
+
+/* Each input row is added to the totals of the output rows whose windows hold it. */
+static void slide_footprint(tile_state *t) {
+    const rl_slide *slide = t->slide;
+    const rl_box *box = t->tile->box;
+    const int64_t size = slide->window.size[RL_ROW], rows = box->count[RL_ROW];
+    const rl_span *end = slide->footprint + slide->span_count;
+    for (int64_t y = 0; y < rows + size - 1 && !t->is_cancelled; y++) {
+        int level = 0;
+        for (const rl_span *span = slide->footprint, *previous = NULL; span < end;) {
+            const int64_t row = y - span->row;
+            if (row < 0 || row >= rows) {
+                span++;
+                continue;
+            }
+            if (!previous || previous->plane != span->plane) {
+                t->plane = rl_plane_under(&t->image, &slide->window, box->first, span->plane);
+                load(t, t->line, box->first[RL_ROW] + y - slide->window.before[RL_ROW]);
+                level = 0;
+            }
+            previous = span;
+            widen_spans(t, &level, span->level);
+            span = add_spans(t, span, end, t->items[0] + row % size * t->line_bytes);
+        }
+        if (y >= size - 1)
+            store(t, 0, box->first[RL_ROW] + y - (size - 1), 0,
+                  t->items[0] + (y + 1) % size * t->line_bytes);
+    }
+}
+
+/* Gives each depth its items for a box of that size, and returns the lines that all need. */
+static int64_t lay_out(const rl_slide *slide, const int64_t *count, tile_state *t) {
+    int64_t lines = 2, item_lines = 1;
+    for (int depth = 0, top = top_depth(slide); depth <= top; depth++) {
+        if (t) {
+            t->items[depth] = t->line + lines * t->line_bytes;
+            t->item_lines[depth] = item_lines;
+        }
+        lines += (slide->window.size[axis_at(depth)] + 1) * item_lines;
+        item_lines *= count[axis_at(depth)];
+    }
+    return lines;
+}
+
+static void run_tile(const rl_job *job, const rl_tile *tile) {
+    const rl_slide *slide = job->plan;
+    const rl_box *box = tile->box;
+    const rl_strip strip = {box->first[RL_COLUMN], box->count[RL_COLUMN], box->count[RL_CHANNEL]};
+    tile_state t = {
+        slide,
+        tile,
+        rl_stack_in(job, RL_WINDOW_IMAGE, tile->views, box, slide->fill),
+        rl_stack_in(job, RL_WINDOW_OUT, tile->views, box, 0),
+        .input = {strip.first_column - slide->window.before[RL_COLUMN],
+                  strip.columns + slide->window.size[RL_COLUMN] - 1, strip.channels},
+        .output = strip,
+        .pixel_bytes = strip.channels * slide->operation->value_bytes,
+        .line_bytes = slide->operation->parts * slide->pitch,
+        .line = tile->scratch,
+    };
+    memcpy(t.at, box->first, sizeof t.at);
+    t.output_bytes = strip.columns * t.pixel_bytes;
+    t.result = t.line + t.line_bytes;
+    lay_out(slide, box->count, &t);
+    if (slide->footprint)
+        slide_footprint(&t);
+    else
+        slide_rectangle(&t, top_depth(slide), NULL);
+}
+
+/* ---- Planning ---- */
+
+static int top_level(int64_t length) {
+    int level = 0;
+    while (length > (int64_t)MOST_AT_TOP << 2 * level)
+        level++;
+    return level;
+}
+
+/* Appends a run's spans of one level. Where they may not overlap, they are the digits of its
+ * length. */
+static rl_span *cover(const rl_footprint_run *run, int level, bool may_overlap, rl_span *next) {
+    const int top = top_level(run->length);
+    const int32_t width = 1 << 2 * level;
+    if (level > top || (may_overlap && level < top))
+        return next;
+    const int32_t first = level == top ? 0 : run->length - run->length % (RL_SLIDE_RADIX * width);
+    for (int32_t at = first; at + (may_overlap ? 1 : width) <= run->length; at += width)
+        *next++ = (rl_span){run->plane, run->row,
+                            run->column + (int32_t)rl_min(at, run->length - width), (int16_t)level};
+    return next;
+}
+
+static int64_t list_spans(const rl_slide *slide, const rl_footprint_run *runs, int64_t count,
+                          rl_span *spans) {
+    const int top = top_level(slide->window.size[RL_COLUMN]);
+    rl_span *next = spans, *earliest = spans;
+    for (int64_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && runs[end].plane == runs[first].plane)
+            end++;
+        for (int level = 0; level <= top; level++)
+            for (int64_t i = first; i < end; i++)
+                next = cover(&runs[i], level, slide->operation->is_idempotent, next);
+    }
+    for (rl_span *span = spans; span < next; span++)
+        if (span->row < earliest->row)
+            earliest = span;
+    earliest->is_first = true;
+    return next - spans;
+}
+
+/* A tile computes its halo in vain, so it is several windows long where memory allows. Its lines
+ * are as long as stay in the first-level cache, or failing that in the second. */
+static void size_tiles(rl_slide *slide, rl_job *job) {
+    enum { FIRST_LEVEL = 40 << 10, SECOND_LEVEL = 512 << 10, MOST_BYTES = 64 << 20 };
+    enum { LEAST_LINE = 2 << 10, MOST_LINE = 8 << 10, LEAST_COLUMNS = 64 };
+    const int64_t *size = slide->window.size;
+    const int top = top_depth(slide);
+    int64_t *tile = job->cpu.tile, *grain = job->cpu.grain;
+    tile[RL_CHANNEL] = grain[RL_CHANNEL] =
+        rl_channels_together(&job->operands[RL_WINDOW_IMAGE].array);
+    for (int depth = 0; depth <= top; depth++) {
+        const int axis = axis_at(depth);
+        grain[axis] = rl_max(2 * (size[axis] - 1), 1);
+        tile[axis] = rl_min(depth < top ? rl_max(4 * size[axis], 16) : rl_max(16 * size[axis], 128),
+                            job->extent[axis]);
+    }
+    const int64_t part_bytes = tile[RL_CHANNEL] * slide->operation->value_bytes;
+    const int64_t pixel_bytes = part_bytes * slide->operation->parts;
+    const int64_t lines = lay_out(slide, tile, NULL);
+    const int64_t line_bytes =
+        FIRST_LEVEL / lines >= LEAST_LINE ? FIRST_LEVEL / lines : SECOND_LEVEL / lines;
+    const int64_t least = rl_max(2 * size[RL_COLUMN], LEAST_COLUMNS);
+    tile[RL_COLUMN] =
+        rl_min(rl_max(rl_min(line_bytes, MOST_LINE) / pixel_bytes, least), job->extent[RL_COLUMN]);
+    grain[RL_COLUMN] = LEAST_COLUMNS;
+    while (lay_out(slide, tile, NULL) * tile[RL_COLUMN] * pixel_bytes > MOST_BYTES) {
+        int longest = RL_COLUMN;
+        for (int depth = 0; depth < top; depth++)
+            longest = tile[axis_at(depth)] > tile[longest] ? axis_at(depth) : longest;
+        if (tile[longest] == 1)
+            break;
+        tile[longest] /= 2;
+    }
+    /* An odd number of cache lines, with room for the vectors that overhang. */
+    const int64_t used = (tile[RL_COLUMN] + size[RL_COLUMN] - 1) * part_bytes;
+    slide->pitch = ((rl_ceil_div(used, RL_CACHE_LINE) + 1) | 1) * RL_CACHE_LINE;
+    job->cpu.scratch_bytes = lay_out(slide, tile, NULL) * slide->operation->parts * slide->pitch;
+}
+
+void rl_prepare_slide(rl_slide *slide, const rl_footprint_run *runs, int64_t run_count,
+                      rl_span *spans, rl_job *job) {
+    const rl_footprint_run row = {.length = (int32_t)slide->window.size[RL_COLUMN]};
+    slide->footprint = runs ? spans : NULL;
+    slide->span_count = runs ? list_spans(slide, runs, run_count, spans)
+                             : list_spans(slide, &row, 1, slide->row_spans);
+    size_tiles(slide, job);
+    /* An operand in a fold takes about as long as two FMAs on vectors of its width. */
+    const int64_t operands = slide->span_count + RL_SLIDE_RADIX * top_level(row.length) +
+                             (runs ? 0 : 6 * (top_depth(slide) + 1)) + 4;
+    job->cpu.flops = 4.0 * (double)operands * slide->operation->parts *
+                     slide->operation->value_bytes / (job->is_f64 ? 8 : 4) *
+                     (double)rl_element_count(&job->operands[RL_WINDOW_OUT].array);
+    job->cpu.kernel = runs ? "runs of a footprint" : "van Herk";
+    job->cpu.run = run_tile;
+    job->plan = slide;
+}
