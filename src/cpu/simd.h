@@ -31,12 +31,16 @@ typedef float real;
 #define SIMD_INLINE static inline __attribute__((always_inline))
 #define SIMD_UNROLL _Pragma("GCC unroll 64")
 
-/* Before a loop whose loads and stores never overlap. */
+/* Before a loop whose loads and stores never overlap. Unrolling a short one first would keep GCC
+ * from vectorising it. */
 #ifdef __clang__
-#define SIMD_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define SIMD_VECTORISED _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define SIMD_INDEPENDENT _Pragma("GCC ivdep")
+#define SIMD_VECTORISED _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
 #endif
+
+/* Inside a loop that is too short to repay vectors, or a call of memcpy. */
+#define SIMD_KEEP_SCALAR() __asm__("")
 
 #include SIMD_HEADER
 

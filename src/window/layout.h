@@ -44,6 +44,12 @@ int64_t rl_channels_together(const ridge_array *image);
 rl_image rl_image_in(const rl_operand *operand, const rl_view *view, const rl_box *box,
                      double fill);
 
+/* On the CPU: where the strip's part of the nearest row begins. */
+static inline char *rl_line_address(const rl_image *image, int64_t row, const rl_strip *strip) {
+    return image->data + rl_max(rl_min(row, image->rows.length - 1), 0) * image->rows.stride +
+           rl_clamp(strip->first_column, 0, image->columns.length - 1) * image->columns.stride;
+}
+
 /* Whether f32 would round pixels of this type. */
 static inline bool rl_needs_f64(ridge_type type) {
     return type == RIDGE_F64 || type == RIDGE_I32;

@@ -18,7 +18,7 @@ SIMD_INLINE void load_run(void *to, const rl_pixel_run *run, const void *how) {
     }
 #define LOAD(tag, c_type, widen)                                                                   \
     case tag:                                                                                      \
-        RL_FOR_EACH_IN_RUN(run, c_type, c_type value;                                              \
+        RL_FOR_EACH_IN_RUN(run, c_type, line + run->place, c_type value;                           \
                            memcpy(&value, source + offset, sizeof value);                          \
                            line[place] = (real)widen(value));                                      \
         break;
@@ -83,7 +83,7 @@ SIMD_INLINE void store_run(void *from, const rl_pixel_run *run, const void *how)
     }
 #endif
 #define STORE(c_type, converted)                                                                   \
-    RL_FOR_EACH_IN_RUN(run, c_type, const c_type value = (c_type)(converted);                      \
+    RL_FOR_EACH_IN_RUN(run, c_type, (c_type *)target, const c_type value = (c_type)(converted);    \
                        memcpy(target + offset, &value, sizeof value))
 #define STORE_ROUNDED(tag, c_type, lowest, highest)                                                \
     case tag:                                                                                      \
@@ -106,7 +106,7 @@ SIMD_INLINE void store_run(void *from, const rl_pixel_run *run, const void *how)
 
 void rl_load_line(real *line, const rl_image *image, int64_t row, const rl_strip *strip) {
     vec_store(line + strip->columns * strip->channels, (vec){0});
-    rl_visit_runs(line, image, row, strip, load_run, image);
+    rl_visit_runs(line, sizeof(real), image, row, strip, load_run, image);
 }
 
 void rl_store_line(const rl_image *image, int64_t row, const rl_strip *strip, const real *line,

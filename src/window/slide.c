@@ -40,12 +40,16 @@ typedef struct tile_state {
     char *line, *result;
     char *items[DEPTHS]; /* One for each element of the window, and then a prefix. */
     int64_t item_lines[DEPTHS];
+    /* What the next folds along a line, and into the output, prefetch. */
+    const char *next_input, *next_output;
+    int input_halvings, output_halvings;
     int64_t loaded;
     bool is_cancelled;
 } tile_state;
 
 static void load(tile_state *t, char *line, int64_t row) {
     t->slide->operation->load(t->slide, line, &t->plane, row, &t->input);
+    t->next_input = rl_line_address(&t->plane, row + 1, &t->input);
     if (++t->loaded % LINES_BETWEEN_POLLS == 0)
         t->is_cancelled = rl_tile_is_cancelled(t->tile);
 }
@@ -54,35 +58,34 @@ static void load(tile_state *t, char *line, int64_t row) {
 static void widen_spans(const tile_state *t, int *level, int wanted) {
     for (; *level < wanted; ++*level) {
         const int64_t step = t->pixel_bytes << 2 * *level;
-        const char *in[RL_SLIDE_RADIX] = {t->line, t->line + step, t->line + 2 * step,
-                                          t->line + 3 * step};
-        t->slide->operation->fold(t->slide, t->line, in, RL_SLIDE_RADIX,
-                                  (t->input.columns + 1) * t->pixel_bytes - RL_SLIDE_RADIX * step);
+        t->slide->operation->fold(
+            t->slide,
+            &(rl_lines){t->line,
+                        (t->input.columns + 1) * t->pixel_bytes - RL_SLIDE_RADIX * step,
+                        .count = RL_SLIDE_RADIX,
+                        {t->line, t->line + step, t->line + 2 * step, t->line + 3 * step}});
     }
 }
 
 /* Adds to `total` the spans from `first` on that share its plane, level and row. Returns the next.
  */
-static const rl_span *add_spans(const tile_state *t, const rl_span *first, const rl_span *end,
+static const rl_span *add_spans(tile_state *t, const rl_span *first, const rl_span *end,
                                 char *total) {
-    const char *in[RL_MOST_FOLDED] = {total};
-    int count = !first->is_first;
+    rl_lines lines = {total,  t->output_bytes, t->next_input, t->input_halvings, !first->is_first,
+                      {total}};
     const rl_span *span = first;
-    for (; span < end && count < RL_MOST_FOLDED && span->plane == first->plane &&
+    for (; span < end && lines.count < RL_MOST_FOLDED && span->plane == first->plane &&
            span->level == first->level && span->row == first->row;
          span++)
-        in[count++] = t->line + span->column * t->pixel_bytes;
-    t->slide->operation->fold(t->slide, total, in, count, t->output_bytes);
+        lines.in[lines.count++] = t->line + span->column * t->pixel_bytes;
+    t->slide->operation->fold(t->slide, &lines);
+    t->next_input = NULL;
     return span;
 }
 
-static void slide_along_line(tile_state *t, char *out, int64_t row) {
+/* From t->line. */
+static void slide_along_line(tile_state *t, char *out) {
     const rl_slide *slide = t->slide;
-    if (slide->window.size[RL_COLUMN] == 1) {
-        load(t, out, row);
-        return;
-    }
-    load(t, t->line, row);
     int level = 0;
     for (const rl_span *span = slide->row_spans, *end = span + slide->span_count; span < end;) {
         widen_spans(t, &level, span->level);
@@ -91,33 +94,37 @@ static void slide_along_line(tile_state *t, char *out, int64_t row) {
 }
 
 /* Stores a line of the item at `index` of the top depth. */
-static void store(const tile_state *t, int top, int64_t index, int64_t line, char *values) {
+static void store(tile_state *t, int top, int64_t index, int64_t line, char *values) {
     const rl_box *box = t->tile->box;
-    if (!t->out.outer_axes) {
-        t->slide->operation->store(t->slide, &t->out.image, index, &t->output, values);
-        return;
+    const rl_image *out = &t->out.image;
+    rl_image plane;
+    if (t->out.outer_axes) {
+        int64_t at[RIDGE_MAX_DIMS];
+        memcpy(at, box->first, sizeof at);
+        at[axis_at(top)] = index;
+        for (int depth = 0; depth < top; depth++) {
+            at[axis_at(depth)] += line % box->count[axis_at(depth)];
+            line /= box->count[axis_at(depth)];
+        }
+        plane = rl_plane_at(&t->out, at);
+        out = &plane;
+        index = at[RL_ROW];
     }
-    int64_t at[RIDGE_MAX_DIMS];
-    memcpy(at, box->first, sizeof at);
-    at[axis_at(top)] = index;
-    for (int depth = 0; depth < top; depth++) {
-        at[axis_at(depth)] += line % box->count[axis_at(depth)];
-        line /= box->count[axis_at(depth)];
-    }
-    const rl_image plane = rl_plane_at(&t->out, at);
-    t->slide->operation->store(t->slide, &plane, at[RL_ROW], &t->output, values);
+    t->slide->operation->store(t->slide, out, index, &t->output, values);
+    t->next_output = rl_line_address(out, index + 1, &t->output);
 }
 
 /* Folds items into the one at `out`, or if that is NULL into the outputs at `index`. */
-static void combine(const tile_state *t, int depth, char *out, int64_t index, char *const *items,
+static void combine(tile_state *t, int depth, char *out, int64_t index, char *const *items,
                     int count) {
     for (int64_t line = 0; line < t->item_lines[depth]; line++) {
         const int64_t offset = line * t->line_bytes;
-        const char *in[MOST_DIRECT];
+        rl_lines lines = {out ? out + offset : t->result, t->output_bytes, t->next_output,
+                          t->output_halvings, count};
         for (int i = 0; i < count; i++)
-            in[i] = items[i] + offset;
-        t->slide->operation->fold(t->slide, out ? out + offset : t->result, in, count,
-                                  t->output_bytes);
+            lines.in[i] = items[i] + offset;
+        t->slide->operation->fold(t->slide, &lines);
+        t->next_output = NULL;
         if (!out)
             store(t, depth, index, line, t->result);
     }
@@ -136,10 +143,14 @@ static void slide_rectangle(tile_state *t, int depth, char *out) {
         phase = phase == size ? 0 : phase;
         char *item = block + phase * item_bytes, *parts[MOST_DIRECT] = {block};
         t->at[axis] = first + i + size - 1 - t->slide->window.before[axis];
-        if (depth)
+        if (depth) {
             slide_rectangle(t, depth - 1, item);
-        else
-            slide_along_line(t, item, t->at[axis]);
+        } else if (t->input.columns > t->output.columns) {
+            load(t, t->line, t->at[axis]);
+            slide_along_line(t, item);
+        } else {
+            load(t, item, t->at[axis]);
+        }
 
         int count = 1;
         if (size <= MOST_DIRECT) {
@@ -158,6 +169,33 @@ static void slide_rectangle(tile_state *t, int depth, char *out) {
         }
         if (i >= 0)
             combine(t, depth, out ? out + i * item_bytes : NULL, first + i, parts, count);
+    }
+}
+
+/* Each column has a running sum, which gains a row and loses one. */
+static void slide_exactly(tile_state *t) {
+    const rl_slide *slide = t->slide;
+    const rl_box *box = t->tile->box;
+    const int64_t size = slide->window.size[RL_ROW];
+    const int64_t top = box->first[RL_ROW] - slide->window.before[RL_ROW];
+    char *const columns = t->items[0], *const oldest = columns + t->line_bytes;
+    rl_lines lines = {columns, t->input.columns * t->pixel_bytes,
+                      NULL,    t->output_halvings,
+                      2,       {t->line, columns}};
+    t->plane = rl_plane_at(&t->image, box->first);
+    memset(columns, 0, (size_t)t->line_bytes);
+    for (int64_t y = 0; y < size - 1 && !t->is_cancelled; y++) {
+        load(t, t->line, top + y);
+        slide->operation->fold(slide, &lines);
+    }
+    lines.in[1] = oldest;
+    for (int64_t y = 0; y < box->count[RL_ROW] && !t->is_cancelled; y++) {
+        load(t, oldest, top + y);
+        load(t, t->line, top + y + size - 1);
+        lines.ahead = t->next_output;
+        slide->operation->advance(slide, &lines);
+        slide_along_line(t, t->result);
+        store(t, 0, box->first[RL_ROW] + y, 0, t->result);
     }
 }
 
@@ -198,10 +236,14 @@ static int64_t lay_out(const rl_slide *slide, const int64_t *count, tile_state *
             t->items[depth] = t->line + lines * t->line_bytes;
             t->item_lines[depth] = item_lines;
         }
-        lines += (slide->window.size[axis_at(depth)] + 1) * item_lines;
+        lines += slide->is_exact ? 2 : (slide->window.size[axis_at(depth)] + 1) * item_lines;
         item_lines *= count[axis_at(depth)];
     }
     return lines;
+}
+
+static int halvings(const rl_slide *slide, ridge_type type) {
+    return __builtin_ctz((unsigned)rl_max(slide->operation->value_bytes / rl_size_of(type), 1));
 }
 
 static void run_tile(const rl_job *job, const rl_tile *tile) {
@@ -223,9 +265,13 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     memcpy(t.at, box->first, sizeof t.at);
     t.output_bytes = strip.columns * t.pixel_bytes;
     t.result = t.line + t.line_bytes;
+    t.input_halvings = halvings(slide, t.image.image.type);
+    t.output_halvings = halvings(slide, t.out.image.type);
     lay_out(slide, box->count, &t);
     if (slide->footprint)
         slide_footprint(&t);
+    else if (slide->is_exact)
+        slide_exactly(&t);
     else
         slide_rectangle(&t, top_depth(slide), NULL);
 }
@@ -292,7 +338,7 @@ static void size_tiles(rl_slide *slide, rl_job *job) {
     const int64_t lines = lay_out(slide, tile, NULL);
     const int64_t line_bytes =
         FIRST_LEVEL / lines >= LEAST_LINE ? FIRST_LEVEL / lines : SECOND_LEVEL / lines;
-    const int64_t least = rl_max(2 * size[RL_COLUMN], LEAST_COLUMNS);
+    const int64_t least = rl_max(4 * size[RL_COLUMN], LEAST_COLUMNS);
     tile[RL_COLUMN] =
         rl_min(rl_max(rl_min(line_bytes, MOST_LINE) / pixel_bytes, least), job->extent[RL_COLUMN]);
     grain[RL_COLUMN] = LEAST_COLUMNS;
@@ -314,6 +360,7 @@ void rl_prepare_slide(rl_slide *slide, const rl_footprint_run *runs, int64_t run
                       rl_span *spans, rl_job *job) {
     const rl_footprint_run row = {.length = (int32_t)slide->window.size[RL_COLUMN]};
     slide->footprint = runs ? spans : NULL;
+    slide->is_exact &= !runs && !top_depth(slide);
     slide->span_count = runs ? list_spans(slide, runs, run_count, spans)
                              : list_spans(slide, &row, 1, slide->row_spans);
     size_tiles(slide, job);
@@ -323,7 +370,7 @@ void rl_prepare_slide(rl_slide *slide, const rl_footprint_run *runs, int64_t run
     job->cpu.flops = 4.0 * (double)operands * slide->operation->parts *
                      slide->operation->value_bytes / (job->is_f64 ? 8 : 4) *
                      (double)rl_element_count(&job->operands[RL_WINDOW_OUT].array);
-    job->cpu.kernel = runs ? "runs of a footprint" : "van Herk";
+    job->cpu.kernel = runs ? "runs of a footprint" : slide->is_exact ? "running sums" : "van Herk";
     job->cpu.run = run_tile;
     job->plan = slide;
 }

@@ -5,8 +5,8 @@
  * algorithm cuts the inputs into blocks of the window's length. Each window is then a suffix of one
  * block and a prefix of the next, so an output costs three operations whatever that length is.
  *
- * Nothing is ever subtracted, so a NaN or a huge value reaches only the windows that cover it. The
- * blocks are fixed in the array, so the bits do not depend on the tiles. */
+ * Nothing is subtracted unless that is exact, so a NaN or a huge value reaches only the windows
+ * that cover it. The blocks are fixed in the array, so the bits do not depend on the tiles. */
 #ifndef RL_WINDOW_SLIDE_H
 #define RL_WINDOW_SLIDE_H
 
@@ -16,6 +16,19 @@ typedef struct rl_slide rl_slide;
 
 enum { RL_SLIDE_RADIX = 4, RL_MOST_FOLDED = 7 };
 
+/* Lines to combine in their order, in whole vectors. `out` may be where an input is, or before it.
+ */
+typedef struct rl_lines {
+    char *out;
+    int64_t bytes;
+    /* Pixels to prefetch meanwhile, so that memory works while the core computes. They have so many
+     * times half the bytes. */
+    const char *ahead;
+    int halvings;
+    int count;
+    const char *in[RL_MOST_FOLDED];
+} rl_lines;
+
 /* The operation, on lines of partial results. A partial result may have several parts, and then a
  * line has an array of each, slide->pitch bytes apart. One for each instruction set. */
 typedef struct rl_semigroup {
@@ -23,12 +36,12 @@ typedef struct rl_semigroup {
     bool is_idempotent; /* So spans may overlap. */
     void (*load)(const rl_slide *slide, char *line, const rl_image *image, int64_t row,
                  const rl_strip *strip);
-    /* Combines up to RL_MOST_FOLDED lines in their order, in whole vectors. `out` may be where an
-     * input is, or before it. */
-    void (*fold)(const rl_slide *slide, char *out, const char *const *in, int count, int64_t bytes);
+    void (*fold)(const rl_slide *slide, const rl_lines *lines);
     /* May change the line. */
     void (*store)(const rl_slide *slide, const rl_image *out, int64_t row, const rl_strip *strip,
                   char *line);
+    /* For sums: adds in[0] to `out`, copies that to in[0], and then subtracts in[1] from it. */
+    void (*advance)(const rl_slide *slide, const rl_lines *lines);
 } rl_semigroup;
 
 /* Neighbouring elements in one row of a window. */
@@ -53,6 +66,7 @@ struct rl_slide {
     /* For sums: each pixel is multiplied by the first, and each total by the second and then
      * divided by the third. */
     double pixel_scale, scale, divisor;
+    bool is_exact; /* No sum down a column of the window is rounded, so it may be a running one. */
 
     /* Set by rl_prepare_slide. */
     int64_t pitch;

@@ -6,10 +6,25 @@
 #include "window/slide.h"
 
 #define rl_add_lines SIMD_NAME(rl_add_lines)
+#define rl_advance_lines SIMD_NAME(rl_advance_lines)
 
-/* A fold that adds each part. */
-void rl_add_lines(const rl_slide *slide, char *out, const char *const *in, int count,
-                  int64_t bytes);
+/* A fold that adds each part, and its `advance`. */
+void rl_add_lines(const rl_slide *slide, const rl_lines *lines);
+void rl_advance_lines(const rl_slide *slide, const rl_lines *lines);
+
+/* A copy that can stay in registers while bytes are stored. */
+SIMD_INLINE rl_lines rl_copy_lines(const rl_lines *given, const int count) {
+    rl_lines lines = {given->out, given->bytes, given->ahead, given->halvings, count};
+    SIMD_UNROLL
+    for (int i = 0; i < count; i++)
+        lines.in[i] = given->in[i];
+    return lines;
+}
+
+SIMD_INLINE void rl_prefetch_along(const rl_lines *lines, int64_t at) {
+    if (lines->ahead)
+        __builtin_prefetch(lines->ahead + (at >> lines->halvings), 0, 2);
+}
 
 /* Calls function(..., count) with that as a constant. */
 #define RL_WITH_FOLDED_COUNT(count, function, ...)                                                 \

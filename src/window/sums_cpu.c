@@ -1,25 +1,33 @@
 /* Addition, as an operation for slide.h. */
 #include "window/sums.h"
 
-SIMD_INLINE void add_lines(char *out, const char *const *given, int64_t bytes, int64_t offset,
-                           const int count) {
-    const char *in[RL_MOST_FOLDED];
-    SIMD_UNROLL
-    for (int i = 0; i < count; i++)
-        in[i] = given[i];
-    for (int64_t at = offset; at < offset + bytes; at += VEC_BYTES) {
-        vec sum = vec_load(in[0] + at);
+SIMD_INLINE void add_lines(const rl_lines *given, int64_t offset, const int count) {
+    const rl_lines lines = rl_copy_lines(given, count);
+    for (int64_t at = offset; at < offset + lines.bytes; at += VEC_BYTES) {
+        rl_prefetch_along(&lines, at - offset);
+        vec sum = vec_load(lines.in[0] + at);
         SIMD_UNROLL
         for (int i = 1; i < count; i++)
-            sum += vec_load(in[i] + at);
-        vec_store(out + at, sum);
+            sum += vec_load(lines.in[i] + at);
+        vec_store(lines.out + at, sum);
     }
 }
 
-void rl_add_lines(const rl_slide *slide, char *out, const char *const *in, int count,
-                  int64_t bytes) {
+void rl_add_lines(const rl_slide *slide, const rl_lines *lines) {
     for (int part = 0; part < slide->operation->parts; part++)
-        RL_WITH_FOLDED_COUNT(count, add_lines, out, in, bytes, part * slide->pitch);
+        RL_WITH_FOLDED_COUNT(lines->count, add_lines, lines, part * slide->pitch);
+}
+
+void rl_advance_lines(const rl_slide *slide, const rl_lines *given) {
+    const rl_lines lines = rl_copy_lines(given, 2);
+    for (int part = 0; part < slide->operation->parts; part++)
+        for (int64_t first = part * slide->pitch, at = first; at < first + lines.bytes;
+             at += VEC_BYTES) {
+            rl_prefetch_along(&lines, at - first);
+            const vec sum = vec_load(lines.out + at) + vec_load(lines.in[0] + at);
+            vec_store((char *)lines.in[0] + at, sum);
+            vec_store(lines.out + at, sum - vec_load(lines.in[1] + at));
+        }
 }
 
 static void scale_line(real *line, int64_t count, real scale) {
@@ -44,4 +52,5 @@ static void store(const rl_slide *slide, const rl_image *out, int64_t row, const
     rl_store_line(out, row, strip, line, slide->rounding, false);
 }
 
-const rl_semigroup SIMD_NAME(rl_sums) = {sizeof(real), 1, false, load, rl_add_lines, store};
+const rl_semigroup SIMD_NAME(rl_sums) = {sizeof(real), 1,     false,           load,
+                                         rl_add_lines, store, rl_advance_lines};

@@ -20,12 +20,18 @@ typedef enum rl_cpu_method {
 
 enum { RL_MOST_SMALL_SIDE = 5, RL_MOST_NARROW_TAPS = 16 };
 
-/* A kernel whose sums of bytes are exact in 16 bits: a few whole weights, or a box. */
-typedef struct rl_narrow_kernel {
-    int count; /* Of the taps, or 0 for a box. */
+typedef struct rl_narrow_taps {
+    int count;
+    bool are_ones;
     struct {
         int16_t row, column, weight;
-    } taps[RL_MOST_NARROW_TAPS];
+    } at[RL_MOST_NARROW_TAPS];
+} rl_narrow_taps;
+
+/* A kernel whose sums of bytes are exact in 16 bits: a few whole weights, or a box. One that is
+ * separable has taps down its rows too, and the others are then along the line of their sums. */
+typedef struct rl_narrow_kernel {
+    rl_narrow_taps down, across;
     /* A box's mean is (sum + addend) * multiplier >> 16 >> shift. Without one, it is a sum. */
     uint16_t addend, multiplier, shift;
 } rl_narrow_kernel;
@@ -135,7 +141,7 @@ void rl_conv_plan_fft(rl_conv_plan *plan, int isa, int64_t out_rows, bool is_f64
 void rl_fft_twiddles(int64_t count, double *twiddles, void *work);
 
 /* Sizes plan->tiles, and returns the FMAs that take as long as an output, or infinity. */
-double rl_plan_overlap_save(rl_conv_plan *plan, const ridge_array *out, int isa, bool is_f64);
+double rl_plan_overlap_save(const rl_job *shared, int isa);
 ridge_status rl_step_overlap_save(ridge_context *context, const rl_job *shared);
 
 /* One for each instruction set. */

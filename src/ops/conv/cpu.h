@@ -66,10 +66,4 @@ static inline bool rl_has_dense_lines(const rl_image *image, int64_t channels) {
            (channels == 1 || image->channel_stride == size);
 }
 
-/* Where the strip's part of the nearest row begins. */
-static inline char *rl_line_address(const rl_image *image, int64_t row, const rl_strip *strip) {
-    return image->data + rl_clamp(row, 0, image->rows.length - 1) * image->rows.stride +
-           rl_clamp(strip->first_column, 0, image->columns.length - 1) * image->columns.stride;
-}
-
 #endif

@@ -79,7 +79,7 @@ static ridge_status read_kernel(ridge_context *context, const rl_conv_call *call
 }
 
 static bool is_box(const rl_conv_plan *plan) {
-    return plan->planes == 1 && plan->kernel.rows + plan->kernel.columns > 8 &&
+    return plan->planes == 1 && plan->kernel.rows + plan->kernel.columns > 18 &&
            rl_is_uniform(&plan->kernel);
 }
 
@@ -97,10 +97,10 @@ static void choose_cpu_method(conv_pass *pass) {
         job->cpu.flops = 2 * 40 * outputs;
         pass->cpu_flops = (4 + 1.5 * log2((double)plan->kernel.columns)) * outputs;
     } else if (!plan->kernel.separable) {
-        /* It is also the less likely to fall back on direct sums. */
-        const double flops =
-            2 * rl_plan_overlap_save(plan, &call->out, pass->context->isa, call->is_f64) * outputs;
-        if (!(flops < job->cpu.flops * (plan->cpu_fft_fmas ? 1.25 : 0.9)))
+        /* In a dark image the shared job's FFT leaves many outputs to direct sums. */
+        const double shared = job->cpu.flops + (plan->cpu_fft_fmas ? job->flops / 4 : 0);
+        const double flops = 2 * rl_plan_overlap_save(job, pass->context->isa) * outputs;
+        if (!(flops < 0.9 * shared))
             return;
         plan->method = RL_OVERLAP_SAVE;
         job->cpu.flops = flops;
@@ -161,7 +161,9 @@ static ridge_status step_box(const conv_pass *pass) {
     const rl_conv_call *call = pass->call;
     const double weight = rl_weight_at(&pass->plan.kernel, 0, 0);
     const double count = (double)(pass->plan.kernel.rows * pass->plan.kernel.columns);
-    const bool sums_first = rl_is_integer(call->image.type) && fabs(pass->plan.fill) < 0x1p32;
+    const double fill = pass->plan.fill;
+    const double largest = fmax(ldexp(1, 8 * rl_size_of(call->image.type)), fabs(fill));
+    const bool sums_first = rl_is_integer(call->image.type) && largest <= 0x1p32;
     const bool divides = sums_first && rl_is_integer(call->out.type) && fmod(count, 2) == 0 &&
                          fabs(weight * count - 1) < 0x1p-50;
     rl_slide slide = {
@@ -172,6 +174,8 @@ static ridge_status step_box(const conv_pass *pass) {
         .pixel_scale = sums_first ? 1 : weight,
         .scale = sums_first && !divides ? weight : 1,
         .divisor = divides ? count : 1,
+        .is_exact = sums_first && fill == floor(fill) &&
+                    largest * (double)pass->plan.kernel.rows < (call->is_f64 ? 0x1p53 : 0x1p24),
     };
     rl_operand operands[RL_CONV_OPERANDS];
     rl_job job = rl_window_job(&call->image, &call->out, &call->window, call->options.border, NULL,

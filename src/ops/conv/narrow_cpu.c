@@ -7,6 +7,7 @@
 enum {
     BLOCK = 64, /* Outputs at a time. */
     VECTORS = BLOCK * sizeof(int16_t) / VEC_BYTES,
+    MOST_KNOWN = 5, /* Taps that stay in registers. */
     RING_BYTES = 32 << 10,
     TILE_ROWS = 256,
 };
@@ -15,7 +16,7 @@ SIMD_INLINE void widen_run(void *to, const rl_pixel_run *run, const void *how) {
     const uint8_t *pixels = (const uint8_t *)run->pixels;
     int16_t *line = to;
     if (pixels) {
-        RL_FOR_EACH_IN_RUN(run, uint8_t, line[place] = pixels[offset]);
+        RL_FOR_EACH_IN_RUN(run, uint8_t, line + run->place, line[place] = pixels[offset]);
         return;
     }
     const int16_t fill = (int16_t)((const rl_image *)how)->fill;
@@ -27,41 +28,54 @@ SIMD_INLINE void copy_run(void *from, const rl_pixel_run *run, const void *how) 
     const char *line = from;
     char *pixels = run->pixels;
     if (((const rl_image *)how)->type == RIDGE_U8)
-        RL_FOR_EACH_IN_RUN(run, uint8_t, pixels[offset] = line[place]);
+        RL_FOR_EACH_IN_RUN(run, uint8_t, pixels, pixels[offset] = line[place]);
     else
-        RL_FOR_EACH_IN_RUN(run, int16_t, memcpy(pixels + offset, line + 2 * place, 2));
+        RL_FOR_EACH_IN_RUN(run, int16_t, (int16_t *)pixels,
+                           memcpy(pixels + offset, line + 2 * place, 2));
 }
 
-typedef struct line_sum {
-    const int16_t *in[RL_MOST_NARROW_TAPS];
-    int count;
-    const rl_narrow_kernel *kernel; /* NULL for a box's columns, which are only added. */
-    const char *ahead;              /* As many bytes as there are outputs, to prefetch. */
-} line_sum;
+typedef struct line_sum line_sum;
 
 /* `width` is at least a block. The last block overlaps the one before. */
-SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const bool has_weights,
-                            const bool to_bytes) {
-    const rl_narrow_kernel *kernel = sum->kernel;
-    const bool divides = !has_weights && kernel && kernel->multiplier;
-    const u16vec addend = (u16vec){0} + (uint16_t)(divides ? kernel->addend : 0);
-    const u16vec multiplier = (u16vec){0} + (uint16_t)(divides ? kernel->multiplier : 0);
-    const int count = sum->count, shift = divides ? kernel->shift : 0;
+typedef void line_summer(char *out, const line_sum *sum, int64_t width);
+
+struct line_sum {
+    const int16_t *in[RL_MOST_NARROW_TAPS];
     u16vec weights[RL_MOST_NARROW_TAPS];
-    for (int i = 0; i < count && has_weights; i++)
-        weights[i] = (u16vec){0} + (uint16_t)kernel->taps[i].weight;
+    int count;
+    const rl_narrow_kernel *mean; /* NULL unless the sums are divided. */
+    const char *ahead;            /* As many bytes as there are outputs, to prefetch. */
+    line_summer *run;
+};
+
+/* A `known` count of 0 stands for any. */
+SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const int known,
+                            const bool has_weights, const bool to_bytes) {
+    const bool divides = !has_weights && sum->mean;
+    const u16vec addend = (u16vec){0} + (uint16_t)(divides ? sum->mean->addend : 0);
+    const u16vec multiplier = (u16vec){0} + (uint16_t)(divides ? sum->mean->multiplier : 0);
+    const int count = known ? known : sum->count, shift = divides ? sum->mean->shift : 0;
+    const char *ahead = sum->ahead;
+    const int16_t *in[MOST_KNOWN];
+    u16vec weights[MOST_KNOWN];
+    SIMD_UNROLL
+    for (int i = 0; i < known; i++) {
+        in[i] = sum->in[i];
+        weights[i] = sum->weights[i];
+    }
     for (int64_t next = 0; next < width; next += BLOCK) {
         const int64_t x = rl_min(next, width - BLOCK);
-        __builtin_prefetch(sum->ahead + x, 0, 2);
+        __builtin_prefetch(ahead + x, 0, 2);
         u16vec totals[VECTORS];
         SIMD_UNROLL
         for (int v = 0; v < VECTORS; v++)
             totals[v] = addend;
-        _Pragma("GCC unroll 3") for (int i = 0; i < count; i++) {
+        _Pragma("GCC unroll 5") for (int i = 0; i < count; i++) {
             SIMD_UNROLL
             for (int v = 0; v < VECTORS; v++) {
-                const u16vec pixels = (u16vec)ivec_load(sum->in[i] + x + v * VEC_BYTES / 2);
-                totals[v] += has_weights ? pixels * weights[i] : pixels;
+                const u16vec pixels =
+                    (u16vec)ivec_load((known ? in : sum->in)[i] + x + v * VEC_BYTES / 2);
+                totals[v] += has_weights ? pixels * (known ? weights : sum->weights)[i] : pixels;
             }
         }
         SIMD_UNROLL
@@ -77,15 +91,26 @@ SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const
     }
 }
 
-static void sum_line(char *out, const line_sum *sum, int64_t width, bool to_bytes) {
-    const bool has_weights = sum->kernel && sum->kernel->count;
-    width = rl_max(width, BLOCK);
-    if (has_weights)
-        to_bytes ? sum_blocks(out, sum, width, true, true)
-                 : sum_blocks(out, sum, width, true, false);
-    else
-        to_bytes ? sum_blocks(out, sum, width, false, true)
-                 : sum_blocks(out, sum, width, false, false);
+#define FOR_EACH_KIND(X, known) X(known, 0, 0) X(known, 0, 1) X(known, 1, 0) X(known, 1, 1)
+#define FOR_EACH_SUMMER(X)                                                                         \
+    FOR_EACH_KIND(X, 0) FOR_EACH_KIND(X, 2) FOR_EACH_KIND(X, 3) FOR_EACH_KIND(X, 5)
+#define DEFINE_SUMMER(known, has_weights, to_bytes)                                                \
+    static void sum_##known##has_weights##to_bytes(char *out, const line_sum *sum,                 \
+                                                   int64_t width) {                                \
+        sum_blocks(out, sum, width, known, has_weights, to_bytes);                                 \
+    }
+FOR_EACH_SUMMER(DEFINE_SUMMER)
+
+static void start_sum(line_sum *sum, const rl_narrow_taps *taps, bool to_bytes) {
+#define LIST_SUMMER(known, has_weights, to_bytes)                                                  \
+    [known][has_weights][to_bytes] = sum_##known##has_weights##to_bytes,
+    static line_summer *const summers[RL_MOST_NARROW_TAPS + 1][2][2] = {
+        FOR_EACH_SUMMER(LIST_SUMMER)};
+    sum->count = taps->count;
+    sum->mean = NULL;
+    sum->run = summers[summers[taps->count][0][0] ? taps->count : 0][!taps->are_ones][to_bytes];
+    for (int i = 0; i < taps->count; i++)
+        sum->weights[i] = (u16vec){0} + (uint16_t)taps->at[i].weight;
 }
 
 static int64_t pitch_of(const rl_job *job) {
@@ -99,32 +124,32 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     const int64_t rows = plan->kernel.rows, pitch = pitch_of(job), channels = t.output.channels;
     const bool is_direct = t.width >= BLOCK && rl_has_dense_lines(&t.out, channels);
     int16_t *const results = tile->scratch, *const columns = results + pitch;
-    int16_t *ring[RL_MOST_NARROW_TAPS]; /* Oldest first. */
+    int16_t *ring[2 * RL_MOST_NARROW_TAPS]; /* Twice round. */
     for (int i = 0; i < rows; i++)
-        ring[i] = columns + (i + 1) * pitch;
+        ring[i] = ring[rows + i] = columns + (i + 1) * pitch;
     line_sum down, across;
-    down.count = (int)rows;
-    down.kernel = NULL;
-    across.count = kernel->count ? kernel->count : (int)plan->kernel.columns;
-    across.kernel = kernel;
+    start_sum(&down, &kernel->down, false);
+    start_sum(&across, &kernel->across, t.out.type == RIDGE_U8);
+    across.mean = kernel->multiplier ? kernel : NULL;
     for (int i = 0; i < across.count; i++)
-        across.in[i] = columns + i * channels;
+        across.in[i] = columns + kernel->across.at[i].column * channels;
 
-    for (int64_t y = t.first_row - (rows - 1); y < t.end_row; y++) {
-        int16_t *newest = ring[0];
-        for (int i = 0; i < rows; i++)
-            down.in[i] = ring[i] = i + 1 < rows ? ring[i + 1] : newest;
+    for (int64_t y = t.first_row - (rows - 1), slot = 0; y < t.end_row; y++) {
         const int64_t row = y - plan->above + rows - 1;
-        rl_visit_runs(newest, &t.image, row, &t.input, widen_run, &t.image);
+        rl_visit_runs(ring[slot], sizeof(int16_t), &t.image, row, &t.input, widen_run, &t.image);
+        slot = slot + 1 == rows ? 0 : slot + 1;
         if (y < t.first_row)
             continue;
         down.ahead = across.ahead = rl_line_address(&t.image, row + 2, &t.input);
-        if (!kernel->count)
-            sum_line((char *)columns, &down, t.input.columns * channels, false);
-        for (int i = 0; i < kernel->count; i++)
-            across.in[i] = ring[kernel->taps[i].row] + kernel->taps[i].column * channels;
-        sum_line(is_direct ? rl_line_address(&t.out, y, &t.output) : (char *)results, &across,
-                 t.width, t.out.type == RIDGE_U8);
+        for (int i = 0; i < down.count; i++)
+            down.in[i] = ring[slot + kernel->down.at[i].row];
+        if (down.count)
+            down.run((char *)columns, &down, rl_round_up(t.input.columns * channels, BLOCK));
+        for (int i = 0; i < across.count && !down.count; i++)
+            across.in[i] =
+                ring[slot + kernel->across.at[i].row] + kernel->across.at[i].column * channels;
+        across.run(is_direct ? rl_line_address(&t.out, y, &t.output) : (char *)results, &across,
+                   rl_max(t.width, BLOCK));
         if (!is_direct)
             rl_visit_inner_runs(results, &t.out, y, &t.output, copy_run, &t.out);
     }
@@ -133,7 +158,7 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
 void rl_conv_prepare_narrow(rl_job *job) {
     const rl_conv_plan *plan = job->plan;
     const int64_t lines = plan->kernel.rows + 2;
-    const double taps = plan->narrow.count ? plan->narrow.count : (double)plan->kernel.count;
+    const double taps = plan->narrow.down.count + plan->narrow.across.count;
     job->cpu.kernel = "16-bit lanes";
     job->cpu.run = run_tile;
     job->cpu.flops = (8 + 2 * taps) * (double)rl_element_count(&job->operands[RL_CONV_OUT].array);

@@ -15,7 +15,7 @@ static const double least_margin = 1.8;
 static const int job_axes[RL_TILE_AXES] = {RL_OUTER, RL_ROW, RL_COLUMN};
 
 static int64_t outputs_along(const rl_overlap_save *tiles, int axis) {
-    const int64_t valid = tiles->length[axis] - tiles->taps[axis] + 1;
+    const int64_t valid = tiles->length[axis] - tiles->taps[axis] + 1 + tiles->skipped[axis];
     if (!tiles->is_folded || axis == RL_TILE_PLANES)
         return valid;
     return axis == RL_TILE_ROWS ? 1 : valid * tiles->length[RL_TILE_ROWS];
@@ -30,15 +30,25 @@ static double points_of(const rl_overlap_save *tiles) {
     return points;
 }
 
-/* Completes `tiles`, and returns their cost in FMAs of f64. `norms` are the weights' Euclidean one
- * and the sum of their magnitudes. */
-static double weigh(rl_overlap_save *tiles, const ridge_array *out, const double norms[2],
-                    int isa) {
+typedef struct search {
+    const rl_conv_plan *plan;
+    const ridge_array *image, *out;
+    bool has_zero_border;
+    int isa;
+    double norm, magnitude; /* Of the weights: the Euclidean one, and the sum of theirs. */
+    rl_overlap_save trial, best;
+    double least;
+} search;
+
+/* Completes s->trial, and returns its cost in FMAs of f64. */
+static double weigh(search *s) {
+    rl_overlap_save *tiles = &s->trial;
+    const ridge_array *out = s->out;
     const double points = points_of(tiles), rounds = log2(points);
     /* As in fft.c: two forward transforms, a product and an inverse. */
-    tiles->error_per_norm = 1.01 * DBL_EPSILON / 2 * ((2 * 2.71 + 3.71) * rounds + 3) * norms[0] *
-                            (isa == RL_ISA_GENERIC ? 1.6 : 1);
-    if (tiles->allowed * norms[1] < least_margin * tiles->error_per_norm * sqrt(2 * points))
+    tiles->error_per_norm = 1.01 * DBL_EPSILON / 2 * ((2 * 2.71 + 3.71) * rounds + 3) * s->norm *
+                            (s->isa == RL_ISA_GENERIC ? 1.6 : 1);
+    if (tiles->allowed * s->magnitude < least_margin * tiles->error_per_norm * sqrt(2 * points))
         return INFINITY;
     double count = (double)rl_element_count(out), values = 1;
     for (int axis = 0; axis < RL_TILE_AXES; axis++) {
@@ -62,25 +72,41 @@ static int64_t shortest(const rl_overlap_save *tiles, int axis) {
     return length;
 }
 
+/* The outputs must fit, and what wraps round must land before them. */
+static int64_t zeros_to_skip(const search *s, int axis, int64_t length) {
+    if (!s->has_zero_border || s->plan->planes > 1 || s->trial.is_folded || axis == RL_TILE_PLANES)
+        return 0;
+    const int own = job_axes[axis];
+    const int64_t zeros = s->plan->window.before[own];
+    const bool fits = length >= s->out->shape[own] + s->trial.taps[axis] - 1 - zeros &&
+                      length >= s->image->shape[own] + zeros;
+    return fits ? rl_max(zeros, 0) : 0;
+}
+
 /* Tries every length from this axis on. */
-static void search(rl_overlap_save *trial, int axis, int64_t values, const ridge_array *out,
-                   const double norms[2], int isa, rl_overlap_save *best, double *least) {
+static void try_lengths(search *s, int axis, int64_t values) {
     if (axis == RL_TILE_AXES) {
-        const double cost = weigh(trial, out, norms, isa);
-        if (cost < *least) {
-            *least = cost;
-            *best = *trial;
+        const double cost = weigh(s);
+        if (cost < s->least) {
+            s->least = cost;
+            s->best = s->trial;
         }
         return;
     }
-    const int64_t first = shortest(trial, axis), last = first << (trial->taps[axis] > 1 ? 4 : 0);
+    const int64_t first = shortest(&s->trial, axis);
+    const int64_t last = first << (s->trial.taps[axis] > 1 ? 4 : 0);
     for (int64_t length = first; length <= last && length * values <= MOST_VALUES; length *= 2) {
-        trial->length[axis] = length;
-        search(trial, axis + 1, values * length, out, norms, isa, best, least);
+        s->trial.length[axis] = length;
+        s->trial.skipped[axis] = zeros_to_skip(s, axis, length);
+        try_lengths(s, axis + 1, values * length);
     }
 }
 
-double rl_plan_overlap_save(rl_conv_plan *plan, const ridge_array *out, int isa, bool is_f64) {
+double rl_plan_overlap_save(const rl_job *shared, int isa) {
+    rl_conv_plan *plan = shared->plan;
+    const rl_operand *image = &shared->operands[RL_CONV_IMAGE];
+    const ridge_array *out = &shared->operands[RL_CONV_OUT].array;
+    const bool is_f64 = shared->is_f64;
     const rl_weights *kernel = &plan->kernel;
     if (kernel->count < LEAST_WEIGHTS || plan->planes > plan->window.size[RL_OUTER])
         return INFINITY;
@@ -98,9 +124,18 @@ double rl_plan_overlap_save(rl_conv_plan *plan, const ridge_array *out, int isa,
     /* Within this range nothing overflows before a squared norm does, or underflows visibly. */
     if (!(magnitude > 0x1p-100 && magnitude < 0x1p100))
         return INFINITY;
-    double least = INFINITY;
-    search(&trial, 0, 1, out, (double[]){sqrt(squares), magnitude}, isa, &plan->tiles, &least);
-    return least * (is_f64 ? 1 : 2) / (double)rl_element_count(out);
+    search s = {plan,
+                &image->array,
+                out,
+                image->border <= RIDGE_BORDER_CONSTANT && plan->fill == 0,
+                isa,
+                sqrt(squares),
+                magnitude,
+                trial,
+                .least = INFINITY};
+    try_lengths(&s, 0, 1);
+    plan->tiles = s.best;
+    return s.least * (is_f64 ? 1 : 2) / (double)rl_element_count(out);
 }
 
 static ridge_status run_job(ridge_context *context, const rl_job *shared, rl_conv_plan *plan) {

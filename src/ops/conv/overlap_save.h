@@ -18,7 +18,9 @@ enum { RL_TILE_PLANES, RL_TILE_ROWS, RL_TILE_COLUMNS, RL_TILE_AXES };
 typedef struct rl_overlap_save {
     int64_t length[RL_TILE_AXES]; /* Powers of two. */
     int64_t taps[RL_TILE_AXES];   /* An axis with just one is not transformed. */
-    bool is_folded;               /* A tile's rows are successive pieces of one row of the image. */
+    /* Along an axis that one tile covers, a border of zeros before the image is left out. */
+    int64_t skipped[RL_TILE_AXES];
+    bool is_folded; /* A tile's rows are successive pieces of one row of the image. */
     int64_t pitch;
     double error_per_norm; /* Of the pixels that one transform holds. */
     double allowed;        /* An output's error, as a share of its products' magnitudes. */

@@ -9,8 +9,8 @@
 /* What convolving a tile costs for each of its values, in products of a direct sum. */
 enum { PRODUCTS_PER_VALUE = 30 };
 
-/* All the arrays have the tile's layout. An output has the place of its window's first pixel, but
- * in a convolved array it is `shift` further on. */
+/* The arrays have the tile's layout, but in a convolved one the outputs begin at `shift`. `flags`
+ * has room for the zeros that were skipped too. */
 typedef struct tile_state {
     const rl_conv_plan *plan;
     const rl_overlap_save *tiles;
@@ -43,6 +43,7 @@ static rl_strip strip_of(const tile_state *t, int64_t y, int64_t *row) {
 /* Pixels that no output needs are zero. */
 static void load_tile(const tile_state *t, double *values) {
     const int64_t *length = t->tiles->length, *taps = t->tiles->taps;
+    const int64_t *skipped = t->tiles->skipped;
     int64_t index[RIDGE_MAX_DIMS];
     memcpy(index, t->outputs.first, sizeof index);
     index[RL_OUTER] -= t->plan->window.before[RL_OUTER];
@@ -51,11 +52,11 @@ static void load_tile(const tile_state *t, double *values) {
         for (int64_t y = 0; y < length[RL_TILE_ROWS]; y++, values += t->tiles->pitch) {
             int64_t row;
             rl_strip strip = strip_of(t, y, &row);
-            strip.first_column -= t->plan->left;
-            strip.columns += taps[RL_TILE_COLUMNS] - 1;
+            strip.first_column += skipped[RL_TILE_COLUMNS] - t->plan->left;
+            strip.columns += taps[RL_TILE_COLUMNS] - 1 - skipped[RL_TILE_COLUMNS];
             if (plane < t->count[RL_TILE_PLANES] + taps[RL_TILE_PLANES] - 1 &&
-                y < t->count[RL_TILE_ROWS] + taps[RL_TILE_ROWS] - 1)
-                rl_load_line(values, &image, row - t->plan->above, &strip);
+                y < t->count[RL_TILE_ROWS] + taps[RL_TILE_ROWS] - 1 - skipped[RL_TILE_ROWS])
+                rl_load_line(values, &image, row + skipped[RL_TILE_ROWS] - t->plan->above, &strip);
             else
                 strip.columns = 0;
             memset(values + strip.columns, 0,
@@ -68,7 +69,7 @@ static void load_tile(const tile_state *t, double *values) {
 static double error_of(const tile_state *t, const double *values) {
     const int64_t *length = t->tiles->length, *taps = t->tiles->taps, pitch = t->tiles->pitch;
     const int64_t rows = length[RL_TILE_PLANES] * length[RL_TILE_ROWS];
-    vec largest = {0}, totals[2] = {0};
+    vec totals[2] = {0};
     double most_in_row = 0;
     for (int64_t y = 0; y < rows; y++) {
         vec sums[2] = {0};
@@ -82,13 +83,12 @@ static double error_of(const tile_state *t, const double *values) {
         double in_row = 0;
         for (int lane = 0; lane < VEC_LANES && taps[RL_TILE_ROWS] == 1; lane++)
             in_row += sums[0][lane] + sums[1][lane];
-        most_in_row = fmax(most_in_row, in_row);
+        most_in_row = in_row > most_in_row ? in_row : most_in_row;
     }
     double all = 0, most_in_lane = 0;
     for (int lane = 0; lane < VEC_LANES; lane++) {
         all += totals[0][lane] + totals[1][lane];
-        largest[lane] = fmax(totals[0][lane], totals[1][lane]);
-        most_in_lane = fmax(most_in_lane, largest[lane]);
+        most_in_lane = fmax(most_in_lane, fmax(totals[0][lane], totals[1][lane]));
     }
     /* Lines that are transformed apart do not share their errors. A complex line has two rows. */
     const double squares = !isfinite(all)                                   ? INFINITY
@@ -125,24 +125,41 @@ static bool is_costly(const tile_state *t, double products_per_value) {
            products_per_value * (double)t->values;
 }
 
+static int64_t count_flags(const rl_overlap_save *tiles) {
+    return (tiles->length[RL_TILE_PLANES] * tiles->length[RL_TILE_ROWS] +
+            tiles->skipped[RL_TILE_ROWS]) *
+           (tiles->pitch + tiles->skipped[RL_TILE_COLUMNS]);
+}
+
 /* Settles the outputs whose windows hold a NaN, or else those that hold only zeros. */
 static void settle_plain_windows(tile_state *t, bool with_nan) {
-    uint8_t *flags = t->flags;
-    const double *pixels = t->pixels;
-    const int64_t values = t->values, count = t->count[RL_TILE_COLUMNS];
-    for (int64_t i = 0; i < values; i++)
-        flags[i] = with_nan ? pixels[i] != pixels[i] : pixels[i] != 0;
+    const rl_overlap_save *tiles = t->tiles;
+    const int64_t count = t->count[RL_TILE_COLUMNS], flag_count = count_flags(tiles);
+    const int64_t pitch = tiles->pitch + tiles->skipped[RL_TILE_COLUMNS];
+    const int64_t strides[] = {tiles->length[RL_TILE_ROWS] * pitch, pitch, 1};
+    uint8_t *flags = memset(t->flags, 0, (size_t)flag_count);
+    for (int64_t y = 0; y < t->values / tiles->pitch; y++) {
+        const double *restrict pixels = t->pixels + y * tiles->pitch;
+        uint8_t *restrict line =
+            flags + (y + tiles->skipped[RL_TILE_ROWS]) * pitch + tiles->skipped[RL_TILE_COLUMNS];
+        for (int64_t x = 0, end = tiles->length[RL_TILE_COLUMNS]; x < end; x++)
+            line[x] = with_nan ? pixels[x] != pixels[x] : pixels[x] != 0;
+    }
     for (int axis = 0; axis < RL_TILE_AXES; axis++)
-        for (int64_t span = 1, step; (step = rl_min(span, t->tiles->taps[axis] - span));
-             span += step)
-            for (int64_t i = 0, distance = step * t->strides[axis]; i < values - distance; i++)
+        for (int64_t span = 1, step; (step = rl_min(span, tiles->taps[axis] - span));
+             span += step) {
+            const int64_t distance = step * strides[axis];
+            SIMD_VECTORISED
+            for (int64_t i = 0; i < flag_count - distance; i++)
                 flags[i] |= flags[i + distance];
+        }
     int64_t settled = 0;
     FOR_EACH_ROW(t, {
         uint8_t *restrict is_pending = t->is_pending + place;
         double *restrict results = t->results + t->shift + place;
+        const uint8_t *restrict line = flags + plane * strides[0] + y * pitch;
         for (int64_t x = 0; x < count; x++) {
-            const uint8_t settles = is_pending[x] & (flags[place + x] == with_nan);
+            const uint8_t settles = is_pending[x] & (line[x] == with_nan);
             results[x] = settles ? (with_nan ? NAN : 0) : results[x];
             is_pending[x] ^= settles;
             settled += settles;
@@ -182,8 +199,9 @@ static void add_pixel(const tile_state *t, int64_t place) {
     int64_t first[RL_TILE_AXES], end[RL_TILE_AXES];
     for (int axis = 0; axis < RL_TILE_AXES; axis++) {
         const int64_t own = (axis ? place % t->strides[axis - 1] : place) / t->strides[axis];
-        first[axis] = rl_max(taps[axis] - 1 - own, 0);
-        end[axis] = rl_min(taps[axis] - 1 + t->count[axis] - own, taps[axis]);
+        const int64_t distance = taps[axis] - 1 - t->tiles->skipped[axis] - own;
+        first[axis] = rl_max(distance, 0);
+        end[axis] = rl_min(distance + t->count[axis], taps[axis]);
     }
     const double pixel = t->pixels[place];
     for (int64_t i = first[0]; i < end[0]; i++)
@@ -231,7 +249,7 @@ static bool has_signs(const tile_state *t) {
 static double sum_directly(const tile_state *t, const int64_t at[RL_TILE_AXES]) {
     const rl_conv_plan *plan = t->plan;
     const rl_image *image = &t->image.image;
-    const int64_t *taps = t->tiles->taps;
+    const int64_t *taps = t->tiles->taps, *skipped = t->tiles->skipped;
     int64_t row, top = 0, bottom = taps[RL_TILE_ROWS], left = 0, right = taps[RL_TILE_COLUMNS];
     const int64_t column = strip_of(t, at[RL_TILE_ROWS], &row).first_column + at[RL_TILE_COLUMNS];
     if (image->border <= RIDGE_BORDER_CONSTANT && image->fill == 0) {
@@ -246,8 +264,8 @@ static double sum_directly(const tile_state *t, const int64_t at[RL_TILE_AXES]) 
     for (int64_t i = 0; i < taps[RL_TILE_PLANES]; i++)
         for (int64_t j = top; j < bottom; j++) {
             const double *weights = plan->kernel.matrix + (i * taps[1] + j) * taps[2];
-            const double *pixels =
-                t->pixels + (at[0] + i) * t->strides[0] + (at[1] + j) * t->strides[1] + at[2];
+            const double *pixels = t->pixels + (at[0] + i) * t->strides[0] +
+                                   (at[1] + j - skipped[1]) * t->strides[1] + at[2] - skipped[2];
             int64_t x = left;
             for (; x + VECTORS * VEC_LANES <= right; x += VECTORS * VEC_LANES) {
                 SIMD_UNROLL
@@ -317,11 +335,13 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     const int64_t columns = t.outputs.count[RL_COLUMN];
     t.count[RL_TILE_PLANES] = plan->planes > 1 ? t.outputs.count[RL_OUTER] : 1;
     t.count[RL_TILE_COLUMNS] =
-        rl_min(columns, tiles->length[RL_TILE_COLUMNS] - tiles->taps[RL_TILE_COLUMNS] + 1);
+        tiles->is_folded
+            ? rl_min(columns, tiles->length[RL_TILE_COLUMNS] - tiles->taps[RL_TILE_COLUMNS] + 1)
+            : columns;
     t.count[RL_TILE_ROWS] =
         tiles->is_folded ? rl_ceil_div(columns, t.count[RL_TILE_COLUMNS]) : t.outputs.count[RL_ROW];
     for (int axis = 0; axis < RL_TILE_AXES; axis++)
-        t.shift += (tiles->taps[axis] - 1) * t.strides[axis];
+        t.shift += (tiles->taps[axis] - 1 - tiles->skipped[axis]) * t.strides[axis];
     t.results = t.transposed + rl_transposed_values(tiles);
     t.pixels = t.results + t.values;
     t.trial = t.pixels + t.values;
@@ -357,7 +377,8 @@ static void prepare(rl_job *job) {
     const rl_overlap_save *tiles = &((const rl_conv_plan *)job->plan)->tiles;
     job->cpu.kernel = "FFT";
     job->cpu.run = run_tile;
-    job->cpu.scratch_bytes = rl_tile_values(tiles) * (3 * (int64_t)sizeof(double) + 2) +
+    job->cpu.scratch_bytes = rl_tile_values(tiles) * (3 * (int64_t)sizeof(double) + 1) +
+                             count_flags(tiles) +
                              rl_transposed_values(tiles) * (int64_t)sizeof(double);
 }
 

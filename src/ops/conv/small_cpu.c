@@ -9,43 +9,72 @@ enum {
     MOST_TAPS = 64,    /* Of a kernel that is one row. */
     MOST_WEIGHTS = 15, /* Of any other that is not separable. */
     MOST_SIDE = 11,    /* Of one that is. */
+    MOST_KNOWN = 5,    /* Taps that stay in registers. */
     RING_BYTES = 36 << 10,
     TILE_ROWS = 256,
 };
 
 typedef struct line_sum {
-    const real *in[MOST_TAPS];
+    const char *in[MOST_TAPS];
     const real *weights;
     int count;
     const char *ahead; /* To prefetch, with so many bytes for each output. */
     int64_t ahead_bytes;
 } line_sum;
 
-/* The last block overlaps the one before. */
-static void sum_line(char *out, const line_sum *sum, int64_t width) {
-    const real *weights = sum->weights;
-    const int count = sum->count;
+/* The last block overlaps the one before. A `known` count of 0 stands for any. */
+SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const int known) {
+    const int count = known ? known : sum->count;
     const int64_t ahead_bytes = sum->ahead_bytes, last = rl_max(width - BLOCK, 0);
-    const char *ahead = sum->ahead;
+    const char *ahead = sum->ahead, *in[MOST_KNOWN];
+    vec weights[MOST_KNOWN];
+    SIMD_UNROLL
+    for (int i = 0; i < known; i++) {
+        in[i] = sum->in[i];
+        weights[i] = vec_splat(sum->weights[i]);
+    }
     for (int64_t next = 0; next < last + BLOCK; next += BLOCK) {
-        const int64_t x = rl_min(next, last);
-        for (int64_t at = x * ahead_bytes; at < (x + BLOCK) * ahead_bytes; at += RL_CACHE_LINE)
-            __builtin_prefetch(ahead + at, 0, 2);
+        const int64_t x = rl_min(next, last), at = x * (int64_t)sizeof(real);
+        SIMD_UNROLL
+        for (int i = 0; i < BLOCK; i += RL_CACHE_LINE / sizeof(real))
+            __builtin_prefetch(ahead + (x + i) * ahead_bytes, 0, 2);
         vec totals[VECTORS] = {0};
-        for (int i = 0; i < count; i++) {
-            const vec weight = vec_splat(weights[i]);
+        _Pragma("GCC unroll 5") for (int i = 0; i < count; i++) {
+            const vec weight = known ? weights[i] : vec_splat(sum->weights[i]);
+            const char *pixels = (known ? in : sum->in)[i] + at;
             SIMD_UNROLL
             for (int v = 0; v < VECTORS; v++)
-                totals[v] = vec_fma(weight, vec_load(sum->in[i] + x + v * VEC_LANES), totals[v]);
+                totals[v] = vec_fma(weight, vec_load(pixels + v * VEC_BYTES), totals[v]);
         }
         SIMD_UNROLL
         for (int v = 0; v < VECTORS; v++)
-            vec_store(out + (x + v * VEC_LANES) * (int64_t)sizeof(real), totals[v]);
+            vec_store(out + at + v * VEC_BYTES, totals[v]);
     }
 }
 
+static void sum_line(void *out, const line_sum *sum, int64_t width) {
+    if (sum->count == 3)
+        sum_blocks(out, sum, width, 3);
+    else if (sum->count == MOST_KNOWN)
+        sum_blocks(out, sum, width, MOST_KNOWN);
+    else
+        sum_blocks(out, sum, width, 0);
+}
+
 static int64_t pitch_of(const rl_job *job) {
-    return rl_conv_line_bytes(job, sizeof(real), BLOCK) / (int64_t)sizeof(real);
+    return rl_conv_line_bytes(job, sizeof(real), BLOCK + RL_CACHE_LINE / sizeof(real)) /
+           (int64_t)sizeof(real);
+}
+
+/* A separable kernel can sum down the image's own rows, if they are dense lines of the arithmetic
+ * type and the border's sums are known without its pixels. */
+static bool reads_in_place(const rl_conv_plan *plan, const rl_line_tile *t, rl_overhang beyond) {
+    const rl_strip *strip = &t->input;
+    const bool is_zero = t->image.border <= RIDGE_BORDER_CONSTANT && t->image.fill == 0;
+    return plan->line_factors && t->image.type == REAL_TYPE &&
+           rl_has_dense_lines(&t->image, strip->channels) &&
+           (strip->columns - beyond.before - beyond.after) * strip->channels >= BLOCK &&
+           (is_zero || rl_can_reflect(&t->image, strip, beyond));
 }
 
 static void run_tile(const rl_job *job, const rl_tile *tile) {
@@ -54,15 +83,19 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     const int64_t rows = plan->kernel.rows, columns = plan->kernel.columns;
     const int64_t pitch = pitch_of(job), channels = t.output.channels;
     const real *factors = plan->line_factors;
+    const rl_overhang beyond = rl_overhang_of(&t.image, &t.input);
+    const bool in_place = reads_in_place(plan, &t, beyond);
     const bool is_direct = t.width >= BLOCK && t.out.type == REAL_TYPE && !plan->streams_output &&
                            rl_has_dense_lines(&t.out, channels);
-    real *const results = tile->scratch, *const summed = results + pitch;
-    real *ring[MOST_WEIGHTS]; /* Oldest first. */
-    for (int i = 0; i < rows; i++)
-        ring[i] = summed + (i + 1) * pitch;
-    /* Blocks overhang, and must not meet slow subnormals there. */
-    for (int i = 0; i <= rows && t.width < BLOCK; i++)
-        memset(summed + i * pitch, 0, (size_t)pitch * sizeof(real));
+    const int64_t skipped = in_place ? beyond.before * channels : 0;
+    const int64_t summed_width = in_place ? (t.input.columns - beyond.after) * channels - skipped
+                                          : rl_round_up(t.input.columns * channels, BLOCK);
+    /* The first line stays zero if it reads in place. Otherwise blocks overhang, and must not meet
+     * slow subnormals there. The sums that are stored begin on a cache line. */
+    real *const results = tile->scratch, *const lines = results + 2 * pitch;
+    real *const summed = results + pitch + (-skipped & (RL_CACHE_LINE / sizeof(real) - 1));
+    memset(results + pitch, 0, (size_t)((1 + (in_place ? 1 : rows)) * pitch) * sizeof(real));
+    const char *ring[2 * MOST_WEIGHTS]; /* Twice round. */
     line_sum down, across;
     down.weights = factors;
     down.count = (int)rows;
@@ -71,23 +104,32 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     across.count = (int)(factors ? columns : rows * columns);
     across.ahead_bytes = rl_size_of(t.image.type);
     for (int j = 0; j < columns; j++)
-        across.in[j] = summed + j * channels;
+        across.in[j] = (char *)(summed + j * channels);
 
-    for (int64_t y = t.first_row - (rows - 1); y < t.end_row; y++) {
-        real *newest = ring[0];
-        for (int i = 0; i < rows; i++)
-            down.in[i] = ring[i] = i + 1 < rows ? ring[i + 1] : newest;
+    for (int64_t y = t.first_row - (rows - 1), slot = 0; y < t.end_row; y++) {
         const int64_t row = y - plan->above + rows - 1;
-        rl_load_line(newest, &t.image, row, &t.input);
+        if (in_place) {
+            const int64_t own = rl_border_index(t.image.border, row, t.image.rows.length);
+            ring[slot] = own < 0 ? (char *)lines : rl_line_address(&t.image, own, &t.input);
+        } else {
+            rl_load_line(lines + slot * pitch, &t.image, row, &t.input);
+            ring[slot] = (char *)(lines + slot * pitch);
+        }
+        ring[rows + slot] = ring[slot];
+        slot = slot + 1 == rows ? 0 : slot + 1;
         if (y < t.first_row)
             continue;
         across.ahead = rl_line_address(&t.image, row + 1, &t.input);
         down.ahead = rl_line_address(&t.out, y + 1, &t.output);
+        for (int i = 0; i < rows; i++) {
+            down.in[i] = ring[slot + i];
+            for (int j = 0; j < columns && !factors; j++)
+                across.in[i * columns + j] = down.in[i] + j * channels * (int64_t)sizeof(real);
+        }
         if (factors)
-            sum_line((char *)summed, &down, t.input.columns * channels);
-        for (int i = 0; i < rows && !factors; i++)
-            for (int j = 0; j < columns; j++)
-                across.in[i * columns + j] = ring[i] + j * channels;
+            sum_line(summed + skipped, &down, summed_width);
+        if (in_place && t.image.border > RIDGE_BORDER_CONSTANT)
+            rl_reflect_line(summed, sizeof(real), t.image.border, &t.input, beyond);
         sum_line(is_direct ? rl_line_address(&t.out, y, &t.output) : (char *)results, &across,
                  t.width);
         if (!is_direct)

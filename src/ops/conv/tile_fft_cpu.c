@@ -9,21 +9,27 @@
 
 #if SIMD_BITS == 64
 
-/* `count` points, `stride` apart. Their imaginary parts lie `imaginary` further on. */
+/* The columns that are transformed together stay in the second-level cache. */
+enum { PANEL_VALUES = 1 << 15 };
+
+/* `count` points, `stride` apart, for each of `width` neighbouring transforms. Their imaginary
+ * parts lie `imaginary` further on. */
 typedef struct points {
     real *first;
-    int64_t count, stride, imaginary;
+    int64_t count, stride, imaginary, width;
 } points;
 
 SIMD_INLINE void transform_spans(const points *p, int64_t span, const real *twiddles,
                                  const int rounds, const bool inverse) {
-    const int64_t step = span >> rounds, stride = p->stride, imaginary = p->imaginary;
+    const int64_t step = span >> rounds, stride = p->stride, imaginary = p->imaginary,
+                  width = p->width;
     const int64_t first_node = p->count >> __builtin_ctzll((uint64_t)span);
     real *start = p->first;
     for (int64_t node = first_node; node < 2 * first_node; node++, start += span * stride)
         for (int64_t i = 0; i < step; i++)
-            transform_points(start + i * stride, step * stride, imaginary, twiddles, node, rounds,
-                             inverse);
+            for (real *first = start + i * stride, *end = first + width; first < end;
+                 first += VEC_LANES)
+                transform_points(first, step * stride, imaginary, twiddles, node, rounds, inverse);
 }
 
 /* The rounds that do not fill a pass of radix 8 are those of the longest spans. */
@@ -51,11 +57,13 @@ static void transform_outer_axis(const rl_overlap_save *tiles, real *values, int
     const int64_t *length = tiles->length, half = length[RL_TILE_ROWS] / 2;
     const int64_t plane = length[RL_TILE_ROWS] * tiles->pitch;
     const bool is_rows = axis == RL_TILE_ROWS;
+    const int64_t count = is_rows ? half : length[axis];
+    const int64_t width =
+        rl_clamp(PANEL_VALUES / (2 * count), 2 * VEC_LANES, length[RL_TILE_COLUMNS]);
     for (int64_t i = 0; tiles->taps[axis] > 1 && i < (is_rows ? length[RL_TILE_PLANES] : half); i++)
-        for (int64_t x = 0; x < length[RL_TILE_COLUMNS]; x += VEC_LANES)
-            transform(&(points){values + i * (is_rows ? plane : tiles->pitch) + x,
-                                is_rows ? half : length[axis], is_rows ? tiles->pitch : plane,
-                                half * tiles->pitch},
+        for (int64_t x = 0; x < length[RL_TILE_COLUMNS]; x += width)
+            transform(&(points){values + i * (is_rows ? plane : tiles->pitch) + x, count,
+                                is_rows ? tiles->pitch : plane, half * tiles->pitch, width},
                       tiles->twiddles, inverse);
 }
 
@@ -81,7 +89,8 @@ SIMD_INLINE void transpose_rows(const rl_overlap_save *tiles, real *rows, real *
 
 static void transform_columns_of(const rl_overlap_save *tiles, real *transposed, bool inverse) {
     if (tiles->taps[RL_TILE_COLUMNS] > 1)
-        transform(&(points){transposed, tiles->length[RL_TILE_COLUMNS], 2 * VEC_LANES, VEC_LANES},
+        transform(&(points){transposed, tiles->length[RL_TILE_COLUMNS], 2 * VEC_LANES, VEC_LANES,
+                            VEC_LANES},
                   tiles->twiddles, inverse);
 }
 

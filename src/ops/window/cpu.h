@@ -9,6 +9,7 @@
 #define rl_store_keys SIMD_NAME(rl_store_keys)
 #define rl_counted_sum SIMD_NAME(rl_counted_sum)
 #define rl_moments SIMD_NAME(rl_moments)
+#define rl_powers SIMD_NAME(rl_powers)
 #define rl_prepare_network SIMD_NAME(rl_prepare_network)
 #define rl_prepare_histograms SIMD_NAME(rl_prepare_histograms)
 #define rl_prepare_ordinals SIMD_NAME(rl_prepare_ordinals)
@@ -19,7 +20,7 @@ void rl_load_keys(const rl_slide *slide, char *line, const rl_image *image, int6
 void rl_store_keys(const rl_slide *slide, const rl_image *out, int64_t row, const rl_strip *strip,
                    char *line);
 
-extern const rl_semigroup rl_counted_sum, rl_moments;
+extern const rl_semigroup rl_counted_sum, rl_moments, rl_powers;
 
 void rl_prepare_network(rl_job *job);
 void rl_prepare_histograms(rl_job *job);
@@ -55,8 +56,10 @@ static inline rl_ranked_tile rl_ranked_tile_of(const rl_job *job, const rl_view 
 
 /* The row counts from the first under the box. */
 static inline void rl_load_ranked(const rl_ranked_tile *t, char *line, int64_t plane, int64_t row) {
-    const rl_image image = rl_plane_under(&t->image, t->window, t->box->first, plane);
-    rl_load_keys(&t->plan->slide, line, &image,
+    rl_image under;
+    if (t->image.outer_axes)
+        under = rl_plane_under(&t->image, t->window, t->box->first, plane);
+    rl_load_keys(&t->plan->slide, line, t->image.outer_axes ? &under : &t->image.image,
                  t->box->first[RL_ROW] - t->window->before[RL_ROW] + row, &t->input);
 }
 

@@ -54,15 +54,16 @@ static void load_moments(const rl_slide *slide, char *line, const rl_image *imag
     }
 }
 
-SIMD_INLINE void merge_lines(char *out, const char *const *in, int64_t bytes, int64_t pitch,
-                             const int count) {
-    for (int64_t at = 0; at < bytes; at += VEC_BYTES) {
+SIMD_INLINE void merge_lines(const rl_lines *given, int64_t pitch, const int count) {
+    const rl_lines lines = rl_copy_lines(given, count);
+    for (int64_t at = 0; at < lines.bytes; at += VEC_BYTES) {
+        rl_prefetch_along(&lines, at);
         vec total[RL_MOMENTS], part[RL_MOMENTS];
         SIMD_UNROLL
         for (int i = 0; i < count; i++) {
             SIMD_UNROLL
             for (int k = 0; k < RL_MOMENTS; k++)
-                (i ? part : total)[k] = vec_load(in[i] + at + k * pitch);
+                (i ? part : total)[k] = vec_load(lines.in[i] + at + k * pitch);
             if (!i)
                 continue;
             total[RL_PIVOT] = (vec)ivec_select((ivec)(total[RL_VALUES] == 0), (ivec)part[RL_PIVOT],
@@ -71,19 +72,26 @@ SIMD_INLINE void merge_lines(char *out, const char *const *in, int64_t bytes, in
         }
         SIMD_UNROLL
         for (int k = 0; k < RL_MOMENTS; k++)
-            vec_store(out + at + k * pitch, total[k]);
+            vec_store(lines.out + at + k * pitch, total[k]);
     }
 }
 
-static void fold_moments(const rl_slide *slide, char *out, const char *const *in, int count,
-                         int64_t bytes) {
-    RL_WITH_FOLDED_COUNT(count, merge_lines, out, in, bytes, slide->pitch);
+static void fold_moments(const rl_slide *slide, const rl_lines *lines) {
+    RL_WITH_FOLDED_COUNT(lines->count, merge_lines, lines, slide->pitch);
+}
+
+static void store_variances(const rl_slide *slide, const rl_image *out, int64_t row,
+                            const rl_strip *strip, real *line) {
+    if (plan_of(slide)->aggregate == RIDGE_WINDOW_STD)
+        for (int64_t x = 0, count = strip->columns * strip->channels; x < count; x++)
+            line[x] = sqrt(line[x]);
+    rl_store_line(out, row, strip, line, slide->rounding, false);
 }
 
 static void store_moments(const rl_slide *slide, const rl_image *out, int64_t row,
                           const rl_strip *strip, char *line) {
     const int64_t count = strip->columns * strip->channels;
-    real *restrict results = (real *)line;
+    real *results = (real *)line;
     for (int64_t x = 0; x < count; x += VEC_LANES) {
         const char *part = (const char *)(results + x);
         const vec share = 1 / vec_load(part + RL_VALUES * slide->pitch);
@@ -92,13 +100,37 @@ static void store_moments(const rl_slide *slide, const rl_image *out, int64_t ro
             vec_fma(-mean, mean, vec_load(part + RL_SQUARES * slide->pitch) * share);
         ivec_store(results + x, (ivec)variance & ~(ivec)(variance < 0));
     }
-    if (plan_of(slide)->aggregate == RIDGE_WINDOW_STD)
-        for (int64_t x = 0; x < count; x++)
-            results[x] = sqrt(results[x]);
-    rl_store_line(out, row, strip, (real *)line, slide->rounding, false);
+    store_variances(slide, out, row, strip, results);
 }
 
 const rl_semigroup rl_moments = {sizeof(real), RL_MOMENTS,   false,
                                  load_moments, fold_moments, store_moments};
+
+/* A line's parts are the sums of small integers and of their squares, which are exact. */
+static void load_powers(const rl_slide *slide, char *line, const rl_image *image, int64_t row,
+                        const rl_strip *strip) {
+    rl_load_line((real *)line, image, row, strip);
+    const int64_t pitch = slide->pitch;
+    for (const char *end = line + strip->columns * strip->channels * sizeof(real); line < end;
+         line += VEC_BYTES)
+        vec_store(line + pitch, vec_load(line) * vec_load(line));
+}
+
+/* The sums are first taken about a whole number near the mean, which keeps them exact. */
+static void store_powers(const rl_slide *slide, const rl_image *out, int64_t row,
+                         const rl_strip *strip, char *line) {
+    const real count = (real)plan_of(slide)->elements, share = 1 / count, shifter = 0x1.8p52;
+    const int64_t bytes = strip->columns * strip->channels * (int64_t)sizeof(real);
+    for (int64_t at = 0, pitch = slide->pitch; at < bytes; at += VEC_BYTES) {
+        const vec sum = vec_load(line + at), pivot = (sum * share + shifter) - shifter;
+        const vec distances = sum - pivot * count, mean = distances * share;
+        const vec squares = vec_load(line + pitch + at) - pivot * (sum + distances);
+        vec_store(line + at, vec_fma(-mean, mean, squares * share));
+    }
+    store_variances(slide, out, row, strip, (real *)line);
+}
+
+const rl_semigroup rl_powers = {sizeof(real),    2, false, load_powers, rl_add_lines, store_powers,
+                                rl_advance_lines};
 
 #endif

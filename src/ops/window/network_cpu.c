@@ -6,14 +6,25 @@
 
 #if SIMD_BITS == 64
 
-enum { WIRE_BYTES = 128, LINE_BYTES = 3 << 10, TILE_ROWS = 256, MOST_SIDE = 5 };
+enum {
+    WIRE_BYTES = 256,
+    CACHE_BYTES = 40 << 10,
+    LEAST_LINE_BYTES = 1 << 10,
+    TILE_ROWS = 256,
+    MOST_SIDE = 5
+};
 
 typedef struct workspace {
     char wires[RL_MOST_NETWORK_INPUTS][WIRE_BYTES];
     const char *inputs[RL_MOST_NETWORK_INPUTS]; /* The window's elements, for a row of outputs. */
-    _Alignas(
-        RL_CACHE_LINE) char lines[]; /* The results, sorted columns, and a ring for each plane. */
+    const char *newest, *next_input, *next_output;
+    /* The results, a square's sorted runs, and a ring of keys for each plane. */
+    _Alignas(RL_CACHE_LINE) char lines[];
 } workspace;
+
+static int64_t lines_before_ring(const rl_window_plan *plan) {
+    return 1 + (rl_is_small_median(plan) ? plan->elements : 0);
+}
 
 static int64_t pitch_of(const rl_job *job) {
     const rl_window_plan *plan = job->plan;
@@ -24,41 +35,47 @@ static int64_t pitch_of(const rl_job *job) {
 
 SIMD_INLINE void order_lanes(ivec *low, ivec *high, const int width) {
     const ivec least = ivec_min(*low, *high, width);
+#ifdef __AVX512F__
+    /* One instruction, which another port takes. */
+    *high = _mm512_ternarylogic_epi64(*low, *high, least, 0x96);
+#else
     *high = ivec_max(*low, *high, width);
+#endif
     *low = least;
 }
 
 #define ORDER(low, high) order_lanes(&(low), &(high), width)
 
-/* Each column is sorted once, for all the windows that hold it. */
-SIMD_INLINE void median_of_square(workspace *w, int64_t pitch, int64_t bytes, int64_t pixel_bytes,
+/* Each run of a row is sorted once, for all the windows that hold it. A ring has `side` lines for
+ * each row: the lowest of each run, and so on. */
+SIMD_INLINE void median_of_square(const rl_ranked_tile *t, workspace *w, int64_t pitch, int64_t y,
                                   const int width, const int side) {
-    char *sorted = w->lines + pitch;
-    const char *rows[MOST_SIDE];
+    const int64_t pixel_bytes = t->output.channels * width, bytes = t->output.columns * pixel_bytes;
+    const char *const next_input = w->next_input, *const next_output = w->next_output;
+    const char *newest = w->newest;
+    char *results = w->lines, *sorted[MOST_SIDE];
     SIMD_UNROLL
     for (int i = 0; i < side; i++)
-        rows[i] = w->inputs[i * side];
-    for (int64_t at = 0; at < bytes + (side - 1) * pixel_bytes; at += VEC_BYTES) {
-        ivec column[MOST_SIDE];
-        SIMD_UNROLL
-        for (int i = 0; i < side; i++)
-            column[i] = ivec_load(rows[i] + at);
-        RL_SORT_SIDE(ORDER, column, side);
-        SIMD_UNROLL
-        for (int i = 0; i < side; i++)
-            ivec_store(sorted + i * pitch + at, column[i]);
-    }
+        sorted[i] = results + pitch + (y + i) % side * side * VEC_BYTES;
     for (int64_t at = 0; at < bytes; at += VEC_BYTES) {
-        ivec square[MOST_SIDE][MOST_SIDE];
+        const int64_t place = at * side * side;
+        __builtin_prefetch(next_input + at, 0, 2);
+        __builtin_prefetch(next_output + at, 0, 2);
+        ivec run[MOST_SIDE], square[MOST_SIDE][MOST_SIDE];
         SIMD_UNROLL
-        for (int i = 0; i < side; i++) {
+        for (int j = 0; j < side; j++)
+            run[j] = ivec_load(newest + at + j * pixel_bytes);
+        RL_SORT_SIDE(ORDER, run, side);
+        SIMD_UNROLL
+        for (int j = 0; j < side; j++) {
+            ivec_store(sorted[0] + place + j * VEC_BYTES, square[j][0] = run[j]);
             SIMD_UNROLL
-            for (int j = 0; j < side; j++)
-                square[i][j] = ivec_load(sorted + i * pitch + at + j * pixel_bytes);
-            RL_SORT_SIDE(ORDER, square[i], side);
+            for (int i = 1; i < side; i++)
+                square[j][i] = ivec_load(sorted[i] + place + j * VEC_BYTES);
+            RL_SORT_SIDE(ORDER, square[j], side);
         }
         RL_MEDIAN_OF_SORTED(ORDER, square, side);
-        ivec_store(w->lines + at, square[side / 2][side / 2]);
+        ivec_store(results + at, square[side / 2][side / 2]);
     }
 }
 
@@ -83,14 +100,14 @@ SIMD_INLINE void run_network(const rl_window_plan *plan, workspace *w, int64_t b
     }
 }
 
-SIMD_INLINE void rank_row(const rl_ranked_tile *t, workspace *w, int64_t pitch, const int width) {
-    const int64_t pixel_bytes = t->output.channels * width, bytes = t->output.columns * pixel_bytes;
+SIMD_INLINE void rank_row(const rl_ranked_tile *t, workspace *w, int64_t pitch, int64_t y,
+                          const int width) {
     if (!rl_is_small_median(t->plan))
-        run_network(t->plan, w, bytes, width);
+        run_network(t->plan, w, t->output.columns * t->output.channels * width, width);
     else if (t->window->size[RL_ROW] == 3)
-        median_of_square(w, pitch, bytes, pixel_bytes, width, 3);
+        median_of_square(t, w, pitch, y, width, 3);
     else
-        median_of_square(w, pitch, bytes, pixel_bytes, width, MOST_SIDE);
+        median_of_square(t, w, pitch, y, width, MOST_SIDE);
 }
 
 /* NaN has the highest key. */
@@ -148,10 +165,27 @@ SIMD_INLINE void settle_nan(const rl_window_plan *plan, workspace *w, int64_t co
     }
 }
 
+/* `slot` is that of the window's first row. */
+static void point_at_inputs(const rl_ranked_tile *t, workspace *w, const char *ring, int64_t pitch,
+                            int64_t slot) {
+    const rl_window_plan *plan = t->plan;
+    const int64_t rows = t->window->size[RL_ROW],
+                  pixel_bytes = t->input.channels * plan->keys.width;
+    const char **input = w->inputs;
+    for (const rl_footprint_run *run = plan->runs; run < plan->runs + plan->run_count; run++) {
+        const int64_t own = slot + run->row - (slot + run->row < rows ? 0 : rows);
+        for (int64_t x = run->column; x < run->column + run->length; x++)
+            *input++ = ring + (run->plane * rows + own) * pitch + x * pixel_bytes;
+    }
+}
+
 SIMD_INLINE void rank_tile(const rl_ranked_tile *t, workspace *w, int64_t pitch, const int width) {
     const rl_window_plan *plan = t->plan;
+    const bool is_square = rl_is_small_median(plan);
     const int64_t rows = t->window->size[RL_ROW], channels = t->input.channels;
-    char *ring = w->lines + (1 + MOST_SIDE) * pitch;
+    const int64_t top = t->box->first[RL_ROW];
+    const rl_image image = rl_plane_at(&t->image, t->box->first);
+    char *ring = w->lines + lines_before_ring(plan) * pitch;
     int64_t last_with_nan = -rows;
     for (int64_t y = 0, slot = 0; y < t->box->count[RL_ROW] + rows - 1; y++) {
         for (int64_t plane = 0; plane < t->planes; plane++) {
@@ -160,20 +194,20 @@ SIMD_INLINE void rank_tile(const rl_ranked_tile *t, workspace *w, int64_t pitch,
             if (width >= 4 && plan->keys.is_float &&
                 has_nan(line, t->input.columns * channels, width))
                 last_with_nan = y;
+            w->newest = line;
         }
         slot = slot + 1 == rows ? 0 : slot + 1;
-        if (y < rows - 1)
-            continue;
-        const char **input = w->inputs;
-        for (const rl_footprint_run *run = plan->runs; run < plan->runs + plan->run_count; run++) {
-            const int64_t own = slot + run->row - (slot + run->row < rows ? 0 : rows);
-            for (int64_t x = run->column; x < run->column + run->length; x++)
-                *input++ = ring + (run->plane * rows + own) * pitch + x * channels * width;
-        }
-        rank_row(t, w, pitch, width);
-        if (width >= 4 && y - last_with_nan < rows)
+        const bool has_output = y >= rows - 1, covers_nan = width >= 4 && y - last_with_nan < rows;
+        w->next_input = rl_line_address(&image, top - t->window->before[RL_ROW] + y + 1, &t->input);
+        w->next_output = rl_line_address(&t->out, top + y - rows + 2, &t->output);
+        if (has_output && (covers_nan || !is_square))
+            point_at_inputs(t, w, ring, pitch, slot);
+        if (has_output || is_square)
+            rank_row(t, w, pitch, y, width);
+        if (has_output && covers_nan)
             settle_nan(plan, w, t->output.columns * channels, width);
-        rl_store_ranked(t, w->lines, y - (rows - 1));
+        if (has_output)
+            rl_store_ranked(t, w->lines, y - (rows - 1));
     }
 }
 
@@ -200,9 +234,10 @@ void rl_prepare_network(rl_job *job) {
     job->cpu.tile[RL_ROW] = TILE_ROWS;
     job->cpu.grain[RL_ROW] = window->size[RL_ROW];
     job->cpu.grain[RL_COLUMN] = WIRE_BYTES / plan->keys.width;
+    const int64_t lines = lines_before_ring(plan) + rl_plane_count(window) * window->size[RL_ROW];
+    const int64_t line_bytes = rl_max(CACHE_BYTES / lines, LEAST_LINE_BYTES);
     job->cpu.tile[RL_COLUMN] =
-        rl_min(LINE_BYTES / (channels * plan->keys.width), job->extent[RL_COLUMN]);
-    const int64_t lines = 1 + MOST_SIDE + rl_plane_count(window) * window->size[RL_ROW];
+        rl_min(line_bytes / (channels * plan->keys.width), job->extent[RL_COLUMN]);
     job->cpu.scratch_bytes = (int64_t)sizeof(workspace) + lines * pitch_of(job);
 }
 

@@ -107,26 +107,36 @@ static int64_t find_runs(const uint8_t *mask, const rl_extent *window, rl_footpr
     return next - runs;
 }
 
-/* Sums of small integers are exact in f32, and then so is rounding their mean to an integer. */
-static bool f32_is_exact(const rl_window_plan *plan, ridge_type type, ridge_type out_type) {
-    const double fill = plan->slide.fill,
-                 largest = fmax(ldexp(1, 8 * rl_size_of(type)), fabs(fill));
-    return rl_is_integer(type) && !rl_needs_f64(out_type) && fill == floor(fill) &&
-           largest * (double)plan->elements < 0x1p23;
+/* The largest magnitude of an input, or infinity unless they are all whole. */
+static double largest_whole(const rl_window_plan *plan, ridge_type type) {
+    const double fill = plan->slide.fill;
+    return rl_is_integer(type) && fill == floor(fill)
+               ? fmax(ldexp(1, 8 * rl_size_of(type)), fabs(fill))
+               : INFINITY;
 }
 
-static const rl_semigroup *operation_of(const rl_window_plan *plan, int isa, rl_job *job) {
+static void choose_operation(rl_window_plan *plan, int isa, rl_job *job) {
     const rl_window_cpu *cpu = rl_window_kernels[isa];
-    if (!rl_is_statistic(plan->aggregate))
-        return &cpu->minimum[__builtin_ctz(plan->keys.width)];
+    rl_slide *slide = &plan->slide;
+    slide->is_exact = false;
+    if (!rl_is_statistic(plan->aggregate)) {
+        slide->operation = &cpu->minimum[__builtin_ctz(plan->keys.width)];
+        return;
+    }
+    const double largest = largest_whole(plan, job->operands[RL_WINDOW_IMAGE].array.type);
+    const double total = largest * (double)plan->elements;
     job->is_f64 = true;
-    if (plan->aggregate >= RIDGE_WINDOW_VAR)
-        return cpu->moments;
-    if (plan->omits_nan)
-        return cpu->counted_sum;
-    job->is_f64 = !f32_is_exact(plan, job->operands[RL_WINDOW_IMAGE].array.type,
-                                job->operands[RL_WINDOW_OUT].array.type);
-    return rl_sum_semigroup(isa, job->is_f64);
+    if (plan->aggregate >= RIDGE_WINDOW_VAR) {
+        slide->is_exact = total * largest < 0x1p51;
+        slide->operation = slide->is_exact ? cpu->powers : cpu->moments;
+    } else if (plan->omits_nan) {
+        slide->operation = cpu->counted_sum;
+    } else {
+        /* Then f32 holds the sum, and rounds a mean to the right integer too. */
+        job->is_f64 = total >= 0x1p23 || rl_needs_f64(job->operands[RL_WINDOW_OUT].array.type);
+        slide->is_exact = total < 0x1p53;
+        slide->operation = rl_sum_semigroup(isa, job->is_f64);
+    }
 }
 
 static void prepare_ranking(rl_window_plan *plan, const rl_window_cpu *cpu, ranking method,
@@ -194,7 +204,7 @@ ridge_status rl_describe_window(ridge_context *context, const rl_window_pass *pa
         /* A core's roof is two FMAs on vectors of f32 in a cycle. */
         job->cpu.flops = cycles * cpu->vector_bytes * (double)rl_element_count(pass->out);
     } else {
-        plan->slide.operation = operation_of(plan, context->isa, job);
+        choose_operation(plan, context->isa, job);
         rl_prepare_slide(&plan->slide, plan->runs, plan->run_count, spans, job);
     }
     job->flops = job->cpu.flops;

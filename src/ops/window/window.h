@@ -37,7 +37,7 @@ int64_t rl_selection_network(int inputs, int rank, rl_comparator *comparators);
 typedef struct rl_window_cpu {
     int vector_bytes;
     const rl_semigroup *minimum; /* Of keys, by the logarithm of their width. */
-    const rl_semigroup *counted_sum, *moments;
+    const rl_semigroup *counted_sum, *moments, *powers;
     /* Each completes job->cpu for a percentile, but for its flops. */
     void (*prepare_network)(rl_job *job);
     void (*prepare_histograms)(rl_job *job);
