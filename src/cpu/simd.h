@@ -36,7 +36,7 @@ typedef float real;
 #ifdef __clang__
 #define SIMD_VECTORISED _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define SIMD_VECTORISED _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
+#define SIMD_VECTORISED _Pragma("GCC ivdep") _Pragma("GCC unroll 2")
 #endif
 
 /* Inside a loop that is too short to repay vectors, or a call of memcpy. */

@@ -51,11 +51,10 @@ SIMD_INLINE void rl_visit_pixels(void *line, int64_t place, const rl_image *imag
     const bool is_one = !pixels || (channels > 1 && stride == channels * image->channel_stride);
     rl_pixel_run run = {pixels, count * (is_one ? channels : 1),
                         is_one ? image->channel_stride : stride, place, is_one ? 1 : channels};
-    visit(line, &run, how);
-    for (int64_t i = 1; i < run.spacing; i++) {
-        run.place++;
-        run.pixels += image->channel_stride;
+    for (int64_t i = 1;; i++, run.place++, run.pixels += image->channel_stride) {
         visit(line, &run, how);
+        if (i == run.spacing)
+            break;
     }
 }
 
@@ -148,11 +147,8 @@ SIMD_INLINE void rl_visit_runs(void *line, const int size, const rl_image *image
         if (last_ >= 0 && run_.spacing == 1 && run_.stride == SIZE_) {                             \
             const int64_t skew_ =                                                                  \
                 last_ < 4 * GROUP_ ? 0 : (uintptr_t)(written) % VEC_BYTES / sizeof *(written);     \
-            RL_FOR_EACH_IN_GROUP(0, SIZE_, __VA_ARGS__)                                            \
-            for (int64_t next_ = GROUP_ - skew_ % GROUP_; next_ < last_; next_ += GROUP_)          \
-                RL_FOR_EACH_IN_GROUP(next_, SIZE_, __VA_ARGS__)                                    \
-            if (last_)                                                                             \
-                RL_FOR_EACH_IN_GROUP(last_, SIZE_, __VA_ARGS__)                                    \
+            for (int64_t next_ = -(skew_ % GROUP_); next_ < run_.count; next_ += GROUP_)           \
+                RL_FOR_EACH_IN_GROUP(rl_clamp(next_, 0, last_), SIZE_, __VA_ARGS__)                \
         } else if (last_ >= 0 && run_.spacing == 1 && run_.stride == -SIZE_) {                     \
             for (int64_t next_ = 0; next_ < run_.count; next_ += GROUP_)                           \
                 RL_FOR_EACH_IN_GROUP(rl_min(next_, last_), -SIZE_, __VA_ARGS__)                    \

@@ -15,6 +15,7 @@ enum {
     MOST_DIRECT = 4,                  /* A window this short gains nothing by blocks. */
     DEPTHS = 1 + RL_OUTER_AXES,       /* The rows, and then the outer axes. */
     LINES_BETWEEN_POLLS = 256,
+    MOST_LINE = 8 << 10, /* In bytes, unless the window is wider. */
 };
 
 static int axis_at(int depth) {
@@ -172,29 +173,30 @@ static void slide_rectangle(tile_state *t, int depth, char *out) {
     }
 }
 
-/* Each column has a running sum, which gains a row and loses one. */
+/* Each column has a running sum, which gains a row and loses one. A window is the difference of two
+ * prefix sums of those. */
 static void slide_exactly(tile_state *t) {
     const rl_slide *slide = t->slide;
     const rl_box *box = t->tile->box;
     const int64_t size = slide->window.size[RL_ROW];
     const int64_t top = box->first[RL_ROW] - slide->window.before[RL_ROW];
-    char *const columns = t->items[0], *const oldest = columns + t->line_bytes;
-    rl_lines lines = {columns, t->input.columns * t->pixel_bytes,
-                      NULL,    t->output_halvings,
-                      2,       {t->line, columns}};
+    char *const columns = t->line, *const newest = t->items[0],
+                *const oldest = newest + t->line_bytes;
+    rl_lines lines = {
+        columns, t->input.columns * t->pixel_bytes, NULL, t->input_halvings, 2, {newest, columns}};
     t->plane = rl_plane_at(&t->image, box->first);
     memset(columns, 0, (size_t)t->line_bytes);
-    for (int64_t y = 0; y < size - 1 && !t->is_cancelled; y++) {
-        load(t, t->line, top + y);
-        slide->operation->fold(slide, &lines);
-    }
-    lines.in[1] = oldest;
-    for (int64_t y = 0; y < box->count[RL_ROW] && !t->is_cancelled; y++) {
-        load(t, oldest, top + y);
-        load(t, t->line, top + y + size - 1);
-        lines.ahead = t->next_output;
-        slide->operation->advance(slide, &lines);
-        slide_along_line(t, t->result);
+    for (int64_t y = 1 - size; y < box->count[RL_ROW] && !t->is_cancelled; y++) {
+        if (y >= 0)
+            load(t, oldest, top + y);
+        load(t, newest, top + y + size - 1);
+        lines.ahead = t->next_input;
+        if (y < 0) {
+            slide->operation->fold(slide, &lines);
+            continue;
+        }
+        lines.in[1] = oldest;
+        slide->operation->advance(slide, &lines, t->input.channels, t->result);
         store(t, 0, box->first[RL_ROW] + y, 0, t->result);
     }
 }
@@ -321,7 +323,7 @@ static int64_t list_spans(const rl_slide *slide, const rl_footprint_run *runs, i
  * are as long as stay in the first-level cache, or failing that in the second. */
 static void size_tiles(rl_slide *slide, rl_job *job) {
     enum { FIRST_LEVEL = 40 << 10, SECOND_LEVEL = 512 << 10, MOST_BYTES = 64 << 20 };
-    enum { LEAST_LINE = 2 << 10, MOST_LINE = 8 << 10, LEAST_COLUMNS = 64 };
+    enum { LEAST_LINE = 2 << 10, LEAST_COLUMNS = 64 };
     const int64_t *size = slide->window.size;
     const int top = top_depth(slide);
     int64_t *tile = job->cpu.tile, *grain = job->cpu.grain;
@@ -352,21 +354,33 @@ static void size_tiles(rl_slide *slide, rl_job *job) {
     }
     /* An odd number of cache lines, with room for the vectors that overhang. */
     const int64_t used = (tile[RL_COLUMN] + size[RL_COLUMN] - 1) * part_bytes;
-    slide->pitch = ((rl_ceil_div(used, RL_CACHE_LINE) + 1) | 1) * RL_CACHE_LINE;
+    slide->pitch = ((rl_ceil_div(used, RL_CACHE_LINE) + 2) | 1) * RL_CACHE_LINE;
     job->cpu.scratch_bytes = lay_out(slide, tile, NULL) * slide->operation->parts * slide->pitch;
+}
+
+static bool sums_are_exact(const rl_slide *slide) {
+    const double columns = (double)slide->window.size[RL_COLUMN];
+    if (!slide->operation->advance)
+        return false;
+    const double in_column = slide->largest_whole * (double)slide->window.size[RL_ROW];
+    return slide->operation->value_bytes == sizeof(float)
+               ? in_column < 0x1p24 && in_column * columns < 0x1p31
+               : in_column * (MOST_LINE + 5 * columns) < 0x1p53;
 }
 
 void rl_prepare_slide(rl_slide *slide, const rl_footprint_run *runs, int64_t run_count,
                       rl_span *spans, rl_job *job) {
     const rl_footprint_run row = {.length = (int32_t)slide->window.size[RL_COLUMN]};
     slide->footprint = runs ? spans : NULL;
-    slide->is_exact &= !runs && !top_depth(slide);
+    slide->is_exact = !runs && !top_depth(slide) && sums_are_exact(slide);
     slide->span_count = runs ? list_spans(slide, runs, run_count, spans)
                              : list_spans(slide, &row, 1, slide->row_spans);
     size_tiles(slide, job);
     /* An operand in a fold takes about as long as two FMAs on vectors of its width. */
-    const int64_t operands = slide->span_count + RL_SLIDE_RADIX * top_level(row.length) +
-                             (runs ? 0 : 6 * (top_depth(slide) + 1)) + 4;
+    const int64_t operands = slide->is_exact
+                                 ? 16
+                                 : slide->span_count + RL_SLIDE_RADIX * top_level(row.length) +
+                                       (runs ? 0 : 6 * (top_depth(slide) + 1)) + 4;
     job->cpu.flops = 4.0 * (double)operands * slide->operation->parts *
                      slide->operation->value_bytes / (job->is_f64 ? 8 : 4) *
                      (double)rl_element_count(&job->operands[RL_WINDOW_OUT].array);

@@ -40,8 +40,9 @@ typedef struct rl_semigroup {
     /* May change the line. */
     void (*store)(const rl_slide *slide, const rl_image *out, int64_t row, const rl_strip *strip,
                   char *line);
-    /* For sums: adds in[0] to `out`, copies that to in[0], and then subtracts in[1] from it. */
-    void (*advance)(const rl_slide *slide, const rl_lines *lines);
+    /* For sums that are exact. in[0] is the newest line, and in[1] the oldest. It adds the first to
+     * the columns' sums in `out`, writes the windows' to `totals`, and subtracts the second. */
+    void (*advance)(const rl_slide *slide, const rl_lines *lines, int64_t channels, char *totals);
 } rl_semigroup;
 
 /* Neighbouring elements in one row of a window. */
@@ -66,10 +67,11 @@ struct rl_slide {
     /* For sums: each pixel is multiplied by the first, and each total by the second and then
      * divided by the third. */
     double pixel_scale, scale, divisor;
-    bool is_exact; /* No sum down a column of the window is rounded, so it may be a running one. */
+    double largest_whole; /* For sums: no line has a larger magnitude. Infinite for fractions. */
 
     /* Set by rl_prepare_slide. */
     int64_t pitch;
+    bool is_exact;            /* No sum is rounded, so a rectangle can have running ones. */
     const rl_span *footprint; /* NULL for a rectangle, which has the spans of one row. */
     int64_t span_count;
     rl_span row_spans[RL_MOST_SPANS_IN_RUN];

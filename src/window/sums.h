@@ -10,7 +10,7 @@
 
 /* A fold that adds each part, and its `advance`. */
 void rl_add_lines(const rl_slide *slide, const rl_lines *lines);
-void rl_advance_lines(const rl_slide *slide, const rl_lines *lines);
+void rl_advance_lines(const rl_slide *slide, const rl_lines *lines, int64_t channels, char *totals);
 
 /* A copy that can stay in registers while bytes are stored. */
 SIMD_INLINE rl_lines rl_copy_lines(const rl_lines *given, const int count) {

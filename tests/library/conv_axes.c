@@ -196,7 +196,7 @@ TEST(bytes_under_whole_weights_and_small_boxes) {
 
 TEST(a_box_forgets_a_huge_value_and_a_nan) {
     for (int i = 0; i < 6; i++) {
-        const sliding_shape s = image_shape(70, 130, 1 + i % 2, 11 + i, 51 - 6 * i);
+        const sliding_shape s = image_shape(70, 130, 1 + i % 2, 12 + i, 51 - 6 * i);
         const trial t = start_trial(&s, BOX, i % 3 ? RIDGE_F32 : RIDGE_F64, ROW_MAJOR);
         scatter(&t.image.host, 1e20, 2);
         scatter(&t.image.host, FLT_MAX, 20);
@@ -241,18 +241,25 @@ static void paint(const ridge_array *image, scene what) {
 TEST(the_largest_kernels_keep_the_bound_of_each_output) {
     const sliding_shape shapes[] = {{2, {70, 66}, {2, {0, 1}}, {58, 61}},
                                     {1, {14000}, {1, {0}}, {1001}},
-                                    {2, {900, 16}, {1, {0}}, {1025}},
+                                    {2, {1000, 32}, {1, {0}}, {1025}},
                                     {2, {17, 900}, {1, {1}}, {1024}},
                                     {3, {18, 18, 19}, {3, {0, 1, 2}}, {14, 15, 13}}};
     const int count = fake_driver() ? 5 : trial_count(RL_COUNT(shapes) * SCENES);
+    int transformed = 0;
     for (int i = 0; i < count; i++) {
         const ridge_type type = i % 7 == 6 ? RIDGE_U8 : one_in(2) ? RIDGE_F32 : RIDGE_F64;
         const weights kind = one_in(2) ? SIGNED : POSITIVE;
         trial t = start_trial(&shapes[i % RL_COUNT(shapes)], kind, type, ROW_MAJOR);
-        t.options.shape = RIDGE_SHAPE_SAME;
+        t.options.shape = i % RL_COUNT(shapes) || one_in(2) ? RIDGE_SHAPE_SAME : RIDGE_SHAPE_FULL;
+        if (one_in(2)) {
+            t.options.border = RIDGE_BORDER_ZERO;
+            t.options.fill = 0;
+        }
         paint(&t.image.host, (scene)(i % SCENES));
-        assert_path_on_cpu(run_trial(context, t, type, ROW_MAJOR), "FFT");
+        transformed += !strcmp(run_trial(context, t, type, ROW_MAJOR), "FFT");
     }
+    /* Wide vectors sum some of these faster directly. */
+    assert_true(test_device() == RIDGE_DEVICE_GPU || 2 * transformed >= count);
 }
 
 TEST(a_gaussian_has_the_weights_and_the_reach_of_scipy) {

@@ -44,6 +44,56 @@ static ridge_status play_conv(scene *s, ridge_context *context) {
     return ridge_free(context, &kernel);
 }
 
+/* Each row of the matrix is a plane of 7 by 10. */
+static ridge_array as_volume(ridge_array matrix) {
+    const int64_t stride = matrix.strides[1];
+    return (ridge_array){matrix.data,
+                         matrix.type,
+                         matrix.memory,
+                         3,
+                         {matrix.shape[0], 7, 10},
+                         {matrix.strides[0], 10 * stride, stride}};
+}
+
+static void set_volume_filter(scene *s) {
+    add_input(s, s->scenario->type, 6 * s->staging.scale, 70, 0, 99);
+    add_output(s, s->scenario->type, 6 * s->staging.scale, 70);
+}
+
+/* With `form`, the kernel is separable. */
+static ridge_status play_volume_conv(scene *s, ridge_context *context) {
+    static const float weights[][8] = {{1, 2, 3, -4, 5, 6, 7, 8}, {1, 2, 3, 6, -2, -4, -6, -12}};
+    const ridge_array image = as_volume(s->arrays[0]), out = as_volume(s->arrays[1]);
+    const ridge_array kernel =
+        ridge_dense(weights[s->scenario->form], RIDGE_F32, 3, (int64_t[]){2, 2, 2});
+    const ridge_conv_options options = {sizeof options, .border = RIDGE_BORDER_WRAP,
+                                        .axes = {3, {0, 1, 2}}};
+    return ridge_conv(context, &image, &kernel, &out, &options);
+}
+
+/* `form` is the aggregate. A `size` of 0 stands for a footprint. */
+static ridge_status play_window(scene *s, ridge_context *context) {
+    const ridge_array cross =
+        ridge_matrix((const uint8_t[]){0, 1, 0, 1, 1, 1, 0, 1, 0}, RIDGE_U8, 3, 3);
+    const int64_t size = s->scenario->size;
+    const ridge_window_options options = {sizeof options, .lengths = {size, size},
+                                          .footprint = size ? NULL : &cross};
+    return ridge_window(context, &s->arrays[0], (ridge_aggregate)s->scenario->form, &s->arrays[1],
+                        &options);
+}
+
+static void set_pair(scene *s) {
+    for (int i = 0; i < 2; i++)
+        add_input(s, s->scenario->type, 24 * s->staging.scale, 40, 0, 255);
+}
+
+static ridge_status play_squared_error(scene *s, ridge_context *context) {
+    double mean;
+    RL_TRY(ridge_squared_error(context, &s->arrays[0], &s->arrays[1], &mean));
+    note(s, mean);
+    return RIDGE_OK;
+}
+
 static ridge_ssim_options ssim_options(const scene *s) {
     return (ridge_ssim_options){sizeof(ridge_ssim_options), (ridge_ssim_like)s->scenario->form,
                                 .range = 255};
@@ -461,6 +511,13 @@ const scenario scenarios[] = {
     CONV("19x19", ANOTHER_KERNEL, RIDGE_U8, 19, RIDGE_BORDER_SYMMETRIC),
     CONV("47x47", ANOTHER_KERNEL | LARGE_PIECES, RIDGE_F32, 47, RIDGE_BORDER_REPLICATE),
     CONV("long separable", ANOTHER_KERNEL, RIDGE_F64, 21, 0, "gaussian:21:4"),
+    {"conv, volume", set_volume_filter, play_volume_conv, 0, RIDGE_F32},
+    {"conv, passes", set_volume_filter, play_volume_conv, 0, RIDGE_I32, .form = true},
+    {"window, open", set_volume_filter, play_window, 0, RIDGE_U8, 0, RIDGE_WINDOW_OPEN},
+    {"window, median", set_volume_filter, play_window, ANOTHER_KERNEL, RIDGE_F32, 3,
+     RIDGE_WINDOW_MEDIAN},
+    {"window, sum", set_volume_filter, play_window, ANOTHER_KERNEL, RIDGE_I16, 6, RIDGE_WINDOW_SUM},
+    {"squared error", set_pair, play_squared_error, LARGE_PIECES, RIDGE_U8},
     SSIM("with a map", LARGE_PIECES, RIDGE_U8, true),
     SSIM("f32", ANOTHER_KERNEL | LARGE_PIECES, RIDGE_F32, false, RIDGE_LIKE_MATLAB),
     SSIM("f64", ANOTHER_KERNEL | LARGE_PIECES, RIDGE_F64, true, RIDGE_LIKE_SKIMAGE),

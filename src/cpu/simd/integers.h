@@ -67,6 +67,36 @@ SIMD_INLINE ivec ivec_less(ivec a, ivec b, const int width) {
 IVEC_DEFINE_EXTREME(min, a, b)
 IVEC_DEFINE_EXTREME(max, b, a)
 
+/* The lanes of those numbers, modulo their count. VEC_PERMUTES says whether that is quick. */
+#if defined(__AVX512F__) || defined(__AVX2__)
+#define VEC_PERMUTES 1
+#else
+#define VEC_PERMUTES 0
+#endif
+SIMD_INLINE i32vec i32vec_permute(i32vec lanes, i32vec numbers) {
+#if defined(__AVX512F__)
+    return (i32vec)_mm512_permutexvar_epi32((ivec)numbers, (ivec)lanes);
+#elif defined(__AVX2__)
+    return (i32vec)_mm256_permutevar8x32_epi32((ivec)lanes, (ivec)numbers);
+#else
+    return (i32vec){lanes[numbers[0] & 3], lanes[numbers[1] & 3], lanes[numbers[2] & 3],
+                    lanes[numbers[3] & 3]};
+#endif
+}
+
+/* Half a vector of bytes. */
+SIMD_INLINE u16vec u16vec_widen(const void *bytes) {
+#if defined(__AVX512F__)
+    return (u16vec)_mm512_cvtepu8_epi16(_mm256_loadu_si256(bytes));
+#elif defined(__AVX2__)
+    return (u16vec)_mm256_cvtepu8_epi16(_mm_loadu_si128(bytes));
+#else
+    uint8_t __attribute__((vector_size(VEC_BYTES / 2))) half;
+    memcpy(&half, bytes, sizeof half);
+    return __builtin_convertvector(half, u16vec);
+#endif
+}
+
 /* The upper halves of the products. */
 SIMD_INLINE u16vec u16vec_multiply_high(u16vec a, u16vec b) {
 #if defined(__AVX512F__)

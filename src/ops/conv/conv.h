@@ -29,7 +29,7 @@ typedef struct rl_narrow_taps {
 } rl_narrow_taps;
 
 /* A kernel whose sums of bytes are exact in 16 bits: a few whole weights, or a box. One that is
- * separable has taps down its rows too, and the others are then along the line of their sums. */
+ * separable has the taps of one row, and others down the sums of those. */
 typedef struct rl_narrow_kernel {
     rl_narrow_taps down, across;
     /* A box's mean is (sum + addend) * multiplier >> 16 >> shift. Without one, it is a sum. */

@@ -78,8 +78,9 @@ static ridge_status read_kernel(ridge_context *context, const rl_conv_call *call
     return RIDGE_OK;
 }
 
-static bool is_box(const rl_conv_plan *plan) {
-    return plan->planes == 1 && plan->kernel.rows + plan->kernel.columns > 18 &&
+static bool is_box(const rl_conv_plan *plan, ridge_type type) {
+    return plan->planes == 1 &&
+           plan->kernel.rows + plan->kernel.columns > (rl_is_integer(type) ? 12 : 22) &&
            rl_is_uniform(&plan->kernel);
 }
 
@@ -92,10 +93,10 @@ static void choose_cpu_method(conv_pass *pass) {
     pass->cpu_flops = plan->cpu_fft_fmas ? plan->fft_flops * outputs : job->flops;
     if (plan->is_narrow)
         return;
-    if (is_box(plan)) {
+    if (is_box(plan, call->image.type)) {
         plan->method = RL_BOX_SUMS;
         job->cpu.flops = 2 * 40 * outputs;
-        pass->cpu_flops = (4 + 1.5 * log2((double)plan->kernel.columns)) * outputs;
+        pass->cpu_flops = 8 * outputs;
     } else if (!plan->kernel.separable) {
         /* In a dark image the shared job's FFT leaves many outputs to direct sums. */
         const double shared = job->cpu.flops + (plan->cpu_fft_fmas ? job->flops / 4 : 0);
@@ -174,8 +175,7 @@ static ridge_status step_box(const conv_pass *pass) {
         .pixel_scale = sums_first ? 1 : weight,
         .scale = sums_first && !divides ? weight : 1,
         .divisor = divides ? count : 1,
-        .is_exact = sums_first && fill == floor(fill) &&
-                    largest * (double)pass->plan.kernel.rows < (call->is_f64 ? 0x1p53 : 0x1p24),
+        .largest_whole = sums_first && fill == floor(fill) ? largest : INFINITY,
     };
     rl_operand operands[RL_CONV_OPERANDS];
     rl_job job = rl_window_job(&call->image, &call->out, &call->window, call->options.border, NULL,

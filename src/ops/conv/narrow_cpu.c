@@ -8,23 +8,20 @@ enum {
     BLOCK = 64, /* Outputs at a time. */
     VECTORS = BLOCK * sizeof(int16_t) / VEC_BYTES,
     MOST_KNOWN = 5, /* Taps that stay in registers. */
-    RING_BYTES = 32 << 10,
+    RING_BYTES = 40 << 10,
     TILE_ROWS = 256,
 };
 
-SIMD_INLINE void widen_run(void *to, const rl_pixel_run *run, const void *how) {
-    const uint8_t *pixels = (const uint8_t *)run->pixels;
-    int16_t *line = to;
-    if (pixels) {
+SIMD_INLINE void load_run(void *to, const rl_pixel_run *run, const void *how) {
+    const char *pixels = run->pixels;
+    char *line = to;
+    if (pixels)
         RL_FOR_EACH_IN_RUN(run, uint8_t, line + run->place, line[place] = pixels[offset]);
-        return;
-    }
-    const int16_t fill = (int16_t)((const rl_image *)how)->fill;
-    for (int64_t i = 0, first = run->place, count = run->count; i < count; i++)
-        line[first + i] = fill;
+    else
+        memset(line + run->place, (int)((const rl_image *)how)->fill, (size_t)run->count);
 }
 
-SIMD_INLINE void copy_run(void *from, const rl_pixel_run *run, const void *how) {
+SIMD_INLINE void store_run(void *from, const rl_pixel_run *run, const void *how) {
     const char *line = from;
     char *pixels = run->pixels;
     if (((const rl_image *)how)->type == RIDGE_U8)
@@ -40,7 +37,7 @@ typedef struct line_sum line_sum;
 typedef void line_summer(char *out, const line_sum *sum, int64_t width);
 
 struct line_sum {
-    const int16_t *in[RL_MOST_NARROW_TAPS];
+    const char *in[RL_MOST_NARROW_TAPS];
     u16vec weights[RL_MOST_NARROW_TAPS];
     int count;
     const rl_narrow_kernel *mean; /* NULL unless the sums are divided. */
@@ -50,13 +47,13 @@ struct line_sum {
 
 /* A `known` count of 0 stands for any. */
 SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const int known,
-                            const bool has_weights, const bool to_bytes) {
-    const bool divides = !has_weights && sum->mean;
+                            const bool has_weights, const bool from_bytes, const bool to_bytes) {
+    const bool divides = !has_weights && !from_bytes && sum->mean;
     const u16vec addend = (u16vec){0} + (uint16_t)(divides ? sum->mean->addend : 0);
     const u16vec multiplier = (u16vec){0} + (uint16_t)(divides ? sum->mean->multiplier : 0);
     const int count = known ? known : sum->count, shift = divides ? sum->mean->shift : 0;
     const char *ahead = sum->ahead;
-    const int16_t *in[MOST_KNOWN];
+    const char *in[MOST_KNOWN];
     u16vec weights[MOST_KNOWN];
     SIMD_UNROLL
     for (int i = 0; i < known; i++) {
@@ -73,8 +70,9 @@ SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const
         _Pragma("GCC unroll 5") for (int i = 0; i < count; i++) {
             SIMD_UNROLL
             for (int v = 0; v < VECTORS; v++) {
-                const u16vec pixels =
-                    (u16vec)ivec_load((known ? in : sum->in)[i] + x + v * VEC_BYTES / 2);
+                const char *line = (known ? in : sum->in)[i];
+                const u16vec pixels = from_bytes ? u16vec_widen(line + x + v * VEC_BYTES / 2)
+                                                 : (u16vec)ivec_load(line + 2 * x + v * VEC_BYTES);
                 totals[v] += has_weights ? pixels * (known ? weights : sum->weights)[i] : pixels;
             }
         }
@@ -91,67 +89,67 @@ SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const
     }
 }
 
-#define FOR_EACH_KIND(X, known) X(known, 0, 0) X(known, 0, 1) X(known, 1, 0) X(known, 1, 1)
-#define FOR_EACH_SUMMER(X)                                                                         \
-    FOR_EACH_KIND(X, 0) FOR_EACH_KIND(X, 2) FOR_EACH_KIND(X, 3) FOR_EACH_KIND(X, 5)
-#define DEFINE_SUMMER(known, has_weights, to_bytes)                                                \
-    static void sum_##known##has_weights##to_bytes(char *out, const line_sum *sum,                 \
-                                                   int64_t width) {                                \
-        sum_blocks(out, sum, width, known, has_weights, to_bytes);                                 \
+/* X(known, has_weights, from_bytes, to_bytes) */
+#define WITH_EACH_TYPE(X, ...)                                                                     \
+    X(__VA_ARGS__, 0, 0) X(__VA_ARGS__, 0, 1) X(__VA_ARGS__, 1, 0) X(__VA_ARGS__, 1, 1)
+#define WITH_EACH_KIND(X, known) WITH_EACH_TYPE(X, known, 0) WITH_EACH_TYPE(X, known, 1)
+#define SUMMERS(X)                                                                                 \
+    WITH_EACH_KIND(X, 0) WITH_EACH_KIND(X, 2) WITH_EACH_KIND(X, 3) WITH_EACH_KIND(X, 5)
+#define DEFINE_SUMMER(a, b, c, d)                                                                  \
+    static void sum_##a##b##c##d(char *out, const line_sum *sum, int64_t width) {                  \
+        sum_blocks(out, sum, width, a, b, c, d);                                                   \
     }
-FOR_EACH_SUMMER(DEFINE_SUMMER)
+SUMMERS(DEFINE_SUMMER)
 
-static void start_sum(line_sum *sum, const rl_narrow_taps *taps, bool to_bytes) {
-#define LIST_SUMMER(known, has_weights, to_bytes)                                                  \
-    [known][has_weights][to_bytes] = sum_##known##has_weights##to_bytes,
-    static line_summer *const summers[RL_MOST_NARROW_TAPS + 1][2][2] = {
-        FOR_EACH_SUMMER(LIST_SUMMER)};
+static void start_sum(line_sum *sum, const rl_narrow_taps *taps, bool from_bytes, bool to_bytes) {
+#define LIST_SUMMER(a, b, c, d) [a][b][c][d] = sum_##a##b##c##d,
+    static line_summer *const summers[MOST_KNOWN + 1][2][2][2] = {SUMMERS(LIST_SUMMER)};
+    const int known = taps->count <= MOST_KNOWN && summers[taps->count][0][0][0] ? taps->count : 0;
     sum->count = taps->count;
-    sum->mean = NULL;
-    sum->run = summers[summers[taps->count][0][0] ? taps->count : 0][!taps->are_ones][to_bytes];
+    sum->run = summers[known][!taps->are_ones][from_bytes][to_bytes];
     for (int i = 0; i < taps->count; i++)
         sum->weights[i] = (u16vec){0} + (uint16_t)taps->at[i].weight;
 }
 
-static int64_t pitch_of(const rl_job *job) {
-    return rl_conv_line_bytes(job, sizeof(int16_t), BLOCK) / (int64_t)sizeof(int16_t);
-}
-
+/* The ring holds a separable kernel's sums along the rows, and otherwise pixels. */
 static void run_tile(const rl_job *job, const rl_tile *tile) {
     const rl_conv_plan *plan = job->plan;
     const rl_narrow_kernel *kernel = &plan->narrow;
     const rl_line_tile t = rl_line_tile_of(job, tile);
-    const int64_t rows = plan->kernel.rows, pitch = pitch_of(job), channels = t.output.channels;
+    const int64_t rows = plan->kernel.rows, channels = t.output.channels;
+    const int64_t pitch = rl_conv_line_bytes(job, sizeof(int16_t), BLOCK);
     const bool is_direct = t.width >= BLOCK && rl_has_dense_lines(&t.out, channels);
-    int16_t *const results = tile->scratch, *const columns = results + pitch;
-    int16_t *ring[2 * RL_MOST_NARROW_TAPS]; /* Twice round. */
+    const bool is_separable = kernel->down.count, to_bytes = t.out.type == RIDGE_U8;
+    char *const results = tile->scratch, *const pixels = results + pitch;
+    char *ring[2 * RL_MOST_NARROW_TAPS]; /* Twice round. */
     for (int i = 0; i < rows; i++)
-        ring[i] = ring[rows + i] = columns + (i + 1) * pitch;
-    line_sum down, across;
-    start_sum(&down, &kernel->down, false);
-    start_sum(&across, &kernel->across, t.out.type == RIDGE_U8);
-    across.mean = kernel->multiplier ? kernel : NULL;
+        ring[i] = ring[rows + i] = pixels + (i + 1) * pitch;
+    line_sum across, down, *last = is_separable ? &down : &across;
+    start_sum(&across, &kernel->across, true, to_bytes && !is_separable);
+    start_sum(&down, &kernel->down, false, to_bytes);
+    down.mean = kernel->multiplier ? kernel : NULL;
     for (int i = 0; i < across.count; i++)
-        across.in[i] = columns + kernel->across.at[i].column * channels;
+        across.in[i] = pixels + kernel->across.at[i].column * channels;
 
     for (int64_t y = t.first_row - (rows - 1), slot = 0; y < t.end_row; y++) {
         const int64_t row = y - plan->above + rows - 1;
-        rl_visit_runs(ring[slot], sizeof(int16_t), &t.image, row, &t.input, widen_run, &t.image);
+        down.ahead = across.ahead = rl_line_address(&t.image, row + 2, &t.input);
+        rl_visit_runs(is_separable ? pixels : ring[slot], 1, &t.image, row, &t.input, load_run,
+                      &t.image);
+        if (is_separable)
+            across.run(ring[slot], &across, rl_round_up(t.width, BLOCK));
         slot = slot + 1 == rows ? 0 : slot + 1;
         if (y < t.first_row)
             continue;
-        down.ahead = across.ahead = rl_line_address(&t.image, row + 2, &t.input);
         for (int i = 0; i < down.count; i++)
             down.in[i] = ring[slot + kernel->down.at[i].row];
-        if (down.count)
-            down.run((char *)columns, &down, rl_round_up(t.input.columns * channels, BLOCK));
-        for (int i = 0; i < across.count && !down.count; i++)
+        for (int i = 0; i < across.count && !is_separable; i++)
             across.in[i] =
                 ring[slot + kernel->across.at[i].row] + kernel->across.at[i].column * channels;
-        across.run(is_direct ? rl_line_address(&t.out, y, &t.output) : (char *)results, &across,
-                   rl_max(t.width, BLOCK));
+        last->run(is_direct ? rl_line_address(&t.out, y, &t.output) : results, last,
+                  rl_max(t.width, BLOCK));
         if (!is_direct)
-            rl_visit_inner_runs(results, &t.out, y, &t.output, copy_run, &t.out);
+            rl_visit_inner_runs(results, &t.out, y, &t.output, store_run, &t.out);
     }
 }
 
@@ -163,5 +161,5 @@ void rl_conv_prepare_narrow(rl_job *job) {
     job->cpu.run = run_tile;
     job->cpu.flops = (8 + 2 * taps) * (double)rl_element_count(&job->operands[RL_CONV_OUT].array);
     rl_conv_size_line_tiles(job, RING_BYTES / (lines * (int64_t)sizeof(int16_t)), TILE_ROWS);
-    job->cpu.scratch_bytes = lines * pitch_of(job) * (int64_t)sizeof(int16_t);
+    job->cpu.scratch_bytes = lines * rl_conv_line_bytes(job, sizeof(int16_t), BLOCK);
 }

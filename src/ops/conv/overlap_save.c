@@ -58,9 +58,12 @@ static double weigh(search *s) {
     }
     tiles->pitch = tiles->length[RL_TILE_COLUMNS] + RL_CACHE_LINE / (int64_t)sizeof(double);
     tiles->flops = (count + 0.5) * values * (6 * rounds + 3);
-    /* Moving a value costs more with each level of cache that the tile outgrows, and a few tiles
-     * leave cores idle. */
-    const double moving = values <= 1 << 16 ? 60 : values <= 1 << 20 ? 110 : 180;
+    /* Moving a value costs more with each level of cache that the tile outgrows, and in short rows.
+     * A few tiles leave cores idle. */
+    const double moving = (values <= 1 << 16   ? 60
+                           : values <= 1 << 20 ? 110
+                                               : 180) +
+                          3000 / (double)tiles->length[RL_TILE_COLUMNS];
     return (count + 0.8 * (1 + tiles->has_negative)) * values * (4.5 * rounds + moving) *
            (count < 8 ? 1.2 : 1);
 }
@@ -94,7 +97,7 @@ static void try_lengths(search *s, int axis, int64_t values) {
         return;
     }
     const int64_t first = shortest(&s->trial, axis);
-    const int64_t last = first << (s->trial.taps[axis] > 1 ? 4 : 0);
+    const int64_t last = first << (s->trial.taps[axis] > 1 ? 4 : axis == RL_TILE_COLUMNS ? 2 : 0);
     for (int64_t length = first; length <= last && length * values <= MOST_VALUES; length *= 2) {
         s->trial.length[axis] = length;
         s->trial.skipped[axis] = zeros_to_skip(s, axis, length);

@@ -3,6 +3,10 @@
  * is summed down the ring, and then along that line. */
 #include "ops/conv/cpu.h"
 
+#include "cpu/simd/integers.h"
+
+#define ROUNDS_TO_BYTES (SIMD_BITS == 32 && VEC_NARROWS_FLOATS)
+
 enum {
     VECTORS = 4,
     BLOCK = VECTORS * VEC_LANES,
@@ -23,7 +27,8 @@ typedef struct line_sum {
 } line_sum;
 
 /* The last block overlaps the one before. A `known` count of 0 stands for any. */
-SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const int known) {
+SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const int known,
+                            const bool to_bytes) {
     const int count = known ? known : sum->count;
     const int64_t ahead_bytes = sum->ahead_bytes, last = rl_max(width - BLOCK, 0);
     const char *ahead = sum->ahead, *in[MOST_KNOWN];
@@ -46,19 +51,30 @@ SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const
             for (int v = 0; v < VECTORS; v++)
                 totals[v] = vec_fma(weight, vec_load(pixels + v * VEC_BYTES), totals[v]);
         }
+#if ROUNDS_TO_BYTES
+        if (to_bytes)
+            ivec_store(out + x, floats_to_u8((const float *)totals));
+#endif
         SIMD_UNROLL
-        for (int v = 0; v < VECTORS; v++)
+        for (int v = 0; v < VECTORS && !to_bytes; v++)
             vec_store(out + at + v * VEC_BYTES, totals[v]);
     }
 }
 
-static void sum_line(void *out, const line_sum *sum, int64_t width) {
+SIMD_INLINE void sum_any_count(void *out, const line_sum *sum, int64_t width, const bool to_bytes) {
     if (sum->count == 3)
-        sum_blocks(out, sum, width, 3);
+        sum_blocks(out, sum, width, 3, to_bytes);
     else if (sum->count == MOST_KNOWN)
-        sum_blocks(out, sum, width, MOST_KNOWN);
+        sum_blocks(out, sum, width, MOST_KNOWN, to_bytes);
     else
-        sum_blocks(out, sum, width, 0);
+        sum_blocks(out, sum, width, 0, to_bytes);
+}
+
+static void sum_line(void *out, const line_sum *sum, int64_t width, bool to_bytes) {
+    if (ROUNDS_TO_BYTES && to_bytes)
+        sum_any_count(out, sum, width, true);
+    else
+        sum_any_count(out, sum, width, false);
 }
 
 static int64_t pitch_of(const rl_job *job) {
@@ -85,8 +101,10 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     const real *factors = plan->line_factors;
     const rl_overhang beyond = rl_overhang_of(&t.image, &t.input);
     const bool in_place = reads_in_place(plan, &t, beyond);
-    const bool is_direct = t.width >= BLOCK && t.out.type == REAL_TYPE && !plan->streams_output &&
-                           rl_has_dense_lines(&t.out, channels);
+    const bool to_bytes =
+        ROUNDS_TO_BYTES && t.out.type == RIDGE_U8 && plan->rounding == RIDGE_ROUND_EVEN;
+    const bool is_direct = t.width >= BLOCK && rl_has_dense_lines(&t.out, channels) &&
+                           (to_bytes || (t.out.type == REAL_TYPE && !plan->streams_output));
     const int64_t skipped = in_place ? beyond.before * channels : 0;
     const int64_t summed_width = in_place ? (t.input.columns - beyond.after) * channels - skipped
                                           : rl_round_up(t.input.columns * channels, BLOCK);
@@ -99,7 +117,7 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     line_sum down, across;
     down.weights = factors;
     down.count = (int)rows;
-    down.ahead_bytes = plan->streams_output ? 0 : rl_size_of(t.out.type);
+    down.ahead_bytes = plan->streams_output && t.out.type == REAL_TYPE ? 0 : rl_size_of(t.out.type);
     across.weights = factors ? factors + rows : plan->kernel.values;
     across.count = (int)(factors ? columns : rows * columns);
     across.ahead_bytes = rl_size_of(t.image.type);
@@ -127,11 +145,11 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
                 across.in[i * columns + j] = down.in[i] + j * channels * (int64_t)sizeof(real);
         }
         if (factors)
-            sum_line(summed + skipped, &down, summed_width);
+            sum_line(summed + skipped, &down, summed_width, false);
         if (in_place && t.image.border > RIDGE_BORDER_CONSTANT)
             rl_reflect_line(summed, sizeof(real), t.image.border, &t.input, beyond);
         sum_line(is_direct ? rl_line_address(&t.out, y, &t.output) : (char *)results, &across,
-                 t.width);
+                 t.width, is_direct && to_bytes);
         if (!is_direct)
             rl_store_line(&t.out, y, &t.output, results, plan->rounding, plan->streams_output);
     }

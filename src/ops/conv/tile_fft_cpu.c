@@ -88,10 +88,28 @@ SIMD_INLINE void transpose_rows(const rl_overlap_save *tiles, real *rows, real *
 }
 
 static void transform_columns_of(const rl_overlap_save *tiles, real *transposed, bool inverse) {
-    if (tiles->taps[RL_TILE_COLUMNS] > 1)
-        transform(&(points){transposed, tiles->length[RL_TILE_COLUMNS], 2 * VEC_LANES, VEC_LANES,
-                            VEC_LANES},
-                  tiles->twiddles, inverse);
+    transform(
+        &(points){transposed, tiles->length[RL_TILE_COLUMNS], 2 * VEC_LANES, VEC_LANES, VEC_LANES},
+        tiles->twiddles, inverse);
+}
+
+SIMD_INLINE void multiply(real *re, real *im, vec by_re, vec by_im) {
+    const complex_vec value = {vec_load(re), vec_load(im)};
+    vec_store(re, vec_fma(-by_im, value.im, by_re * value.re));
+    vec_store(im, vec_fma(by_im, value.re, by_re * value.im));
+}
+
+/* pass_along_rows for a kernel of one column, whose spectrum has a number for each pair of rows. */
+static void scale_rows(const rl_overlap_save *tiles, real *values, const real *spectrum,
+                       real *found) {
+    const int64_t *length = tiles->length, half = length[RL_TILE_ROWS] / 2;
+    for (int64_t i = 0; i < length[RL_TILE_PLANES] * half; i++) {
+        real *re = values + (i + i / half * half) * tiles->pitch, *im = re + half * tiles->pitch;
+        if (found)
+            memcpy(found + 2 * i, (real[]){*re, *im}, 2 * sizeof(real));
+        for (int64_t x = 0; x < length[RL_TILE_COLUMNS] && !found; x += VEC_LANES)
+            multiply(re + x, im + x, vec_splat(spectrum[2 * i]), vec_splat(spectrum[2 * i + 1]));
+    }
 }
 
 /* With `found`, this leaves the tile's spectrum there. Otherwise it multiplies that by `spectrum`.
@@ -99,6 +117,10 @@ static void transform_columns_of(const rl_overlap_save *tiles, real *transposed,
 static void pass_along_rows(const rl_overlap_save *tiles, real *values, real *transposed,
                             const real *spectrum, real *found) {
     const int64_t *length = tiles->length, count = 2 * VEC_LANES * length[RL_TILE_COLUMNS];
+    if (tiles->taps[RL_TILE_COLUMNS] == 1) {
+        scale_rows(tiles, values, spectrum, found);
+        return;
+    }
     int64_t at = 0;
     for (int64_t plane = 0; plane < length[RL_TILE_PLANES]; plane++)
         for (int64_t y = 0; y < length[RL_TILE_ROWS] / 2; y += VEC_LANES, at += count) {
@@ -107,13 +129,9 @@ static void pass_along_rows(const rl_overlap_save *tiles, real *values, real *tr
             transform_columns_of(tiles, found ? found + at : transposed, false);
             if (found)
                 continue;
-            for (int64_t i = 0; i < count; i += 2 * VEC_LANES) {
-                const vec re = vec_load(transposed + i), im = vec_load(transposed + i + VEC_LANES);
-                const vec by_re = vec_load(spectrum + at + i);
-                const vec by_im = vec_load(spectrum + at + i + VEC_LANES);
-                vec_store(transposed + i, vec_fma(-by_im, im, by_re * re));
-                vec_store(transposed + i + VEC_LANES, vec_fma(by_im, re, by_re * im));
-            }
+            for (int64_t i = 0; i < count; i += 2 * VEC_LANES)
+                multiply(transposed + i, transposed + i + VEC_LANES, vec_load(spectrum + at + i),
+                         vec_load(spectrum + at + i + VEC_LANES));
             transform_columns_of(tiles, transposed, true);
             transpose_rows(tiles, rows, transposed, true);
         }

@@ -70,12 +70,12 @@ static ranking choose_ranking(const rl_window_plan *plan, const rl_extent *windo
     const double runs =
         rows * (double)window->size[RL_COLUMN] / (double)window->size[longest_axis(window)];
     const double costs[] = {
-        [NETWORK] = n > RL_MOST_NETWORK_INPUTS
-                        ? INFINITY
-                        : n * (0.45 * log2(n) * log2(n) + 2) * plan->keys.width / vector_bytes,
+        [NETWORK] = n > RL_MOST_NETWORK_INPUTS ? INFINITY
+                                               : n * (0.9 * log2(n) * log2(n) + 4) *
+                                                     plan->keys.width / fmin(2 * vector_bytes, 64),
         [HISTOGRAMS] =
-            plan->keys.width > 1 || has_mask || n > UINT16_MAX ? INFINITY : 35 + 12 * planes,
-        [ORDINALS] = 40 + 7 * runs + (15 + 15 * plan->keys.width) * planes,
+            plan->keys.width > 1 || has_mask || n > UINT16_MAX ? INFINITY : 28 + 12 * planes,
+        [ORDINALS] = 40 + 12 * runs + (15 + 15 * plan->keys.width) * planes,
     };
     ranking best = NETWORK;
     for (ranking each = HISTOGRAMS; each <= ORDINALS; each++)
@@ -118,7 +118,6 @@ static double largest_whole(const rl_window_plan *plan, ridge_type type) {
 static void choose_operation(rl_window_plan *plan, int isa, rl_job *job) {
     const rl_window_cpu *cpu = rl_window_kernels[isa];
     rl_slide *slide = &plan->slide;
-    slide->is_exact = false;
     if (!rl_is_statistic(plan->aggregate)) {
         slide->operation = &cpu->minimum[__builtin_ctz(plan->keys.width)];
         return;
@@ -127,14 +126,14 @@ static void choose_operation(rl_window_plan *plan, int isa, rl_job *job) {
     const double total = largest * (double)plan->elements;
     job->is_f64 = true;
     if (plan->aggregate >= RIDGE_WINDOW_VAR) {
-        slide->is_exact = total * largest < 0x1p51;
-        slide->operation = slide->is_exact ? cpu->powers : cpu->moments;
+        slide->largest_whole = largest * largest;
+        slide->operation = total * largest < 0x1p51 ? cpu->powers : cpu->moments;
     } else if (plan->omits_nan) {
         slide->operation = cpu->counted_sum;
     } else {
         /* Then f32 holds the sum, and rounds a mean to the right integer too. */
         job->is_f64 = total >= 0x1p23 || rl_needs_f64(job->operands[RL_WINDOW_OUT].array.type);
-        slide->is_exact = total < 0x1p53;
+        slide->largest_whole = largest;
         slide->operation = rl_sum_semigroup(isa, job->is_f64);
     }
 }
