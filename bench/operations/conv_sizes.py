@@ -131,7 +131,8 @@ def cpu_peers(case: Case, pixels: NDArray[Any]) -> Peers:
     return peers
 
 
-def gpu_peers(case: Case, pixels: Any) -> Peers:
+def gpu_peers(weights: NDArray[Any], is_separable: bool, pixels: Any) -> Peers:
+    """With a border of zeros. Separable weights sum to 1."""
     import cupy
     import torch
     from cupyx.scipy import ndimage
@@ -139,9 +140,9 @@ def gpu_peers(case: Case, pixels: Any) -> Peers:
 
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
-    arithmetic = case.image.arithmetic
-    kernel = cupy.asarray(case.kernel().astype(arithmetic))
-    if case.kind == "separable":
+    arithmetic = np.result_type(pixels.dtype, np.float32)
+    kernel = cupy.asarray(weights.astype(arithmetic))
+    if is_separable:
         column, row = kernel.sum(axis=1), kernel.sum(axis=0)
 
         def two_passes() -> Any:
@@ -152,17 +153,17 @@ def gpu_peers(case: Case, pixels: Any) -> Peers:
 
     def cudnn() -> Any:
         planes = torch.from_dlpack(cupy.atleast_3d(pixels).astype(arithmetic, copy=False))
-        weights, padding = torch.from_dlpack(kernel), (case.rows // 2, case.columns // 2)
+        matrix, padding = torch.from_dlpack(kernel), (kernel.shape[0] // 2, kernel.shape[1] // 2)
         sums = torch.nn.functional.conv2d(
-            planes.permute(2, 0, 1)[:, None], weights[None, None], padding=padding
+            planes.permute(2, 0, 1)[:, None], matrix[None, None], padding=padding
         )
         height, width = pixels.shape[:2]
         return cupy.from_dlpack(sums[:, 0, :height, :width].permute(1, 2, 0).squeeze(2))
 
     peers: Peers = {"CuPy FFT": partial(by_fft, gpu_signal, pixels, kernel)}
     if kernel.size <= MOST_DIRECT_WEIGHTS:
-        weights = kernel.reshape(kernel.shape + (1,) * (pixels.ndim - 2))
-        peers["CuPy"] = partial(ndimage.correlate, pixels, weights, arithmetic, mode="constant")
+        padded = kernel.reshape(kernel.shape + (1,) * (pixels.ndim - 2))
+        peers["CuPy"] = partial(ndimage.correlate, pixels, padded, arithmetic, mode="constant")
         peers["cuDNN"] = cudnn
     return peers
 
@@ -186,7 +187,10 @@ def race(case: Case, on: Processor) -> Result:
     ours = partial(ridgeline.correlate, pixels, case.kernel(), out=out, **on.options)
     result = Result(str(case), f"CPU x{on.threads}" if on.threads else "GPU", timer(ours))
     case.verify("Ridgeline", image.within(whole), out)
-    peers = cpu_peers(case, pixels) if on.threads else gpu_peers(case, pixels)
+    if on.threads:
+        peers = cpu_peers(case, pixels)
+    else:
+        peers = gpu_peers(case.kernel(), case.kind == "separable", pixels)
     for name, peer in peers.items():
         case.verify(name, image.within(whole), peer())
     result.against_fastest({name: timer(peer) for name, peer in peers.items()}, 1)

@@ -12,7 +12,7 @@ cases = {
     @() ridge.conv2(A, 1, 'half%s'), 'argument', '''half%s'' is unknown'
     @() ridge.conv2(A, 1, A), 'argument', 'must be a vector'
     @() ridge.conv2(A, NaN), 'argument', 'finite'
-    @() ridge.imfilter(A, ones(2, 2, 2)), 'argument', 'h has 3 dimensions'
+    @() ridge.imfilter(A, ones(2, 2, 2, 2, 2)), 'argument', 'h has 5 dimensions'
     @() ridge.imfilter(A, 1, 'c'), 'argument', 'ambiguous'
     @() ridge.imfilter(A, 1, [1 2]), 'argument', 'not one number'
     @() ridge.imfilter(int64(2) ^ 53 + 1, 0.5), 'data', 'A(1) has no exact double form'

@@ -237,3 +237,21 @@ def test_object_columns():
         text = "GET name, sum(late) AS late FROM input GROUP BY name"
         got = spread.query(text, frame, combine=text).compute().dropna()
         assert got.to_dict("list") == {"name": ["c"], "late": [5]}
+
+
+@pytest.mark.parametrize("border", ["symmetric", "wrap"])
+def test_windows_along_any_axes(border, random):
+    volume = random.random((9, 37, 41))
+    lazy, kernel = da.from_array(volume, ((4, 5), *CHUNKS)), random.random((3, 4, 5))
+    calls = [
+        ("window", ("median", (3, 4, 5)), {}),
+        ("window", ("open", 6), {"channel_axis": 0}),
+        ("window", ("std",), {"footprint": kernel[0] > 0.3, "axes": (2, 0)}),
+        ("gaussian", ((0.5, 0, 2),), {}),
+        ("convolve", (kernel,), {"axes": (0, 1, 2), "shape": "full"}),
+    ]
+    for name, arguments, options in calls:
+        expected = getattr(ridgeline, name)(volume, *arguments, border=border, **options)
+        got = getattr(spread, name)(lazy, *arguments, border=border, **options)
+        assert got.npartitions > 1
+        assert_same(got, expected, rtol=1e-12)

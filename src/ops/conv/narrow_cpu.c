@@ -41,7 +41,7 @@ struct line_sum {
     u16vec weights[RL_MOST_NARROW_TAPS];
     int count;
     const rl_narrow_kernel *mean; /* NULL unless the sums are divided. */
-    const char *ahead;            /* As many bytes as there are outputs, to prefetch. */
+    const char *ahead;            /* To prefetch: pixels if it sums bytes, and else outputs. */
     line_summer *run;
 };
 
@@ -62,7 +62,9 @@ SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const
     }
     for (int64_t next = 0; next < width; next += BLOCK) {
         const int64_t x = rl_min(next, width - BLOCK);
-        __builtin_prefetch(ahead + x, 0, 2);
+        __builtin_prefetch(ahead + x * (from_bytes || to_bytes ? 1 : 2), 0, 2);
+        if (!from_bytes && !to_bytes)
+            __builtin_prefetch(ahead + 2 * x + BLOCK, 0, 2);
         u16vec totals[VECTORS];
         SIMD_UNROLL
         for (int v = 0; v < VECTORS; v++)
@@ -133,7 +135,8 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
 
     for (int64_t y = t.first_row - (rows - 1), slot = 0; y < t.end_row; y++) {
         const int64_t row = y - plan->above + rows - 1;
-        down.ahead = across.ahead = rl_line_address(&t.image, row + 2, &t.input);
+        across.ahead = rl_line_address(&t.image, row + 2, &t.input);
+        down.ahead = rl_line_address(&t.out, y + 1, &t.output);
         rl_visit_runs(is_separable ? pixels : ring[slot], 1, &t.image, row, &t.input, load_run,
                       &t.image);
         if (is_separable)

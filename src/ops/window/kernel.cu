@@ -249,16 +249,16 @@ template <typename Key> DEVICE void select_rank(const Parameters &p) {
     store_keys(p, tile, found);
 }
 
-#define FOR_BOTH_WIDTHS(name, function)                                                            \
-    KERNEL(window_##name##_32, Parameters, RL_STACK_THREADS, 4) {                                  \
+#define FOR_BOTH_WIDTHS(name, function, blocks)                                                    \
+    KERNEL(window_##name##_32, Parameters, RL_STACK_THREADS, blocks) {                             \
         function<int32_t>(p);                                                                      \
     }                                                                                              \
     KERNEL(window_##name##_64, Parameters, RL_STACK_THREADS, 2) {                                  \
         function<int64_t>(p);                                                                      \
     }
-FOR_BOTH_WIDTHS(minimum, find_minimum)
-FOR_BOTH_WIDTHS(median, find_median)
-FOR_BOTH_WIDTHS(select, select_rank)
+FOR_BOTH_WIDTHS(minimum, find_minimum, 4)
+FOR_BOTH_WIDTHS(median, find_median, 4)
+FOR_BOTH_WIDTHS(select, select_rank, 2)
 
 KERNEL(window_sum, Parameters, RL_STACK_THREADS, 3) {
     find_statistic<Sum>(p);
