@@ -23,17 +23,22 @@ def test_overview_lists_the_commands(ridge):
     assert ridge.run("help", "conv") == ridge.run("conv", "-h")
 
 
-def test_the_examples_in_the_help_run(ridge, photograph):
+@pytest.mark.parametrize("command", ["conv", "gaussian", "window"])
+def test_the_examples_in_the_help_run(ridge, photograph, command):
     shutil.copy(photograph, ridge.folder / "photo.png")
     Image.open(photograph).save(ridge.folder / "photo.jpg")
     ridge.save("field.npy", np.eye(5))
+    ridge.save("psf.npy", np.ones((3, 3, 3)))
+    page = Image.new("L", (6, 5))
+    page.save(ridge.folder / "stack.tif", save_all=True, append_images=[page])
+    page.save(ridge.folder / "mask.png")
     (ridge.folder / "kernel.txt").write_text("1 2\n3 4\n")
-    examples = ridge.run("conv", "--help").decode().split("Examples:\n")[1].splitlines()
+    examples = ridge.run(command, "--help").decode().split("Examples:\n")[1].splitlines()
     assert examples
     for example in examples:
         words = shlex.split(example)
         piped = words[1].encode() if words[0] == "echo" else b""
-        ridge.conv(*words[words.index("conv") + 1 :], input=piped)
+        ridge.compute(*words[words.index(command) :], input=piped)
         assert (ridge.folder / words[words.index("-o") + 1]).exists()
 
 
