@@ -241,9 +241,9 @@ static void paint(const ridge_array *image, scene what) {
 TEST(the_largest_kernels_keep_the_bound_of_each_output) {
     const sliding_shape shapes[] = {{2, {70, 66}, {2, {0, 1}}, {58, 61}},
                                     {1, {14000}, {1, {0}}, {1001}},
-                                    {2, {1000, 32}, {1, {0}}, {1025}},
+                                    {2, {3000, 16}, {1, {0}}, {1025}},
                                     {2, {17, 900}, {1, {1}}, {1024}},
-                                    {3, {18, 18, 19}, {3, {0, 1, 2}}, {14, 15, 13}}};
+                                    {3, {16, 17, 16}, {3, {0, 1, 2}}, {17, 16, 17}}};
     const int count = fake_driver() ? 5 : trial_count(RL_COUNT(shapes) * SCENES);
     int transformed = 0;
     for (int i = 0; i < count; i++) {

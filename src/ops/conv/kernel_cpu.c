@@ -167,9 +167,10 @@ static void prepare(rl_job *job, rl_conv_plan *plan) {
 
     job->cpu.kernel = plan->kernel.separable ? "tuned separable" : "tuned direct";
     job->cpu.run = run_tile;
-    /* A row's sums load a vector for each FMA, and moving a value through the lines costs about as
-     * much as 16 weights. */
-    const int64_t extra = 16 * plan->planes + (plan->kernel.separable ? plan->kernel.columns : 0);
+    /* A row's sums load a vector for each FMA, and a lone row has no others to hide that behind.
+     * Moving a value through the lines costs about as much as 16 weights. */
+    const int64_t reloads = plan->kernel.rows == 1 ? 2 : plan->kernel.separable;
+    const int64_t extra = plan->planes * (16 + reloads * plan->kernel.columns);
     job->cpu.flops = job->flops * (1 + (double)extra / (double)plan->kernel.count);
     job->cpu.tile[RL_BATCH] = job->cpu.grain[RL_BATCH] = 1;
     job->cpu.tile[RL_CHANNEL] = job->cpu.grain[RL_CHANNEL] = channels;
