@@ -823,7 +823,72 @@ RIDGE_API ridge_status ridge_matvec_shape(ridge_context *context, const ridge_ar
                                           const ridge_array *x, ridge_array *y,
                                           const ridge_matvec_options *options);
 
-/* ---- Conjugate gradient --------------------------------------------------------------------- */
+/* ---- Sparse matrices ------------------------------------------------------------------------ */
+
+#define RIDGE_MAX_SPARSE_SIDE INT32_MAX
+
+typedef enum ridge_sparse_format {
+    RIDGE_SPARSE_CSR = 1, /* `rows` holds pointers. */
+    RIDGE_SPARSE_CSC = 2, /* `columns` holds pointers. */
+    RIDGE_SPARSE_COO = 3,
+} ridge_sparse_format;
+
+typedef struct ridge_analysis ridge_analysis;
+
+/* Entry k has values[k] in rows[k] and columns[k], counting from 0. Pointers stand for the indices
+ * of their axis: row or column i has the entries from pointers[i] up to pointers[i + 1], and
+ * pointers[0] is 0. Entries may come in any order, and those in one place add up.
+ *
+ * An index out of range, or pointers that go back, are RIDGE_ERROR_DATA, with the entry's row in
+ * the report's failed_row (in CSC, its column). */
+typedef struct ridge_sparse {
+    size_t size;
+    ridge_sparse_format format;
+    int64_t shape[2];
+    /* Vectors in any memory. The first two are i32 or i64, and `values` has any type. */
+    ridge_array rows, columns, values;
+    /* NULL, or from ridge_sparse_analyse, and then none of the above is read. */
+    ridge_analysis *analysis;
+} ridge_sparse;
+
+typedef struct ridge_analyse_options {
+    size_t size;
+    int64_t transpose; /* Non-zero: lay out the transpose now, and not at its first product. */
+} ridge_analyse_options;
+
+/* Checks and copies the matrix, lays it out for fast products, and sets a->analysis. The layout
+ * stays on the settings' device. Under RIDGE_DEVICE_AUTO that is the one which holds the values,
+ * unless `expected_calls` products would repay an upload. If a->analysis is set already, this only
+ * adds what `options` asks for.
+ *
+ * The analysis belongs to the context. Others may use it at the same time, but only its own keeps
+ * the transpose's layout. */
+RIDGE_API ridge_status ridge_sparse_analyse(ridge_context *context, ridge_sparse *a,
+                                            const ridge_analyse_options *options);
+
+/* Frees and clears a->analysis, which may be NULL. ridge_destroy frees any that are left. */
+RIDGE_API ridge_status ridge_sparse_free(ridge_context *context, ridge_sparse *a);
+
+/* ridge_matvec, where n counts the entries of a row, and what has no entry is never multiplied. A
+ * matrix that is not analysed is read in place and checked on the way, so the call waits. */
+RIDGE_API ridge_status ridge_sparse_matvec(ridge_context *context, const ridge_sparse *a,
+                                           const ridge_array *x, const ridge_array *y,
+                                           const ridge_matvec_options *options);
+
+RIDGE_API ridge_status ridge_sparse_matvec_shape(ridge_context *context, const ridge_sparse *a,
+                                                 const ridge_array *x, ridge_array *y,
+                                                 const ridge_matvec_options *options);
+
+/* ---- Linear systems ------------------------------------------------------------------------- */
+
+typedef enum ridge_solve_method {
+    RIDGE_METHOD_CG = 0,       /* Conjugate gradient, for a symmetric positive definite matrix. */
+    RIDGE_METHOD_BICGSTAB = 1, /* For any other. An iteration takes two products. */
+} ridge_solve_method;
+
+/* Hears each iteration's updated |b - a x| / |b|, in order and some at a time, on the calling
+ * thread. It must not use the context. The count starts again if the CPU takes over from a GPU. */
+typedef void ridge_solve_monitor(void *user, int64_t iteration, double residual);
 
 typedef struct ridge_solve_options {
     size_t size;
@@ -832,6 +897,9 @@ typedef struct ridge_solve_options {
     double rtol;
     int64_t max_iter;  /* Default: 10 times the order. */
     int64_t has_guess; /* Non-zero: start from what `x` holds. Default: from zero. */
+    ridge_solve_method method;
+    ridge_solve_monitor *monitor;
+    void *monitor_user;
 } ridge_solve_options;
 
 typedef enum ridge_solve_outcome {
@@ -839,7 +907,8 @@ typedef enum ridge_solve_outcome {
     /* With RIDGE_OK. `x` holds the last iterate. */
     RIDGE_SOLVE_CONVERGED = 1,
     RIDGE_SOLVE_ITERATION_LIMIT = 2,
-    RIDGE_SOLVE_STALLED = 3, /* Rounding keeps the true residual above rtol. */
+    RIDGE_SOLVE_STALLED = 3,   /* Rounding keeps the true residual above rtol. */
+    RIDGE_SOLVE_BREAKDOWN = 7, /* BiCGSTAB cannot go on, as with a singular matrix. */
     /* With RIDGE_ERROR_DATA. `x` is as it was. */
     RIDGE_SOLVE_NOT_SYMMETRIC = 4,
     RIDGE_SOLVE_NOT_POSITIVE_DEFINITE = 5,
@@ -853,8 +922,8 @@ typedef struct ridge_solve_result {
     double residual; /* |b - a x| / |b|, computed afresh from the `x` that is returned. */
 } ridge_solve_result;
 
-/* Solves a x = b for a symmetric positive definite `a`, by conjugate gradient with Jacobi scaling.
- * `a` and `b` have any types. `x` is f32 or f64, and must not overlap them. Arithmetic is f64.
+/* Solves a x = b by the options' method, with Jacobi scaling. `a` and `b` have any types. `x` is
+ * f32 or f64, and must not overlap them. Arithmetic is f64.
  *
  * The matrix is moved at most once, if the device has room for it, and the iterations run there
  * without the host. RIDGE_OK does not mean convergence: look at result->outcome. Set result->size
@@ -862,6 +931,12 @@ typedef struct ridge_solve_result {
 RIDGE_API ridge_status ridge_solve(ridge_context *context, const ridge_array *a,
                                    const ridge_array *b, const ridge_array *x,
                                    ridge_solve_result *result, const ridge_solve_options *options);
+
+/* The same for a sparse matrix, which is analysed for the call if it has not been. */
+RIDGE_API ridge_status ridge_sparse_solve(ridge_context *context, const ridge_sparse *a,
+                                          const ridge_array *b, const ridge_array *x,
+                                          ridge_solve_result *result,
+                                          const ridge_solve_options *options);
 
 /* ---- Tables --------------------------------------------------------------------------------- */
 

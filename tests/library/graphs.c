@@ -71,8 +71,8 @@ TEST(every_operation_replays_or_is_refused) {
     }
     close_scene(&other);
     static const char *const wanted[] = {
-        "<copy>",      "3x3>",           "47x47>",       "<map>",        "exact>",
-        "long lines>", "<map, reduced>", "<map, steps>", "<tetrahedra>", "<table copy>"};
+        "<copy>",         "3x3>",         "47x47>",       "<map>",        "exact>",  "long lines>",
+        "<map, reduced>", "<map, steps>", "<tetrahedra>", "<table copy>", "<sparse>"};
     for (int i = 0; i < RL_COUNT(wanted); i++)
         if (!strstr(captured, wanted[i]))
             fail_msg("%s is not among %s", wanted[i], captured);

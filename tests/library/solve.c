@@ -1,4 +1,4 @@
-/* Conjugate gradient on systems whose answers are known. Runs on: every_isa gpu fake_gpu. */
+/* The solver on dense systems whose answers are known. Runs on: every_isa gpu fake_gpu. */
 #include "ops/solve/solve.h"
 #include "gpu/gpu.h"
 #include "support/arrays.h"
@@ -68,6 +68,9 @@ TEST(any_layout_type_and_memory_converges_to_a_true_residual) {
         problem p = make_problem(random_between(1, one_in(3) ? 5 : 200), types[trial % 5],
                                  one_in(3) ? RIDGE_F32 : RIDGE_F64, ANY_VIEW);
         p.options.rtol = p.x.host.type == RIDGE_F32 ? 1e-6 : 1e-11;
+        p.options.method = trial % 2;
+        for (int64_t j = 1; j < p.order && p.options.method == RIDGE_METHOD_BICGSTAB; j++)
+            set_element(&p.a.host, (int64_t[]){j - 1, j}, 4);
         place_array(context, &p.a, random_memory());
         place_array(context, &p.b, random_memory());
         place_array(context, &p.x, random_memory());
@@ -103,11 +106,9 @@ TEST(half_of_a_symmetric_matrix_gives_the_whole_product) {
         const int64_t order = random_between(RL_SYMV_SIDE - 9, 2 * RL_SYMV_SIDE + 99);
         problem p = make_problem(order, trial % 2 ? RIDGE_F32 : RIDGE_F64, RIDGE_F64,
                                  trial / 2 % 2 ? ANY_VIEW : ROW_MAJOR);
-        const int64_t words = sizeof(rl_solver_state) / sizeof(double) + RL_SOLVER_VECTORS * order;
-        test_array state = make_array(RIDGE_F64, 1, &words, ROW_MAJOR);
+        test_array state = make_array(RIDGE_F64, 1, (int64_t[]){1 + order}, ROW_MAJOR);
         test_array partials = make_array(RIDGE_F64, 2, rl_symv_partials(order).shape, ROW_MAJOR);
-        double *direction = rl_vector_of(memset(state.host.data, 0, (size_t)words * sizeof(double)),
-                                         RL_DIRECTION, order);
+        double *direction = (double *)memset(state.host.data, 0, sizeof(int64_t)) + 1;
         for (int64_t i = 0; i < order; i++)
             direction[i] = (double)random_between(-1000, 1000);
         place_array(context, &p.a, random_memory());
@@ -115,7 +116,10 @@ TEST(half_of_a_symmetric_matrix_gives_the_whole_product) {
         place_array(context, &partials, RIDGE_MEMORY_GPU);
         SET(context, gpu_memory, p.a.given.memory == RIDGE_MEMORY_GPU ? 0 : 700000);
         rl_product_job job;
-        rl_make_symv_job(&p.a.given, &state.given, &partials.given, &job);
+        ridge_array factors = state.given;
+        factors.data = (double *)factors.data + 1;
+        factors.shape[0]--;
+        rl_make_symv_job(&p.a.given, &state.given, &factors, &partials.given, &job);
         assert_ok(context, rl_begin(context, "solve"));
         assert_ok(context, rl_run(context, &job.job));
         SET(context, gpu_memory, 0);
@@ -226,8 +230,10 @@ TEST(one_wrong_element_anywhere_is_found) {
         assert_unsolvable(context, &p, RIDGE_SOLVE_NOT_SYMMETRIC, "not symmetric");
         assert_int_equal(report_of(context).failed_row, row);
         set_element(&p.a.host, index, NAN);
+        p.options.method = trial % 2;
         assert_unsolvable(context, &p, RIDGE_SOLVE_NOT_FINITE, "not finite");
         assert_int_equal(report_of(context).failed_row, index[0]);
+        p.options.method = RIDGE_METHOD_CG;
         set_pair(&p, row, column, 1e6);
         assert_unsolvable(context, &p, RIDGE_SOLVE_NOT_POSITIVE_DEFINITE, "outweighs");
         set_pair(&p, row, column, 1);

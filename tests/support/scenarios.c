@@ -295,6 +295,58 @@ static ridge_status play_solve(scene *s, ridge_context *context) {
     return RIDGE_OK;
 }
 
+/* The arrays are the rows, the columns, the values and the result. The vector is the first values.
+ * Row 0 has an entry in every column, and the others have repeats beside the diagonal. */
+static void set_sparse(scene *s) {
+    const int64_t order = 130 + s->staging.scale, each = s->scenario->size, count = order * each;
+    const bool is_csr = s->scenario->form == RIDGE_SPARSE_CSR;
+    const ridge_array *rows = add_input(s, RIDGE_I32, is_csr ? order + 1 : count, 0, 0, 0);
+    const ridge_array *columns = add_input(s, RIDGE_I64, count, 0, 0, 0);
+    add_input(s, s->scenario->type, count, 0, 1, 9);
+    add_output(s, s->scenario->type == RIDGE_I32 ? RIDGE_I64 : RIDGE_F64, order, 0);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t row = rl_max(i - order, 0) / (each - 1);
+        set_element(columns, &i, (double)(i < order ? i : rl_max(row - (i % 8 == 0), 0)));
+        set_element(rows, is_csr ? (int64_t[]){row + 1} : &i, (double)(is_csr ? i + 1 : row));
+    }
+}
+
+static ridge_sparse sparse_of(const scene *s, ridge_array *vector) {
+    const int64_t order = s->arrays[3].shape[0];
+    *vector = s->arrays[2];
+    vector->shape[0] = order;
+    return (ridge_sparse){sizeof(ridge_sparse), s->scenario->form, {order, order},
+                          s->arrays[0],         s->arrays[1],      s->arrays[2]};
+}
+
+static ridge_status play_sparse(scene *s, ridge_context *context) {
+    ridge_array x;
+    const ridge_sparse a = sparse_of(s, &x);
+    const ridge_matvec_options options = {sizeof options, .beta = x.type == RIDGE_I32 ? 0 : 2};
+    return ridge_sparse_matvec(context, &a, &x, &s->arrays[3], &options);
+}
+
+static ridge_status play_analysed(scene *s, ridge_context *context) {
+    ridge_array x;
+    ridge_sparse a = sparse_of(s, &x);
+    const ridge_matvec_options options = {sizeof options, .transpose = 1};
+    RL_TRY(ridge_sparse_analyse(context, &a, NULL));
+    const ridge_status status = ridge_sparse_matvec(context, &a, &x, &s->arrays[3], &options);
+    const ridge_status freed = ridge_sparse_free(context, &a);
+    return status ? status : freed;
+}
+
+static ridge_status play_bicgstab(scene *s, ridge_context *context) {
+    ridge_array b;
+    const ridge_sparse a = sparse_of(s, &b);
+    const ridge_solve_options options = {sizeof options, .max_iter = 1,
+                                         .method = RIDGE_METHOD_BICGSTAB};
+    ridge_solve_result result = {.size = sizeof result};
+    RL_TRY(ridge_sparse_solve(context, &a, &b, &s->arrays[3], &result, &options));
+    note(s, result.outcome);
+    return RIDGE_OK;
+}
+
 /* ---- Tables ---- */
 
 enum { OWN_MEMORY, INTO, STREAMED, WITH_TEXT };
@@ -543,6 +595,10 @@ const scenario scenarios[] = {
     PRODUCT("f32 transposed", ANOTHER_KERNEL, RIDGE_F32, 300, TRANSPOSED),
     PRODUCT("f64 transposed", ANOTHER_KERNEL, RIDGE_F64, 300, TRANSPOSED),
     {"solve", set_system, play_solve, LARGE_PIECES, RIDGE_F32},
+    {"sparse", set_sparse, play_sparse, 0, RIDGE_F64, 9, RIDGE_SPARSE_CSR},
+    {"sparse, exact", set_sparse, play_sparse, 0, RIDGE_I32, 9, RIDGE_SPARSE_COO},
+    {"sparse, analysed", set_sparse, play_analysed, 0, RIDGE_F32, 60, RIDGE_SPARSE_CSR},
+    {"sparse solve", set_sparse, play_bicgstab, 0, RIDGE_F64, 80, RIDGE_SPARSE_COO},
     QUERY("filter", .text = "GET a, b FROM input WHEN a > least"),
     QUERY("into", .form = INTO, "GET a * b AS a FROM input WHEN a > least"),
     QUERY("reduce", .text = "GET sum(a), max(b), count(*) FROM input"),

@@ -17,13 +17,7 @@ DEVICE double add_term(double sum, uint64_t element, uint64_t x, ridge_type type
 
 DEVICE rl_wide add_term(rl_wide sum, uint64_t element, uint64_t x, ridge_type type,
                         ridge_type x_type) {
-    if (rl_size_of(type) + rl_size_of(x_type) <= 8 && (type != RIDGE_U32 || x_type != RIDGE_U32))
-        return sum + rl_wide_of(rl_extended(element, type) * rl_extended(x, x_type), 0);
-    const rl_integer a = rl_integer_of(element, type), b = rl_integer_of(x, x_type);
-    const unsigned __int128 magnitude = (unsigned __int128)a.magnitude * b.magnitude;
-    const uint64_t sign = -(uint64_t)(a.negative != b.negative);
-    return sum + rl_wide{{(uint64_t)magnitude ^ sign, (uint64_t)(magnitude >> 64) ^ sign, sign}} +
-           rl_wide{{sign & 1}};
+    return rl_wide_add_product(sum, element, type, x, x_type);
 }
 
 /* The threads stand in `lanes` along the outputs, and the rest share one block of terms. */

@@ -104,6 +104,22 @@ RL_INLINE rl_wide rl_wide_of(int64_t value, int shift) {
     return shift < 64 ? near : far;
 }
 
+/* sum + a * b, for the bits of integers of any types. */
+RL_INLINE rl_wide rl_wide_add_product(rl_wide sum, uint64_t a_bits, ridge_type a_type,
+                                      uint64_t b_bits, ridge_type b_type) {
+    if (rl_size_of(a_type) + rl_size_of(b_type) <= 8 &&
+        (a_type != RIDGE_U32 || b_type != RIDGE_U32))
+        return rl_wide_add(
+            sum, rl_wide_of(rl_extended(a_bits, a_type) * rl_extended(b_bits, b_type), 0));
+    const rl_integer a = rl_integer_of(a_bits, a_type), b = rl_integer_of(b_bits, b_type);
+    const unsigned __int128 magnitude = (unsigned __int128)a.magnitude * b.magnitude;
+    const uint64_t sign = -(uint64_t)(a.negative != b.negative);
+    const rl_wide inverted = {
+        {(uint64_t)magnitude ^ sign, (uint64_t)(magnitude >> 64) ^ sign, sign}};
+    const rl_wide carry = {{sign & 1}};
+    return rl_wide_add(rl_wide_add(sum, inverted), carry);
+}
+
 /* Where the sums of one box go: to `y`, or as they are to an array of partial sums. */
 typedef struct rl_sink {
     char *data;

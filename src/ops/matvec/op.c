@@ -26,15 +26,19 @@ static ridge_status check_length(ridge_context *context, const char *name,
                      product->transpose ? ", transposed," : "", needed);
 }
 
-/* Checks all that the description of y depends on. */
-static ridge_status read_inputs(ridge_context *context, const ridge_array *a, const ridge_array *x,
-                                const ridge_matvec_options *given, rl_product *product) {
-    ridge_matvec_options options;
-    RL_TRY(rl_read_sized(context, "options", &options, sizeof options, given));
+static ridge_status read_matrix(ridge_context *context, const ridge_array *a, rl_product *product) {
     RL_TRY(rl_check_shape(context, "a", a));
     if (a->ndim != 2)
         return RL_REFUSE(context, "a is %s, but a matrix has two axes", rl_format_shape(a).text);
     product->matrix = *a;
+    return RIDGE_OK;
+}
+
+/* Checks all else that the description of y depends on. */
+static ridge_status read_inputs(ridge_context *context, const ridge_array *x,
+                                const ridge_matvec_options *given, rl_product *product) {
+    ridge_matvec_options options;
+    RL_TRY(rl_read_sized(context, "options", &options, sizeof options, given));
     product->transpose = options.transpose;
     product->alpha = options.has_alpha || options.alpha != 0 ? options.alpha : 1;
     product->beta = options.beta;
@@ -42,18 +46,28 @@ static ridge_status read_inputs(ridge_context *context, const ridge_array *a, co
     return check_length(context, "x", &product->x, product, 1);
 }
 
+ridge_status rl_describe_y(ridge_context *context, const ridge_array *x,
+                           const ridge_matvec_options *options, rl_product *product,
+                           ridge_array *y) {
+    if (!y)
+        return RL_REFUSE(context, "y is NULL");
+    RL_TRY(read_inputs(context, x, options, product));
+    const ridge_type a = product->matrix.type;
+    const ridge_type type = rl_is_integer(a) && rl_is_integer(x->type) ? RIDGE_I64
+                            : a == RIDGE_F32 && x->type == RIDGE_F32   ? RIDGE_F32
+                                                                       : RIDGE_F64;
+    *y = ridge_dense(NULL, type, 1, &product->matrix.shape[product->transpose]);
+    y->memory = product->x.memory;
+    return RIDGE_OK;
+}
+
 ridge_status ridge_matvec_shape(ridge_context *context, const ridge_array *a, const ridge_array *x,
                                 ridge_array *y, const ridge_matvec_options *options) {
-    if (!context || !y)
-        return RL_REFUSE(context, "y is NULL");
+    if (!context)
+        return RIDGE_ERROR_ARGUMENT;
     rl_product product;
-    RL_TRY(read_inputs(context, a, x, options, &product));
-    const ridge_type type = rl_is_integer(a->type) && rl_is_integer(x->type) ? RIDGE_I64
-                            : a->type == RIDGE_F32 && x->type == RIDGE_F32   ? RIDGE_F32
-                                                                             : RIDGE_F64;
-    *y = ridge_dense(NULL, type, 1, &product.matrix.shape[product.transpose]);
-    y->memory = product.x.memory;
-    return RIDGE_OK;
+    RL_TRY(read_matrix(context, a, &product));
+    return rl_describe_y(context, x, options, &product, y);
 }
 
 static ridge_status check_types(ridge_context *context, const rl_product *product) {
@@ -73,10 +87,9 @@ static ridge_status check_types(ridge_context *context, const rl_product *produc
     return RIDGE_OK;
 }
 
-static ridge_status read_arguments(ridge_context *context, const ridge_array *a,
-                                   const ridge_array *x, const ridge_array *y,
-                                   const ridge_matvec_options *options, rl_product *product) {
-    RL_TRY(read_inputs(context, a, x, options, product));
+ridge_status rl_read_product(ridge_context *context, const ridge_array *x, const ridge_array *y,
+                             const ridge_matvec_options *options, rl_product *product) {
+    RL_TRY(read_inputs(context, x, options, product));
     RL_TRY(rl_as_vector(context, "y", y, &product->y));
     RL_TRY(check_length(context, "y", &product->y, product, 0));
     RL_TRY(check_types(context, product));
@@ -112,6 +125,11 @@ static ridge_status run_steps(ridge_context *context, rl_product *product, rl_jo
     if (context->settings.verify && product->beta != 0)
         RL_TRY(keep_old_y(context, outline));
     const ridge_array partials = rl_cut_product(context, product);
+    /* Describing the job again would be a tenth of a small call. */
+    if (product->blocks == 1 && !context->settings.verify) {
+        rl_prepare_blocks(outline);
+        return rl_step(context, outline);
+    }
     if (product->blocks > 1)
         context->call.progress_to = 0.99;
     rl_product_jobs jobs;
@@ -119,7 +137,7 @@ static ridge_status run_steps(ridge_context *context, rl_product *product, rl_jo
     return rl_step(context, &jobs.blocks.job);
 }
 
-static ridge_status run_checked(ridge_context *context, rl_product *product) {
+ridge_status rl_run_product(ridge_context *context, rl_product *product) {
     if (!product->y.shape[0])
         return RIDGE_OK;
     if (!product->x.shape[0] || product->alpha == 0)
@@ -135,10 +153,11 @@ ridge_status ridge_matvec(ridge_context *context, const ridge_array *a, const ri
                           const ridge_array *y, const ridge_matvec_options *options) {
     RL_TRY(rl_begin(context, "matvec"));
     rl_product product = {0};
-    RL_TRY(read_arguments(context, a, x, y, options, &product));
+    RL_TRY(read_matrix(context, a, &product));
+    RL_TRY(rl_read_product(context, x, y, options, &product));
     RL_TRY(rl_check_input(context, "a", a));
     RL_TRY(rl_check_apart(context, "y", &product.y, "a", a));
-    return run_checked(context, &product);
+    return rl_run_product(context, &product);
 }
 
 static ridge_status check_rows(ridge_context *context, const ridge_row_pointers *a,
@@ -169,10 +188,11 @@ ridge_status ridge_matvec_rows(ridge_context *context, const ridge_row_pointers 
         return RL_REFUSE(context, "a is NULL");
     const ridge_array packed = ridge_matrix(NULL, a->type, a->rows, a->columns);
     rl_product product = {.rows = a->data};
-    RL_TRY(read_arguments(context, &packed, x, y, options, &product));
+    RL_TRY(read_matrix(context, &packed, &product));
+    RL_TRY(rl_read_product(context, x, y, options, &product));
     if (rl_element_count(&packed)) {
         RL_TRY(check_rows(context, a, &product.y));
         product.matrix.data = (void *)a->data[0];
     }
-    return run_checked(context, &product);
+    return rl_run_product(context, &product);
 }

@@ -125,10 +125,14 @@ void rl_make_product_jobs(rl_product *product, const ridge_array *partials, rl_p
     if (product->halt)
         blocks->operands[blocks->operand_count++] =
             (rl_operand){"the solver's state", RL_WHOLE, .array = *product->halt};
-    /* The CPU can take over from the GPU, but not the other way round. */
-    rl_prepare_cpu_blocks(blocks);
-    if (product->gpu_lanes)
-        rl_prepare_gpu_blocks(blocks);
+    rl_prepare_blocks(blocks);
+}
+
+/* The CPU can take over from the GPU, but not the other way round. */
+void rl_prepare_blocks(rl_job *job) {
+    rl_prepare_cpu_blocks(job);
+    if (((const rl_product *)job->plan)->gpu_lanes)
+        rl_prepare_gpu_blocks(job);
 }
 
 char *rl_product_at(const rl_product *product, const rl_view *view, int64_t output, int64_t term) {

@@ -63,6 +63,9 @@ ridge_array rl_cut_product(ridge_context *context, rl_product *product);
 
 void rl_make_product_jobs(rl_product *product, const ridge_array *partials, rl_product_jobs *jobs);
 
+/* Gives the job of the blocks its kernels. The outline of a single block can be that job. */
+void rl_prepare_blocks(rl_job *job);
+
 /* The address of an operand's element for an output and a term, or block, counted in the whole. */
 char *rl_product_at(const rl_product *product, const rl_view *view, int64_t output, int64_t term);
 
@@ -95,5 +98,15 @@ void rl_product_check(const rl_job *job, const rl_box *box, const rl_view *views
 /* Checks the shape of a vector, and gives it with one axis. */
 ridge_status rl_as_vector(ridge_context *context, const char *name, const ridge_array *given,
                           ridge_array *vector);
+
+/* These two check the other arguments against the type and the shape in product->matrix. */
+ridge_status rl_describe_y(ridge_context *context, const ridge_array *x,
+                           const ridge_matvec_options *options, rl_product *product,
+                           ridge_array *y);
+ridge_status rl_read_product(ridge_context *context, const ridge_array *x, const ridge_array *y,
+                             const ridge_matvec_options *options, rl_product *product);
+
+/* Runs a checked product, and ends the call. If alpha is 0, the matrix needs no data. */
+ridge_status rl_run_product(ridge_context *context, rl_product *product);
 
 #endif

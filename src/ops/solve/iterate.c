@@ -1,220 +1,224 @@
-/* Conjugate gradient, with a Jacobi preconditioner. The device runs rounds of iterations by itself.
- * Between rounds the host measures the true residual, and starts again from it if the updated one
- * has drifted away. */
+/* The device runs rounds of iterations by itself. Between rounds the true residual is measured, and
+ * the method starts again from it if the updated one has drifted away. */
 #include "ops/solve/solve.h"
+#include "ops/sparse/resident.h"
+#include "tuning/place.h"
 
 #include <float.h>
 #include <inttypes.h>
 
-/* The host looks at the state after this many bytes of matrix, within these counts. */
+/* The host looks at the state after this many bytes of traffic, within these counts. */
 static const double bytes_between_looks = 5e10;
-enum { SHORTEST_BATCH = 4, FIRST_BATCH = 24, LONGEST_BATCH = 128 };
+enum { SHORTEST_BATCH = 4, FIRST_BATCH = 24 };
 
-enum { STATE_WORDS = sizeof(rl_solver_state) / sizeof(double) };
+/* A step, and whether a product precedes it. RL_NO_STEP ends an iteration. */
+typedef struct stage {
+    bool multiplies;
+    rl_solver_step step;
+} stage;
+
+typedef struct method {
+    int vectors, products;
+    rl_solver_step start;
+    stage iteration[6];
+} method;
+
+static const method methods[] = {
+    [RIDGE_METHOD_CG] = {RL_CG_VECTORS,
+                         1,
+                         RL_CG_START,
+                         {{true, RL_CG_MEASURE}, {false, RL_CG_ADVANCE}, {false, RL_CG_TURN}}},
+    [RIDGE_METHOD_BICGSTAB] = {RL_BICG_VECTORS,
+                               2,
+                               RL_BICG_START,
+                               {{true, RL_BICG_PROJECT},
+                                {false, RL_BICG_ADVANCE},
+                                {true, RL_BICG_WEIGH},
+                                {false, RL_BICG_SMOOTH},
+                                {false, RL_BICG_TURN}}},
+};
 
 typedef struct solver {
     ridge_context *context;
     rl_system *system;
-    int64_t order;
-    ridge_array a; /* The system's, or a copy on the device. */
-
-    /* The state and its vectors. On the CPU these are one array. */
-    ridge_array on_device, on_host;
-    rl_solver_state *state;
-    /* The system is solved for b / scale, a power of two that keeps the squares within range. */
-    double *b, b_norm, scale;
-
-    ridge_array halt;
-    rl_product product;
-    rl_product_jobs product_jobs;
-    bool takes_symv; /* The iterations use `symv` for their products. */
-    ridge_array symv_partials;
-    rl_product_job symv;
-    rl_job iteration; /* The product within an iteration. */
-    rl_update_jobs update;
-    int64_t products;
+    rl_operator *a;
+    const method *method;
+    double product_flops, product_bytes;
+    int64_t other_products; /* Outside the iterations. */
+    int64_t next_review;    /* The iteration at which the GPU is considered again. */
+    rl_vectors v;
 } solver;
 
-static ridge_array words_of(const ridge_array *array, int64_t first, int64_t count) {
-    ridge_array part = *array;
-    part.data = (double *)array->data + first;
-    part.shape[0] = count;
-    return part;
+/* ---- Placement ---- */
+
+static double vector_bytes(const rl_system *system) {
+    int vectors = 0;
+    for (const stage *at = methods[system->options.method].iteration; at->step; at++)
+        vectors += rl_step_traffic(at->step);
+    return (double)(vectors * system->order) * sizeof(double);
 }
 
-static int64_t start_of(const solver *s, rl_solver_vector which) {
-    return STATE_WORDS + which * s->order;
+/* The count is not known beforehand. Well-conditioned systems take tens and others thousands. */
+static double likely_iterations(const rl_system *system) {
+    return fmin((double)system->options.max_iter, 3 * sqrt((double)system->order));
 }
 
-static double *host_vector(const solver *s, rl_solver_vector which) {
-    return rl_vector_of(s->state, which, s->order);
+/* The steps count as so many more products as would move their bytes. */
+static ridge_status place(rl_operator *a, double iterations) {
+    rl_job *job = a->outline(a);
+    job->is_f64 = true;
+    job->gpu.other_launches = 60; /* Validating the matrix, and the first batch of steps. */
+    double bytes = 0;
+    for (int i = 0; i < job->operand_count; i++)
+        bytes += (double)rl_dense_bytes(&job->operands[i].array);
+    const double passes =
+        methods[a->system->options.method].products + vector_bytes(a->system) / bytes;
+    a->context->report.flops = a->context->report.bytes = 0;
+    return rl_start(a->context, job, iterations * passes + 2);
 }
 
-typedef enum direction { TO_DEVICE, TO_HOST } direction;
-
-static ridge_status move_words(const solver *s, direction way, int64_t first, int64_t count) {
-    if (s->on_device.data == s->on_host.data)
-        return RIDGE_OK;
-    const ridge_array device = words_of(&s->on_device, first, count);
-    const ridge_array host = words_of(&s->on_host, first, count);
-    return rl_transfer(s->context, "the solver's state", way == TO_HOST ? &device : &host,
-                       way == TO_HOST ? &host : &device);
-}
-
-static ridge_status move_vector(const solver *s, direction way, rl_solver_vector which) {
-    return move_words(s, way, start_of(s, which), s->order);
+ridge_status rl_place_solver(rl_operator *a) {
+    return place(a, likely_iterations(a->system));
 }
 
 static ridge_status set_up(solver *s) {
     ridge_context *context = s->context;
-    const int64_t words = start_of(s, RL_SOLVER_VECTORS);
-    const ridge_array vector = ridge_dense(NULL, RIDGE_F64, 1, &s->order);
-    s->product = (rl_product){.matrix = s->a, .x = vector, .y = vector, .alpha = 1};
-    rl_plan_product(&s->product);
-    const bool on_gpu = context->call.device == RIDGE_DEVICE_GPU;
-    s->takes_symv = on_gpu && rl_suits_symv(&s->a);
-    ridge_array temporaries[] = {ridge_dense(NULL, RIDGE_F64, 1, &words),
-                                 rl_cut_product(context, &s->product),
-                                 rl_symv_partials(s->takes_symv ? s->order : 0)};
+    rl_plan_vectors(context, s->system->order, s->method->vectors, &s->v);
+    ridge_array temporaries[2 + RL_OPERATOR_TEMPORARIES] = {s->v.state, s->v.all};
+    s->a->plan(s->a, temporaries + 2);
     RL_TRY(rl_temporaries(context, temporaries, RL_COUNT(temporaries)));
-    s->on_device = s->on_host = temporaries[0];
-    s->symv_partials = temporaries[2];
-    if (on_gpu && s->on_device.memory != RIDGE_MEMORY_GPU) {
+    s->v.state = temporaries[0];
+    s->v.all = temporaries[1];
+    if (context->call.device == RIDGE_DEVICE_GPU && s->v.all.memory != RIDGE_MEMORY_GPU) {
         RL_TRY(rl_gpu_enter(context));
         rl_gpu_leave();
+        int64_t bytes = 0;
+        for (int i = 0; i < RL_COUNT(temporaries); i++)
+            bytes += rl_dense_bytes(&temporaries[i]);
         return RL_FAIL(context, RIDGE_ERROR_GPU_MEMORY,
                        "out of GPU memory: the solver's vectors need %" PRId64
                        " bytes, and may take a quarter of the budget",
-                       rl_dense_bytes(&temporaries[0]) + rl_dense_bytes(&temporaries[1]) +
-                           rl_dense_bytes(&temporaries[2]));
+                       bytes);
     }
-    RL_TRY(rl_reserve(context, &context->operation_scratch,
-                      (s->order + (on_gpu ? words : 0)) * (int64_t)sizeof(double)));
-    s->b = context->operation_scratch.data;
-    if (on_gpu)
-        s->on_host = ridge_dense(s->b + s->order, RIDGE_F64, 1, &words);
-    s->state = memset(s->on_host.data, 0, (size_t)words * sizeof(double));
-
-    RL_TRY(rl_make_resident(context, "a", &s->a));
-    /* A copy keeps the order of the axes, so the cut still holds. */
-    s->product.matrix = s->a;
-    for (int axis = 0; axis < 2; axis++)
-        s->product.matrix.strides[axis] = s->a.strides[axis != s->product.output_axis];
-    s->product.x = words_of(&s->on_device, start_of(s, RL_DIRECTION), s->order);
-    s->product.y = words_of(&s->on_device, start_of(s, RL_AP), s->order);
-    s->halt = words_of(&s->on_device, 0, 1);
-    s->product.halt = &s->halt;
-    rl_make_product_jobs(&s->product, &temporaries[1], &s->product_jobs);
-    return RIDGE_OK;
+    RL_TRY(rl_clear_vectors(&s->v));
+    return s->a->bind(s->a, &s->v, temporaries + 2);
 }
 
-/* On the GPU the update merges the partial sums, which saves a launch. */
-static void make_iteration_jobs(solver *s) {
-    s->iteration = s->product_jobs.blocks.job;
-    const ridge_array *partials = &s->iteration.operands[RL_PRODUCT_OUT].array;
-    if (s->takes_symv) {
-        partials = &s->symv_partials;
-        rl_make_symv_job(&s->product.matrix, &s->on_device, partials, &s->symv);
-        s->iteration = s->symv.job;
+/* A solve that has outrun its estimate is expected to take as long again. If the GPU would repay
+ * its start and the upload in that time, the iterations go on there from where they are. */
+static ridge_status consider_moving(solver *s) {
+    ridge_context *context = s->context;
+    rl_call *call = &context->call;
+    const rl_solver_scalars scalars = *rl_scalars_of(&s->v);
+    const char *reason = context->report.reason;
+    s->next_review = 2 * scalars.iterations;
+    call->bound_device = RIDGE_DEVICE_AUTO;
+    RL_TRY(place(s->a,
+                 (double)rl_min(scalars.iterations, scalars.most_iterations - scalars.iterations)));
+    context->placement->watched.times = NULL; /* The rest is no whole call. */
+    if (call->device == RIDGE_DEVICE_GPU) {
+        s->next_review = INT64_MAX;
+        if (rl_gpu_enter(context))
+            call->device = RIDGE_DEVICE_CPU;
+        else
+            rl_gpu_leave();
     }
-    if (s->on_device.memory == RIDGE_MEMORY_GPU)
-        s->iteration.merge.job = NULL;
-    rl_make_update_jobs(&s->product, &s->on_device, partials, &s->update);
+    call->bound_device = call->device;
+    context->report.reason = reason;
+    if (call->device == RIDGE_DEVICE_CPU)
+        return RIDGE_OK;
+    context->report.reason = "the solve outran its estimate on the CPU, and moved";
+    context->report.threads = 0;
+    const ridge_array carried = s->v.all;
+    RL_TRY(set_up(s));
+    RL_TRY(rl_look(&s->v));
+    RL_TRY(rl_transfer(context, "the solver's state", &carried, &s->v.all));
+    *rl_scalars_of(&s->v) = scalars;
+    return rl_resume(&s->v);
 }
 
-static ridge_status fetch_reals(const solver *s, const char *name, const ridge_array *vector,
-                                double *target) {
+/* ---- The vectors that come and go ---- */
+
+static ridge_status load_vector(solver *s, const char *name, const ridge_array *source,
+                                rl_solver_vector which) {
+    const ridge_array target = rl_vector_of(&s->v, which);
+    return rl_convert_vector(s->context, name, source, &target);
+}
+
+static ridge_status refuse_not_finite(const solver *s, const char *name,
+                                      const ridge_array *vector) {
     ridge_array host;
     RL_TRY(rl_mirror(s->context, name, vector, &host));
-    rl_read_reals(host.data, host.strides[0], host.type, s->order, target);
+    int64_t i = -1;
+    double value = 0;
+    while (isfinite(value) && ++i < host.shape[0])
+        value = rl_read_element((const char *)host.data + i * host.strides[0], host.type);
     rl_release_mirror(s->context, vector, &host);
-    return RIDGE_OK;
-}
-
-static ridge_status fetch_finite(const solver *s, const char *name, const ridge_array *vector,
-                                 double *target) {
-    RL_TRY(fetch_reals(s, name, vector, target));
-    for (int64_t i = 0; i < s->order; i++)
-        if (!isfinite(target[i])) {
-            s->context->report.failed_row = i;
-            return RL_UNSOLVABLE(s->context, s->system, RIDGE_SOLVE_NOT_FINITE,
-                                 "%s is not finite: %s[%" PRId64 "] is %g, counting from 0", name,
-                                 name, i, target[i]);
-        }
-    return RIDGE_OK;
-}
-
-static ridge_status read_matrix(solver *s) {
-    double *inverse = host_vector(s, RL_INVERSE_DIAGONAL),
-           *roots = host_vector(s, RL_ROOT_DIAGONAL);
-    ridge_array diagonal = s->system->a;
-    diagonal.ndim = 1;
-    diagonal.strides[0] += diagonal.strides[1];
-    RL_TRY(fetch_reals(s, "a", &diagonal, inverse));
-    for (int64_t i = 0; i < s->order; i++)
-        roots[i] = sqrt(fabs(inverse[i]));
-    RL_TRY(move_vector(s, TO_DEVICE, RL_ROOT_DIAGONAL));
-    const ridge_array on_device = words_of(&s->on_device, start_of(s, RL_ROOT_DIAGONAL), s->order);
-    RL_TRY(rl_validate_matrix(s->context, s->system, &s->a, inverse, &on_device, &s->takes_symv));
-    for (int64_t i = 0; i < s->order; i++)
-        inverse[i] = 1 / inverse[i];
-    return RIDGE_OK;
+    s->context->report.failed_row = i;
+    return RL_UNSOLVABLE(s->context, s->system, RIDGE_SOLVE_NOT_FINITE,
+                         "%s is not finite: %s[%" PRId64 "] is %g, counting from 0", name, name, i,
+                         value);
 }
 
 static ridge_status read_vectors(solver *s) {
-    RL_TRY(fetch_finite(s, "b", &s->system->b, s->b));
-    double largest = 0, squares = 0;
-    for (int64_t i = 0; i < s->order; i++)
-        largest = fabs(s->b[i]) > largest ? fabs(s->b[i]) : largest;
-    s->scale = scalbn(1, ilogb(fmax(largest, DBL_MIN)));
-    for (int64_t i = 0; i < s->order; i++) {
-        s->b[i] /= s->scale;
-        squares += s->b[i] * s->b[i];
-    }
-    s->b_norm = sqrt(squares);
-    if (!s->system->options.has_guess || largest == 0)
-        return RIDGE_OK;
-    double *solution = host_vector(s, RL_SOLUTION);
-    RL_TRY(fetch_finite(s, "x", &s->system->x, solution));
-    for (int64_t i = 0; i < s->order; i++)
-        solution[i] /= s->scale;
-    return RIDGE_OK;
+    const rl_system *system = s->system;
+    RL_TRY(load_vector(s, "b", &system->b, RL_B));
+    RL_TRY(rl_take_step(&s->v, RL_SURVEY, NULL));
+    RL_TRY(rl_look(&s->v));
+    rl_solver_scalars *scalars = rl_scalars_of(&s->v);
+    if (isnan(scalars->found[1]))
+        return refuse_not_finite(s, "b", &system->b);
+    const double b_size = scalars->found[0];
+    scalars->scale = scalbn(1, ilogb(fmin(fmax(b_size, DBL_MIN), 1 / DBL_MIN)));
+    scalars->most_iterations = system->options.max_iter;
+    RL_TRY(rl_resume(&s->v));
+    if (system->options.has_guess && b_size > 0)
+        RL_TRY(load_vector(s, "x", &system->x, RL_SOLUTION));
+    RL_TRY(rl_take_step(&s->v, RL_SCALE, NULL));
+    RL_TRY(rl_take_step(&s->v, RL_SUBTRACT, NULL));
+    RL_TRY(rl_look(&s->v));
+    return isnan(rl_scalars_of(&s->v)->found[1]) ? refuse_not_finite(s, "x", &system->x) : RIDGE_OK;
 }
 
-static ridge_status multiply(solver *s) {
-    s->products++;
-    return rl_step(s->context, &s->product_jobs.blocks.job);
+static ridge_status store_solution(solver *s) {
+    const ridge_array *x = &s->system->x;
+    RL_TRY(rl_take_step(&s->v, RL_UNSCALE, NULL));
+    const ridge_array wide = rl_vector_of(&s->v, RL_B);
+    if (x->type == RIDGE_F64)
+        return rl_transfer(s->context, "x", &wide, x);
+    ridge_array narrow = rl_vector_of(&s->v, RL_RESIDUAL);
+    narrow.type = RIDGE_F32;
+    rl_make_dense(&narrow);
+    RL_TRY(rl_convert_vector(s->context, "x", &wide, &narrow));
+    return rl_transfer(s->context, "x", &narrow, x);
 }
 
-/* Rounds the solution to `type`, and leaves Ax on the host. */
-static ridge_status multiply_solution(solver *s, ridge_type type) {
-    double *solution = host_vector(s, RL_SOLUTION), *factors = host_vector(s, RL_DIRECTION);
-    for (int64_t i = 0; i < s->order; i++) {
-        const double value = solution[i] * s->scale;
-        factors[i] = solution[i] = (type == RIDGE_F32 ? (float)value : value) / s->scale;
-    }
-    s->state->halt = RL_RUNNING;
-    RL_TRY(move_words(s, TO_DEVICE, 0, start_of(s, RL_DIRECTION + 1)));
-    RL_TRY(multiply(s));
-    return move_vector(s, TO_HOST, RL_AP);
+/* ---- Iterating ---- */
+
+static double relative_residual(const rl_solver_scalars *scalars, double squared) {
+    return squared == 0 ? 0 : sqrt(squared) / sqrt(scalars->b_squared);
 }
 
-/* The true residual, from Ax, relative to b. */
-static double measure_residual(const solver *s) {
-    double *residual = host_vector(s, RL_RESIDUAL), squares = 0;
-    const double *ap = host_vector(s, RL_AP);
-    for (int64_t i = 0; i < s->order; i++) {
-        residual[i] = s->b[i] - ap[i];
-        squares += residual[i] * residual[i];
-    }
-    s->state->residual_squared = squares;
-    return squares == 0 ? 0 : sqrt(squares) / s->b_norm;
+/* Rounds the solution to `type`, and computes its true residual. */
+static ridge_status measure_residual(solver *s, ridge_type type) {
+    rl_scalars_of(&s->v)->rounds_to_f32 = type == RIDGE_F32;
+    RL_TRY(rl_resume(&s->v));
+    RL_TRY(rl_take_step(&s->v, RL_ROUND, NULL));
+    s->other_products++;
+    RL_TRY(s->a->multiply(s->a, false));
+    RL_TRY(rl_take_step(&s->v, RL_SUBTRACT, NULL));
+    return rl_look(&s->v);
 }
 
-static void note_progress(const solver *s, double goal) {
-    const rl_solver_state *state = s->state;
-    const double by_count = (double)state->iterations / (double)state->most_iterations;
-    const double by_residual = log(sqrt(state->residual_squared) / s->b_norm) / log(goal);
+static void note_progress(const solver *s, int64_t first_iteration, double goal) {
+    const rl_solver_scalars *now = rl_scalars_of(&s->v);
+    const ridge_solve_options *options = &s->system->options;
+    s->system->result.iterations = now->iterations;
+    for (int64_t i = first_iteration; i < now->iterations && options->monitor; i++)
+        options->monitor(options->monitor_user, i + 1,
+                         relative_residual(now, s->v.seen->history[i % RL_LONGEST_BATCH]));
+    const double by_count = (double)now->iterations / (double)now->most_iterations;
+    const double by_residual = log(now->residual_squared / now->b_squared) / log(goal * goal);
     rl_call *call = &s->context->call;
     call->progress_from = call->progress_to =
         fmax(call->progress_to, fmin(fmax(by_count, by_residual), 0.99));
@@ -222,53 +226,53 @@ static void note_progress(const solver *s, double goal) {
 
 /* How many iterations to queue. Those past the end are wasted, so it stops short of where the rate
  * since `before` would reach the target. */
-static int64_t next_batch(const solver *s, const rl_solver_state *before) {
-    if (s->a.memory != RIDGE_MEMORY_GPU)
+static int64_t next_batch(const solver *s, const rl_solver_scalars *before,
+                          const rl_solver_scalars *now) {
+    if (!s->a->is_resident)
         return 1;
-    const rl_solver_state *now = s->state;
     const double done = (double)(now->iterations - before->iterations);
     const double gained = log(before->residual_squared / now->residual_squared);
-    double batch = fmin(FIRST_BATCH + (double)now->iterations, LONGEST_BATCH);
+    double batch = fmin(FIRST_BATCH + (double)now->iterations, RL_LONGEST_BATCH);
     if (gained > 0)
         batch = fmin(batch, SHORTEST_BATCH +
                                 0.8 * done * log(now->residual_squared / now->target) / gained);
-    batch = fmin(batch, bytes_between_looks / (double)rl_dense_bytes(&s->a));
+    batch = fmin(batch, bytes_between_looks /
+                            (s->method->products * s->product_bytes + vector_bytes(s->system)));
     return rl_clamp((int64_t)batch, 1, now->most_iterations - now->iterations);
 }
 
-/* Iterates from the true residual until the updated one is `goal`, and fetches the solution. */
-static ridge_status run_round(solver *s, double goal) {
-    rl_solver_state *state = s->state;
-    const double *residual = host_vector(s, RL_RESIDUAL);
-    const double *inverse = host_vector(s, RL_INVERSE_DIAGONAL);
-    double *first_direction = host_vector(s, RL_DIRECTION);
-    state->most_iterations = s->system->options.max_iter;
-    state->target = goal * s->b_norm * goal * s->b_norm;
-    state->weighted = 0;
-    for (int64_t i = 0; i < s->order; i++) {
-        first_direction[i] = inverse[i] * residual[i];
-        state->weighted += residual[i] * first_direction[i];
+static ridge_status run_iteration(solver *s) {
+    for (const stage *at = s->method->iteration; at->step; at++) {
+        if (at->multiplies)
+            RL_TRY(s->a->multiply(s->a, true));
+        RL_TRY(rl_take_step(&s->v, at->step, at->multiplies ? s->a->partials : NULL));
     }
-    RL_TRY(move_words(s, TO_DEVICE, 0, start_of(s, RL_INVERSE_DIAGONAL + 1)));
+    return RIDGE_OK;
+}
 
-    for (rl_solver_state before = *state; !state->halt;) {
-        const int64_t batch = next_batch(s, &before);
-        before = *state;
-        for (int64_t i = 0; i < batch; i++) {
-            RL_TRY(rl_step(s->context, &s->iteration));
-            for (int job = 0; job < s->update.count; job++)
-                RL_TRY(rl_step(s->context, &s->update.jobs[job]));
-        }
-        RL_TRY(move_words(s, TO_HOST, 0, STATE_WORDS));
-        s->system->result.iterations = state->iterations;
-        note_progress(s, goal);
+/* Iterates from the true residual until the updated one is `goal`. */
+static ridge_status run_round(solver *s, double goal) {
+    rl_solver_scalars *scalars = rl_scalars_of(&s->v);
+    scalars->target = goal * goal * scalars->b_squared;
+    scalars->hopeless = scalars->residual_squared / (DBL_EPSILON * DBL_EPSILON);
+    rl_solver_scalars before = *scalars, now = before;
+    RL_TRY(rl_resume(&s->v));
+    RL_TRY(rl_take_step(&s->v, s->method->start, NULL));
+    for (; !now.halt; now = *rl_scalars_of(&s->v)) {
+        if (now.iterations >= s->next_review)
+            RL_TRY(consider_moving(s));
+        for (int64_t left = next_batch(s, &before, &now); left; left--)
+            RL_TRY(run_iteration(s));
+        RL_TRY(rl_look(&s->v));
+        note_progress(s, now.iterations, goal);
+        before = now;
     }
-    if (state->halt == RL_HALT_INDEFINITE)
+    if (now.halt == RL_HALT_INDEFINITE)
         return RL_UNSOLVABLE(s->context, s->system, RIDGE_SOLVE_NOT_POSITIVE_DEFINITE,
                              "the matrix is not positive definite, or is singular to working "
                              "precision: iteration %" PRId64 " found a direction p with p.Ap <= 0",
-                             state->iterations + 1);
-    return move_vector(s, TO_HOST, RL_SOLUTION);
+                             now.iterations + 1);
+    return RIDGE_OK;
 }
 
 static ridge_status refuse_overflow(const solver *s) {
@@ -277,69 +281,60 @@ static ridge_status refuse_overflow(const solver *s) {
                          ridge_type_name(s->system->x.type));
 }
 
+/* A sparse matrix may have no entry that meets an infinity in x, so x's own sum is asked too. */
+static ridge_status take_residual(const solver *s) {
+    const rl_solver_scalars *scalars = rl_scalars_of(&s->v);
+    s->system->result.residual = relative_residual(scalars, scalars->residual_squared);
+    const bool is_finite = isfinite(s->system->result.residual) && isfinite(scalars->found[1]);
+    return is_finite ? RIDGE_OK : refuse_overflow(s);
+}
+
 /* Seeks a solution that meets the tolerance when it is rounded to `type`. */
 static ridge_status iterate(solver *s, ridge_type type) {
     const ridge_solve_options *options = &s->system->options;
     ridge_solve_result *result = &s->system->result;
     /* The updated residual falls for ever, but past this it says nothing about the true one. */
     double goal = fmax(options->rtol, DBL_EPSILON / 4), previous = INFINITY;
+    ridge_solve_outcome stuck = RIDGE_SOLVE_STALLED;
     if (options->has_guess)
-        RL_TRY(multiply_solution(s, type));
+        RL_TRY(measure_residual(s, type));
     for (int round = 0;; round++) {
-        result->residual = measure_residual(s);
-        if (!isfinite(result->residual))
-            break;
+        RL_TRY(take_residual(s));
         result->outcome = result->residual <= options->rtol         ? RIDGE_SOLVE_CONVERGED
                           : result->iterations >= options->max_iter ? RIDGE_SOLVE_ITERATION_LIMIT
-                          : result->residual > 0.9 * previous       ? RIDGE_SOLVE_STALLED
+                          : result->residual > 0.9 * previous       ? stuck
                                                                     : RIDGE_SOLVE_UNFINISHED;
         if (result->outcome)
-            return s->products ? RIDGE_OK : multiply_solution(s, type);
+            return s->other_products ? RIDGE_OK : measure_residual(s, type);
         previous = round ? result->residual : INFINITY;
         RL_TRY(run_round(s, goal));
-        if (s->state->halt == RL_HALT_NOT_FINITE)
-            break;
-        RL_TRY(multiply_solution(s, type));
-        goal /= 2;
+        const int64_t halt = rl_scalars_of(&s->v)->halt;
+        if (halt == RL_HALT_NOT_FINITE)
+            return refuse_overflow(s);
+        stuck = halt == RL_HALT_BREAKDOWN ? RIDGE_SOLVE_BREAKDOWN : RIDGE_SOLVE_STALLED;
+        goal /= halt == RL_HALT_BREAKDOWN ? 1 : 2;
+        RL_TRY(measure_residual(s, type));
     }
-    return refuse_overflow(s);
 }
 
 /* Rounds a finished solution to f32, and gives it the residual that it then has. */
 static ridge_status round_solution(solver *s) {
     ridge_solve_result *result = &s->system->result;
-    const double *solution = host_vector(s, RL_SOLUTION);
-    double largest = 0;
-    for (int64_t i = 0; i < s->order; i++)
-        largest = fmax(largest, fabs(solution[i]));
+    RL_TRY(measure_residual(s, RIDGE_F32));
     /* Below the normal numbers, rounding takes more than the last of f32's digits. */
-    if (result->outcome == RIDGE_SOLVE_CONVERGED && largest > 0 && largest < FLT_MIN / s->scale)
+    const double *found = rl_scalars_of(&s->v)->found;
+    if (result->outcome == RIDGE_SOLVE_CONVERGED && found[1] > FLT_EPSILON * found[0])
         result->outcome = RIDGE_SOLVE_STALLED;
-    RL_TRY(multiply_solution(s, RIDGE_F32));
-    result->residual = measure_residual(s);
-    return isfinite(result->residual) ? RIDGE_OK : refuse_overflow(s);
-}
-
-static ridge_status store_solution(const solver *s) {
-    const ridge_array *x = &s->system->x;
-    const double *solution = host_vector(s, RL_SOLUTION);
-    const ridge_array staged = ridge_dense(s->b, x->type, 1, &s->order);
-    const rl_sink sink = {staged.data, .stride = staged.strides[0], .alpha = 1, .type = x->type};
-    for (int64_t i = 0; i < s->order; i++)
-        rl_put_real(&sink, i, 0, solution[i] * s->scale);
-    return rl_transfer(s->context, "x", &staged, x);
+    return take_residual(s);
 }
 
 static ridge_status run_steps(void *argument) {
     solver *s = argument;
-    s->a = s->system->a;
-    s->products = 0;
+    s->other_products = 0;
     s->system->result = (ridge_solve_result){.residual = NAN};
     s->context->call.progress_to = s->context->call.progress_from;
     RL_TRY(set_up(s));
-    RL_TRY(read_matrix(s));
     RL_TRY(read_vectors(s));
-    make_iteration_jobs(s);
     const bool rounds_last = s->system->is_rtol_before_rounding;
     RL_TRY(iterate(s, rounds_last ? RIDGE_F64 : s->system->x.type));
     if (rounds_last)
@@ -348,21 +343,38 @@ static ridge_status run_steps(void *argument) {
     return rl_wait(s->context);
 }
 
-ridge_status rl_solve_placed(ridge_context *context, rl_system *system) {
-    solver s = {context, system, system->order};
-    ridge_status status = rl_run_stateful(context, run_steps, &s);
+static void complete_report(const solver *s) {
+    ridge_report *report = &s->context->report;
+    const double iterations = (double)s->system->result.iterations;
+    const double within = iterations * s->method->products, others = (double)s->other_products;
+    report->flops = s->product_flops * (within + others);
+    report->bytes = s->product_bytes * ((s->a->half_path ? within / 2 : within) + others + 1) +
+                    vector_bytes(s->system) * iterations;
+    if (s->a->half_path)
+        report->path = s->a->half_path;
+}
 
-    /* What is verified is the last product, from which the residual came. */
-    rl_product_job last;
+ridge_status rl_solve_placed(rl_operator *a, ridge_status status) {
+    ridge_context *context = a->context;
+    rl_system *system = a->system;
+    const bool may_move =
+        context->settings.device == RIDGE_DEVICE_AUTO && context->call.device == RIDGE_DEVICE_CPU;
+    solver s; /* Clearing it would take as long as a small iteration. */
+    s.context = context;
+    s.system = system;
+    s.a = a;
+    s.method = &methods[system->options.method];
+    s.product_flops = context->report.flops;
+    s.product_bytes = context->report.bytes;
+    s.next_review = may_move ? (int64_t)ceil(likely_iterations(system)) : INT64_MAX;
+    const rl_job *last = NULL;
+    if (!status)
+        status = rl_run_stateful(context, run_steps, &s);
     if (!status) {
-        const double iterations = (double)system->result.iterations, others = (double)s.products;
-        context->report.flops *= iterations + others;
-        context->report.bytes *= (s.takes_symv ? iterations / 2 : iterations) + others + 1;
-        if (s.takes_symv)
-            context->report.path = s.symv.job.gpu.kernel;
-        rl_outline_product(&s.product, &last);
+        complete_report(&s);
+        status = a->recall(a, &last);
     }
-    status = rl_finish(context, status, &last.job);
+    status = rl_finish(context, status, last);
     if (status && status != RIDGE_ERROR_DATA)
         system->result.outcome = RIDGE_SOLVE_UNFINISHED;
     return status;

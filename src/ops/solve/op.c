@@ -1,4 +1,4 @@
-/* ridge_solve: checks the arguments and chooses the device. */
+/* ridge_solve and ridge_sparse_solve: checking the arguments. */
 #include "cpu/detect.h"
 #include "ops/solve/solve.h"
 
@@ -14,6 +14,9 @@ static ridge_status read_options(ridge_context *context, const ridge_solve_optio
     if (options->max_iter < 0)
         return RL_REFUSE(context, "options->max_iter is %" PRId64 "; it cannot be negative",
                          options->max_iter);
+    if ((unsigned)options->method > RIDGE_METHOD_BICGSTAB)
+        return RL_REFUSE(context, "options->method is %d, not a ridge_solve_method",
+                         (int)options->method);
     /* Rounding x to f32 can raise the residual by f32's epsilon times the condition number, so no
      * fixed default could be asked of the rounded x. */
     system->is_rtol_before_rounding = options->rtol == 0 && system->x.type == RIDGE_F32;
@@ -33,58 +36,57 @@ static ridge_status read_vector(ridge_context *context, const char *name, const 
     return rl_check_input(context, name, given);
 }
 
-static ridge_status read_arrays(ridge_context *context, const ridge_array *a, const ridge_array *b,
-                                const ridge_array *x, rl_system *system) {
-    RL_TRY(rl_check_input(context, "a", a));
+/* Of `a`, only the shape is read. */
+static ridge_status read_system(ridge_context *context, const ridge_array *a, const ridge_array *b,
+                                const ridge_array *x, const ridge_solve_options *options,
+                                rl_system *system) {
+    *system = (rl_system){.order = a->shape[0], .result.residual = NAN};
     if (a->ndim != 2 || a->shape[0] != a->shape[1])
         return RL_REFUSE(context, "the matrix is %s, but must be square", rl_format_shape(a).text);
-    system->a = *a;
-    system->order = a->shape[0];
     RL_TRY(read_vector(context, "b", b, a, &system->b));
     RL_TRY(read_vector(context, "x", x, a, &system->x));
     if (rl_is_integer(x->type))
         return RL_REFUSE(context, "x is %s, but a solution is f32 or f64",
                          ridge_type_name(x->type));
     RL_TRY(rl_check_output(context, "x", x));
-    RL_TRY(rl_check_apart(context, "x", x, "a", a));
-    return rl_check_apart(context, "x", x, "b", b);
+    RL_TRY(rl_check_apart(context, "x", x, "b", b));
+    RL_TRY(read_options(context, options, system));
+    if (!system->order)
+        system->result = (ridge_solve_result){.outcome = RIDGE_SOLVE_CONVERGED};
+    return rl_detect_isa(context);
 }
 
-/* The count is not known beforehand. Well-conditioned systems take tens and others thousands. */
-static double likely_iterations(const rl_system *system) {
-    return fmin((double)system->options.max_iter, 3 * sqrt((double)system->order));
-}
-
-static ridge_status place(ridge_context *context, const rl_system *system) {
-    rl_product product = {.matrix = system->a, .x = system->b, .y = system->x, .alpha = 1};
-    rl_plan_product(&product);
-    rl_product_job outline;
-    rl_outline_product(&product, &outline);
-    outline.job.is_f64 = true;
-    outline.job.gpu.other_launches =
-        60; /* Validating the matrix, and the first batch of updates. */
-    return rl_start(context, &outline.job, likely_iterations(system) + 2);
-}
-
-static ridge_status solve(ridge_context *context, rl_system *system) {
-    RL_TRY(rl_detect_isa(context));
-    RL_TRY(place(context, system));
-    return rl_solve_placed(context, system);
+static ridge_status tell(ridge_context *context, const rl_system *system,
+                         ridge_solve_result *result) {
+    return rl_write_sized(context, "result", &system->result, sizeof system->result, result);
 }
 
 ridge_status ridge_solve(ridge_context *context, const ridge_array *a, const ridge_array *b,
                          const ridge_array *x, ridge_solve_result *result,
                          const ridge_solve_options *options) {
     RL_TRY(rl_begin(context, "solve"));
-    rl_system system = {.result.residual = NAN};
-    RL_TRY(read_arrays(context, a, b, x, &system));
-    RL_TRY(read_options(context, options, &system));
-    RL_TRY(rl_write_sized(context, "result", &system.result, sizeof system.result, result));
-    ridge_status status = RIDGE_OK;
-    if (system.order)
-        status = solve(context, &system);
-    else
-        system.result = (ridge_solve_result){.outcome = RIDGE_SOLVE_CONVERGED};
-    RL_TRY(rl_write_sized(context, "result", &system.result, sizeof system.result, result));
+    rl_system system;
+    RL_TRY(rl_check_input(context, "a", a));
+    RL_TRY(read_system(context, a, b, x, options, &system));
+    RL_TRY(rl_check_apart(context, "x", x, "a", a));
+    RL_TRY(tell(context, &system, result));
+    const ridge_status status = system.order ? rl_solve_dense(context, a, &system) : RIDGE_OK;
+    RL_TRY(tell(context, &system, result));
+    return status;
+}
+
+ridge_status ridge_sparse_solve(ridge_context *context, const ridge_sparse *given,
+                                const ridge_array *b, const ridge_array *x,
+                                ridge_solve_result *result, const ridge_solve_options *options) {
+    RL_TRY(rl_begin(context, "solve"));
+    ridge_sparse a;
+    RL_TRY(rl_read_sparse(context, given, &a));
+    const ridge_array outline = rl_dense_outline(&a);
+    rl_system system;
+    RL_TRY(read_system(context, &outline, b, x, options, &system));
+    RL_TRY(rl_check_apart_from_sparse(context, "x", x, &a));
+    RL_TRY(tell(context, &system, result));
+    const ridge_status status = system.order ? rl_solve_sparse(context, &a, &system) : RIDGE_OK;
+    RL_TRY(tell(context, &system, result));
     return status;
 }

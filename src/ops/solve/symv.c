@@ -3,7 +3,7 @@
  * column. */
 #include "ops/solve/solve.h"
 
-enum { MATRIX, STATE, PARTIALS };
+enum { MATRIX, HALT, DIRECTION, PARTIALS };
 
 /* A smaller one has too few squares to fill a GPU. */
 enum { LEAST_ORDER = 16 * RL_SYMV_SIDE, MOST_ORDER = 1 << 30 };
@@ -21,7 +21,8 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     rl_symv_parameters *p = launch->parameters;
     *p = (rl_symv_parameters){.data = matrix->data,
                               .order = (int32_t)job->operands[MATRIX].array.shape[0],
-                              .state = (rl_solver_state *)tile->views[STATE].data,
+                              .halt = (const int64_t *)tile->views[HALT].data,
+                              .direction = (const double *)tile->views[DIRECTION].data,
                               .partials = (double *)tile->views[PARTIALS].data};
     for (int axis = 0; axis < 2; axis++) {
         p->first[axis] = (int32_t)tile->box->first[axis];
@@ -35,18 +36,19 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     launch->shared_bytes = RL_SYMV_SHARED_BYTES;
 }
 
-void rl_make_symv_job(const ridge_array *a, const ridge_array *state, const ridge_array *partials,
-                      rl_product_job *symv) {
+void rl_make_symv_job(const ridge_array *a, const ridge_array *halt, const ridge_array *direction,
+                      const ridge_array *partials, rl_product_job *symv) {
     const int64_t order = a->shape[0], squares = partials->shape[0];
     const rl_halo square = {RL_SYMV_SIDE, 0, RL_SYMV_SIDE};
     symv->operands[MATRIX] = (rl_operand){"a", RL_INPUT, .array = *a, .halo = {square, square}};
-    symv->operands[STATE] = (rl_operand){"the solver's state", RL_WHOLE, .array = *state};
+    symv->operands[HALT] = (rl_operand){"the solver's state", RL_WHOLE, .array = *halt};
+    symv->operands[DIRECTION] = (rl_operand){"the direction", RL_WHOLE, .array = *direction};
     symv->operands[PARTIALS] = (rl_operand){"partial sums", RL_REDUCE, .array = *partials,
                                             .halo = {{0, 0, squares}, {0, 0, order}}};
     symv->job = (rl_job){
         .axes = 2,
         .extent = {squares, squares},
-        .operand_count = 3,
+        .operand_count = PARTIALS + 1,
         .operands = symv->operands,
         .flops = 2 * (double)order * (double)order,
         .gpu = {"symmetric half",

@@ -1,6 +1,6 @@
 /* The kernel of symv.c. A block of threads takes one square. */
 #include "gpu/kernel.cuh"
-#include "ops/solve/state.h"
+#include "ops/solve/dense.h"
 
 /* Gives each quarter of the warp's lanes the total of one of the four values. */
 DEVICE double sum_four(const double (&values)[4]) {
@@ -71,14 +71,14 @@ template <typename T> DEVICE void multiply_symv(const rl_symv_parameters &p) {
     const char *next = p.data + (blockIdx.y * SIDE + band * BAND) * p.strides[0] +
                        (blockIdx.x * SIDE + column) * p.strides[1];
     SquareSums &shared = *shared_memory<SquareSums>();
-    const double *direction = rl_vector_of(p.state, RL_DIRECTION, p.order);
+    const double *direction = p.direction;
     await_earlier_work();
     double for_columns[UNITS], sums[UNITS] = {};
     shared.for_rows[me] = me < rows ? direction[top + me] : 0;
 #pragma unroll
     for (int k = 0; k < UNITS; k++)
         for_columns[k] = k * WARP < columns ? direction[left + column + k * WARP] : 0;
-    if (p.state->halt)
+    if (*p.halt)
         return;
     __syncthreads();
 

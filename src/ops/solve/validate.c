@@ -1,18 +1,9 @@
-/* One pass that compares each element with its mirror image, and with the diagonal. */
+/* One pass that compares each element of a dense matrix with its mirror image, and with the
+ * diagonal. */
 #include "ops/solve/solve.h"
-
-#include <float.h>
-#include <inttypes.h>
 
 enum { MATRIX, TRANSPOSE, ROOTS };
 enum { CPU_SIDE = 64, CPU_PITCH = CPU_SIDE + 8 };
-
-/* How many roundings of the matrix's type may lie between an element and its mirror image. */
-static const double roundings = 256;
-
-static double tolerance_of(ridge_type type) {
-    return roundings * (type == RIDGE_F32 ? FLT_EPSILON : DBL_EPSILON);
-}
 
 void rl_read_reals(const char *source, int64_t stride, ridge_type type, int64_t count,
                    double *target) {
@@ -116,7 +107,7 @@ static ridge_status find_unsound(ridge_context *context, const ridge_array *a,
                 {8 * CPU_SIDE, 8 * CPU_SIDE},
                 {CPU_SIDE, CPU_SIDE}},
         .gpu = {NULL,
-                &rl_module_solve,
+                &rl_module_validate,
                 "solve_validate",
                 describe_launch,
                 {most, most},
@@ -138,66 +129,24 @@ static ridge_status fetch_element(ridge_context *context, const ridge_array *a, 
     return RIDGE_OK;
 }
 
-#define AT "a[%" PRId64 "][%" PRId64 "]"
-
-static ridge_status refuse_not_finite(ridge_context *context, rl_system *system, int64_t row,
-                                      int64_t column, double value) {
-    context->report.failed_row = row;
-    return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_FINITE,
-                         "the matrix is not finite: " AT " is %g, counting from 0", row, column,
-                         value);
-}
-
-/* Succeeds if the pair is symmetric, and the diagonal is to blame. */
-static ridge_status explain_pair(ridge_context *context, rl_system *system, const double *diagonal,
-                                 int64_t row, int64_t column) {
-    double element, mirrored;
-    RL_TRY(fetch_element(context, &system->a, row, column, &element));
-    RL_TRY(fetch_element(context, &system->a, column, row, &mirrored));
-    context->report.failed_row = row;
-    if (!isfinite(element))
-        return refuse_not_finite(context, system, row, column, element);
-    if (!isfinite(mirrored))
-        return refuse_not_finite(context, system, column, row, mirrored);
-    const double scale = sqrt(fabs(diagonal[row])) * sqrt(fabs(diagonal[column]));
-    if (!rl_is_symmetric_pair(element, mirrored, scale, tolerance_of(system->a.type)))
-        return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_SYMMETRIC,
-                             "the matrix is not symmetric: " AT " is %.15g but " AT " is %.15g, "
-                             "counting from 0; conjugate gradient needs a symmetric one",
-                             row, column, element, column, row, mirrored);
-    if (diagonal[row] <= 0 || diagonal[column] <= 0)
-        return RIDGE_OK;
-    return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_POSITIVE_DEFINITE,
-                         "the matrix is not positive definite: " AT " is %g, counting from 0, and "
-                         "outweighs the diagonal's %g and %g",
-                         row, column, element, diagonal[row], diagonal[column]);
-}
-
-ridge_status rl_validate_matrix(ridge_context *context, rl_system *system, const ridge_array *a,
-                                const double *diagonal, const ridge_array *roots,
-                                bool *is_mirrored) {
-    const int64_t order = system->order;
-    for (int64_t i = 0; i < order; i++)
-        if (!isfinite(diagonal[i]))
-            return refuse_not_finite(context, system, i, i, diagonal[i]);
-    const double tolerance = tolerance_of(a->type);
+ridge_status rl_validate_dense(ridge_context *context, rl_system *system, const ridge_array *a,
+                               const double *diagonal, const ridge_array *roots,
+                               bool *is_mirrored) {
+    RL_TRY(rl_check_finite_diagonal(context, system, diagonal));
+    const double tolerance = rl_pair_tolerance(system, a->type);
     ridge_status status = find_unsound(context, a, roots, *is_mirrored ? 0 : tolerance);
     if (status == RIDGE_ERROR_DATA && *is_mirrored) {
         *is_mirrored = false;
         context->report.failed_row = -1;
         status = find_unsound(context, a, roots, tolerance);
     }
-    const int64_t place = context->report.failed_row;
-    RL_TRY(status == RIDGE_ERROR_DATA
-               ? explain_pair(context, system, diagonal, place / order, place % order)
-               : status);
-    for (int64_t i = 0; i < order; i++)
-        if (diagonal[i] <= 0) {
-            context->report.failed_row = i;
-            return RL_UNSOLVABLE(context, system, RIDGE_SOLVE_NOT_POSITIVE_DEFINITE,
-                                 "the matrix is not positive definite: " AT " is %g, counting "
-                                 "from 0, and the diagonal must be positive",
-                                 i, i, diagonal[i]);
-        }
-    return RIDGE_OK;
+    if (status == RIDGE_ERROR_DATA) {
+        const int64_t place = context->report.failed_row;
+        const int64_t row = place / system->order, column = place % system->order;
+        double pair[2];
+        RL_TRY(fetch_element(context, a, row, column, &pair[0]));
+        RL_TRY(fetch_element(context, a, column, row, &pair[1]));
+        status = rl_explain_pair(context, system, a->type, diagonal, row, column, pair);
+    }
+    return status ? status : rl_check_positive_diagonal(context, system, diagonal);
 }

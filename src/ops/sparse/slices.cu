@@ -1,0 +1,123 @@
+/* The product of slices.h. A warp takes a slice, with a lane for each row. */
+#include "gpu/kernel.cuh"
+#include "ops/sparse/slices.h"
+
+constexpr int WARPS = RL_SLICE_THREADS / WARP;
+static_assert(RL_SLICE_ROWS == WARP);
+
+/* Steps whose loads are in flight together. The stencils of two and three dimensions take one. */
+constexpr int BATCH = 8;
+
+/* column_at(step) gives this lane's column, or a negative number if it has no entry there. The
+ * matrix is read once, so it is kept from displacing x in the cache. */
+template <typename Real, typename Value, typename Column>
+DEVICE Real sum_steps(const Value *values, const Real *x, int steps, Column column_at) {
+    Real sum = 0;
+#pragma unroll 1
+    for (int first = 0; first < steps; first += BATCH, values += BATCH * WARP) {
+        int columns[BATCH];
+        Value entries[BATCH];
+        Real factors[BATCH];
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            columns[i] = first + i < steps ? column_at(first + i) : -1;
+            entries[i] = first + i < steps ? __ldcs(values + i * WARP) : 0;
+        }
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            factors[i] = columns[i] >= 0 ? x[columns[i]] : 0;
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            sum = fma((Real)entries[i], factors[i], sum);
+    }
+    return sum;
+}
+
+template <typename Real, typename Value>
+DEVICE void multiply_slice(const rl_slices_parameters &p, const rl_slice_head &head) {
+    const int lane = threadIdx.x % WARP;
+    const char *record = p.records + (int64_t)head.line * RL_CACHE_LINE;
+    const Value *values = reinterpret_cast<const Value *>(record + rl_slice_preface(&head));
+    const Real *x = reinterpret_cast<const Real *>(p.x) + head.first_column;
+    uint32_t target = head.first_row + lane;
+    Real sum;
+    if (head.kind == RL_BAND) {
+        sum = sum_steps(values + lane, x, head.steps, [&](int step) {
+            const rl_diagonal diagonal = reinterpret_cast<const rl_diagonal *>(record)[step];
+            return diagonal.has_entry >> lane & 1 ? diagonal.column + lane : -1;
+        });
+    } else {
+        const uint16_t *lengths = reinterpret_cast<const uint16_t *>(record);
+        const int length = __ldcs(lengths + lane);
+        if (head.is_scattered)
+            target = __ldcs(reinterpret_cast<const uint32_t *>(lengths + WARP) + lane);
+        const auto sum_with = [&](const auto *indices) {
+            return sum_steps(values + lane, x, head.steps, [&](int step) {
+                const int index = __ldcs(indices + step * WARP + lane);
+                return step < length ? index : -1;
+            });
+        };
+        const void *indices = values + head.steps * WARP;
+        sum = head.kind == RL_NEAR_INDICES ? sum_with(static_cast<const uint16_t *>(indices))
+                                           : sum_with(static_cast<const int32_t *>(indices));
+    }
+    if (target < p.rows)
+        rl_put_real(&p.sink, target, 0, sum);
+    else if (target != RL_NO_TARGET)
+        p.slots[target - p.rows] = sum;
+}
+
+/* A short slice would wait for memory three times over: for its head, its record and x. So a warp
+ * takes several, and asks for the later ones' records at the start. */
+template <typename Real, typename Value>
+DEVICE void multiply_slices(const rl_slices_parameters &p) {
+    await_earlier_work();
+    admit_later_work();
+    if (p.halt && *p.halt)
+        return;
+    const int64_t first = ((int64_t)blockIdx.x * WARPS + threadIdx.x / WARP) * p.warp_slices;
+    const int count = (int)rl_min(p.slice_count - first, p.warp_slices);
+    if (count > 1) {
+        const uint32_t lines_at_once = 2, end = p.heads[first + count].line;
+        const uint32_t line = p.heads[first].line + lines_at_once * (threadIdx.x % WARP);
+#pragma unroll
+        for (uint32_t ahead = 0; ahead < 2 * lines_at_once * WARP; ahead += lines_at_once * WARP)
+            if (line + ahead < end)
+                prefetch_line(p.records + (int64_t)(line + ahead) * RL_CACHE_LINE);
+    }
+#pragma unroll 1
+    for (int i = 0; i < count; i++) {
+        const rl_slice_head head = p.heads[first + i];
+        multiply_slice<Real, Value>(p, head);
+    }
+}
+
+KERNEL(sparse_slices_f32_f32, rl_slices_parameters, RL_SLICE_THREADS, 6) {
+    multiply_slices<float, float>(p);
+}
+
+KERNEL(sparse_slices_f64_f32, rl_slices_parameters, RL_SLICE_THREADS, 5) {
+    multiply_slices<double, float>(p);
+}
+
+KERNEL(sparse_slices_f64_f64, rl_slices_parameters, RL_SLICE_THREADS, 4) {
+    multiply_slices<double, double>(p);
+}
+
+/* A warp for each split row. */
+KERNEL(sparse_add_slots, rl_slices_parameters, RL_SLICE_THREADS, 4) {
+    await_earlier_work();
+    admit_later_work();
+    const int64_t split = (int64_t)blockIdx.x * WARPS + threadIdx.x / WARP;
+    if (split >= p.split_count || (p.halt && *p.halt))
+        return;
+    const int64_t end = p.splits[split + 1].first_slot;
+    double sum = 0;
+#pragma unroll 8
+    for (int64_t slot = (int64_t)p.splits[split].first_slot + threadIdx.x % WARP; slot < end;
+         slot += WARP)
+        sum += p.slots[slot];
+    sum = warp_sum(sum);
+    if (threadIdx.x % WARP == 0)
+        rl_put_real(&p.sink, p.splits[split].row, 0, sum);
+}
