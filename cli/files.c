@@ -7,18 +7,18 @@
 #include <errno.h>
 #include <string.h>
 
-typedef bool file_reader(const char *path, rio_array *array, rio_error *error);
+typedef enum content { IMAGE, ARRAY, MATRIX } content;
 
-/* With no `reader`, it reads an image. */
-static cli_status read_file(cli_session *session, file_reader *reader, const char *path,
+static cli_status read_file(cli_session *session, content what, const char *path,
                             rio_array *array) {
     const bool is_stdin = !strcmp(path, "-");
     /* Progress would be drawn over what the user is typing. */
     cli_set_stage(is_stdin && rl_is_terminal(stdin) ? NULL : "reading");
     const double started = rl_now();
     rio_error error;
-    if (!(reader ? reader(path, array, &error)
-                 : rio_read_image_for(path, session->format, array, &error)))
+    if (!(what == IMAGE   ? rio_read_image_for(path, session->format, array, &error)
+          : what == ARRAY ? rio_read_array(path, array, &error)
+                          : rio_read_matrix(path, cli_thread_limit(session), array, &error)))
         return CLI_FAIL(CLI_FAILED, "%s", error.message);
     session->read_seconds += rl_now() - started;
     if (array->note[0])
@@ -27,11 +27,11 @@ static cli_status read_file(cli_session *session, file_reader *reader, const cha
 }
 
 cli_status cli_read_image(cli_session *session, const char *path, rio_array *image) {
-    return read_file(session, NULL, path, image);
+    return read_file(session, IMAGE, path, image);
 }
 
 cli_status cli_read_matrix(cli_session *session, const char *path, rio_array *matrix) {
-    return read_file(session, rio_read_matrix, path, matrix);
+    return read_file(session, MATRIX, path, matrix);
 }
 
 static bool is_sized_name(const char *name) {
@@ -41,7 +41,7 @@ static bool is_sized_name(const char *name) {
 }
 
 cli_status cli_read_weights(cli_session *session, const char *path, rio_array *weights) {
-    CLI_TRY(read_file(session, rio_read_array, path, weights));
+    CLI_TRY(read_file(session, ARRAY, path, weights));
     ridge_array *view = &weights->view;
     if (view->ndim == 1)
         *view = ridge_matrix(view->data, view->type, 1, view->shape[0]);

@@ -19,15 +19,33 @@ static ridge_status call_matvec(ridge_context *context, const ridge_array *array
     return ridge_matvec(context, &arrays[0], &arrays[1], &arrays[2], options);
 }
 
+typedef struct sparse_call {
+    ridge_sparse a;
+    const ridge_matvec_options *options;
+} sparse_call;
+
+static ridge_status call_sparse(ridge_context *context, const ridge_array *arrays,
+                                const void *user) {
+    const sparse_call *call = user;
+    return ridge_sparse_matvec(context, &call->a, &arrays[0], &arrays[1], call->options);
+}
+
 static cli_status multiply(cli_session *session, const cli_operands *operands, const void *user) {
     const matvec_options *given = user;
     const ridge_matvec_options options = {.size = sizeof options, .transpose = given->transpose};
     const ridge_array *a = &operands->matrix.view, *x = &operands->vector.view;
+    sparse_call sparse = {operands->matrix.sparse, &options};
     ridge_array y;
-    if (ridge_matvec_shape(session->context, a, x, &y, &options))
+    if (sparse.a.format ? ridge_sparse_matvec_shape(session->context, &sparse.a, x, &y, &options)
+                        : ridge_matvec_shape(session->context, a, x, &y, &options))
         return cli_refuse_operands(session);
     CLI_TRY(cli_allocate_vector(session, given->type ? given->type : y.type, &y));
-    CLI_TRY(cli_run(session, &(cli_job){call_matvec, &options, 2, 1, {*a, *x, y}}));
+    if (sparse.a.format) {
+        CLI_TRY(cli_prepare_repeats(session, &sparse.a, given->transpose));
+        CLI_TRY(cli_run(session, &(cli_job){call_sparse, &sparse, 1, 1, {*x, y}}));
+    } else {
+        CLI_TRY(cli_run(session, &(cli_job){call_matvec, &options, 2, 1, {*a, *x, y}}));
+    }
     return cli_deliver_vector(session, &y, json_object());
 }
 
@@ -43,8 +61,9 @@ const cli_command cli_matvec = {
         "Computes Y = A X. Integers of any width give the exact result, and a sum that\n"
         "does not fit is an error. Two f32 inputs give f32, and any other mix gives f64.\n"
         "\n"
-        "A, X and Y are .npy, Matrix Market or text; - is standard input. Text that has\n"
-        "only whole numbers is read as integers. Without -o, Y is printed.\n",
+        "A, X and Y are .npy, Matrix Market or text; - is standard input. A coordinate\n"
+        "file or SciPy's .npz stays sparse. Text that has only whole numbers is read as\n"
+        "integers. Without -o, Y is printed.\n",
     .examples = "  echo 1 2 3 | ridge matvec matrix.txt -\n"
                 "  ridge matvec counts.npy weights.npy --type i32 -o totals.npy\n"
                 "  ridge matvec stiffness.mtx x.txt --transpose -o y.mtx\n"

@@ -49,6 +49,8 @@ bool rio_allocate_image(rio_place place, ridge_type type, int64_t rows, int64_t 
 
 void rio_free_array(rio_array *array) {
     rio_free_buffer(&array->storage);
+    rio_free_buffer(&array->indices[0]);
+    rio_free_buffer(&array->indices[1]);
     rio_free_metadata(&array->metadata);
     *array = (rio_array){0};
 }

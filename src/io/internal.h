@@ -100,6 +100,7 @@ bool rio_widen_to_image_type(rio_place place, rio_array *array);
 typedef struct rio_input {
     rio_place place;
     rio_buffer bytes;
+    int threads; /* That a reader may use. 0 counts as 1. */
 } rio_input;
 
 /* Decompresses gzip and zstd. After success, release input->bytes with rio_free_buffer. */
@@ -112,7 +113,7 @@ typedef bool rio_reader(rio_input *input, rio_array *array);
 typedef bool rio_writer(rio_place place, FILE *file, const ridge_array *array, bool has_alpha);
 
 rio_reader rio_read_jpeg, rio_read_npy, rio_read_png, rio_read_text_matrix, rio_read_tiff;
-rio_reader rio_read_exact_text;
+rio_reader rio_read_exact_text, rio_read_npz;
 rio_writer rio_write_jpeg, rio_write_npy, rio_write_png, rio_write_tiff;
 
 /* Deflate spends at least 2 bits on a match, which gives at most 258 bytes. */

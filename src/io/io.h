@@ -36,6 +36,10 @@ typedef struct rio_array {
     /* What was converted or left out, for the user to see. Usually empty. */
     char note[RIO_NOTE_BYTES];
     rio_buffer storage;
+    /* Only from rio_read_matrix. If it has a format, `view` has just the type and the shape, and
+     * `storage` holds the values. */
+    ridge_sparse sparse;
+    rio_buffer indices[2];
 } rio_array;
 
 typedef struct rio_format rio_format;
@@ -56,9 +60,9 @@ bool rio_looks_like_image(const char *path);
  * axes, so that they broadcast with a grey image. */
 bool rio_read_array(const char *path, rio_array *array, rio_error *error);
 
-/* As rio_read_array, but it also reads Matrix Market, text of whole numbers alone is i64, and f16
- * becomes f32. */
-bool rio_read_matrix(const char *path, rio_array *matrix, rio_error *error);
+/* As rio_read_array, but it also reads Matrix Market and SciPy's sparse .npz, on so many threads.
+ * Text of whole numbers alone is i64, and f16 becomes f32. */
+bool rio_read_matrix(const char *path, int threads, rio_array *matrix, rio_error *error);
 
 /* Also safe on a zeroed array, which is what a failed read leaves. */
 void rio_free_array(rio_array *array);

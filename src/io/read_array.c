@@ -53,6 +53,8 @@ static bool make_image(rio_place place, rio_array *image) {
 static bool read_input(rio_input *input, rio_reader *text_reader, const rio_format *format,
                        rio_array *array) {
     rio_reader *read = find_reader(rio_span_of(&input->bytes));
+    if (text_reader == rio_read_exact_text && RIO_BEGINS_WITH(rio_span_of(&input->bytes), "PK\3\4"))
+        read = rio_read_npz;
     RIO_TRY((read ? read : text_reader ? text_reader : refuse_format)(input, array));
     if (array->view.type == RIDGE_F16 && text_reader != rio_read_text_matrix)
         RIO_TRY(rio_widen_halves(input->place, array));
@@ -66,10 +68,11 @@ static bool read_input(rio_input *input, rio_reader *text_reader, const rio_form
 }
 
 static bool read_path(const char *path, rio_reader *text_reader, const rio_format *format,
-                      rio_array *array, rio_error *error) {
+                      int threads, rio_array *array, rio_error *error) {
     *array = (rio_array){0};
     rio_input input;
     RIO_TRY(rio_load(path, &input, error));
+    input.threads = threads;
     const bool done = read_input(&input, text_reader, format, array);
     rio_free_buffer(&input.bytes);
     if (!done)
@@ -78,18 +81,18 @@ static bool read_path(const char *path, rio_reader *text_reader, const rio_forma
 }
 
 bool rio_read_array(const char *path, rio_array *array, rio_error *error) {
-    return read_path(path, rio_read_text_matrix, NULL, array, error);
+    return read_path(path, rio_read_text_matrix, NULL, 1, array, error);
 }
 
-bool rio_read_matrix(const char *path, rio_array *matrix, rio_error *error) {
-    return read_path(path, rio_read_exact_text, NULL, matrix, error);
+bool rio_read_matrix(const char *path, int threads, rio_array *matrix, rio_error *error) {
+    return read_path(path, rio_read_exact_text, NULL, threads, matrix, error);
 }
 
 bool rio_read_image(const char *path, rio_array *image, rio_error *error) {
-    return read_path(path, NULL, NULL, image, error);
+    return read_path(path, NULL, NULL, 1, image, error);
 }
 
 bool rio_read_image_for(const char *path, const rio_format *format, rio_array *image,
                         rio_error *error) {
-    return read_path(path, NULL, format, image, error);
+    return read_path(path, NULL, format, 1, image, error);
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
-enum { MAX_RESPELT_BYTES = 128 };
+enum { MAX_RESPELT_BYTES = 128, RUN = 128 };
 
 rio_span rio_trim(rio_span span, const char *unwanted) {
     while (span.begin < span.end && strchr(unwanted, *span.begin))
@@ -15,6 +15,13 @@ rio_span rio_trim(rio_span span, const char *unwanted) {
 
 int64_t rio_count_lines(rio_span text, char newline) {
     int64_t lines = 0;
+    /* A count in one byte lets the compiler use whole vectors. */
+    for (; rio_length(text) >= RUN; text.begin += RUN) {
+        unsigned char in_run = 0;
+        for (int i = 0; i < RUN; i++)
+            in_run += text.begin[i] == newline;
+        lines += in_run;
+    }
     for (const char *at = text.begin; at < text.end; at++)
         lines += *at == newline;
     return lines;

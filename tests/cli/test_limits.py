@@ -92,10 +92,10 @@ PROMISES = {
 }
 LIMITS = {
     "axes": (IMAGE, lambda: npy(np.ones([1] * 9)), "the limit is 8"),
-    "dense matrix": (
+    "sparse matrix": (
         MATRIX,
-        lambda: MARKET + "coordinate real general\n1000000 1000000 1\n1 1 1\n",
-        "needs 8000 GB",
+        lambda: MARKET + f"coordinate real general\n{2**31} 8 1\n1 1 1\n",
+        "2147483647",
     ),
     "jpeg side": (
         ("conv", "input", "box:1", "-o", "out.jpg"),

@@ -121,7 +121,7 @@ def test_matrix_market_as_scipy_writes_it(ridge, noise, symmetry, dtype, storage
         ("coordinate real symmetric\n2 2 2\n2 1 5\n1 2 5\n", 4, "both sides"),
         ("coordinate real skew-symmetric\n2 2 1\n1 1 5\n", 3, "diagonal"),
         ("coordinate integer skew-symmetric\n2 2 1\n2 1 -9223372036854775808\n", 3, "overflow"),
-        ("coordinate integer general\n2 2 2\n1 1 9223372036854775807\n1 1 1\n", 4, "overflow"),
+        ("coordinate real general\n2147483648 2 0\n", 2, "2147483647 rows and columns"),
         ("array real general\n9223372036854775807 9223372036854775807\n", 2, "truncated"),
     ],
 )
@@ -139,9 +139,10 @@ def test_coordinates_are_never_taken_for_values(ridge):
     assert "begins with %%MatrixMarket" in ridge.refuses(*files, command="matvec")
 
 
-def test_a_matrix_too_large_to_expand_is_refused_with_its_size(ridge):
-    message = refusal(ridge, BANNER + "coordinate real general\n5000000 5000000 1\n1 1 1\n")
-    assert "5000000x5000000 of f64 needs 2e+05 GB" in message
+def test_only_the_final_sum_of_repeated_integers_has_to_fit(ridge):
+    a = BANNER + "coordinate integer general\n1 2 3\n1 1 9223372036854775807\n1 1 1\n1 2 -2\n"
+    assert product(ridge, a, "1 1").tolist() == [2**63 - 2]
+    assert "overflow in row 0" in refusal(ridge, a, "1 0")
 
 
 @pytest.mark.parametrize("name", ["y.txt", "y.CSV", "y.mtx", "y.npy"])

@@ -41,7 +41,8 @@ static bool has_side(const ridge_array *matrix, int64_t length) {
 static void reread_as_column(const char *path, cli_operands *operands, bool is_matrix) {
     rio_array *operand = is_matrix ? &operands->matrix : &operands->vector, column;
     const ridge_array *view = &operand->view;
-    if (view->ndim != 2 || view->shape[1] > 2 || !rio_read_column(path, &column))
+    if (operand->sparse.format || view->ndim != 2 || view->shape[1] > 2 ||
+        !rio_read_column(path, &column))
         return;
     const int64_t length = length_of(is_matrix ? &operands->vector.view : &column.view);
     if (is_matrix ? length != 1 : !has_side(&operands->matrix.view, length)) {
@@ -58,6 +59,25 @@ static bool do_not_fit(const cli_operands *operands) {
     return !has_side(&operands->matrix.view, length_of(&operands->vector.view));
 }
 
+/* A sparse row or column, times a one, is the same vector with its zeros. */
+static cli_status expand_vector(cli_session *session, const char *path, rio_array *vector) {
+    static const float real_one = 1;
+    static const int32_t one = 1;
+    if (!vector->sparse.format || length_of(&vector->view) < 0)
+        return CLI_DONE;
+    ridge_context *context = session->context;
+    const ridge_array x = vector->view.type == RIDGE_F32 ? ridge_matrix(&real_one, RIDGE_F32, 1, 1)
+                                                         : ridge_matrix(&one, RIDGE_I32, 1, 1);
+    const ridge_matvec_options options = {sizeof options, vector->view.shape[1] != 1};
+    const ridge_settings on_cpu = {sizeof on_cpu, RIDGE_DEVICE_CPU, 1};
+    if (ridge_configure(context, &on_cpu) ||
+        ridge_sparse_matvec_shape(context, &vector->sparse, &x, &vector->view, &options) ||
+        ridge_alloc(context, &vector->view) ||
+        ridge_sparse_matvec(context, &vector->sparse, &x, &vector->view, &options))
+        return CLI_FAIL(CLI_FAILED, "%s: %s", path, ridge_message(context));
+    return CLI_DONE;
+}
+
 cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
                              const void *options) {
     char **paths = session->operands;
@@ -67,6 +87,8 @@ cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
     cli_operands operands = {0};
     /* The vector is quick to read, and so to find fault with. */
     cli_status status = cli_read_matrix(session, paths[1], &operands.vector);
+    if (!status)
+        status = expand_vector(session, paths[1], &operands.vector);
     if (!status)
         status = cli_read_matrix(session, paths[0], &operands.matrix);
     if (!status && do_not_fit(&operands))
@@ -78,6 +100,16 @@ cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
     rio_free_array(&operands.matrix);
     rio_free_array(&operands.vector);
     return status;
+}
+
+cli_status cli_prepare_repeats(cli_session *session, ridge_sparse *a, bool transpose) {
+    if (session->common.repeat < 2)
+        return CLI_DONE;
+    const ridge_settings settings = cli_settings(session);
+    const ridge_analyse_options options = {sizeof options, transpose};
+    cli_set_stage("analysing");
+    CLI_TRY(cli_check(session, ridge_configure(session->context, &settings)));
+    return cli_check(session, ridge_sparse_analyse(session->context, a, &options));
 }
 
 cli_status cli_refuse_operands(const cli_session *session) {

@@ -16,6 +16,9 @@ typedef cli_status cli_vector_command(cli_session *session, const cli_operands *
 cli_status cli_with_operands(cli_session *session, cli_vector_command *command,
                              const void *options);
 
+/* With --repeat, analyses the matrix once. The analysis goes with the context. */
+cli_status cli_prepare_repeats(cli_session *session, ridge_sparse *a, bool transpose);
+
 /* Blames the library's latest refusal on the two files. */
 cli_status cli_refuse_operands(const cli_session *session);
 

@@ -1,5 +1,5 @@
 /* Matrices and vectors as text. text.c finds where the numbers begin, and lines.c or brackets.c
- * splits them into cells for rows.c. market.c reads Matrix Market. */
+ * splits them into cells for rows.c. market.c and coordinates.c read Matrix Market. */
 #ifndef RIDGE_IO_MATRIX_MATRIX_H
 #define RIDGE_IO_MATRIX_MATRIX_H
 
@@ -47,7 +47,10 @@ bool rio_read_brackets(rio_rows *rows, const char *bracket);
 const char *rio_find_market_header(const char *text);
 
 /* Reads from that line on. Fills a zeroed array, which the caller frees on failure. */
-bool rio_read_market(rio_rows *file, const char *header, rio_array *array);
+bool rio_read_market(const rio_rows *file, rio_span text, int threads, rio_array *array);
+
+/* Describes `count` entries in the array's three buffers, whose indices are i32. */
+void rio_make_coo(const int64_t shape[2], ridge_type type, int64_t count, rio_array *array);
 
 /* Reads a file again as a single column, for a caller whose other operand says that it is one: a
  * comma is then decimal, and a 0 above decimals is pandas' header. As rio_read_matrix otherwise,

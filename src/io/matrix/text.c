@@ -152,10 +152,10 @@ static bool take_values(rio_rows *rows, rio_array *array) {
 }
 
 /* As plain text, a Matrix Market header would pass as a comment and the coordinates as values. */
-static bool read_text(rio_rows *rows, char *text, bool is_exact, rio_array *array) {
+static bool read_text(rio_rows *rows, char *text, bool is_exact, int threads, rio_array *array) {
     const char *header = rio_find_market_header(text);
     if (header && is_exact)
-        return rio_read_market(rows, header, array);
+        return rio_read_market(rows, (rio_span){header, strchr(header, '\0')}, threads, array);
     if (header)
         return RIO_FAIL(rows->place, "a Matrix Market file cannot be used here; save the matrix as "
                                      ".npy or as plain rows of numbers");
@@ -176,7 +176,7 @@ static bool read_input(rio_input *input, bool is_exact, bool is_column, rio_arra
                      .keeps_integers = is_exact,
                      .is_column = is_column,
                      .note = array->note};
-    const bool done = read_text(&rows, text, is_exact, array);
+    const bool done = read_text(&rows, text, is_exact, input->threads, array);
     free(text);
     free(rows.values);
     free(rows.integers);
@@ -187,7 +187,14 @@ bool rio_read_text_matrix(rio_input *input, rio_array *array) {
     return read_input(input, false, false, array);
 }
 
+/* Decoding copies the text on one thread, so Matrix Market is first tried as it lies. */
 bool rio_read_exact_text(rio_input *input, rio_array *array) {
+    const rio_span bytes = rio_span_of(&input->bytes);
+    const rio_rows file = {input->place, bytes.begin};
+    if (RIO_BEGINS_WITH(bytes, "%%MatrixMarket") &&
+        rio_read_market(&file, bytes, input->threads, array))
+        return true;
+    rio_free_array(array);
     return read_input(input, true, false, array);
 }
 
@@ -198,7 +205,8 @@ bool rio_read_column(const char *path, rio_array *column) {
     *column = (rio_array){0};
     RIO_TRY(strcmp(path, "-") != 0 && rl_stat(path, &info) && info.kind == RL_FILE_REGULAR &&
             rio_load(path, &input, &unused));
-    const bool done = read_input(&input, true, true, column) && column->view.shape[1] == 1;
+    const bool done = read_input(&input, true, true, column) && column->view.shape[1] == 1 &&
+                      !column->sparse.format;
     rio_free_buffer(&input.bytes);
     if (!done)
         rio_free_array(column);

@@ -13,12 +13,12 @@ static const struct unit {
 } units[] = {{"millimeter", 1}, {"micron", 1e-3}, {"centimeter", 10},
              {"inch", 25.4},    {"foot", 304.8},  {"meter", 1000}};
 
-enum { KEY_BYTES = RIO_PART_NAME_BYTES + 32 };
+enum { KEY_BYTES = RIO_MEMBER_NAME_BYTES + 32 };
 
 typedef struct reader {
     rio_scene scene;
     rio_package package;
-    char root[RIO_PART_NAME_BYTES];
+    char root[RIO_MEMBER_NAME_BYTES];
     int64_t build; /* The object that stands for the root's, or -1. */
     /* An object's key is its id and its part. An instance may name one that is yet to be read. */
     json_t *objects; /* From keys to [index, the unit in millimetres, whether it is a model]. */
@@ -113,7 +113,7 @@ static bool read_object(reader *r, const char **attributes) {
     char key[KEY_BYTES];
     int64_t id;
     RIO_TRY(read_integer(r, attributes, "id", &id));
-    make_key(id, r->package.part, key);
+    make_key(id, r->package.zip.member, key);
     if (json_object_get(r->objects, key))
         return rio_refuse_xml(&r->package, "two objects have the id %" PRId64, id);
     json_t *entry =
@@ -138,14 +138,14 @@ static bool read_transform(const reader *r, const char *text, rio_transform *tra
 static bool read_instance(reader *r, const char **attributes) {
     const char *text = attribute(attributes, "transform");
     rio_transform transform = RIO_IDENTITY;
-    char part[RIO_PART_NAME_BYTES], key[KEY_BYTES];
+    char part[RIO_MEMBER_NAME_BYTES], key[KEY_BYTES];
     int64_t id;
     RIO_TRY(read_integer(r, attributes, "objectid", &id));
     RIO_TRY(!text || read_transform(r, text, &transform));
-    memcpy(part, r->package.part, sizeof part);
+    memcpy(part, r->package.zip.member, sizeof part);
     for (; *attributes; attributes += 2)
         if (strstr(*attributes, "/production/") && !strcmp(local_name(*attributes), "path"))
-            rio_part_name(attributes[1], part);
+            rio_member_name(attributes[1], part);
     make_key(id, part, key);
     if (json_array_append_new(r->targets,
                               json_pack("[of]", json_string_nocheck(key), r->unit->millimetres)))
@@ -154,7 +154,7 @@ static bool read_instance(reader *r, const char **attributes) {
 }
 
 static bool is_in_root(const reader *r) {
-    return !strcmp(r->package.part, r->root);
+    return !strcmp(r->package.zip.member, r->root);
 }
 
 static bool read_model(reader *r, const char *name, const char **attributes) {
@@ -219,29 +219,29 @@ static bool take_relationship(void *user, const char *name, const char **attribu
     const char *type = attribute(attributes, "Type"), *target = attribute(attributes, "Target");
     const char *last = type ? strrchr(type, '/') : NULL;
     if (target && last && !strcmp(last, "/3dmodel"))
-        rio_part_name(target, r->root);
+        rio_member_name(target, r->root);
     return true;
 }
 
 static bool read_parts(reader *r) {
     rio_package *package = &r->package;
     for (bool is_found = true; is_found;) {
-        RIO_TRY(rio_next_part(package, &is_found));
-        if (is_found && !strcmp(package->part, "_rels/.rels"))
+        RIO_TRY(rio_next_member(&package->zip, &is_found));
+        if (is_found && !strcmp(package->zip.member, "_rels/.rels"))
             RIO_TRY(rio_parse_part(package, take_relationship, r));
     }
     for (bool is_found = true; is_found;) {
-        RIO_TRY(rio_next_part(package, &is_found));
+        RIO_TRY(rio_next_member(&package->zip, &is_found));
         /* macOS adds a file of attributes under each name, in a folder of its own. */
-        const bool is_model = !strcmp(rio_extension(package->part), "model") &&
-                              strncmp(package->part, "__macosx/", strlen("__macosx/")) != 0;
+        const bool is_model = !strcmp(rio_extension(package->zip.member), "model") &&
+                              strncmp(package->zip.member, "__macosx/", strlen("__macosx/")) != 0;
         r->unit = NULL;
         if (is_found && (is_model || is_in_root(r)))
             RIO_TRY(rio_parse_part(package, take_model_element, r));
     }
     return r->build >= 0 ||
            RIO_FAIL(
-               package->input->place,
+               package->zip.input->place,
                "it is a ZIP archive without a 3MF model to build; unpack it, or export it again");
 }
 
@@ -275,9 +275,9 @@ bool rio_parse_3mf(rio_mesh *mesh) {
                 .build = -1,
                 .objects = json_object(),
                 .targets = json_array()};
-    const bool is_read = rio_open_package(&mesh->input, &r.package) && read_parts(&r) &&
+    const bool is_read = rio_open_zip(&mesh->input, &r.package.zip) && read_parts(&r) &&
                          resolve_instances(&r) && rio_flatten_scene(&r.scene, r.build);
-    rio_close_package(&r.package);
+    rio_close_zip(&r.package.zip);
     json_decref(r.objects);
     json_decref(r.targets);
     rio_free_scene(&r.scene);

@@ -4,14 +4,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool read_matrix(const char *path, rio_array *matrix, rio_error *error) {
+    return rio_read_matrix(path, 1, matrix, error);
+}
+
+/* A file's indices reach the library unchecked, so both kinds of product are verified on them. */
+static void multiply_sparse(ridge_sparse a) {
+    enum { MOST = 1 << 12 };
+    static double sums[MOST];
+    static const double one = 1;
+    if (a.shape[0] > MOST || a.shape[1] > MOST)
+        return;
+    const ridge_array x = {(void *)&one, RIDGE_F64, .ndim = 1, .shape = {a.shape[1]}};
+    const ridge_array y = ridge_dense(sums, RIDGE_F64, 1, a.shape);
+    const ridge_status in_place = ridge_sparse_matvec(fuzz_context(), &a, &x, &y, NULL);
+    FUZZ_CHECK(in_place != RIDGE_ERROR_VERIFY);
+    FUZZ_CHECK(ridge_sparse_analyse(fuzz_context(), &a, NULL) == in_place);
+    FUZZ_CHECK(ridge_sparse_matvec(fuzz_context(), &a, &x, &y, NULL) == in_place);
+    ridge_sparse_free(fuzz_context(), &a);
+}
+
 void fuzz_matrix(const uint8_t *data, size_t size) {
-    bool (*const readers[])(const char *, rio_array *,
-                            rio_error *) = {rio_read_matrix, rio_read_array, rio_read_image};
+    bool (*const readers[])(const char *, rio_array *, rio_error *) = {read_matrix, rio_read_array,
+                                                                       rio_read_image};
     for (size_t i = 0; i < sizeof readers / sizeof *readers; i++) {
         rio_array array;
         rio_error error = {""};
         if (fuzz_outcome(readers[i](fuzz_input(data, size), &array, &error), &error))
-            fuzz_touch(&array.view);
+            array.sparse.format ? multiply_sparse(array.sparse) : fuzz_touch(&array.view);
         rio_free_array(&array);
     }
 }
