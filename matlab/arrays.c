@@ -1,4 +1,4 @@
-/* The comparisons of images, and the operations on matrices. */
+/* The comparisons of images. */
 #include "base/names.h"
 #include "gateway.h"
 
@@ -146,15 +146,4 @@ void gate_ssim_gradient(gate_session *session, const gate_call *call) {
                                         .gradient_b = call->wanted > 2 ? &gradients[1] : NULL};
     gate_check(ridge_ssim_loss(session->context, &c.a, &c.b, has_weights ? &weights : NULL,
                                &outputs, &c.options));
-}
-
-void gate_matvec(gate_session *session, const gate_call *call) {
-    const ridge_array a = gate_view(call->inputs[0], 2), x = gate_view(call->inputs[1], 2);
-    const ridge_matvec_options options = {.size = sizeof options,
-                                          .transpose = gate_flag(call, "Transpose")};
-    ridge_array y;
-    gate_check(ridge_matvec_shape(session->context, &a, &x, &y, &options));
-    y.type = gate_type(call, "Type");
-    call->outputs[0] = gate_create(&y);
-    gate_check(ridge_matvec(session->context, &a, &x, &y, &options));
 }

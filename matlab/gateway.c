@@ -51,10 +51,11 @@ static const char *identifier_of(ridge_status status) {
                                                                         : "ridge:failed";
 }
 
-/* The library counts rows and indices from 0, and says so. */
+/* The library counts rows and indices from 0, and says so. The solver's messages, which name
+ * several elements, are left at that. */
 static void count_from_one(char *message) {
     ridge_report report = {.size = sizeof report};
-    if (ridge_get_report(session.context, &report))
+    if (ridge_get_report(session.context, &report) || !strcmp(report.operation, "solve"))
         return;
     const char *original = ridge_message(session.context);
     const char *end = strstr(original, ", counting from 0"), *first = end;
@@ -97,6 +98,7 @@ static gate_operation *find_operation(const mxArray *name, int inputs) {
         {"measure", 2, gate_measure},   {"tetrahedra", 2, gate_tetrahedra},
         {"repair", 2, gate_repair},     {"configure", 0, gate_configure},
         {"report", 0, gate_report},     {"ssimgrad", 3, gate_ssim_gradient},
+        {"solve", 2, gate_solve},
     };
     char text[16];
     if (!mxGetString(name, text, sizeof text))

@@ -38,7 +38,8 @@ typedef struct gate_call {
 typedef void gate_operation(gate_session *session, const gate_call *call);
 
 gate_operation gate_conv, gate_gaussian, gate_window;      /* filters.c */
-gate_operation gate_ssim, gate_ssim_gradient, gate_matvec; /* arrays.c */
+gate_operation gate_ssim, gate_ssim_gradient;              /* arrays.c */
+gate_operation gate_matvec, gate_solve;                    /* matrices.c */
 gate_operation gate_map;                                   /* expressions.c */
 gate_operation gate_measure, gate_tetrahedra, gate_repair; /* meshes.c */
 gate_operation gate_configure, gate_report;                /* settings.c */

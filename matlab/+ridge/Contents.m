@@ -9,6 +9,7 @@
 %   ridge.ssimmap   - Map of structural similarity under a given window.
 %   ridge.volume    - Volume and mass properties of a mesh.
 %   ridge.matvec    - Matrix times vector, exact for integers.
+%   ridge.solve     - Solve a full or sparse linear system iteratively.
 %   ridge.evaluate  - An element-wise expression in one pass.
 %   ridge.configure - Choose the device and the threads.
 %   ridge.report    - Where the latest operation ran, and why.

@@ -28,6 +28,7 @@ from ._memory import copy, pinned_empty, synchronize, to_gpu
 from ._meshes import MeshProperties, TetraSums, mesh_properties, tetra_sums, tetra_volumes
 from ._queries import Query, query
 from ._reports import Report, Roofs, measure_roofs, report
+from ._sparse import SparseMatrix
 from ._table import Table
 from ._types import Options
 from ._windows import gaussian, window
@@ -49,6 +50,7 @@ __all__ = [
     "Roofs",
     "Similarity",
     "Solution",
+    "SparseMatrix",
     "SsimGradient",
     "Table",
     "TetraSums",

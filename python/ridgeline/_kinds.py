@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._errors import DataError
 from ._gpu_array import DLPACK_CUDA, GpuArray
+from ._sparse import sparse_parts as sparse_parts
 
 DLPACK_PINNED = 3
 DEFAULT_STREAM, NO_ORDERING = 1, -1

@@ -1,14 +1,18 @@
-"""Matrix times vector, and conjugate gradient."""
+"""Matrix times vector, and linear systems."""
 
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Literal, Unpack
 
 from . import _core
 from ._types import Array, Options, Type
 
 # By ridge_solve_outcome.
 CONVERGED = 1
-ADVICE = {2: "raise max_iter", 3: "rounding allows no less, so raise rtol"}
+ADVICE = {
+    2: "raise max_iter",
+    3: "rounding allows no less, so raise rtol",
+    7: "BiCGSTAB broke down, so the matrix may be singular",
+}
 
 
 def matvec(
@@ -22,7 +26,10 @@ def matvec(
     out: Array | None = None,
     **options: Unpack[Options],
 ) -> Array:
-    """alpha * a @ x + beta * out, in the kind of `x`. Keep `a` on the GPU to use it many times.
+    """alpha * a @ x + beta * out, in the kind of `x`.
+
+    `a` is dense, or a sparse matrix of SciPy, CuPy or PyTorch. To use it many times, keep a dense
+    one on the GPU, and make a `SparseMatrix` of a sparse one.
 
     Integers give an exact result, or `DataError` if a sum does not fit its type.
 
@@ -54,6 +61,7 @@ def solve(
     a: Array,
     b: Array,
     *,
+    method: Literal["cg", "bicgstab"] | None = None,
     rtol: float | None = None,
     max_iter: int | None = None,
     guess: Array | None = None,
@@ -61,10 +69,12 @@ def solve(
     out: Array | None = None,
     **options: Unpack[Options],
 ) -> Solution:
-    """Solves a @ x = b by conjugate gradient with Jacobi scaling.
+    """Solves a @ x = b iteratively, with Jacobi scaling. `a` is as for `matvec`.
 
-    Raises `DataError` if `a` is not symmetric positive definite, and `ConvergenceError`.
+    Raises `DataError` if `a` does not suit the method, and `ConvergenceError`.
 
+    method: "cg", the default, is conjugate gradient, for a symmetric positive definite `a`.
+        "bicgstab" takes any other.
     rtol: the wanted |b - a x| / |b|. Default: 1e-8, which an f32 solution need only meet before it
         is rounded to f32.
     max_iter: default: 10 times the order.
@@ -74,7 +84,9 @@ def solve(
     >>> ridgeline.solve([[4, 1], [1, 3]], [6, 7]).x
     array([1., 2.])
     """
-    x, iterations, residual, outcome = _core.solve(a, b, rtol, max_iter, guess, type, out, options)
+    x, iterations, residual, outcome = _core.solve(
+        a, b, method, rtol, max_iter, guess, type, out, options
+    )
     solution = Solution(x, iterations, residual)
     if outcome == CONVERGED:
         return solution

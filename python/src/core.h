@@ -68,7 +68,9 @@ typedef struct py_call {
     X(mesh_add, 3)                                                                                 \
     X(mesh_finish, 4)                                                                              \
     X(matvec, 7)                                                                                   \
-    X(solve, 7)                                                                                    \
+    X(solve, 8)                                                                                    \
+    X(analyse, 1)                                                                                  \
+    X(analyse_transpose, 1)                                                                        \
     X(parse, 2)                                                                                    \
     X(evaluate, 6)                                                                                 \
     X(mentions, 2)                                                                                 \
@@ -279,6 +281,22 @@ bool py_read_ssim_options(PyObject *const *arguments, py_ssim_options *read);
 /* From shape, anchor, border and fill. */
 bool py_read_conv_options(PyObject *const *arguments, const ridge_array *kernel,
                           ridge_conv_options *options);
+
+/* ---- sparse.c ---- */
+
+/* It is sparse if that has a format, and otherwise all in `values`. */
+typedef struct py_matrix {
+    py_operand values;
+    ridge_sparse sparse;
+    bool transpose; /* As asked for, unless the matrix is the `T` of an analysis. */
+} py_matrix;
+
+/* The second needs the call's context. */
+bool py_read_matrix(py_call *call, PyObject *object, bool transpose, py_matrix *matrix);
+bool py_ready_matrix(py_call *call, py_matrix *matrix);
+
+/* For a call that cannot transpose: the sparse matrix, with `transpose` applied. */
+ridge_sparse py_oriented(const py_matrix *matrix);
 
 /* ---- dlpack.c ---- */
 

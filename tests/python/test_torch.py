@@ -369,3 +369,21 @@ def test_the_example_follows_plain_pytorch(place):
     curves = np.array([row.split()[1:] for row in rows], float)
     assert curves[0, 0] < 0.1 < 0.9 < curves[-1, 0]
     np.testing.assert_allclose(curves[:, 0], curves[:, 1], atol=2e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse .* tensor support is in beta")
+@pytest.mark.parametrize("form", ["coo", "csr", "csc", "bsr"])
+def test_sparse_tensors(form, pair):
+    values, chances = (x.detach() for x in pair(24, 24))
+    factor = values * (chances < 0.1)
+    dense, x = factor @ factor.T + torch.eye(24).to(factor), values[0]
+    a = getattr(dense, f"to_sparse_{form}")(*[2][: form == "bsr"])
+    if form == "coo":
+        halves = a.indices().repeat(1, 2), a.values().repeat(2) / 2
+        a = torch.sparse_coo_tensor(*halves, a.shape, check_invariants=True)
+    for matrix in dense, a, ridgeline.SparseMatrix(a), dense:
+        torch.testing.assert_close(ridgeline.matvec(matrix, x), dense @ x)
+        torch.testing.assert_close(ridgeline.solve(matrix, dense @ x, rtol=1e-12).x, x)
+    torch.testing.assert_close(ridgeline.SparseMatrix(a) @ dense, dense @ dense)
+    with pytest.raises(ValueError, match="gradient"):
+        ridgeline.matvec(a.requires_grad_(), x)
