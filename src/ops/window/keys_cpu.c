@@ -8,8 +8,8 @@
 /* X(name, the signed integer of the width, whether the elements are floats) */
 #define KEY_TYPES(X)                                                                               \
     X(i8, int8_t, false)                                                                           \
-    X(i16, int16_t, false) X(i32, int32_t, false) X(i64, int64_t, false) X(f32, int32_t, true)     \
-        X(f64, int64_t, true)
+    X(i16, int16_t, false)                                                                         \
+    X(i32, int32_t, false) X(i64, int64_t, false) X(f32, int32_t, true) X(f64, int64_t, true)
 
 #define DEFINE_CONVERSIONS(name, T, floats)                                                        \
     SIMD_INLINE void encode_##name(void *to, const rl_pixel_run *run, const void *how) {           \
