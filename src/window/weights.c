@@ -180,7 +180,8 @@ ridge_status rl_prepare_weights(ridge_context *context, const char *name, const 
     const int64_t spare_bytes = rl_max(use.spare_bytes, factor_bytes);
     RL_TRY(rl_reserve(context, &context->operation_scratch, 2 * bytes + spare_bytes));
     double *matrix = context->operation_scratch.data;
-    RL_TRY(rl_read_weights(context, name, given, (int[]){use.transposed, !use.transposed},
+    RL_TRY(rl_read_weights(context, name, given,
+                           (int[RIDGE_MAX_WINDOW_AXES]){use.transposed, !use.transposed},
                            use.flipped, use.is_f64, matrix));
     derive_values(matrix, rows, columns, may_separate, use.is_f64, weights);
     return RIDGE_OK;

@@ -264,7 +264,7 @@ TEST(the_largest_kernels_keep_the_bound_of_each_output) {
 
 TEST(a_gaussian_has_the_weights_and_the_reach_of_scipy) {
     enum { SIDE = 15, MIDDLE = SIDE / 2 };
-    double pixels[3][SIDE][SIDE] = {0}, got[3][SIDE][SIDE];
+    double pixels[3][SIDE][SIDE] = {0}, got[3][SIDE][SIDE] = {0};
     pixels[1][MIDDLE][MIDDLE] = 1;
     const ridge_array image = ridge_dense(pixels, RIDGE_F64, 3, (int64_t[]){3, SIDE, SIDE});
     const ridge_array out = ridge_dense(got, RIDGE_F64, 3, image.shape);

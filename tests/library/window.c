@@ -224,7 +224,7 @@ TEST(every_length_along_a_row_and_down_a_column) {
 TEST(each_way_to_rank_is_taken) {
     const struct {
         ridge_type type;
-        int64_t height, width;
+        int height, width;
         bool has_footprint;
         const char *path;
     } cases[] = {{RIDGE_U16, 3, 4, true, "sorting network"},
@@ -263,7 +263,7 @@ TEST(integers_of_64_bits_keep_their_last_digit) {
 
 TEST(minus_zero_lies_below_zero) {
     const float values[] = {0.0F, -0.0F, 0.0F};
-    float got[3];
+    float got[3] = {0};
     run_on_vector(context, RIDGE_WINDOW_MIN, RIDGE_F32, values, got, 3, 3);
     assert_true(signbit(got[0]) && signbit(got[2]));
     run_on_vector(context, RIDGE_WINDOW_MAX, RIDGE_F32, values, got, 3, 3);

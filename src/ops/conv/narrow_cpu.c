@@ -123,9 +123,9 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     const bool is_direct = t.width >= BLOCK && rl_has_dense_lines(&t.out, channels);
     const bool is_separable = kernel->down.count, to_bytes = t.out.type == RIDGE_U8;
     char *const results = tile->scratch, *const pixels = results + pitch;
-    char *ring[2 * RL_MOST_NARROW_TAPS]; /* Twice round. */
-    for (int i = 0; i < rows; i++)
-        ring[i] = ring[rows + i] = pixels + (i + 1) * pitch;
+    char *ring[2 * RL_MOST_NARROW_TAPS]; /* Round and round. */
+    for (int i = 0, own = 0; i < RL_COUNT(ring); i++, own = own + 1 == rows ? 0 : own + 1)
+        ring[i] = pixels + (own + 1) * pitch;
     line_sum across, down, *last = is_separable ? &down : &across;
     start_sum(&across, &kernel->across, true, to_bytes && !is_separable);
     start_sum(&down, &kernel->down, false, to_bytes);

@@ -188,8 +188,8 @@ static ridge_status read_and_run(ridge_context *context, const ridge_array *kern
     for (int i = 0; i < call->sliding.axes.count && !call->rest;
          weights += call->sliding.size[i++]) {
         call->factors[call->factor_count++] = weights;
-        RL_TRY(rl_read_weights(context, "kernel", &kernel[order[i]], (int[]){0}, flips,
-                               call->is_f64, weights));
+        RL_TRY(rl_read_weights(context, "kernel", &kernel[order[i]],
+                               (int[RIDGE_MAX_WINDOW_AXES]){0}, flips, call->is_f64, weights));
     }
     return rl_conv_run_passes(context, call);
 }
@@ -250,7 +250,7 @@ ridge_status ridge_gaussian(ridge_context *context, const ridge_array *image, co
     RL_TRY(rl_read_axes(context, image, &known.axes, &conv.axes));
     if (!sigma)
         return RL_REFUSE(context, "sigma is NULL");
-    ridge_array factors[RIDGE_MAX_WINDOW_AXES];
+    ridge_array factors[RIDGE_MAX_WINDOW_AXES] = {0};
     RL_TRY(size_gaussian(context, sigma, known.truncate, conv.axes.count, factors));
     int64_t weights = 0;
     for (int i = 0; i < conv.axes.count; i++)

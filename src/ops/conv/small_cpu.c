@@ -113,8 +113,8 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     real *const results = tile->scratch, *const lines = results + 2 * pitch;
     real *const summed = results + pitch + (-skipped & (RL_CACHE_LINE / sizeof(real) - 1));
     memset(results + pitch, 0, (size_t)((1 + (in_place ? 1 : rows)) * pitch) * sizeof(real));
-    const char *ring[2 * MOST_WEIGHTS]; /* Twice round. */
-    line_sum down, across;
+    const char *ring[2 * MOST_WEIGHTS] = {0}; /* Twice round. */
+    line_sum down = {0}, across = {0};
     down.weights = factors;
     down.count = (int)rows;
     down.ahead_bytes = plan->streams_output && t.out.type == REAL_TYPE ? 0 : rl_size_of(t.out.type);

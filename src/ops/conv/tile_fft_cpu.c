@@ -107,7 +107,7 @@ static void scale_rows(const rl_overlap_save *tiles, real *values, const real *s
         real *re = values + (i + i / half * half) * tiles->pitch, *im = re + half * tiles->pitch;
         if (found)
             memcpy(found + 2 * i, (real[]){*re, *im}, 2 * sizeof(real));
-        for (int64_t x = 0; x < length[RL_TILE_COLUMNS] && !found; x += VEC_LANES)
+        for (int64_t x = 0; x < length[RL_TILE_COLUMNS] && spectrum; x += VEC_LANES)
             multiply(re + x, im + x, vec_splat(spectrum[2 * i]), vec_splat(spectrum[2 * i + 1]));
     }
 }
@@ -127,7 +127,7 @@ static void pass_along_rows(const rl_overlap_save *tiles, real *values, real *tr
             real *rows = values + (plane * length[RL_TILE_ROWS] + y) * tiles->pitch;
             transpose_rows(tiles, rows, found ? found + at : transposed, false);
             transform_columns_of(tiles, found ? found + at : transposed, false);
-            if (found)
+            if (!spectrum)
                 continue;
             for (int64_t i = 0; i < count; i += 2 * VEC_LANES)
                 multiply(transposed + i, transposed + i + VEC_LANES, vec_load(spectrum + at + i),

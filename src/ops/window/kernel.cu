@@ -10,14 +10,13 @@ constexpr int RUN = RL_STACK_RUN, PITCH = RL_STACK_PITCH;
 
 /* Calls visit(bits), for the sake of its type: the signed integer of the elements' width. */
 template <typename Key, typename Visit> DEVICE void with_width(int width, Visit visit) {
-    if constexpr (sizeof(Key) == 8)
-        visit(int64_t());
-    else if (width == 4)
-        visit(int32_t());
-    else if (width == 2)
-        visit(int16_t());
-    else
-        visit(int8_t());
+    if constexpr (sizeof(Key) == 4) {
+        if (width == 1)
+            return visit(int8_t());
+        if (width == 2)
+            return visit(int16_t());
+    }
+    visit(Key());
 }
 
 template <typename Key>

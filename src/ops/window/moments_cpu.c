@@ -12,6 +12,11 @@ static const rl_window_plan *plan_of(const rl_slide *slide) {
     return (const rl_window_plan *)slide;
 }
 
+/* A mask of the lanes that are not NaN. */
+SIMD_INLINE ivec numbers_among(vec values) {
+    return (ivec)(values <= INFINITY);
+}
+
 /* A line's parts are a sum and a count. */
 static void load_counted(const rl_slide *slide, char *line, const rl_image *image, int64_t row,
                          const rl_strip *strip) {
@@ -20,7 +25,7 @@ static void load_counted(const rl_slide *slide, char *line, const rl_image *imag
     for (const char *end = line + strip->columns * strip->channels * sizeof(real); line < end;
          line += VEC_BYTES) {
         const vec value = vec_load(line);
-        const ivec is_number = (ivec)(value == value);
+        const ivec is_number = numbers_among(value);
         ivec_store(line, (ivec)value & is_number);
         ivec_store(line + pitch, (ivec)vec_splat(1) & is_number);
     }
@@ -45,7 +50,7 @@ static void load_moments(const rl_slide *slide, char *line, const rl_image *imag
     const ivec keeps_nan = (ivec){0} - !plan_of(slide)->omits_nan;
     for (const char *end = line + strip->columns * strip->channels * sizeof(real); line < end;
          line += VEC_BYTES) {
-        const ivec is_kept = (ivec)(vec_load(line) == vec_load(line)) | keeps_nan;
+        const ivec is_kept = numbers_among(vec_load(line)) | keeps_nan;
         const vec value = (vec)(ivec_load(line) & is_kept);
         vec_store(line + RL_PIVOT * pitch, value);
         ivec_store(line + RL_VALUES * pitch, (ivec)vec_splat(1) & is_kept);
