@@ -171,7 +171,7 @@ void rl_find_tile_spectrum(const rl_overlap_save *tiles, bool absolute, double *
         }
     transform_outer_axis(tiles, work, RL_TILE_ROWS, false);
     transform_outer_axis(tiles, work, RL_TILE_PLANES, false);
-    pass_along_rows(tiles, work, NULL, NULL, spectrum);
+    pass_along_rows(tiles, work, work + rl_tile_values(tiles), NULL, spectrum);
 }
 
 #endif
