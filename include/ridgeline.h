@@ -1117,7 +1117,7 @@ typedef struct ridge_query_info {
     /* For each, the index of the input column that it passes on, or -1. All -1 if `is_grouped`. */
     const int64_t *sources;
     int64_t limit;      /* -1 without LIMIT. */
-    int64_t is_grouped; /* It has GROUP BY or a reduction. */
+    int64_t is_grouped; /* It has GROUP BY, DISTINCT or a reduction. */
     int64_t is_sorted;
 } ridge_query_info;
 
@@ -1130,9 +1130,9 @@ enum {
     RIDGE_WANT_COLUMNS = 1,  /* The result's columns. */
     RIDGE_WANT_COMPUTED = 2, /* Only those that are not passed on; the others have NULL `data`. */
     RIDGE_WANT_INDICES = 4,  /* For each row of the result, its input row. Not if grouped. */
-    RIDGE_WANT_MASK = 8,     /* For each input row, 1 if it is kept. Not with LIMIT, nor if grouped
-                                or sorted. */
-    RIDGE_WANT_COUNT = 16,   /* The number of rows, which every call gives anyway. */
+    RIDGE_WANT_MASK = 8,   /* For each input row, 1 if it is kept. Not with LIMIT or OFFSET, nor if
+                              grouped or sorted. */
+    RIDGE_WANT_COUNT = 16, /* The number of rows, which every call gives anyway. */
 };
 
 /* How the GPU reads input that is in pinned memory. */
@@ -1160,7 +1160,7 @@ typedef struct ridge_query_options {
     const ridge_array *mask;    /* And for the mask: a u8 vector with an element for each row. */
     /* Non-zero: do not compact. Row i goes to row i of `into`, whose `valid` column gets 1 or 0;
      * the other values of a dead row mean nothing. Only then may `into` share memory with the
-     * input, row for row. Not with indices or LIMIT, nor if grouped or sorted. */
+     * input, row for row. Not with indices, LIMIT or OFFSET, nor if grouped or sorted. */
     int64_t keep_places;
 } ridge_query_options;
 

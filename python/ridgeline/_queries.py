@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from enum import IntEnum
 from typing import Any, Unpack
 
 import numpy as np
@@ -60,6 +61,34 @@ def stages_of(text: str | Sequence[str]) -> tuple[str, ...]:
     return (text,) if isinstance(text, str) else tuple(text)
 
 
+def literals_of(parameters: Mapping[str, Parameter]) -> dict[str, Any]:
+    return {name: as_literal(name, value) for name, value in parameters.items()}
+
+
+class Part(IntEnum):
+    """Of a query over a table in partitions."""
+
+    WHOLE = 0
+    EACH_PARTITION = 1
+    COMBINATION = 2
+
+
+def query_arrow(
+    stages: tuple[str, ...],
+    table: Any,
+    parameters: Mapping[str, Parameter] | None,
+    valid: str | None,
+    part: Part,
+    options: Mapping[str, Any],
+) -> ArrowTable:
+    if valid is not None:
+        name = valid.replace('"', '""')
+        stages = (f'GET ALL FROM input WHEN bool("{name}")', *stages)
+    values = None if parameters is None else literals_of(parameters)
+    stream = table.__arrow_c_stream__()
+    return ArrowTable(*_core.query_arrow(stages, values, stream, part, dict(options)))
+
+
 def query(
     text: str | Sequence[str],
     table: Any,
@@ -85,9 +114,7 @@ def query(
     >>> len(found), found["name"].tolist()
     (2, ['ant', 'bee'])
     """
-    stages, values = stages_of(text), None
-    if parameters is not None:
-        values = {name: as_literal(name, value) for name, value in parameters.items()}
+    stages = stages_of(text)
     if type(table) in (dict, Table) or not hasattr(table, "__arrow_c_stream__"):
         table = table.copy() if type(table) is dict else columns_of(table, "table")
         if not _core.are_plain_arrays(table, None):
@@ -95,10 +122,8 @@ def query(
     if type(table) is not dict:
         if out is not None or transfer is not None:
             raise ValueError("out and transfer need a table of arrays, not an Arrow stream")
-        if valid is not None:
-            name = valid.replace('"', '""')
-            stages = (f'GET ALL FROM input WHEN bool("{name}")', *stages)
-        return ArrowTable(*_core.query_arrow(stages, values, table.__arrow_c_stream__(), options))
+        return query_arrow(stages, table, parameters, valid, Part.WHOLE, options)
+    values = None if parameters is None else literals_of(parameters)
     room = None if out is None else columns_of(out, "out")
     rows, columns = _core.query_columns(stages, values, table, valid, transfer, room, options)
     if room is not None:

@@ -92,7 +92,9 @@ class ArrowTable(Table):
 
 def from_frame(frame: Any) -> ArrowTable:
     stream = frame.__arrow_c_stream__()
-    return ArrowTable(*_core.query_arrow(("GET ALL FROM input",), None, stream, {"device": "cpu"}))
+    return ArrowTable(
+        *_core.query_arrow(("GET ALL FROM input",), None, stream, 0, {"device": "cpu"})
+    )
 
 
 def fits_numpy(arrow_format: str) -> bool:

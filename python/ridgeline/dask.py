@@ -20,6 +20,7 @@ from ._dask_blocks import channel_axis_of, stand_in, with_halos
 from ._dask_expressions import evaluate
 from ._dask_filters import convolve, correlate, gaussian, window
 from ._meshes import properties_from
+from ._queries import Part, query_arrow
 from ._types import Point
 
 __all__ = [
@@ -199,6 +200,15 @@ def _by_partition(frame: Any, run: Callable[[Any], ridgeline.Table]) -> Any:
     return frame.map_partitions(each, meta=meta, clear_divisions=True)
 
 
+def _needs_all_rows(stages: Sequence[str]) -> bool:
+    """The library takes no stage after one that does."""
+    try:
+        ridgeline.Query([*stages, "GET ALL FROM input"])
+    except ValueError:
+        return True
+    return False
+
+
 def query(
     text: Text,
     frame: Any,
@@ -210,21 +220,20 @@ def query(
 ) -> Any:
     """Runs a query on each partition of a Dask DataFrame, and gives another. Its index is ignored.
 
-    combine: a second query, over all the partitions' results together. A query that reduces,
-        groups, sorts or limits needs one, such as a sum of its sums.
+    A query that reduces, groups, sorts or limits gives one partition, with the result for the whole
+    frame. Only a median or a quantile cannot be merged from several partitions.
+
+    combine: a second query, over all the partitions' results together. `text` then runs on each
+        partition as it stands.
 
     Columns of Python objects have their first values computed at once, to learn their types.
     """
     each = ridgeline.Query(text)
-    if combine is None:
-        try:
-            # The library takes no stage after one that needs all the rows.
-            ridgeline.Query([*each.stages, "GET ALL FROM input"])
-        except ValueError:
-            raise ValueError(
-                "this query reduces, groups, sorts or limits each partition alone; give combine, "
-                "a second query that puts their results together"
-            ) from None
+    if combine is None and frame.npartitions > 1 and _needs_all_rows(each.stages):
+        part = partial(query_arrow, each.stages, parameters=parameters, options=options)
+        parts = _by_partition(frame, partial(part, valid=valid, part=Part.EACH_PARTITION))
+        merge = partial(part, valid=None, part=Part.COMBINATION)
+        return _by_partition(parts.repartition(npartitions=1), merge)
     results = _by_partition(frame, partial(each, parameters=parameters, valid=valid, **options))
     if combine is None:
         return results

@@ -2,6 +2,7 @@
 #include "core.h"
 
 #include "interop/arrow.h"
+#include "ops/query/query.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -105,7 +106,8 @@ static PyObject *formats_of(py_call *call, const struct ArrowSchema *schema) {
     return formats;
 }
 
-/* text, parameters, stream. Returns the number of rows, the formats and the batches. */
+/* text, parameters, stream, and an rl_query_part or 0. Returns the number of rows, the formats and
+ * the batches. */
 PyObject *py_query_arrow(py_call *call, PyObject *const *arguments) {
     struct ArrowArrayStream *input = PyCapsule_GetPointer(arguments[2], stream_name), output;
     if (!input || !py_begin(call))
@@ -114,7 +116,9 @@ PyObject *py_query_arrow(py_call *call, PyObject *const *arguments) {
     ridge_query *query = py_parsed(call, arguments[0], false, arguments[1], false);
     batches *b;
     PyObject *capsule = query ? new_batches(call, &b) : NULL;
-    if (!capsule || !PY_RUN(call, ridge_query_arrow(query, input, &output)))
+    const long part = PyLong_AsLong(arguments[3]);
+    if (!capsule || (part && !py_check(call->context, rl_keep_part(query, part))) ||
+        !PY_RUN(call, ridge_query_arrow(query, input, &output)))
         return NULL;
     py_release_gil(call);
     const int error = read_all(&output, b);

@@ -76,7 +76,7 @@ typedef struct py_call {
     X(mentions, 2)                                                                                 \
     X(are_plain_arrays, 1)                                                                         \
     X(query_columns, 6)                                                                            \
-    X(query_arrow, 3)                                                                              \
+    X(query_arrow, 4)                                                                              \
     X(batches_from_columns, 1)                                                                     \
     X(batches_to_columns, 1)                                                                       \
     X(batches_to_stream, 1)                                                                        \

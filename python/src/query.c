@@ -13,7 +13,7 @@ static bool describe(py_call *call, ridge_query *query, ridge_table table, int64
     return py_check(call->context, status);
 }
 
-/* Groups and sorted rows end on the host, and only then is it known how many they are. */
+/* Groups and the best rows end on the host, and only then is it known how many they are. */
 static PyObject *gather(py_call *call, PyObject *const *arguments, const ridge_table *table,
                         const ridge_query_options *options, PyObject *kind) {
     /* Not the kept query, which would go on holding the rows. */
@@ -44,6 +44,14 @@ static bool find_gpu(py_call *call, PyObject *columns) {
 }
 
 /* Returns the number of rows, and the columns unless they went into `out`. */
+static PyObject *deliver(py_call *call, const py_columns *made, int64_t rows, bool is_new) {
+    for (int64_t i = 0; i < made->table.column_count && !is_new; i++)
+        if (made->table.columns[i].logical)
+            py_mark_nat(&made->table.columns[i], rows);
+    return Py_BuildValue("LN", (long long)rows,
+                         is_new ? py_deliver_columns(call, made, rows) : Py_NewRef(Py_None));
+}
+
 /* Whether a dictionary holds only NumPy's own arrays, and none of objects. */
 PyObject *py_are_plain_arrays(py_call *call, PyObject *const *arguments) {
     (void)call;
@@ -69,7 +77,9 @@ PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
         return NULL;
     ridge_query_options options = {.size = sizeof options, .transfer = transfer};
     const bool is_new = arguments[OUT] == Py_None;
-    if (is_new && (info.is_grouped || info.is_sorted))
+    /* Every row of a sort goes straight to its NumPy array. */
+    const bool sorts_all = info.limit < 0 && !kind && table.memory == RIDGE_MEMORY_HOST;
+    if (is_new && (info.is_grouped || (info.is_sorted && !sorts_all)))
         return gather(call, arguments, &table, &options, kind);
 
     const int64_t capacity = info.limit < 0 ? table.rows : rl_min(table.rows, info.limit);
@@ -79,14 +89,10 @@ PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
         return NULL;
     options.into = &made.table;
     ridge_query_result result = {.size = sizeof result};
-    const bool has_run = PY_RUN(call, ridge_query_run(query, &table, &result, &options));
+    PyObject *found = PY_RUN(call, ridge_query_run(query, &table, &result, &options))
+                          ? deliver(call, &made, result.rows, is_new)
+                          : NULL;
+    /* Only now, since the result's text may be the query's. */
     ridge_query_reset(query);
-    if (!has_run)
-        return NULL;
-    for (int64_t i = 0; i < made.table.column_count && !is_new; i++)
-        if (made.table.columns[i].logical)
-            py_mark_nat(&made.table.columns[i], result.rows);
-    return Py_BuildValue("LN", (long long)result.rows,
-                         is_new ? py_deliver_columns(call, &made, result.rows)
-                                : Py_NewRef(Py_None));
+    return found;
 }

@@ -11,7 +11,8 @@ typedef struct rl_slab {
 ridge_status rl_arena_alloc(rl_arena *arena, int64_t bytes, void **block) {
     bytes = rl_round_up(bytes, ALIGNMENT);
     if (bytes > arena->left || !arena->slabs) {
-        const int64_t size = rl_max(bytes, rl_clamp(arena->total, LEAST_SLAB_BYTES, 8 * RL_MIB));
+        const int64_t size = rl_max(rl_max(bytes, arena->slabs ? 0 : arena->least_slab),
+                                    rl_clamp(arena->total, LEAST_SLAB_BYTES, 8 * RL_MIB));
         void *memory;
         RL_TRY(rl_host_alloc(arena->context, ALIGNMENT + size, &memory));
         *(rl_slab *)memory = (rl_slab){arena->slabs};
@@ -32,6 +33,17 @@ void rl_arena_clear(rl_arena *arena) {
         rl_host_free(arena->context, slab);
     }
     *arena = (rl_arena){.context = arena->context};
+}
+
+void rl_arena_recycle(rl_arena *arena) {
+    const int64_t total = arena->total;
+    if (arena->slabs && arena->slabs->next) {
+        rl_arena_clear(arena);
+        arena->least_slab = total;
+    } else if (arena->slabs) {
+        arena->next = (char *)arena->slabs + ALIGNMENT;
+        arena->left = total;
+    }
 }
 
 ridge_status rl_attempt(rl_arena *arena, void (*work)(void *argument), void *argument) {

@@ -12,7 +12,7 @@ typedef struct rl_arena {
     ridge_context *context;
     struct rl_slab *slabs;
     char *next;
-    int64_t left, total;
+    int64_t left, total, least_slab;
     jmp_buf *escape;
     ridge_status failure;
 } rl_arena;
@@ -20,6 +20,9 @@ typedef struct rl_arena {
 /* Uninitialised, and aligned to 16 bytes. */
 ridge_status rl_arena_alloc(rl_arena *arena, int64_t bytes, void **block);
 void rl_arena_clear(rl_arena *arena);
+
+/* The same, but it keeps the memory for as much again, in one piece. */
+void rl_arena_recycle(rl_arena *arena);
 
 /* Calls `work`, within which alone the functions below may be used on this arena. Returns what it
  * gave up with, or RIDGE_OK. */

@@ -179,15 +179,21 @@ ridge_status rl_run_stateful(ridge_context *context, rl_steps *steps, void *argu
 ridge_status rl_run_aside(ridge_context *context, rl_steps *steps, void *argument) {
     rl_call *call = &context->call;
     const ridge_device bound = call->bound_device;
+    const double from = call->progress_from;
     ridge_report report = context->report;
     call->bound_device = RIDGE_DEVICE_CPU;
-    call->progress_from = call->progress_to = 1;
+    call->progress_from = call->progress_to;
+    context->placement->watched.times = NULL; /* The call's time no longer tells of its device. */
     const ridge_status status = steps(argument);
     call->bound_device = bound;
+    call->progress_from = from;
     if (report.device == RIDGE_DEVICE_AUTO) {
         report.device = RIDGE_DEVICE_CPU;
-        report.threads = 1;
         report.processor = context->report.processor;
+    }
+    if (report.device == RIDGE_DEVICE_CPU) {
+        report.threads = (int32_t)rl_max(context->report.threads, 1);
+        report.kernel_seconds = context->report.kernel_seconds;
     }
     context->report = report;
     return status;

@@ -62,7 +62,8 @@ static bool same_literal(const rl_literal *a, const rl_literal *b) {
 }
 
 bool rl_same_ast(const rl_ast *a, const rl_ast *b) {
-    if (a->opcode != b->opcode || a->detail != b->detail || a->weight != b->weight)
+    if (a->opcode != b->opcode || a->detail != b->detail || a->form != b->form ||
+        a->weight != b->weight)
         return false;
     if (a->opcode == RL_AST_NAME)
         return !strcmp(a->name, b->name);

@@ -77,6 +77,8 @@ static void bind_stores(rl_pass *pass) {
         const bool stays =
             request->keeps_places || pass->keep == RL_ALWAYS || target->takes == RL_TAKES_FLAG;
         store->operand = -1;
+        if (request->sink)
+            continue;
         if (store->node < 0 && request->in_place &&
             rl_strided_input(request, store->input).data == buffer.data)
             continue;

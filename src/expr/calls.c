@@ -92,18 +92,51 @@ static rl_item option_of(const call *c, int place, rl_reduction which) {
     return option;
 }
 
+static void need_query(const call *c, const char *advice) {
+    if (c->is_in_script)
+        rl_reject(c->arena, c->span, "%s is for queries, and not for expressions over arrays%s",
+                  c->name, advice);
+}
+
+static rl_ast *reduced(const call *c, rl_reduction which, const rl_ast *parameter) {
+    rl_ast *made = ast(c, RL_AST_REDUCE, c->arguments->ast, parameter);
+    made->detail = which;
+    if (made->reduces && !c->is_in_script)
+        rl_reject(c->arena, c->span, "a reduction cannot hold another");
+    made->reduces = true;
+    return made;
+}
+
+static const rl_ast *of_sample(const call *c, int which) {
+    need_query(c, "; write var(x, ddof=1) or std(x, ddof=1)");
+    need(c, 1);
+    return reduced(c, which, NULL);
+}
+
+static const rl_ast *quantile(const call *c, int is_median) {
+    need_query(c, "");
+    need(c, is_median ? 1 : 2);
+    const rl_ast *half = rl_literal_ast(c->arena, c->span, (rl_literal){RL_DOUBLE, {.real = 0.5}});
+    return reduced(c, RL_REDUCE_QUANTILE, is_median ? half : c->arguments[1].ast);
+}
+
+static const rl_ast *text_function(const call *c, int which) {
+    need_query(c, "");
+    return plain(c, RL_AST_TEXT, which, 1);
+}
+
 static const rl_ast *reduction(const call *c, int which) {
+    if (which >= RL_REDUCE_VARIANCE && !c->is_in_script)
+        rl_reject(c->arena, c->span,
+                  "%s is for expressions over arrays; a query has variance and stddev, of a sample",
+                  c->name);
     if (which > RL_REDUCE_MAX)
         need_script(c);
     if (!c->is_in_script || !c->count)
         need(c, 1);
     if (c->arguments->name)
         rl_reject(c->arena, c->span, "%s takes an array before its options", c->name);
-    rl_ast *made = ast(c, RL_AST_REDUCE, c->arguments->ast, NULL);
-    made->detail = which;
-    if (made->reduces && !c->is_in_script)
-        rl_reject(c->arena, c->span, "a reduction cannot hold another");
-    made->reduces = true;
+    rl_ast *made = reduced(c, which, NULL);
     for (int i = 1; i < c->count; i++) {
         const rl_item option = option_of(c, i, which);
         for (int j = 0; j < made->list.count; j++)
@@ -249,6 +282,16 @@ static const struct {
     {"all", reduction, RL_REDUCE_ALL},
     {"var", reduction, RL_REDUCE_VARIANCE},
     {"std", reduction, RL_REDUCE_DEVIATION},
+    {"variance", of_sample, RL_REDUCE_VARIANCE},
+    {"var_samp", of_sample, RL_REDUCE_VARIANCE},
+    {"stddev", of_sample, RL_REDUCE_DEVIATION},
+    {"stddev_samp", of_sample, RL_REDUCE_DEVIATION},
+    {"median", quantile, true},
+    {"quantile", quantile, false},
+    {"quantile_cont", quantile, false},
+    {"lower", text_function, RL_TEXT_LOWER},
+    {"upper", text_function, RL_TEXT_UPPER},
+    {"length", text_function, RL_TEXT_LENGTH},
     {"index", index_along, 0},
     {"isinf", finiteness, RL_AST_EQUAL},
     {"isfinite", finiteness, RL_AST_LESS},

@@ -116,6 +116,10 @@ static _Noreturn void reject_order(rl_program *program, const rl_ast *ast, int p
         RL_QUOTE(span), RL_QUOTE(ast->arguments[place]->span));
 }
 
+rl_value rl_decode_categories(rl_program *program, const rl_ast *ast, rl_value value) {
+    return decoded(&(decoding){program, ast, &value, 0});
+}
+
 rl_value rl_apply_to_categories(rl_program *program, const rl_ast *ast, rl_value *given) {
     const rl_ast_opcode opcode = ast->opcode;
     const int first = opcode == RL_AST_WHERE, place = !rl_is_category(given[first].logical);

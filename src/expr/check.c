@@ -117,8 +117,8 @@ static outcome_of_row follow_row(const checking *c, int64_t index, rl_row *row) 
         const ridge_column *column = &table->columns[i];
         c->scopes[0][i] = (rl_named_truth){column->name, rl_truth_of_cell(column, index)};
     }
-    *row =
-        (rl_row){c->scopes[0], table->column_count, c->pass->parameters, c->pass->parameter_count};
+    *row = (rl_row){c->scopes[0], table->column_count, c->pass->parameters,
+                    c->pass->parameter_count, c->arena};
     outcome_of_row result = KEPT;
     for (int i = 0; i < c->pass->stage_count && result == KEPT; i++)
         result = follow_stage(&c->pass->stages[i], row, c->scopes[(i + 1) % 2]);

@@ -5,6 +5,8 @@
 #include "exec/job.h"
 #include "expr/syntax.h"
 
+#include <string.h>
+
 /* Holds any stored integer, and any sum of them. */
 typedef __int128 rl_wide;
 
@@ -99,6 +101,16 @@ static inline void rl_check_in_attempt(rl_arena *arena, ridge_status status) {
 }
 
 ridge_text rl_read_text(const ridge_column *column, const char *element);
+
+static inline ridge_text rl_text_at(const ridge_column *column, int64_t row) {
+    if (column->form != RIDGE_FORM_TEXT)
+        return rl_read_text(column, (const char *)column->data + row * rl_stride(column));
+    ridge_text text;
+    const int64_t stride = column->stride ? column->stride : (int64_t)sizeof text;
+    memcpy(&text, (const char *)column->data + row * stride, sizeof text);
+    return text.length > 0 ? text : (ridge_text){"", 0};
+}
+
 rl_cell rl_read_cell(const ridge_column *column, int64_t row);
 
 /* Of two values that are not NULL. NaN equals NaN, and comes after every number. */

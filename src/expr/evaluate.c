@@ -1,6 +1,7 @@
 /* The CPU's evaluator. It takes a block of rows through every node before the next block, so that
  * all values but the inputs and the outputs stay in the first-level cache. */
 #include "exec/move.h"
+#include "exec/tasks.h"
 #include "expr/launch.h"
 #include "expr/schedule.h"
 
@@ -87,7 +88,7 @@ static void raise_overflow(const block *b, int node) {
 
 /* A step's slot, or the output itself where the values would only be copied there. */
 static char *place_for(const block *b, const rl_evaluation_step *s) {
-    if (s->store >= 0 && !b->tile->streams) {
+    if (s->store >= 0 && !b->tile->streams && !b->pass->request->sink) {
         const int operand = b->pass->plan.stores[s->store].operand;
         const rl_operand *output = &b->pass->plan.operands[operand];
         const rl_view *to = &b->tile->views[operand];
@@ -98,14 +99,18 @@ static char *place_for(const block *b, const rl_evaluation_step *s) {
     return b->scratch + s->slot;
 }
 
+static cursor source_of(const block *b, const rl_store *s) {
+    if (s->node < 0)
+        return cursor_of(b, s->input);
+    return (cursor){(char *)b->vectors[s->node],
+                    rl_dtype_bytes(b->pass->program.nodes[s->node].dtype)};
+}
+
 static void store(const block *b, const rl_store *s) {
     const rl_operand *operand = &b->pass->plan.operands[s->operand];
     const rl_view *view = &b->tile->views[s->operand];
     const cursor to = {rl_row_of(view, b->first), view->strides[0]};
-    const cursor from = s->node < 0
-                            ? cursor_of(b, s->input)
-                            : (cursor){(char *)b->vectors[s->node],
-                                       rl_dtype_bytes(b->pass->program.nodes[s->node].dtype)};
+    const cursor from = source_of(b, s);
     const int64_t width = operand->record_bytes;
     if (operand->role == RL_COMPACT)
         b->movers->compress(view->data + b->kept_before * width, from.data, from.stride, width,
@@ -114,6 +119,71 @@ static void store(const block *b, const rl_store *s) {
         b->movers->stream(to.data, from.data, b->rows * width);
     else if (from.data != to.data)
         b->movers->move(to.data, to.stride, from.data, from.stride, width, b->rows);
+}
+
+static int64_t stored_width(const rl_pass *pass, const rl_store *s) {
+    return s->is_nulls ? 1 : rl_element_bytes(&pass->request->targets[s->target].column);
+}
+
+/* For a sink, the schedule's scratch memory is followed by a vector for each target, the width of
+ * each store, and then room for each store's rows. */
+static int64_t sink_header_bytes(const rl_plan *plan) {
+    return rl_round_up(plan->target_count * (int64_t)sizeof(rl_vector) +
+                           plan->store_count * (int64_t)sizeof(int64_t),
+                       RL_CACHE_LINE);
+}
+
+static int64_t room_for(const rl_plan *plan, int64_t width) {
+    return rl_round_up(rl_min(plan->rows, RL_BLOCK) * width + RL_COMPRESS_SLACK, RL_CACHE_LINE);
+}
+
+int64_t rl_evaluation_bytes(const rl_pass *pass) {
+    const rl_plan *plan = &pass->plan;
+    if (!pass->request->sink)
+        return plan->schedule->bytes;
+    int64_t bytes = plan->schedule->bytes + sink_header_bytes(plan);
+    for (int i = 0; i < plan->store_count; i++)
+        bytes += room_for(plan, stored_width(pass, &plan->stores[i]));
+    return bytes;
+}
+
+static rl_vector *sink_vectors(const block *b) {
+    return (rl_vector *)(b->scratch + b->pass->plan.schedule->bytes);
+}
+
+static void prepare_sink(const block *b) {
+    const rl_plan *plan = &b->pass->plan;
+    rl_vector *vectors = memset(sink_vectors(b), 0, plan->target_count * sizeof *vectors);
+    int64_t *widths = (int64_t *)(vectors + plan->target_count);
+    for (int i = 0; i < plan->store_count; i++)
+        widths[i] = stored_width(b->pass, &plan->stores[i]);
+}
+
+/* Values that are dense and all kept are handed over where they lie. */
+static void give_to_sink(const block *b, int thread) {
+    const rl_plan *plan = &b->pass->plan;
+    const rl_request *request = b->pass->request;
+    rl_vector *vectors = sink_vectors(b);
+    const int64_t *widths = (const int64_t *)(vectors + plan->target_count);
+    char *room = (char *)vectors + sink_header_bytes(plan);
+    for (int i = 0; i < plan->store_count; room += room_for(plan, widths[i++])) {
+        const rl_store *s = &plan->stores[i];
+        const cursor from = source_of(b, s);
+        const char *dense = room;
+        if (b->kept < b->rows)
+            b->movers->compress(room, from.data, from.stride, widths[i], b->chosen, b->rows,
+                                b->kept);
+        else if (from.stride != widths[i])
+            b->movers->move(room, widths[i], from.data, from.stride, widths[i], b->rows);
+        else
+            dense = from.data;
+        if (s->is_nulls)
+            vectors[s->target].nulls = (const uint8_t *)dense;
+        else
+            vectors[s->target].data = dense;
+    }
+    request->sink->take(request->sink->state,
+                        &(rl_block){vectors, b->kept, request->first_row + b->first}, thread);
 }
 
 /* Asks for the inputs of a later block, a few lines before each step. Memory then works all the
@@ -216,7 +286,13 @@ void rl_evaluate_tile(const rl_job *job, const rl_tile *tile) {
         vectors, first, rl_min(RL_BLOCK, rows)};
     for (int i = 0; i < schedule->resident; i++)
         take_leaf(&b, &schedule->steps[i]);
+    const bool has_sink = pass->request->sink, filters = rl_filters(pass);
+    const int thread = has_sink ? rl_thread_of(tile) : 0;
+    if (has_sink)
+        prepare_sink(&b);
     lookahead ahead = plan_lookahead(plan, tile, schedule->computing + 1);
+    if (has_sink && pass->request->sink->reads_little && !schedule->computing)
+        ahead.lines_per_step = 0;
     b.rows = first_block_rows(job, tile, first, rows);
     for (; b.first < first + rows; b.first += b.rows, b.rows = RL_BLOCK) {
         b.rows = rl_min(b.rows, first + rows - b.first);
@@ -241,8 +317,11 @@ void rl_evaluate_tile(const rl_job *job, const rl_tile *tile) {
         }
         look_ahead(&ahead);
         raise_overflow(&b, plan->overflow);
-        if (job->filter)
+        b.kept = b.rows;
+        if (filters)
             choose_rows(&b);
+        if (has_sink && b.kept)
+            give_to_sink(&b, thread);
         for (int i = 0; i < plan->store_count; i++)
             if (plan->stores[i].operand >= 0)
                 store(&b, &plan->stores[i]);

@@ -104,7 +104,9 @@ static void read_sign(rl_arena *arena, rl_token *token) {
                   "write %s for the typographic %s; a name that holds it goes in \"double quotes\"",
                   found->plain, found->printed);
     rl_reject(arena, token->span, "unexpected '%c'; %s", *start,
-              *start == '^'   ? "a power is written **, and an exclusive or xor(a, b)"
+              *start == '^' ? "a power is written **, and an exclusive or xor(a, b)"
+              : *start == '.' && strcasestr(start, " JOIN ")
+                  ? "JOIN is not supported: a query reads one table"
               : *start == ':' ? "there are no slices; u[-1, 0] is the neighbour at that offset"
                               : "a name with such characters goes in \"double quotes\"");
 }

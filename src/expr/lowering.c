@@ -152,7 +152,8 @@ static void list_needs(void *argument) {
     rl_plan *plan = &pass->plan;
     const rl_program *program = &pass->program;
     bool *needed = RL_TAKE(arena, bool, program->count);
-    bool *is_read = RL_TAKE(arena, bool, 2 * pass->input_count);
+    const int64_t inputs = 2 * (pass->input_count + pass->derivation_count);
+    bool *is_read = RL_TAKE(arena, bool, inputs);
     needed[pass->keep] = needed[plan->overflow] = true;
     for (int i = 0; i < plan->store_count; i++) {
         const rl_store *store = &plan->stores[i];
@@ -178,7 +179,7 @@ static void list_needs(void *argument) {
                 node->dtype == RL_DTYPE_TEXT && rl_holds_pointers(&pass->inputs[node->detail / 2]);
         }
     }
-    for (int i = 0; i < 2 * pass->input_count; i++)
+    for (int i = 0; i < inputs; i++)
         if (is_read[i])
             RL_APPEND(arena, plan->inputs, plan->input_count, i);
 
@@ -186,8 +187,8 @@ static void list_needs(void *argument) {
     for (int i = 0; i < plan->target_count; i++)
         plan->targets[i] = pass->request->targets[i];
     plan->operands = RL_TAKE(arena, rl_operand, 2 * plan->input_count + plan->store_count + 1);
-    plan->places = RL_TAKE(arena, rl_place_of_input, 2 * pass->input_count);
-    plan->packed = RL_TAKE(arena, rl_place_of_input, 2 * pass->input_count);
+    plan->places = RL_TAKE(arena, rl_place_of_input, inputs);
+    plan->packed = RL_TAKE(arena, rl_place_of_input, inputs);
     rl_schedule_pass(pass);
 }
 

@@ -29,6 +29,13 @@ static bool sees(const parser *p, const char *word) {
            !strcasecmp(p->next.text, word);
 }
 
+/* The list ends with NULL. */
+static bool sees_any(const parser *p, const char *const *words) {
+    while (*words && !sees(p, *words))
+        words++;
+    return *words;
+}
+
 static bool accept(parser *p, const char *word) {
     if (!sees(p, word))
         return false;
@@ -88,11 +95,8 @@ static bool sees_assignment(const parser *p) {
 
 /* Elsewhere = compares, so only these words begin a named argument. */
 static bool sees_option(const parser *p) {
-    static const char *const words[] = {"axis", "keepdims", "ddof", "axes", "dim", "keepdim"};
-    for (int i = 0; i < RL_COUNT(words); i++)
-        if (sees(p, words[i]))
-            return sees_assignment(p);
-    return false;
+    static const char *const words[] = {"axis", "keepdims", "ddof", "axes", "dim", "keepdim", NULL};
+    return sees_any(p, words) && sees_assignment(p);
 }
 
 static void add_argument(parser *p, rl_items *arguments) {
@@ -106,9 +110,40 @@ static void add_argument(parser *p, rl_items *arguments) {
                   (rl_item){option, nested(p, disjunction)});
 }
 
+/* No word is reserved. CASE, and DISTINCT in a call, are names unless a value follows them. */
+static bool sees_value(const parser *p) {
+    static const char *const operators[] = {"AND", "OR",   "NOT",     "IN",
+                                            "IS",  "LIKE", "BETWEEN", NULL};
+    return p->next.kind == RL_TOKEN_SIGN ? sees(p, "(") || sees(p, "!") || sees(p, "~")
+                                         : p->next.kind != RL_TOKEN_END && !sees_any(p, operators);
+}
+
+static bool accept_distinct(parser *p) {
+    parser ahead = *p;
+    return !p->script && accept(&ahead, "DISTINCT") && sees_value(&ahead) && accept(p, "DISTINCT");
+}
+
+static const rl_ast *distinct_call(parser *p, const rl_token *word) {
+    rl_items arguments = {0};
+    do
+        add_argument(p, &arguments);
+    while (accept(p, ","));
+    expect(p, ")");
+    const rl_span span = since(p, word->span.first);
+    rl_ast *made = RL_TAKE(p->arena, rl_ast, 1);
+    *made = *rl_call_ast(p->arena, span, word->text, &arguments, false);
+    if (made->opcode != RL_AST_REDUCE || made->span.first != span.first ||
+        made->detail == RL_REDUCE_QUANTILE)
+        rl_reject(p->arena, span, "%s takes no DISTINCT", word->text);
+    made->form = rl_is_extreme(made->detail) ? RL_OF_ALL : RL_OF_DISTINCT;
+    return made;
+}
+
 static const rl_ast *call(parser *p, const rl_token *word) {
     const char *function = word->text;
     rl_items arguments = {0};
+    if (accept_distinct(p))
+        return distinct_call(p, word);
     if (!strcasecmp(function, "count") && (accept(p, "*") || sees(p, ")"))) {
         add_ast(p, &arguments, rl_literal_ast(p->arena, word->span, (rl_literal){RL_BOOL}));
     } else if (!strcasecmp(function, "cast")) {
@@ -176,6 +211,41 @@ static const rl_ast *typed_literal(parser *p, const rl_token *word) {
     return rl_call_ast(p->arena, span, word->text, &(rl_items){&argument, 1}, p->script);
 }
 
+static bool sees_case(const parser *p) {
+    static const char *const followers[] = {"FROM", "AS",   "GROUP", "HAVING", "ORDER",
+                                            "ASC",  "DESC", "NULLS", "LIMIT",  "OFFSET",
+                                            "THEN", "ELSE", "END",   NULL};
+    parser ahead = *p;
+    return accept(&ahead, "CASE") && sees_value(&ahead) && !sees_any(&ahead, followers);
+}
+
+/* CASE [subject] WHEN a THEN b ... [ELSE c] END, as a chain of where(). */
+static const rl_ast *choices(parser *p) {
+    const int first = advance(p).span.first;
+    const rl_ast *subject = sees(p, "WHEN") ? NULL : disjunction(p);
+    rl_items branches = {0};
+    expect(p, "WHEN");
+    do {
+        const rl_ast *test = disjunction(p);
+        add_ast(p, &branches, subject ? make(p, first, RL_AST_EQUAL, subject, test) : test);
+        expect(p, "THEN");
+        add_ast(p, &branches, disjunction(p));
+    } while (accept(p, "WHEN"));
+    if (p->script && !sees(p, "ELSE"))
+        expected(p, "ELSE, since arrays have no NULL");
+    const rl_ast *result =
+        accept(p, "ELSE") ? disjunction(p) : make(p, first, RL_AST_NULL_LITERAL, NULL, NULL);
+    expect(p, "END");
+    for (int i = branches.count - 2; i >= 0; i -= 2) {
+        const rl_ast *value = branches.at[i + 1].ast;
+        /* A choice between NULLs would be a number, and so not go with the earlier branches. */
+        if (value->opcode != RL_AST_NULL_LITERAL || result->opcode != RL_AST_NULL_LITERAL || !i)
+            result = rl_new_ast(p->arena, since(p, first), RL_AST_WHERE, branches.at[i].ast, value,
+                                result);
+    }
+    return result;
+}
+
 static const rl_ast *primary(parser *p) {
     const rl_token token = p->next;
     if (accept(p, "(")) {
@@ -187,6 +257,8 @@ static const rl_ast *primary(parser *p) {
         rl_reject(p->arena, token.span, "%.*s would overflow 64 bits", RL_QUOTE(token.span));
     if (token.kind == RL_TOKEN_LITERAL)
         return rl_literal_ast(p->arena, token.span, advance(p).literal);
+    if (sees_case(p))
+        return nested(p, choices);
     if (accept(p, "NULL"))
         return make(p, token.span.first, RL_AST_NULL_LITERAL, NULL, NULL);
     const bool is_true = accept(p, "TRUE");
@@ -370,8 +442,6 @@ static const rl_ast *disjunction(parser *p) {
 }
 
 static void outputs(parser *p, rl_items *items) {
-    if (sees(p, "DISTINCT"))
-        rl_reject(p->arena, p->next.span, "there is no DISTINCT; use GROUP BY");
     do {
         rl_item output = {0};
         if (!accept(p, "ALL") && !accept(p, "*"))
@@ -387,6 +457,11 @@ static void keys(parser *p, rl_items *items, bool have_direction) {
     do {
         rl_item key = item(p);
         key.descends = have_direction && !accept(p, "ASC") && accept(p, "DESC");
+        if (have_direction && accept(p, "NULLS")) {
+            key.nulls_first = accept(p, "FIRST");
+            if (!key.nulls_first && !accept(p, "LAST"))
+                expected(p, "FIRST or LAST");
+        }
         RL_APPEND(p->arena, items->at, items->count, key);
     } while (accept(p, ","));
 }
@@ -401,33 +476,55 @@ static parser start(rl_arena *arena, const char *text) {
     return (parser){.arena = arena, .next = rl_lex(arena, rl_take_text(arena, text, length), 0)};
 }
 
+static int64_t row_count(parser *p) {
+    if (p->next.kind != RL_TOKEN_LITERAL || p->next.literal.kind != RL_INTEGER ||
+        sees_lowest_integer(p))
+        expected(p, "a number of rows");
+    return advance(p).literal.value.integer;
+}
+
+/* After the table's name, and perhaps an alias. */
+static void refuse_join(const parser *p) {
+    static const char *const words[] = {"JOIN",  "INNER",   "LEFT", "RIGHT", "FULL",
+                                        "CROSS", "NATURAL", ",",    NULL};
+    static const char *const clauses[] = {"WHEN", "WHERE", "HAVING", NULL};
+    parser ahead = *p;
+    accept(&ahead, "AS");
+    if (ahead.next.kind == RL_TOKEN_WORD && !sees_any(&ahead, words) && !sees_any(&ahead, clauses))
+        advance(&ahead);
+    if (sees_any(&ahead, words))
+        rl_reject(p->arena, ahead.next.span, "JOIN is not supported: a query reads one table");
+}
+
 rl_stage rl_parse_query(rl_arena *arena, const char *text) {
     parser state = start(arena, text), *p = &state;
     rl_stage stage = {.limit = -1};
     if (!accept(p, "SELECT") && !accept(p, "GET"))
         expected(p, "GET, as in GET ALL FROM input WHEN a > 1");
+    stage.is_distinct = accept(p, "DISTINCT");
     outputs(p, &stage.outputs);
     expect(p, "FROM");
     if (p->next.kind == RL_TOKEN_WORD && p->next.span.source[p->next.span.end] == '.')
         rl_reject(arena, p->next.span, "write FROM input, and give the file or table separately");
     name(p, "input");
+    refuse_join(p);
     if (accept(p, "WHEN") || accept(p, "WHERE"))
         stage.condition = disjunction(p);
     if (stage.condition && stage.condition->reduces)
-        rl_reject(arena, stage.condition->span, "a condition cannot hold a reduction");
+        rl_reject(arena, stage.condition->span, "a condition cannot hold a reduction; use HAVING");
     if (accept(p, "GROUP"))
         keys(p, &stage.groups, false);
+    if (accept(p, "HAVING"))
+        stage.having = disjunction(p);
     if (accept(p, "ORDER"))
         keys(p, &stage.order, true);
-    if (accept(p, "LIMIT")) {
-        if (p->next.kind != RL_TOKEN_LITERAL || p->next.literal.kind != RL_INTEGER ||
-            sees_lowest_integer(p))
-            expected(p, "a number of rows");
-        stage.limit = advance(p).literal.value.integer;
-    }
+    if (accept(p, "LIMIT"))
+        stage.limit = row_count(p);
+    if (accept(p, "OFFSET"))
+        stage.offset = row_count(p);
     accept(p, ";");
     if (p->next.kind != RL_TOKEN_END)
-        expected(p, "WHEN, GROUP BY, ORDER BY and LIMIT in that order, or the end");
+        expected(p, "WHEN, GROUP BY, HAVING, ORDER BY, LIMIT and OFFSET in that order, or the end");
     return stage;
 }
 

@@ -14,13 +14,23 @@ void rl_init_pass(rl_pass *pass, ridge_context *context) {
     *pass = (rl_pass){.context = context,
                       .typing.context = context,
                       .lowering.context = context,
-                      .generating.context = context};
+                      .generating.context = context,
+                      .derived.context = context};
+}
+
+void rl_init_copying_pass(rl_pass *pass, ridge_context *context) {
+    static rl_item all;
+    static const rl_stage stage = {.outputs = {&all, 1}};
+    rl_init_pass(pass, context);
+    pass->stages = &stage;
+    pass->stage_count = 1;
 }
 
 void rl_forget_pass(rl_pass *pass) {
     rl_arena_clear(&pass->typing);
     rl_arena_clear(&pass->lowering);
     rl_arena_clear(&pass->generating);
+    rl_arena_clear(&pass->derived);
     ridge_free(pass->context, &pass->packed_text);
     pass->is_typed = pass->is_lowered = false;
 }
@@ -105,28 +115,31 @@ rl_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
     plan->filter = (rl_filter){rl_min(request->capacity, request->limit), request->limit};
     const int64_t block = plan->block;
     const int64_t launch_rows = rl_clamp(request->limit, LEAST_LAUNCH_ROWS, MOST_LAUNCH_ROWS);
+    const rl_sink *sink = request->sink;
+    const double flops = (plan->flops + (sink ? sink->flops : 0)) * (double)rows;
     return (rl_job){
         .plan = pass,
         .axes = 1,
         .extent = {rl_ceil_div(rows, block)},
         .operand_count = plan->operand_count,
         .operands = plan->operands,
-        .flops = plan->flops * (double)rows,
+        .flops = flops,
         .is_f64 = plan->is_f64,
         .can_fault = plan->overflow != RL_NEVER,
         .in_place = request->in_place,
-        .filter = rl_filters(pass) ? &plan->filter : NULL,
+        .filter = rl_filters(pass) && !sink ? &plan->filter : NULL,
         .transfer = request->transfer,
         /* The evaluator loads and stores around each operation, which takes as long as an FMA. */
-        .cpu = {"vectorised evaluator",
+        .cpu = {sink ? sink->name : "vectorised evaluator",
                 rl_evaluate_tile,
                 rl_evaluation_bytes(pass),
                 {MOST_TILE_ROWS / block},
                 {rl_ceil_div(LEAST_TILE_ROWS, block)},
-                2 * plan->flops * (double)rows},
+                2 * flops},
         .gpu = {"fused kernel", .describe = rl_describe_pass, .most = {launch_rows / block},
                 .compile = rl_compile_pass, .key = plan->key,
-                .drawback = plan->reads_pointers
+                .drawback = sink ? "grouping and sorting run on the CPU, so the rows stay there"
+                            : plan->reads_pointers
                                 ? "gathering text for a GPU costs more than comparing it"
                                 : NULL},
         .merge.on_host = plan->reduces ? merge_folds : NULL,
@@ -171,6 +184,7 @@ static ridge_status step_and_check(rl_pass *pass, int64_t rows, int64_t *kept, r
     ridge_table table;
     void *before = NULL;
     RL_TRY(rl_snapshot(request, arena, &table));
+    table.column_count = pass->input_count;
     if (request->totals) {
         const int64_t bytes = pass->output_count * (int64_t)sizeof(rl_total);
         RL_TRY(rl_arena_alloc(arena, bytes, &before));
@@ -189,7 +203,7 @@ static ridge_status step_and_check(rl_pass *pass, int64_t rows, int64_t *kept, r
     return status;
 }
 
-ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept) {
+static ridge_status run(rl_pass *pass, const rl_request *request, int64_t *kept) {
     ridge_context *context = pass->context;
     pass->request = request;
     RL_TRY(rl_lower_pass(pass));
@@ -201,8 +215,9 @@ ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept
     *kept = rows;
     if (!keeps_all || rows <= request->capacity) {
         rl_arena arena = {.context = context};
-        status = context->settings.verify ? step_and_check(pass, rows, kept, &arena)
-                                          : step_to_limit(pass, rows, kept);
+        status = context->settings.verify && !request->sink
+                     ? step_and_check(pass, rows, kept, &arena)
+                     : step_to_limit(pass, rows, kept);
         rl_arena_clear(&arena);
     }
     if (status == RIDGE_ERROR_DATA && request->first_row)
@@ -215,5 +230,17 @@ ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept
         return RL_FAIL(context, RIDGE_ERROR_DATA,
                        "the result has %" PRId64 " rows, but its memory has room for %" PRId64,
                        *kept, request->capacity);
+    return status;
+}
+
+ridge_status rl_run_pass(rl_pass *pass, const rl_request *request, int64_t *kept) {
+    if (!pass->derivation_count)
+        return run(pass, request, kept);
+    ridge_table table = *request->table;
+    rl_request extended = *request;
+    extended.table = &table;
+    RL_TRY(rl_derive_columns(pass, &table));
+    const ridge_status status = run(pass, &extended, kept);
+    pass->request = request;
     return status;
 }

@@ -61,6 +61,35 @@ static inline void rl_add_to_total(rl_total *total, rl_wide value, int shift) {
     total->integer = sum;
 }
 
+/* Some dense values of a column, of any alignment. */
+typedef struct rl_vector {
+    const char *data;
+    const uint8_t *nulls; /* NULL, or 0 or 1 for each. */
+} rl_vector;
+
+/* A step's call costs little beside this many values, and a dozen slots fit the first-level cache.
+ */
+enum { RL_BLOCK = 256 };
+
+/* From 1 to RL_BLOCK rows that a pass has kept. */
+typedef struct rl_block {
+    const rl_vector *columns; /* One for each target. */
+    int64_t rows;
+    /* Counting from here numbers the kept rows in their order, and none above its own in the
+     * stream. */
+    int64_t first;
+} rl_block;
+
+/* Takes a pass's rows on the CPU while they are in the first-level cache, in any order. No two
+ * calls at once have the same `thread`, which is below rl_thread_limit. */
+typedef struct rl_sink {
+    const char *name; /* For the report. */
+    void (*take)(void *state, const rl_block *block, int thread);
+    void *state;
+    double flops;      /* As many as take as long as a row does. */
+    bool reads_little; /* Of most blocks, only one column. It prefetches that itself. */
+} rl_sink;
+
 typedef struct rl_request {
     const ridge_table *table;
     int64_t first_row; /* Of the table within its stream. */
@@ -75,6 +104,9 @@ typedef struct rl_request {
      */
     const rl_reduction *reductions;
     rl_total *totals;
+    /* Or the targets have no data, and this takes their rows. The table is then not on the GPU, and
+     * the device is not bound to be that. There is no limit, and `verify` checks nothing. */
+    const rl_sink *sink;
 } rl_request;
 
 /* Some bytes of each row of a target: the low ones of a node, or an input's as they are. */
@@ -128,6 +160,13 @@ typedef struct rl_plan {
     rl_place_of_input *packed; /* Likewise, of its rl_packed_text if the GPU reads that. */
 } rl_plan;
 
+/* A function of a text column, which the host computes before the pass as one more input. */
+typedef struct rl_derivation {
+    rl_text_function function;
+    int source; /* An earlier input. */
+    int origin; /* The table's column that it comes from in the end. */
+} rl_derivation;
+
 typedef struct rl_pass {
     ridge_context *context;
     /* Only their conditions and outputs count. */
@@ -139,8 +178,10 @@ typedef struct rl_pass {
 
     rl_arena typing;
     bool is_typed;
-    ridge_column *inputs;
+    ridge_column *inputs; /* The table's, and then the derived ones. */
     int64_t input_count;
+    rl_derivation *derivations;
+    int derivation_count;
     const char *valid;
     rl_program program;
     int keep, overflow;
@@ -157,6 +198,8 @@ typedef struct rl_pass {
     struct rl_generated *generated; /* generate.c */
     ridge_array packed_text;
 
+    rl_arena derived; /* The latest run's derived columns, which its results may point into. */
+
     const rl_request *request; /* While it runs. */
 } rl_pass;
 
@@ -169,6 +212,9 @@ static inline bool rl_filters(const rl_pass *pass) {
 
 /* Set the stages and what follows them afterwards. */
 void rl_init_pass(rl_pass *pass, ridge_context *context);
+
+/* The pass GET ALL. */
+void rl_init_copying_pass(rl_pass *pass, ridge_context *context);
 
 /* Frees all that it has worked out. Call it too when its stages or parameters change. */
 void rl_forget_pass(rl_pass *pass);
@@ -218,6 +264,14 @@ typedef struct rl_packed_text {
 
 /* Adds an operand of rl_packed_text for each input whose pointers a node follows. */
 ridge_status rl_pack_text(rl_pass *pass);
+
+/* ---- text.c ---- */
+
+/* Within the attempt that types the pass. */
+rl_value rl_apply_to_text(rl_pass *pass, const rl_ast *ast, rl_value value);
+
+/* Makes *table a copy of itself with the derived columns after its own. */
+ridge_status rl_derive_columns(rl_pass *pass, ridge_table *table);
 
 /* ---- schedule.c, evaluate.c: the CPU ---- */
 

@@ -1,6 +1,7 @@
 #include "expr/reference.h"
 
 #include "base/half.h"
+#include "expr/letters.h"
 
 #include <float.h>
 #include <math.h>
@@ -395,6 +396,18 @@ rl_truth rl_reference_apply(const rl_ast *ast, rl_truth *given) {
     return is_logical ? rl_reference_of_logical(ast, given) : applied(ast, given);
 }
 
+static rl_truth of_text(rl_text_function function, rl_truth given, rl_arena *arena) {
+    if (rl_is_category(&given.type))
+        given = rl_reference_category(given);
+    const ridge_text text = given.cell.is_null ? (ridge_text){"", 0} : given.cell.text;
+    rl_truth result = from(function == RL_TEXT_LENGTH ? RL_INTEGER : RL_TEXT, &given, &given);
+    if (function == RL_TEXT_LENGTH)
+        return with_integer(result, rl_count_characters(text));
+    char *bytes = rl_take(arena, rl_recased_bytes(text.length));
+    result.cell.text = (ridge_text){bytes, rl_change_case(text, function == RL_TEXT_UPPER, bytes)};
+    return result;
+}
+
 rl_truth rl_reference(const rl_ast *ast, const rl_row *row) {
     if (ast->opcode == RL_AST_LITERAL)
         return of_literal(&ast->literal);
@@ -405,7 +418,8 @@ rl_truth rl_reference(const rl_ast *ast, const rl_row *row) {
     rl_truth arguments[RL_COUNT(ast->arguments)] = {0};
     for (int i = 0; i < ast->count; i++)
         arguments[i] = rl_reference(ast->arguments[i], row);
-    rl_truth result = rl_reference_apply(ast, arguments);
+    rl_truth result = ast->opcode == RL_AST_TEXT ? of_text(ast->detail, arguments[0], row->arena)
+                                                 : rl_reference_apply(ast, arguments);
     result.is_literal &= !result.cell.is_null && !result.overflows;
     return result;
 }

@@ -27,6 +27,7 @@ typedef struct rl_row {
     int64_t count;
     const rl_parameter *parameters;
     int parameter_count;
+    rl_arena *arena; /* For new text, within an attempt. */
 } rl_row;
 
 /* The AST must have passed the type checker for such a row. */
@@ -38,6 +39,9 @@ rl_truth rl_truth_of_cell(const ridge_column *column, int64_t row);
  * functions of times, and for arguments that have logical types. */
 rl_truth rl_reference_apply(const rl_ast *ast, rl_truth *given);
 rl_truth rl_reference_of_logical(const rl_ast *ast, rl_truth *given);
+
+/* The value that a category stands for. */
+rl_truth rl_reference_category(rl_truth code);
 
 /* A column that an AST names without computing on it, or NULL. */
 const rl_truth *rl_passed_column(const rl_ast *ast, const rl_row *row);

@@ -341,7 +341,7 @@ static rl_truth of_decimals(const rl_ast *ast, rl_truth *given) {
 
 /* ---- Categories ---- */
 
-static rl_truth category(rl_truth code) {
+rl_truth rl_reference_category(rl_truth code) {
     const ridge_column *values = code.type.categories;
     rl_truth value = {.cell = {rl_kind_of(values), true},
                       .type = values->logical ? *values->logical : (ridge_logical_type){0}};
@@ -362,7 +362,7 @@ static void encode(const rl_ast *ast, rl_truth *pair, int place) {
          code.cell.integer--) {
         rl_truth both[2];
         both[place] = pair[place];
-        both[!place] = category(code);
+        both[!place] = rl_reference_category(code);
         if (rl_reference_apply(&equality, both).cell.integer)
             break;
     }
@@ -386,7 +386,7 @@ static rl_truth of_categories(const rl_ast *ast, rl_truth *given) {
     }
     for (int i = first; i < ast->count; i++)
         if (rl_is_category(&given[i].type))
-            given[i] = category(given[i]);
+            given[i] = rl_reference_category(given[i]);
     return rl_reference_apply(ast, given);
 }
 

@@ -133,7 +133,3 @@ void rl_schedule_pass(rl_pass *pass) {
         if (s.uses[plan->nodes[i]] && !s.steps[plan->nodes[i]].slot)
             add_step(&s, plan->nodes[i]);
 }
-
-int64_t rl_evaluation_bytes(const rl_pass *pass) {
-    return pass->plan.schedule->bytes;
-}

@@ -4,10 +4,6 @@
 
 #include "expr/pass.h"
 
-/* A step's call costs little beside this many values, and a dozen slots fit the first-level cache.
- */
-enum { RL_BLOCK = 256 };
-
 typedef struct rl_evaluation_step {
     rl_loop *loop; /* NULL for a constant, a load or the row. */
     int node, arguments[4];

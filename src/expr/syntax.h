@@ -49,7 +49,8 @@ typedef enum rl_ast_opcode {
     RL_AST_CAST,     /* `detail` is the ridge_type. */
     RL_AST_FUNCTION, /* `detail` is the rl_function. */
     RL_AST_TIME,     /* `detail` is the rl_time_function. */
-    RL_AST_REDUCE,   /* `detail` is the rl_reduction. */
+    RL_AST_TEXT,     /* `detail` is the rl_text_function. */
+    RL_AST_REDUCE,   /* `detail` is the rl_reduction. A quantile has its fraction second. */
     RL_AST_SUMMAND,  /* The argument of the sum or the mean that `detail` is, ready to be added. */
     RL_AST_XOR,      /* These four take plain numbers only. */
     RL_AST_SHIFT_LEFT,
@@ -87,21 +88,35 @@ typedef enum rl_time_function {
     RL_TIME_AT_ZONE,
 } rl_time_function;
 
+typedef enum rl_text_function { RL_TEXT_LOWER, RL_TEXT_UPPER, RL_TEXT_LENGTH } rl_text_function;
+
 typedef enum rl_reduction {
     RL_REDUCE_COUNT,
     RL_REDUCE_SUM,
     RL_REDUCE_MEAN,
     RL_REDUCE_MIN,
     RL_REDUCE_MAX,
-    /* The rest occur only in expressions over arrays. */
-    RL_REDUCE_PRODUCT,
+    RL_REDUCE_PRODUCT, /* These five occur only in expressions over arrays. */
     RL_REDUCE_ARGMIN,
     RL_REDUCE_ARGMAX,
     RL_REDUCE_ANY,
     RL_REDUCE_ALL,
-    RL_REDUCE_VARIANCE,
+    RL_REDUCE_VARIANCE, /* In a query, these two are of a sample. */
     RL_REDUCE_DEVIATION,
+    RL_REDUCE_QUANTILE, /* Only in queries. */
 } rl_reduction;
+
+static inline bool rl_is_extreme(rl_reduction reduction) {
+    return reduction == RL_REDUCE_MIN || reduction == RL_REDUCE_MAX;
+}
+
+/* What a query's reduction takes and gives. The last two are for a table in partitions. */
+typedef enum rl_reduction_form {
+    RL_OF_ALL,
+    RL_OF_DISTINCT,
+    RL_TO_STATE,  /* Gives its accumulator, as bytes. */
+    RL_OF_STATES, /* Merges those. The next reduction's argument has their type. */
+} rl_reduction_form;
 
 /* A stretch of a query's text. */
 typedef struct rl_span {
@@ -111,8 +126,8 @@ typedef struct rl_span {
 
 typedef struct rl_item {
     const char *name;
-    const struct rl_ast *ast; /* NULL for ALL. */
-    bool descends;            /* In ORDER BY. */
+    const struct rl_ast *ast;   /* NULL for ALL. */
+    bool descends, nulls_first; /* In ORDER BY. */
 } rl_item;
 
 typedef struct rl_items {
@@ -131,12 +146,15 @@ typedef struct rl_ast {
     rl_span span;
     int depth, weight; /* Of the tree, with shared ASTs counted each time. */
     bool reduces;      /* It is a reduction, or holds one. */
+    rl_reduction_form form;
 } rl_ast;
 
 typedef struct rl_stage {
     rl_items outputs, groups, order;
-    const rl_ast *condition; /* May be NULL. */
-    int64_t limit;           /* -1 for none. */
+    const rl_ast *condition, *having; /* Either may be NULL. */
+    int64_t limit;                    /* -1 for none. */
+    int64_t offset;
+    bool is_distinct;
 } rl_stage;
 
 /* An expression over arrays: `name = value;` for each temporary, and then the results. */

@@ -59,8 +59,10 @@ static rl_value resolve(typing *t, const rl_ast *ast) {
     if (constant)
         return rl_literal_value(&pass->program, constant);
     if (pass->follows_groups)
-        rl_reject(&pass->typing, ast->span,
-                  "\"%.100s\" must be in GROUP BY, or inside a reduction such as min()", ast->name);
+        rl_reject(
+            &pass->typing, ast->span,
+            "\"%.100s\" must be in GROUP BY or after DISTINCT, or inside a reduction such as min()",
+            ast->name);
     rl_guess guess = {.name = ast->name};
     for (int i = 0; i < t->scope.count; i++)
         rl_consider(&guess, t->scope.names[i]);
@@ -82,10 +84,11 @@ static rl_value lower(typing *t, const rl_ast *ast) {
     if (ast->opcode == RL_AST_NULL_LITERAL)
         return (rl_value){RL_INTEGER, rl_integer_node(program, RL_DTYPE_I32, 0), RL_ALWAYS,
                           .is_untyped = true};
-    rl_value arguments[RL_COUNT(ast->arguments)];
+    rl_value arguments[RL_COUNT(ast->arguments)] = {0};
     for (int i = 0; i < ast->count; i++)
         arguments[i] = lower(t, ast->arguments[i]);
-    return rl_apply(program, ast, arguments);
+    return ast->opcode == RL_AST_TEXT ? rl_apply_to_text(t->pass, ast, arguments[0])
+                                      : rl_apply(program, ast, arguments);
 }
 
 static void overflows_where(rl_pass *pass, int node) {
@@ -134,7 +137,8 @@ static void lower_inputs(typing *t) {
     rl_program *program = &pass->program;
     const ridge_table *table = t->table;
     pass->input_count = table->column_count;
-    pass->inputs = RL_TAKE(&pass->typing, ridge_column, table->column_count);
+    pass->inputs = NULL;
+    pass->derivation_count = 0;
     pass->valid = copy_name(&pass->typing, table->valid);
     pass->keep = RL_ALWAYS;
     if (table->valid) {
@@ -147,6 +151,7 @@ static void lower_inputs(typing *t) {
         pass->keep = rl_unless(program, is_set, flag.null);
     }
     for (int i = 0; i < table->column_count; i++) {
+        pass->inputs = rl_extend(&pass->typing, pass->inputs, i, sizeof *pass->inputs);
         ridge_column *column = &pass->inputs[i];
         *column = table->columns[i];
         column->name = copy_name(&pass->typing, column->name);

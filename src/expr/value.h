@@ -78,6 +78,9 @@ rl_value rl_apply_to_times(rl_program *program, const rl_ast *ast, rl_value *arg
 rl_value rl_apply_to_decimals(rl_program *program, const rl_ast *ast, rl_value *arguments);
 rl_value rl_apply_to_categories(rl_program *program, const rl_ast *ast, rl_value *arguments);
 
+/* The values that the categories stand for. They are the AST's first argument. */
+rl_value rl_decode_categories(rl_program *program, const rl_ast *ast, rl_value value);
+
 /* ---- bits.c, floor_divide.c: for plain numbers ---- */
 
 /* Whether it is a shift, or one of & | ~ xor with an integer. */

@@ -2,7 +2,7 @@
 #ifndef RL_INTEROP_ARROW_H
 #define RL_INTEROP_ARROW_H
 
-#include "expr/logical.h"
+#include "ops/query/query.h"
 
 #include <string.h>
 
@@ -59,7 +59,37 @@ static inline int64_t rl_arrow_integer(const void *buffer, int64_t index, int64_
 /* Gives up with a message about the column of that name. */
 _Noreturn void rl_refuse_arrow(rl_arena *arena, const char *name, const char *cause);
 
-/* Element `index` of the buffers of a binary array or a binary view. Gives up if it is unsound. */
+/* Element `index` of the buffers of a binary array or a binary view. Returns NULL, or its flaw. */
+static inline const char *rl_read_arrow_text(const rl_arrow_type *type,
+                                             const struct ArrowArray *array, int64_t index,
+                                             ridge_text *text) {
+    if (type->layout != RL_ARROW_BINARY_VIEW) {
+        const bool is_fixed = type->layout == RL_ARROW_FIXED;
+        const int64_t width = type->width;
+        const int64_t start =
+            is_fixed ? index * width : rl_arrow_integer(array->buffers[1], index, width);
+        const int64_t end =
+            is_fixed ? start + width : rl_arrow_integer(array->buffers[1], index + 1, width);
+        if (start < 0 || end < start)
+            return "has offsets that run backwards";
+        *text = (ridge_text){end > start ? (const char *)array->buffers[2 - is_fixed] + start : "",
+                             end - start};
+        return NULL;
+    }
+    const char *view = (const char *)array->buffers[1] + index * RL_ARROW_VIEW_BYTES;
+    const int64_t length = rl_arrow_integer(view, 0, 4), buffer = rl_arrow_integer(view, 2, 4);
+    const int64_t offset = rl_arrow_integer(view, 3, 4), last = array->n_buffers - 1;
+    *text = (ridge_text){view + sizeof(int32_t), length};
+    if (length <= RL_ARROW_INLINE_BYTES)
+        return length < 0 ? "has a view of negative length" : NULL;
+    if (buffer < 0 || buffer + 2 >= last || offset < 0 ||
+        offset + length > rl_arrow_integer(array->buffers[last], buffer, 8))
+        return "has a view whose index is outside its buffers";
+    text->bytes = (const char *)array->buffers[buffer + 2] + offset;
+    return NULL;
+}
+
+/* The same, but it gives up on a flaw. */
 ridge_text rl_arrow_text(rl_arena *arena, const char *name, const rl_arrow_type *type,
                          const struct ArrowArray *array, int64_t index);
 
@@ -67,16 +97,38 @@ ridge_text rl_arrow_text(rl_arena *arena, const char *name, const rl_arrow_type 
 bool rl_same_arrow_array(const struct ArrowSchema *field, const struct ArrowArray *a,
                          const struct ArrowArray *b);
 
+/* ---- unpack.c: within an attempt, for the rows of an array's buffers from `first` on ---- */
+
+/* Adds those that the validity bitmap makes NULL to the column's. */
+void rl_unpack_nulls(rl_arena *arena, ridge_column *column, const struct ArrowArray *array,
+                     int64_t first, int64_t rows);
+
+/* Gives a column of truth values or text, which has its NULLs, its data. */
+void rl_unpack_values(rl_arena *arena, ridge_column *column, const rl_arrow_type *type,
+                      const struct ArrowArray *array, int64_t first, int64_t rows);
+
+/* Both give up if an index is outside the dictionary's `count` values. */
+void rl_check_indices(rl_arena *arena, const ridge_column *indices, int64_t count, int64_t rows);
+ridge_column rl_decode_dictionary(rl_arena *arena, const ridge_column *indices,
+                                  const ridge_column *values, int64_t count, int64_t rows);
+
+/* ---- codes.c ---- */
+
+/* rl_decode_dictionary for text, but it gives the book's codes, to which it adds. */
+ridge_column rl_code_dictionary(rl_arena *arena, rl_code_book *book, const ridge_column *indices,
+                                const ridge_column *values, int64_t count, int64_t rows);
+
 /* ---- import.c ---- */
 
 ridge_status rl_check_arrow_schema(ridge_context *context, const struct ArrowSchema *schema);
 
 /* Describes, in `arena`, the children whose `uses` are not 0, or all if that is NULL. The schema
  * must have been checked. Without an array there are no rows. A logical type's tag is its child's
- * place from 1, and opaque values are the rows' numbers from `first_row`. */
+ * place from 1, and opaque values are the rows' numbers from `first_row`. `books` is NULL, or has
+ * for each column that is described NULL, or the book for its dictionary of text. */
 ridge_status rl_import_arrow(rl_arena *arena, const struct ArrowSchema *schema,
-                             const struct ArrowArray *array, const int *uses, int64_t first_row,
-                             ridge_table *table);
+                             const struct ArrowArray *array, const int *uses,
+                             rl_code_book *const *books, int64_t first_row, ridge_table *table);
 
 /* ---- node.c: schemas and arrays that outlive the context ----
  * These work within an attempt on `arena`. If that gives up, release the root if it has a release:
@@ -93,6 +145,12 @@ void rl_copy_arrow_schema(rl_arena *arena, const struct ArrowSchema *model,
 /* With the field's children and dictionary to come, and uninitialised buffers of these sizes. */
 void rl_start_arrow_array(rl_arena *arena, const struct ArrowSchema *field, int64_t length,
                           const int64_t *sizes, int buffer_count, struct ArrowArray *array);
+
+/* Memory for values that are yet to be computed. It lies in *block, which is freed unless an array
+ * adopts it. */
+void *rl_new_arrow_buffer(rl_arena *arena, int64_t bytes, void **block);
+void rl_free_arrow_buffer(ridge_context *context, void *block);
+void rl_adopt_arrow_buffer(struct ArrowArray *array, void **block);
 
 /* A copy of the metadata without that key. */
 const char *rl_arrow_metadata_without(rl_arena *arena, const char *metadata, const char *key);
@@ -129,6 +187,7 @@ typedef struct rl_arrow_origin {
     const struct ArrowArray *batches;
     const int64_t *first_rows;
     int64_t batch_count;
+    void **buffers; /* NULL, or for each column the block of its data, which its array may adopt. */
 } rl_arrow_origin;
 
 ridge_status rl_export_schema(ridge_context *context, const ridge_table *table,

@@ -4,6 +4,8 @@
 #include "cpu/detect.h"
 #include "interop/arrow.h"
 
+enum { ROWS_AHEAD = 16 };
+
 typedef struct exporting {
     rl_arena arena;
     const ridge_table *table;
@@ -118,7 +120,11 @@ static int64_t pack_text(exporting *e, const ridge_column *column, int64_t rows,
                          char *offsets, char *bytes) {
     int64_t used = 0;
     for (int64_t row = 0; row <= rows; row++) {
-        const ridge_text text = row < rows ? rl_read_cell(column, row).text : (ridge_text){0};
+        const bool has_text = row < rows && !(column->nulls && column->nulls[row]);
+        const ridge_text text = has_text ? rl_text_at(column, row) : (ridge_text){0};
+        /* After a sort, the bytes lie anywhere. */
+        if (offsets && column->form == RIDGE_FORM_TEXT && row + ROWS_AHEAD < rows)
+            __builtin_prefetch(rl_text_at(column, row + ROWS_AHEAD).bytes);
         if (offsets && width == 8)
             ((int64_t *)offsets)[row] = used;
         else if (offsets)
@@ -180,14 +186,20 @@ static void copy_values(ridge_context *context, const rl_strided *from, int64_t 
         rl_copy_host(context, &source, &dense);
 }
 
-static void export_values(exporting *e, const ridge_column *column, int64_t rows,
+/* `buffer` is NULL, or the block of the column's data. */
+static void export_values(exporting *e, const ridge_column *column, int64_t rows, void **buffer,
                           const struct ArrowSchema *field, struct ArrowArray *array) {
     const rl_arrow_type type = rl_parse_arrow_format(field->format);
     const rl_strided from = rl_strided_of(column, false, RIDGE_MEMORY_HOST);
     const bool has_offsets = type.layout == RL_ARROW_BINARY;
     const int64_t bitmap = rl_ceil_div(rows, 8);
-    const int64_t sizes[] = {bitmap,
-                             type.layout == RL_ARROW_BITS ? bitmap : (rows + 1) * type.width,
+    const bool is_verbatim =
+        type.layout == RL_ARROW_FIXED && type.form != RIDGE_FORM_TEXT && type.width == from.width &&
+        !(rl_is_time(column->logical) && column->logical->unit != type.logical.unit);
+    const bool adopts = is_verbatim && buffer;
+    const int64_t sizes[] = {column->nulls ? bitmap : 0,
+                             type.layout == RL_ARROW_BITS ? bitmap
+                                                          : !adopts * (rows + 1) * type.width,
                              has_offsets ? pack_text(e, column, rows, type.width, NULL, NULL) : 0};
     if (type.layout == RL_ARROW_NULL) {
         rl_start_arrow_array(&e->arena, field, rows, NULL, 0, array);
@@ -205,11 +217,14 @@ static void export_values(exporting *e, const ridge_column *column, int64_t rows
         pack_text(e, column, rows, type.width, buffers[1], buffers[2]);
     else if (type.layout == RL_ARROW_BITS)
         pack_bits(buffers[1], from, rows, true);
-    else if (type.form == RIDGE_FORM_TEXT || type.width != from.width ||
-             (rl_is_time(column->logical) && column->logical->unit != type.logical.unit))
+    else if (!is_verbatim)
         convert_values(e, column, rows, &type, buffers[1]);
-    else
+    else if (!adopts)
         copy_values(e->arena.context, &from, rows, buffers[1]);
+    if (adopts) {
+        buffers[1] = column->data;
+        rl_adopt_arrow_buffer(array, buffer);
+    }
 }
 
 static rl_arrow_run run_of_row(const rl_arrow_origin *origin, int64_t child, int64_t row) {
@@ -239,11 +254,13 @@ static void export_column(exporting *e, const ridge_column *column, const struct
         rl_take_arrow(&e->arena, column->name, field, &runs, column->nulls, array);
         return;
     }
-    export_values(e, column, rows, field, array);
+    export_values(e, column, rows,
+                  origin && origin->buffers ? &origin->buffers[column - e->table->columns] : NULL,
+                  field, array);
     if (!rl_is_category(type))
         return;
     if (!origin) {
-        export_values(e, type->categories, type->category_count, field->dictionary,
+        export_values(e, type->categories, type->category_count, NULL, field->dictionary,
                       array->dictionary);
         return;
     }

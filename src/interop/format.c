@@ -132,35 +132,13 @@ void rl_refuse_arrow(rl_arena *arena, const char *name, const char *cause) {
     rl_give_up(arena, RL_REFUSE(arena->context, "the Arrow column \"%.100s\" %s", name, cause));
 }
 
-static ridge_text viewed_text(rl_arena *arena, const char *name, const struct ArrowArray *array,
-                              int64_t index) {
-    const char *view = (const char *)array->buffers[1] + index * RL_ARROW_VIEW_BYTES;
-    const int64_t length = rl_arrow_integer(view, 0, 4), buffer = rl_arrow_integer(view, 2, 4);
-    const int64_t offset = rl_arrow_integer(view, 3, 4), last = array->n_buffers - 1;
-    if (length < 0)
-        rl_refuse_arrow(arena, name, "has a view of negative length");
-    if (length <= RL_ARROW_INLINE_BYTES)
-        return (ridge_text){view + sizeof(int32_t), length};
-    if (buffer < 0 || buffer + 2 >= last || offset < 0 ||
-        offset + length > rl_arrow_integer(array->buffers[last], buffer, 8))
-        rl_refuse_arrow(arena, name, "has a view whose index is outside its buffers");
-    return (ridge_text){(const char *)array->buffers[buffer + 2] + offset, length};
-}
-
 ridge_text rl_arrow_text(rl_arena *arena, const char *name, const rl_arrow_type *type,
                          const struct ArrowArray *array, int64_t index) {
-    if (type->layout == RL_ARROW_BINARY_VIEW)
-        return viewed_text(arena, name, array, index);
-    const bool is_fixed = type->layout == RL_ARROW_FIXED;
-    const int64_t width = type->width;
-    const int64_t start =
-        is_fixed ? index * width : rl_arrow_integer(array->buffers[1], index, width);
-    const int64_t end =
-        is_fixed ? start + width : rl_arrow_integer(array->buffers[1], index + 1, width);
-    if (start < 0 || end < start)
-        rl_refuse_arrow(arena, name, "has offsets that run backwards");
-    return (ridge_text){end > start ? (const char *)array->buffers[2 - is_fixed] + start : "",
-                        end - start};
+    ridge_text text;
+    const char *flaw = rl_read_arrow_text(type, array, index, &text);
+    if (flaw)
+        rl_refuse_arrow(arena, name, flaw);
+    return text;
 }
 
 bool rl_same_arrow_array(const struct ArrowSchema *field, const struct ArrowArray *a,

@@ -1,3 +1,4 @@
+#include "cpu/detect.h"
 #include "interop/arrow.h"
 
 #include <stdlib.h>
@@ -7,12 +8,14 @@ typedef struct importing {
     const struct ArrowSchema *schema;
     const struct ArrowArray *array;
     const int *uses;
+    rl_code_book *const *books;
     int64_t first_row;
     ridge_table *table;
     /* Of the column at hand. */
     const char *name;
     int64_t tag;
     bool is_computed;
+    rl_code_book *book;
 } importing;
 
 ridge_status rl_check_arrow_schema(ridge_context *context, const struct ArrowSchema *schema) {
@@ -28,47 +31,6 @@ ridge_status rl_check_arrow_schema(ridge_context *context, const struct ArrowSch
 
 static _Noreturn void refuse(const importing *im, const char *cause) {
     rl_refuse_arrow(im->arena, im->name, cause);
-}
-
-static void add_nulls(const importing *im, ridge_column *column, const struct ArrowArray *array,
-                      int64_t first, int64_t rows) {
-    if (!rows || !array->null_count || !array->n_buffers || !array->buffers[0])
-        return;
-    if (!column->nulls)
-        column->nulls = rl_take(im->arena, rows);
-    for (int64_t row = 0; row < rows; row++)
-        column->nulls[row] |= !rl_arrow_bit(array->buffers[0], first + row);
-}
-
-static ridge_column import_column(const importing *im, const struct ArrowSchema *field,
-                                  const struct ArrowArray *array, int64_t first, int64_t rows);
-
-static rl_cell index_at(const importing *im, const ridge_column *indices, int64_t row,
-                        int64_t count) {
-    const rl_cell index = rl_read_cell(indices, row);
-    if (!index.is_null && (index.integer < 0 || index.integer >= count))
-        refuse(im, "has an index outside its dictionary");
-    rl_check_in_attempt(im->arena, rl_poll_at(im->arena->context, row, RL_ROWS_PER_POLL));
-    return index;
-}
-
-static ridge_column decoded(const importing *im, const ridge_column *indices,
-                            const ridge_column *values, int64_t count, int64_t rows) {
-    const int64_t width = rl_element_bytes(values);
-    ridge_column column = *values;
-    column.stride = 0;
-    column.data = rl_take(im->arena, rows * width);
-    column.nulls = indices->nulls || values->nulls ? rl_take(im->arena, rows) : NULL;
-    for (int64_t row = 0; row < rows; row++) {
-        const rl_cell index = index_at(im, indices, row, count);
-        if (column.nulls)
-            column.nulls[row] = index.is_null || (values->nulls && values->nulls[index.integer]);
-        if (!index.is_null)
-            memcpy((char *)column.data + row * width,
-                   (char *)values->data + (int64_t)index.integer * rl_stride(values),
-                   (size_t)width);
-    }
-    return column;
 }
 
 static int compare_cells(const void *a, const void *b) {
@@ -96,8 +58,7 @@ static ridge_column as_categories(const importing *im, ridge_column indices, rid
         check_distinct(im, &values, count);
         type.categories = memcpy(rl_take(im->arena, sizeof values), &values, sizeof values);
     }
-    for (int64_t row = 0; row < rows; row++)
-        index_at(im, &indices, row, count);
+    rl_check_indices(im->arena, &indices, count, rows);
     indices.logical = rl_new_logical(im->arena, type);
     return indices;
 }
@@ -123,22 +84,14 @@ static void fill_column(const importing *im, ridge_column *column, const rl_arro
     if (array->n_buffers < (type->layout > RL_ARROW_FIXED ? 3 : 2) ||
         (!array->buffers[1] && (type->layout != RL_ARROW_FIXED || type->width)))
         refuse(im, "lacks a buffer");
-    add_nulls(im, column, array, first, rows);
+    rl_unpack_nulls(im->arena, column, array, first, rows);
     if (column->form == RIDGE_FORM_NUMBER || column->form == RIDGE_FORM_INT128) {
         column->data = (char *)array->buffers[1] + first * type->width;
         if (type->width > rl_element_bytes(column))
             narrow_decimals(im, column, rows);
         return;
     }
-    column->data = rl_take(im->arena, rows * rl_element_bytes(column));
-    for (int64_t row = 0; row < rows; row++) {
-        if (type->layout == RL_ARROW_BITS)
-            ((uint8_t *)column->data)[row] = rl_arrow_bit(array->buffers[1], first + row);
-        else if (!column->nulls || !column->nulls[row])
-            ((ridge_text *)column->data)[row] =
-                rl_arrow_text(im->arena, im->name, type, array, first + row);
-        rl_check_in_attempt(im->arena, rl_poll_at(im->arena->context, row, RL_ROWS_PER_POLL));
-    }
+    rl_unpack_values(im->arena, column, type, array, first, rows);
 }
 
 /* Unions and run-end arrays have no validity bitmap of their own. */
@@ -153,7 +106,7 @@ static ridge_column row_numbers(const importing *im, const rl_arrow_type *type,
     if (type->layout >= RL_ARROW_SPARSE_UNION && im->is_computed)
         refuse(im, "is a union or run-end encoded, which can only be passed on");
     if (rows && type->layout != RL_ARROW_UNKNOWN && type->layout < RL_ARROW_SPARSE_UNION)
-        add_nulls(im, &column, array, array->offset + first, rows);
+        rl_unpack_nulls(im->arena, &column, array, array->offset + first, rows);
     return column;
 }
 
@@ -183,7 +136,9 @@ static ridge_column import_column(const importing *im, const struct ArrowSchema 
         import_column(im, field->dictionary, rows ? array->dictionary : NULL, 0, count);
     if (field->flags & ARROW_FLAG_DICTIONARY_ORDERED)
         return as_categories(im, column, values, count, rows);
-    ridge_column result = decoded(im, &column, &values, count, rows);
+    if (im->book)
+        return rl_code_dictionary(im->arena, im->book, &column, &values, count, rows);
+    ridge_column result = rl_decode_dictionary(im->arena, &column, &values, count, rows);
     if (rl_is_opaque(values.logical))
         result.data = row_numbers(im, &type, array, first, rows).data;
     return result;
@@ -203,24 +158,30 @@ static void import_table(void *argument) {
         im->name = rl_take_text(im->arena, name, (int64_t)strlen(name));
         im->tag = i + 1;
         im->is_computed = im->uses && im->uses[i] & RIDGE_USE_COMPUTED;
+        im->book = im->books ? im->books[count] : NULL;
         columns[count] = import_column(im, field, rows ? array->children[i] : NULL,
                                        rows ? array->offset : 0, rows);
         if (rows)
-            add_nulls(im, &columns[count], array, array->offset, rows);
+            rl_unpack_nulls(im->arena, &columns[count], array, array->offset, rows);
         count++;
     }
     *im->table = (ridge_table){sizeof(ridge_table), rows, count, columns};
 }
 
 ridge_status rl_import_arrow(rl_arena *arena, const struct ArrowSchema *schema,
-                             const struct ArrowArray *array, const int *uses, int64_t first_row,
-                             ridge_table *table) {
+                             const struct ArrowArray *array, const int *uses,
+                             rl_code_book *const *books, int64_t first_row, ridge_table *table) {
     if (array && (!array->release || array->n_children != schema->n_children || array->length < 0 ||
                   array->offset < 0 || array->n_buffers < 1))
         return RL_REFUSE(arena->context,
                          "the Arrow array has been released, or is not of its schema");
-    return rl_attempt(arena, import_table,
-                      &(importing){arena, schema, array, uses, first_row, table});
+    RL_TRY(rl_detect_isa(arena->context));
+    /* Importing is no part of the latest call. */
+    const ridge_report report = arena->context->report;
+    const ridge_status status = rl_attempt(
+        arena, import_table, &(importing){arena, schema, array, uses, books, first_row, table});
+    arena->context->report = report;
+    return status;
 }
 
 /* It lies in its own arena. */
@@ -239,7 +200,7 @@ ridge_status ridge_table_from_arrow(ridge_context *context, const struct ArrowSc
     void *block;
     RL_TRY(rl_arena_alloc(&arena, sizeof(imported), &block));
     imported *made = block;
-    const ridge_status status = rl_import_arrow(&arena, schema, array, NULL, 0, &made->table);
+    const ridge_status status = rl_import_arrow(&arena, schema, array, NULL, NULL, 0, &made->table);
     made->arena = arena;
     if (status)
         rl_arena_clear(&arena);

@@ -1,5 +1,6 @@
-/* A consumer may take any child away from its parent, so each node owns one block of memory. */
+/* A consumer may take any child away from its parent, so each node owns its memory. */
 #include "interop/arrow.h"
+#include "os/memory.h"
 
 enum { ALIGNMENT = 64, MOST_BUFFERS = 4 };
 
@@ -8,18 +9,44 @@ typedef struct owner {
     ridge_allocator *allocator;
     void *user;
     const void *buffers[MOST_BUFFERS];
+    void *adopted; /* NULL, or a second block. */
 } owner;
 
-static char *allocate(rl_arena *arena, int64_t bytes, owner **made) {
+/* Returns aligned space for `bytes`, after the first `header` bytes of *block. */
+static char *allocate(rl_arena *arena, size_t header, int64_t bytes, void **block) {
     const ridge_create_options *fixed = &arena->context->fixed;
-    *made =
-        fixed->allocator(fixed->allocator_user, NULL, sizeof(owner) + ALIGNMENT + (size_t)bytes);
-    if (!*made)
+    const size_t alignment = bytes >= 2 * (int64_t)RL_HUGE_PAGE ? RL_HUGE_PAGE : ALIGNMENT;
+    *block = fixed->allocator(fixed->allocator_user, NULL, header + alignment + (size_t)bytes);
+    if (!*block)
         rl_give_up(arena,
                    RL_FAIL(arena->context, RIDGE_ERROR_MEMORY, "out of memory for an Arrow array"));
-    **made = (owner){fixed->allocator, fixed->allocator_user};
-    char *space = (char *)(*made + 1);
-    return space + -(uintptr_t)space % ALIGNMENT;
+    char *space = (char *)*block + header;
+    space += -(uintptr_t)space % alignment;
+    if (alignment == RL_HUGE_PAGE)
+        rl_prefer_huge_pages(space, (size_t)bytes);
+    return space;
+}
+
+static char *allocate_node(rl_arena *arena, int64_t bytes, owner **made) {
+    const ridge_create_options *fixed = &arena->context->fixed;
+    void *block;
+    char *space = allocate(arena, sizeof(owner), bytes, &block);
+    *(*made = block) = (owner){fixed->allocator, fixed->allocator_user};
+    return space;
+}
+
+void *rl_new_arrow_buffer(rl_arena *arena, int64_t bytes, void **block) {
+    return allocate(arena, 0, bytes, block);
+}
+
+void rl_free_arrow_buffer(ridge_context *context, void *block) {
+    if (block)
+        context->fixed.allocator(context->fixed.allocator_user, block, 0);
+}
+
+void rl_adopt_arrow_buffer(struct ArrowArray *array, void **block) {
+    ((owner *)array->private_data)->adopted = *block;
+    *block = NULL;
 }
 
 /* For schemas and arrays alike. The children and the dictionary lie at the start of the space. */
@@ -32,6 +59,8 @@ static char *allocate(rl_arena *arena, int64_t bytes, owner **made) {
             node->dictionary->release(node->dictionary);                                           \
         owner *block = node->private_data;                                                         \
         node->release = NULL;                                                                      \
+        if (block->adopted)                                                                        \
+            block->allocator(block->user, block->adopted, 0);                                      \
         block->allocator(block->user, block, 0);                                                   \
     }                                                                                              \
                                                                                                    \
@@ -41,7 +70,7 @@ static char *allocate(rl_arena *arena, int64_t bytes, owner **made) {
         const int64_t count = field->n_children, nodes = count + (field->dictionary != NULL);      \
         const int64_t links = rl_round_up(nodes * (sizeof(Type) + sizeof(void *)), ALIGNMENT);     \
         owner *block;                                                                              \
-        Type *below = memset(allocate(arena, links + bytes, &block), 0, (size_t)links);            \
+        Type *below = memset(allocate_node(arena, links + bytes, &block), 0, (size_t)links);       \
         *node = (Type){.n_children = count,                                                        \
                        .children = (Type **)(below + nodes),                                       \
                        .dictionary = field->dictionary ? below + count : NULL,                     \

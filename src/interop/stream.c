@@ -1,5 +1,6 @@
 /* A query as an Arrow stream that draws on another. */
 #include "base/utf8.h"
+#include "cpu/detect.h"
 #include "interop/arrow.h"
 #include "ops/query/query.h"
 
@@ -7,12 +8,18 @@
 #include <stdio.h>
 #include <string.h>
 
+static const int64_t slice_rows_per_thread = 1 << 17, least_rows_in_place = 1 << 20,
+                     most_spare_room = 16;
+
 typedef struct flow {
     ridge_query *query;
     struct ArrowArrayStream input;
     struct ArrowSchema schema, result;
-    rl_arena arena; /* Holds this struct, and what it points at. */
+    rl_arena arena;    /* Holds this struct, and what it points at. */
+    rl_arena unpacked; /* What a batch's columns need. */
     int *uses;
+    rl_code_book **books; /* For each column that is used, as the query has them. */
+    int64_t book_count;
     rl_arrow_origin origin;
     /* The batches that are still needed: the present one, and for a grouped or sorted result the
      * first if it has ordered categories, or all if it has opaque values. */
@@ -84,22 +91,98 @@ static ridge_status check_dictionaries(const flow *f, const ridge_table *table,
     return RIDGE_OK;
 }
 
+/* A table with room for all of a batch's rows, whose columns Arrow arrays can take over. */
+typedef struct room {
+    rl_arena *arena;
+    const rl_pass *pass;
+    ridge_table table;
+    void **blocks;
+} room;
+
+static void make_room(void *argument) {
+    room *r = argument;
+    const int64_t count = r->pass->output_count, rows = r->table.rows;
+    ridge_column *columns = RL_TAKE(r->arena, ridge_column, count);
+    r->blocks = RL_TAKE(r->arena, void *, count);
+    r->table = rl_table_of(columns, count, rows);
+    for (int64_t i = 0; i < count; i++) {
+        void *nulls = NULL;
+        columns[i] = r->pass->columns[i];
+        if (columns[i].nulls)
+            rl_check_in_attempt(r->arena, rl_arena_alloc(r->arena, rows, &nulls));
+        columns[i].nulls = nulls;
+        columns[i].data =
+            rl_new_arrow_buffer(r->arena, rows * rl_element_bytes(&columns[i]), &r->blocks[i]);
+    }
+}
+
+/* The rows of a long batch are written where they will stay. The pages after them are never
+ * touched, but still take addresses, so a few rows are copied out after all. */
+static ridge_status feed_in_place(flow *f, rl_arena *arena, const ridge_table *table,
+                                  ridge_query_result *result, struct ArrowArray *array) {
+    rl_pass *pass;
+    RL_TRY(rl_type_query(f->query, table, &pass));
+    room r = {arena, pass, {.rows = rl_min(table->rows, f->query->split.limit)}};
+    ridge_status status = rl_attempt(arena, make_room, &r);
+    if (!status)
+        status =
+            ridge_query_feed(f->query, table, result,
+                             &(ridge_query_options){sizeof(ridge_query_options), .into = &r.table});
+    f->origin.buffers = result->rows >= r.table.rows / most_spare_room ? r.blocks : NULL;
+    if (!status)
+        status = export_rows(f, result, array);
+    f->origin.buffers = NULL;
+    for (int64_t i = 0; i < r.table.column_count; i++)
+        rl_free_arrow_buffer(arena->context, r.blocks[i]);
+    return status;
+}
+
 /* Feeds `batch`, or with NULL an empty one, and exports what that gives if it is any rows. */
 static ridge_status feed(flow *f, const struct ArrowArray *batch, struct ArrowArray *array) {
-    rl_arena arena = {.context = f->query->context};
     ridge_table table;
     ridge_query_result result = {.size = sizeof result};
-    ridge_status status = rl_import_arrow(&arena, &f->schema, batch, f->uses, f->rows, &table);
+    rl_arena_recycle(&f->unpacked);
+    ridge_status status =
+        rl_import_arrow(&f->unpacked, &f->schema, batch, f->uses, f->books, f->rows, &table);
     if (!status)
         status = check_dictionaries(f, &table, batch);
-    if (!status)
-        status = ridge_query_feed(f->query, &table, &result, NULL);
-    if (!status)
+    if (!status && table.rows >= least_rows_in_place && !rl_gathers(f->query))
+        status = feed_in_place(f, &f->unpacked, &table, &result, array);
+    else if (!status && !(status = ridge_query_feed(f->query, &table, &result, NULL)))
         status = export_rows(f, &result, array);
-    rl_arena_clear(&arena);
     f->has_fed = true;
     f->has_ended = result.is_complete;
     return status;
+}
+
+/* Text, NULLs and dictionaries are unpacked for each row. A query that holds on to few rows takes a
+ * long batch of those in slices, which stay in the cache. Each slice reads the dictionaries anew.
+ */
+static int64_t slice_rows(const flow *f, const struct ArrowArray *batch) {
+    const rl_split *split = &f->query->split;
+    int64_t rows = 0;
+    for (int64_t i = 0; i < rl_min(batch->n_children, f->schema.n_children); i++) {
+        const struct ArrowArray *child = batch->children[i];
+        if (f->uses[i] && (child->n_buffers != 2 || child->null_count || child->dictionary))
+            rows = rl_max(rows, child->dictionary
+                                    ? 1 + 64 * rl_clamp(child->dictionary->length, 0, INT32_MAX)
+                                    : 1);
+    }
+    if (!rows || !(split->is_grouped || (split->order.count && split->limit < INT64_MAX)))
+        return batch->length;
+    return rl_round_up(rl_max(rows, rl_thread_limit(f->query->context) * slice_rows_per_thread),
+                       slice_rows_per_thread);
+}
+
+static ridge_status feed_slices(flow *f, const struct ArrowArray *batch, struct ArrowArray *array) {
+    const int64_t most = slice_rows(f, batch);
+    struct ArrowArray slice = *batch;
+    for (int64_t left = batch->length; left; left -= slice.length, slice.offset += slice.length) {
+        slice.length = rl_min(left, most);
+        RL_TRY(feed(f, &slice, array));
+        f->rows += slice.length;
+    }
+    return RIDGE_OK;
 }
 
 static void ensure_capacity(void *argument) {
@@ -124,8 +207,7 @@ static ridge_status advance(flow *f, struct ArrowArray *array) {
     if (batch->release) {
         const int64_t rows = batch->length, place = f->origin.batch_count++;
         f->first_rows[place] = f->rows;
-        const ridge_status status = rows ? feed(f, batch, array) : RIDGE_OK;
-        f->rows += rows;
+        const ridge_status status = rows ? feed_slices(f, batch, array) : RIDGE_OK;
         keep_batches(f, rows ? f->most_batches : place);
         return status || f->origin.batch_count == place ? status
                                                         : rl_attempt(&f->arena, ensure_capacity, f);
@@ -133,6 +215,7 @@ static ridge_status advance(flow *f, struct ArrowArray *array) {
     if (!f->has_fed)
         RL_TRY(feed(f, NULL, array));
     f->has_ended = true;
+    rl_arena_clear(&f->unpacked);
     ridge_query_result result = {.size = sizeof result};
     RL_TRY(ridge_query_finish(f->query, &result, NULL));
     return export_rows(f, &result, array);
@@ -178,6 +261,11 @@ static void free_flow(flow *f) {
     if (f->result.release)
         f->result.release(&f->result);
     ridge_query_reset(f->query);
+    f->query->books = NULL;
+    for (int64_t i = 0; i < f->book_count; i++)
+        if (f->books[i])
+            rl_arena_clear(&f->books[i]->arena);
+    rl_arena_clear(&f->unpacked);
     rl_arena arena = f->arena;
     rl_arena_clear(&arena);
 }
@@ -207,9 +295,8 @@ static int64_t child_of_output(const flow *f, const rl_pass *last, int64_t outpu
         return column->logical->tag - 1;
     int64_t source = last->outputs[output].source - 1;
     if (source >= 0 && query->split.is_grouped) {
-        const int64_t reduction = source - query->split.key_count;
-        const bool keeps_type =
-            reduction < 0 || query->split.reductions[reduction] >= RL_REDUCE_MIN;
+        const int64_t reduction = source - rl_key_count(query);
+        const bool keeps_type = reduction < 0 || rl_is_extreme(query->split.reductions[reduction]);
         source = keeps_type ? query->first.sources[source] : -1;
     }
     return source >= 0 && rl_same_element(column, &query->first.inputs[source])
@@ -233,8 +320,11 @@ static bool *find_binary(flow *f, const rl_pass *pass, const bool *inputs) {
         const rl_node *node = &pass->program.nodes[i];
         if (node->dtype != RL_DTYPE_TEXT)
             continue;
+        int64_t input = node->detail / 2;
+        if (node->op == RL_OP_LOAD && input >= pass->input_count)
+            input = pass->derivations[input - pass->input_count].origin;
         if (node->op == RL_OP_LOAD)
-            nodes[i] = inputs ? inputs[node->detail / 2] : is_binary_input(f, node->detail / 2);
+            nodes[i] = inputs ? inputs[input] : is_binary_input(f, input);
         else if (node->op == RL_OP_CONSTANT)
             nodes[i] = !rl_is_utf8(node->constant.text);
         else
@@ -253,11 +343,34 @@ static void describe(flow *f, bool all, ridge_query_info *info) {
         const char *name = f->schema.children[i]->name;
         f->uses[i] = ridge_query_use(f->query, name ? name : "") | (all ? RIDGE_USE_PASSED : 0);
     }
-    ridge_status status = rl_import_arrow(&arena, &f->schema, NULL, f->uses, 0, &table);
+    ridge_status status = rl_import_arrow(&arena, &f->schema, NULL, f->uses, f->books, 0, &table);
     if (!status)
         status = ridge_query_describe(f->query, &table, info);
     rl_arena_clear(&arena);
     rl_check_in_attempt(&f->arena, status);
+}
+
+static bool has_dictionary_of_text(const struct ArrowSchema *field) {
+    const struct ArrowSchema *values = field->dictionary;
+    return values && !values->dictionary && !(field->flags & ARROW_FLAG_DICTIONARY_ORDERED) &&
+           rl_parse_arrow_format(values->format).form == RIDGE_FORM_TEXT;
+}
+
+/* Once the outputs' types are known, which codes leave as they are. */
+static void open_books(flow *f) {
+    f->books = RL_TAKE(&f->arena, rl_code_book *, f->schema.n_children);
+    for (int64_t i = 0; i < f->schema.n_children; i++) {
+        const struct ArrowSchema *field = f->schema.children[i];
+        if (!f->uses[i])
+            continue;
+        if (has_dictionary_of_text(field) &&
+            rl_only_groups_by(f->query, field->name ? field->name : "")) {
+            f->books[f->book_count] = RL_TAKE(&f->arena, rl_code_book, 1);
+            f->books[f->book_count]->arena.context = f->arena.context;
+        }
+        f->book_count++;
+    }
+    f->query->books = f->books;
 }
 
 static void plan(void *argument) {
@@ -268,7 +381,9 @@ static void plan(void *argument) {
     describe(f, true, &info);
     describe(f, false, &info);
     const rl_pass *last = info.is_grouped ? &query->second : &query->first;
-    const bool *are_binary = find_binary(f, &query->first, NULL);
+    bool *are_binary = find_binary(f, &query->first, NULL);
+    for (int i = 0; i < query->split.reduction_count; i++)
+        are_binary[rl_key_count(query) + i] |= query->split.calls[i]->form == RL_TO_STATE;
     int64_t *children = RL_TAKE(&f->arena, int64_t, info.column_count);
     for (int64_t i = 0; i < info.column_count; i++) {
         children[i] = child_of_output(f, last, i);
@@ -283,6 +398,7 @@ static void plan(void *argument) {
     const ridge_table result = rl_table_of(info.columns, info.column_count, 0);
     rl_check_in_attempt(&f->arena,
                         rl_export_schema(query->context, &result, &f->origin, &f->result));
+    open_books(f);
 }
 
 static ridge_status start(flow *f) {
@@ -302,7 +418,7 @@ ridge_status ridge_query_arrow(ridge_query *query, struct ArrowArrayStream *inpu
     void *block;
     RL_TRY(rl_arena_alloc(&arena, sizeof(flow), &block));
     flow *f = block;
-    *f = (flow){query, *input, .arena = arena};
+    *f = (flow){query, *input, .arena = arena, .unpacked.context = query->context};
     const ridge_status status = start(f);
     *input = f->input;
     if (status) {

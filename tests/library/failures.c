@@ -198,6 +198,39 @@ TEST(a_kernel_may_crash_before_any_driver_call) {
     fail_every_call(ILLEGAL_ADDRESS);
 }
 
+/* The scenarios' tables are too short to spill groups, or to be sorted in buckets. */
+TEST(any_allocation_of_a_long_query_may_fail) {
+    enum { ROWS = 140000 };
+    static char text[ROWS][20];
+    static int32_t k[ROWS];
+    for (int row = 0; row < ROWS; row++)
+        snprintf(text[row], sizeof *text, "%019d", k[row] = row * 7919 % 100003);
+    const ridge_column columns[] = {{"k", .type = RIDGE_I32, k},
+                                    {"t", RIDGE_FORM_CHARS, .data = text, .width = sizeof *text}};
+    const ridge_table table = {sizeof table, ROWS, RL_COUNT(columns), columns};
+    const char *const texts[] = {"GET t, median(k), count(DISTINCT k) FROM input GROUP BY t",
+                                 "GET upper(t) FROM input ORDER BY k",
+                                 "GET lower(t) FROM input ORDER BY k LIMIT 9000"};
+    for (int i = 0; i < RL_COUNT(texts); i++) {
+        counted count = {0};
+        const ridge_create_options options = {sizeof options, failing_allocator, &count};
+        ridge_status status = RIDGE_ERROR_MEMORY;
+        for (int64_t nth = 1; status; nth += rl_max(10 / trial_count(1), 1)) {
+            ridge_context *own = open_with(&options, (ridge_settings){.device = RIDGE_DEVICE_CPU});
+            ridge_query *query;
+            ridge_query_result result = {.size = sizeof result};
+            assert_ok(own, ridge_query_parse(own, texts[i], &query));
+            count.until_failure = nth;
+            status = ridge_query_run(query, &table, &result, NULL);
+            assert_int_equal(status, count.until_failure > 0 ? RIDGE_OK : RIDGE_ERROR_MEMORY);
+            count.until_failure = 0;
+            ridge_query_free(query);
+            ridge_destroy(own);
+            assert_int_equal(count.live, 0);
+        }
+    }
+}
+
 /* Up to where the seconds of measuring begin. */
 TEST(measuring_may_fail) {
     ridge_roofs roofs = {.size = sizeof roofs};
@@ -299,6 +332,7 @@ TEST(a_gpu_that_the_build_does_not_cover_is_named) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(any_allocation_may_fail),
+        CASE(any_allocation_of_a_long_query_may_fail),
         CASE(any_driver_call_may_fail),
         CASE(any_driver_call_may_run_out_of_memory),
         CASE(a_kernel_may_crash_before_any_driver_call),

@@ -96,6 +96,68 @@ TEST(reductions_skip_null_and_are_null_over_nothing) {
     ANSWER("GET b, count(*) FROM input WHEN b>9 GROUP BY b", "");
 }
 
+TEST(case_takes_the_first_branch_that_holds) {
+    ANSWER("GET CASE WHEN b > 2 THEN 'many' WHEN b > 0 THEN \"the name\" WHEN b = 0 THEN NULL END, "
+           "case b when 3 then 1 when 0 then 2.5 else -1 end FROM input",
+           "many,1;many,1;NULL,2.5;NULL,-1;cafe,-1;");
+    ANSWER("GET CASE WHEN b = 3 THEN a + 1 ELSE 0 END FROM input", "8;-6;0;0;0;");
+}
+
+TEST(new_words_of_sql_are_still_names) {
+    static int32_t values[] = {4, 1, 4};
+    const ridge_column words[] = {
+        {"case", .type = RIDGE_I32, values},   {"distinct", .type = RIDGE_I32, values},
+        {"having", .type = RIDGE_I32, values}, {"offset", .type = RIDGE_I32, values},
+        {"end", .type = RIDGE_I32, values},    {"nulls", .type = RIDGE_I32, values},
+        {"length", .type = RIDGE_I32, values}, {"join", .type = RIDGE_I32, values}};
+    assert_answer(context, &TABLE_OF(words, 3),
+                  "GET case, case - 1 AS then, count(distinct), sum(distinct + length), "
+                  "count(distinct end), CASE WHEN case > 1 THEN case ELSE max(end) END FROM input "
+                  "WHEN join IN (1, 4) AND case NOT IN (0) GROUP BY case, having, offset, nulls "
+                  "HAVING having > 0 ORDER BY nulls NULLS FIRST, offset, case DESC OFFSET 1",
+                  "4,3,2,16,1,4;");
+}
+
+TEST(text_functions_know_unicode_and_keep_other_bytes) {
+    ANSWER("GET upper(\"the name\"), length(\"the name\"), lower(where(b = 3, '\u0394', \"the "
+           "name\")) "
+           "FROM input WHEN lower(upper(\"the name\")) != 'cafe'",
+           "CAF\u00c9,4,\u03b4;O'HARE,6,o'hare;");
+    assert_answer(context, &one_row,
+                  "GET lower('\u023a\xff\x41'), upper('\u0131'), length('\xff\u20ac'), lower(NULL) "
+                  "FROM input",
+                  "\u2c65\xff\x61,I,2,NULL;");
+}
+
+TEST(only_letters_change_their_case) {
+    assert_answer(context, &one_row,
+                  "GET lower('@AZ[`az{@AZ[`az{\u00c9Z'), upper('@AZ[`az{@AZ[`az{\u00e9z'), "
+                  "length('12345678\u00e912345678') FROM input",
+                  "@az[`az{@az[`az{\u00e9z,@AZ[`AZ{@AZ[`AZ{\u00c9Z,17;");
+}
+
+TEST(distinct_having_and_offset) {
+    ANSWER("GET DISTINCT b FROM input", "3;0;-1;2;");
+    ANSWER("GET DISTINCT ALL FROM input WHEN a = 7 ORDER BY b",
+           "7,0,inf,2,Cafe;"
+           "7,3,nan,0.10000000149011612,caf\u00e9;");
+    ANSWER("GET DISTINCT count(*) FROM input GROUP BY b ORDER BY 1", "1;2;");
+    ANSWER("GET b, count(*) AS n FROM input GROUP BY b HAVING n > 1 | max(y) = 4", "3,2;2,1;");
+    ANSWER("GET count(*) FROM input HAVING min(b) > 0", "");
+    ANSWER("GET b FROM input OFFSET 3", "-1;2;");
+    ANSWER("GET b FROM input WHEN b != 0 LIMIT 1 OFFSET 2", "-1;");
+    ANSWER("GET b FROM input WHEN b != 0 OFFSET 9", "");
+    ANSWER("GET x FROM input ORDER BY x DESC NULLS FIRST LIMIT 2", "NULL;nan;");
+}
+
+TEST(statistics_of_a_sample) {
+    ANSWER("GET variance(b), median(b), quantile(b, 0.125), quantile(y, 1), count(DISTINCT b), "
+           "sum(DISTINCT b), median(x) FROM input",
+           "3.2999999999999998,2,-0.5,4,4,4,inf;");
+    ANSWER("GET stddev(y), median(x), count(DISTINCT x) FROM input WHEN b = 2", "NULL,NULL,0;");
+    ANSWER("GET median(b), count(DISTINCT b) FROM input WHEN b > 9", "NULL,0;");
+}
+
 TEST(float_sums_are_compensated_and_overflow_only_in_their_result) {
     static double v[] = {1e16, 1, -1e16, 1.5e308, 1.5e308, -1.5e308, INFINITY, 1};
     static int32_t k[] = {0, 0, 0, 1, 1, 1, 2, 2};
@@ -142,6 +204,20 @@ TEST(mistakes_have_a_column_and_a_suggestion) {
         {"GET a FROM input WHEN a\u2265\u22121", "!write >= for"},
         {"GET a FROM input WHEN \"the name\" = \u2018cafe\u2019", "!write ' for"},
         {"GET a FROM data.csv", "!write FROM input"},
+        {"GET a FROM input JOIN other USING (a)", "!JOIN is not supported"},
+        {"GET i.a FROM input i LEFT JOIN other o ON i.a = o.a", "!JOIN is not supported"},
+        {"GET a FROM input AS i, other", "!JOIN is not supported"},
+        {"GET CASE WHEN a > 1 THEN 2 FROM input", "!expected END"},
+        {"GET quantile(a, 1.5) FROM input", "!from 0 to 1"},
+        {"GET quantile(a, b) FROM input", "!from 0 to 1"},
+        {"GET std(a) FROM input", "!variance and stddev"},
+        {"GET abs(DISTINCT a) FROM input", "!takes no DISTINCT"},
+        {"GET lower(a) FROM input", "!where text is needed"},
+        {"GET DISTINCT a FROM input ORDER BY b", "!after DISTINCT"},
+        {"GET DISTINCT a FROM input GROUP BY a, b ORDER BY b", "!takes only outputs"},
+        {"GET a FROM input GROUP BY a HAVING b > 0", "!must be in GROUP BY"},
+        {"GET 1 FROM input HAVING true", "!HAVING needs"},
+        {"GET a FROM input ORDER BY a NULLS", "!FIRST or LAST"},
         {"", "!expected GET"},
     };
     for (int i = 0; i < RL_COUNT(cases); i++)
@@ -205,6 +281,12 @@ int main(void) {
         CASE(f32_stays_f32_only_with_f32_or_a_literal),
         CASE(text_compares_by_bytes_and_matches_by_characters),
         CASE(reductions_skip_null_and_are_null_over_nothing),
+        CASE(case_takes_the_first_branch_that_holds),
+        CASE(new_words_of_sql_are_still_names),
+        CASE(text_functions_know_unicode_and_keep_other_bytes),
+        CASE(only_letters_change_their_case),
+        CASE(distinct_having_and_offset),
+        CASE(statistics_of_a_sample),
         CASE(float_sums_are_compensated_and_overflow_only_in_their_result),
         CASE(groups_come_in_order_of_appearance_and_null_sorts_last),
         CASE(mistakes_have_a_column_and_a_suggestion),

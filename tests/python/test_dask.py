@@ -218,8 +218,7 @@ def test_queries(random):
     check(spread.query(text, frame, **least), text, **least)
     text = "GET key, sum(x) AS x FROM input GROUP BY key ORDER BY key"
     check(spread.query(text, frame, combine=text), text)
-    with pytest.raises(ValueError, match="give combine"):
-        spread.query(text, frame)
+    check(spread.query(text, frame), text)
 
 
 def test_object_columns():

@@ -603,9 +603,12 @@ const scenario scenarios[] = {
     QUERY("into", .form = INTO, "GET a * b AS a FROM input WHEN a > least"),
     QUERY("reduce", .text = "GET sum(a), max(b), count(*) FROM input"),
     QUERY("group", .text = "GET b, sum(a), count(*) FROM input WHEN a > least GROUP BY b"),
+    QUERY("statistics", .text = "GET DISTINCT stddev(a), median(a), count(DISTINCT a) FROM input "
+                                "GROUP BY b HAVING b > 3"),
+    QUERY("sort", .text = "GET a, b FROM input WHEN a > least ORDER BY b OFFSET 2"),
     QUERY("sort a stream", .form = STREAMED, "GET a, b FROM input WHEN a > least"),
     QUERY("text", HOST_ONLY, .form = WITH_TEXT,
-          "GET b, sum(a) FROM input WHEN b != word GROUP BY b ORDER BY b"),
+          "GET b, sum(a), max(upper(b)) FROM input WHEN b != word GROUP BY b ORDER BY b"),
     {"table copy", set_table, play_table_copy},
     {"map", set_map, play_map, .text = "a * b + out"},
     {"map, reduced", set_map, play_map, LARGE_PIECES, .text = "max(a * b)"},

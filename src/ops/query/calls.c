@@ -9,7 +9,8 @@ typedef struct call {
 
 static const char *flaw_of(const ridge_query *query, const ridge_query_options *options) {
     const bool has_indices = options->indices || options->want & RIDGE_WANT_INDICES;
-    const bool is_plain = !rl_gathers(query) && query->split.limit == INT64_MAX;
+    const bool is_plain =
+        !rl_gathers(query) && query->split.limit == INT64_MAX && !query->split.offset;
     const ridge_array *indices = options->indices;
     if (rl_is_expression(query))
         return "this is an expression, which is for ridge_map";
@@ -22,9 +23,10 @@ static const char *flaw_of(const ridge_query *query, const ridge_query_options *
     if (indices && (indices->ndim != 1 || indices->type != RIDGE_I64))
         return "indices must be a vector of i64";
     if ((options->mask || options->want & RIDGE_WANT_MASK) && !is_plain)
-        return "there is no mask with a reduction, GROUP BY, ORDER BY or LIMIT";
+        return "there is no mask with a reduction, GROUP BY, ORDER BY, LIMIT or OFFSET";
     if (options->keep_places && (!is_plain || has_indices || !options->into))
-        return "keep_places needs into, and no indices, reduction, GROUP BY, ORDER BY or LIMIT";
+        return "keep_places needs into, and no indices, reduction, GROUP BY, ORDER BY, LIMIT or "
+               "OFFSET";
     return NULL;
 }
 

@@ -5,14 +5,10 @@
 
 ridge_status rl_copy_table(ridge_context *context, const ridge_table *source,
                            const ridge_table *target) {
-    rl_item all = {0};
-    const rl_stage stage = {.outputs = {&all, 1}};
     ridge_table every_row = *source;
     every_row.valid = NULL;
     rl_pass pass;
-    rl_init_pass(&pass, context);
-    pass.stages = &stage;
-    pass.stage_count = 1;
+    rl_init_copying_pass(&pass, context);
     rl_results results = {0};
     rl_request request = {.table = &every_row, .limit = INT64_MAX};
     int64_t kept;

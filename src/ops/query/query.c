@@ -1,6 +1,9 @@
 /* A query's life: its text, its parameters and its types. */
 #include "ops/query/query.h"
 
+#include "ops/query/aggregation.h"
+
+#include <math.h>
 #include <string.h>
 
 typedef struct addition {
@@ -27,8 +30,7 @@ void rl_forget_plan(rl_cached_plan *cached) {
     cached->plan = NULL;
 }
 
-/* After a change of the stages or the parameters. */
-static void start_afresh(ridge_query *query) {
+void rl_start_afresh(ridge_query *query) {
     ridge_query_reset(query);
     rl_forget_plan(&query->described_plan);
     rl_forget_plan(&query->running_plan);
@@ -47,7 +49,7 @@ static void start_afresh(ridge_query *query) {
 
 static ridge_status parse(ridge_query *query, const char *text, void (*parser)(void *)) {
     RL_TRY(rl_attempt(&query->syntax, parser, &(addition){query, text}));
-    start_afresh(query);
+    rl_start_afresh(query);
     return RIDGE_OK;
 }
 
@@ -63,9 +65,6 @@ static ridge_status create(ridge_context *context, const char *text, void (*pars
     ridge_query *query = block;
     *query = (ridge_query){.context = context,
                            .syntax.context = context,
-                           .groups.keys.arena.context = context,
-                           .gathered.arena.context = context,
-                           .sorted.arena.context = context,
                            .described_plan = {{context}, {context}},
                            .running_plan = {{context}, {context}}};
     rl_init_pass(&query->first, context);
@@ -105,7 +104,7 @@ void ridge_query_free(ridge_query *query) {
     if (!query)
         return;
     ridge_context *context = query->context;
-    start_afresh(query);
+    rl_start_afresh(query);
     for (int i = 0; i < query->parameter_count; i++)
         free_literal(context, &query->parameters[i].literal);
     rl_free_results(context, &query->results);
@@ -143,7 +142,7 @@ static ridge_status set(ridge_query *query, const char *name, rl_literal literal
         return RIDGE_OK;
     free_literal(query->context, known);
     *known = literal;
-    start_afresh(query);
+    rl_start_afresh(query);
     return RIDGE_OK;
 }
 
@@ -166,6 +165,18 @@ ridge_status ridge_query_set_text(ridge_query *query, const char *name, ridge_te
     return set(query, name, (rl_literal){RL_TEXT, {.text = value}});
 }
 
+double rl_fraction_of(const ridge_query *query, const rl_ast *call) {
+    const rl_ast *given = call->arguments[1];
+    const rl_literal *literal = given->opcode == RL_AST_LITERAL ? &given->literal : NULL;
+    if (given->opcode == RL_AST_NAME)
+        literal = rl_find_parameter(query->parameters, query->parameter_count, given->name);
+    if (!literal || (literal->kind != RL_INTEGER && literal->kind != RL_DOUBLE))
+        return NAN;
+    const double fraction =
+        literal->kind == RL_DOUBLE ? literal->value.real : (double)literal->value.integer;
+    return fraction >= 0 && fraction <= 1 ? fraction : NAN;
+}
+
 /* Opaque values have neither equality nor order. */
 static ridge_status check_keys(const ridge_query *query) {
     const rl_split *split = &query->split;
@@ -173,8 +184,13 @@ static ridge_status check_keys(const ridge_query *query) {
     const int64_t from = split->is_grouped ? 0 : first->output_count - split->order.count;
     for (int64_t i = from; i < first->output_count; i++) {
         const ridge_logical_type *type = first->columns[i].logical;
-        const bool is_counted = split->is_grouped && i >= split->key_count &&
-                                split->reductions[i - split->key_count] == RL_REDUCE_COUNT;
+        const int64_t reduction = split->is_grouped ? i - rl_key_count(query) : -1;
+        const rl_ast *call = reduction < 0 ? NULL : split->calls[reduction];
+        const bool is_counted = call && call->detail == RL_REDUCE_COUNT && call->form == RL_OF_ALL;
+        if (call && call->detail == RL_REDUCE_QUANTILE && isnan(rl_fraction_of(query, call)))
+            return RL_REFUSE(query->context,
+                             "the fraction in %.*s must be a number or a parameter from 0 to 1",
+                             RL_QUOTE(call->span));
         if (rl_is_opaque(type) && !is_counted)
             return RL_REFUSE(
                 query->context, "%.100s is %s, which cannot be grouped by, sorted by or reduced",
@@ -184,7 +200,6 @@ static ridge_status check_keys(const ridge_query *query) {
 }
 
 ridge_status rl_type_query(ridge_query *query, const ridge_table *table, rl_pass **last) {
-    static uint8_t can_be_null;
     const rl_split *split = &query->split;
     const rl_pass *first = *last = &query->first;
     RL_TRY(rl_type_pass(*last, table));
@@ -195,15 +210,13 @@ ridge_status rl_type_query(ridge_query *query, const ridge_table *table, rl_pass
                       first->output_count *
                           (int64_t)(sizeof(ridge_column) + sizeof(ridge_logical_type))));
     ridge_column *columns = query->described.data;
-    ridge_logical_type *types = (ridge_logical_type *)(columns + first->output_count);
-    for (int i = 0; i < first->output_count; i++) {
-        const rl_reduction reduction =
-            i < split->key_count ? RL_REDUCE_MIN : split->reductions[i - split->key_count];
-        columns[i] = i < split->key_count
-                         ? first->columns[i]
-                         : rl_reduced_column(&first->columns[i], reduction, &types[i]);
-        columns[i].nulls = reduction == RL_REDUCE_COUNT ? NULL : &can_be_null;
-    }
+    rl_describe_groups(
+        &(rl_grouping){first->columns, rl_key_count(query), split->reduction_count, split->calls},
+        columns, (ridge_logical_type *)(columns + first->output_count));
+    for (int i = 0; i < rl_key_count(query); i++)
+        if (rl_book_of_key(query, i))
+            columns[i] =
+                (ridge_column){columns[i].name, RIDGE_FORM_TEXT, .nulls = columns[i].nulls};
     *last = &query->second;
     const ridge_table groups = rl_table_of(columns, first->output_count, 0);
     RL_TRY(rl_type_pass(*last, &groups));

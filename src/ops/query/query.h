@@ -1,88 +1,34 @@
 /* The state behind a ridge_query.
  *
  * A query without reductions or sorting is one pass. Any other gathers: its first pass gives the
- * keys and the arguments of the reductions, or the rows with their sort keys, and the CPU keeps
- * these in groups or in a growing table. A second pass computes the outputs from the groups. */
+ * keys and the arguments of the reductions, or the rows with their sort keys, to an rl_gathering. A
+ * second pass computes the outputs from the groups. */
 #ifndef RL_OPS_QUERY_QUERY_H
 #define RL_OPS_QUERY_QUERY_H
 
-#include "expr/pass.h"
+#include "ops/query/rows.h"
 
 enum { RL_MAX_STAGES = 64 };
-
-/* ---- rows.c: a host table that owns its rows, and their text ---- */
-
-typedef struct rl_rows {
-    rl_arena arena;
-    ridge_column *columns; /* Dense, and all with `nulls`. */
-    int64_t column_count, count, capacity;
-} rl_rows;
-
-/* `rows` must be clear, as it is when only its arena's context is set. */
-ridge_status rl_start_rows(rl_rows *rows, const ridge_column *models, int64_t count);
-void rl_clear_rows(rl_rows *rows);
-
-/* Makes room for `more` rows, or adds them from the first columns of a dense host table. */
-ridge_status rl_reserve_rows(rl_rows *rows, int64_t more);
-ridge_status rl_append_rows(rl_rows *rows, const ridge_column *from, int64_t first, int64_t count);
-
-/* memcpy, or zeroing if `source` is NULL, that the progress callback can cancel. */
-ridge_status rl_copy_polling(ridge_context *context, void *target, const void *source,
-                             int64_t bytes);
-
-ridge_table rl_table_of(const ridge_column *columns, int64_t count, int64_t rows);
-
-/* ---- sort.c ---- */
-
-/* Fills `sorted`, which is clear, with the first `limit` rows of a dense host table in the order of
- * its columns from `first_key` on. Equal rows keep their order. Text is not copied. */
-ridge_status rl_sort_rows(const ridge_table *table, int64_t first_key, const rl_items *order,
-                          int64_t limit, rl_rows *sorted);
-
-/* Adds the rows of dense host columns, but holds on only to those that may be among the first
- * `limit` of such a sort. */
-ridge_status rl_keep_first_rows(rl_rows *kept, const ridge_column *from, int64_t count,
-                                int64_t first_key, const rl_items *order, int64_t limit);
-
-/* ---- group.c ---- */
-
-typedef struct rl_groups {
-    rl_rows keys;
-    const rl_reduction *reductions;
-    ridge_column *arguments; /* Their names and types. */
-    int reduction_count;
-    rl_total *totals;    /* For each group, each reduction's. */
-    rl_hash_table table; /* With twice as many slots as there is room for groups. */
-    int64_t capacity;
-} rl_groups;
-
-/* The columns are the keys, and then an argument for each reduction. Without keys there is one
- * group from the start. */
-ridge_status rl_start_groups(rl_groups *groups, const ridge_column *columns, int key_count,
-                             const rl_reduction *reductions, int reduction_count);
-void rl_clear_groups(rl_groups *groups);
-ridge_status rl_add_to_groups(rl_groups *groups, const ridge_table *table);
-
-/* The column of a reduction's results, without data. It may point at `type`, and at the argument's
- * logical type. */
-ridge_column rl_reduced_column(const ridge_column *argument, rl_reduction reduction,
-                               ridge_logical_type *type);
-
-/* The keys and the results, in the groups' memory. */
-ridge_status rl_finish_groups(rl_groups *groups, ridge_table *table);
-
-/* ---- The query ---- */
 
 /* The last stage, split between the passes. */
 typedef struct rl_split {
     rl_stage *stages; /* Of the first pass. */
     rl_stage after_groups;
+    /* The first pass ends in an argument for each of these. Its other outputs are the keys. */
+    const rl_ast **calls;
     rl_reduction *reductions;
-    int key_count, reduction_count;
+    int reduction_count;
     bool is_grouped;
-    rl_items order; /* Its keys are the last outputs of the last pass. */
-    int64_t limit;  /* INT64_MAX for none. */
+    bool deduplicates; /* DISTINCT follows the grouping. */
+    rl_items order;    /* Its keys are the last outputs of the last pass. */
+    int64_t limit;     /* INT64_MAX for none. */
+    int64_t offset;
 } rl_split;
+
+/* The rows up to the last that LIMIT and OFFSET let through, or INT64_MAX. */
+static inline int64_t rl_rows_wanted(const rl_split *split) {
+    return split->limit + rl_min(split->offset, INT64_MAX - split->limit);
+}
 
 /* Memory for a pass's result. */
 typedef struct rl_results {
@@ -101,6 +47,15 @@ typedef struct rl_cached_plan {
     struct rl_map_plan *plan; /* Or NULL. */
 } rl_cached_plan;
 
+/* The texts that a u32 column's codes stand for. */
+typedef struct rl_code_book {
+    rl_arena arena;
+    ridge_text *texts;
+    int64_t count;
+    rl_hash_table index;
+    uint64_t seed;
+} rl_code_book;
+
 struct ridge_query {
     ridge_context *context;
     rl_arena syntax;
@@ -111,13 +66,16 @@ struct ridge_query {
     rl_split split;
     rl_pass first, second;
     rl_results results;
-    rl_buffer described; /* What `second` was typed for. */
+    rl_buffer described; /* What `second` is typed for, or the targets of a sort. */
     rl_buffer slice;     /* The columns of a part of the input. */
 
-    bool is_streaming, has_indices;
-    int64_t rows_read, rows_given;
-    rl_groups groups;
-    rl_rows gathered, sorted;
+    /* NULL, or for each input column NULL or its book. Such a column is text to the user, and
+     * rl_only_groups_by it. */
+    rl_code_book *const *books;
+
+    bool is_streaming;
+    int64_t rows_read, rows_skipped, rows_given;
+    struct rl_gathering *gathering; /* Or NULL. */
 
     /* An expression over arrays has these, and no stages. */
     rl_script script;
@@ -129,10 +87,30 @@ struct ridge_query {
 /* Gives up if the stages do not go together. */
 rl_split rl_split_stages(rl_arena *arena, const rl_stage *stages, int count);
 
+void rl_add_call(rl_arena *arena, rl_split *split, const rl_ast *call);
+
+/* ---- parts.c ---- */
+
+typedef enum rl_query_part { RL_EACH_PARTITION = 1, RL_COMBINATION } rl_query_part;
+
+/* Turns a query into one of its parts, once its stages are complete. */
+ridge_status rl_keep_part(ridge_query *query, rl_query_part part);
+
 /* ---- query.c ---- */
+
+/* After a change of the stages or the parameters. */
+void rl_start_afresh(ridge_query *query);
 
 /* Types the passes for a checked table, and returns the one whose outputs are the result. */
 ridge_status rl_type_query(ridge_query *query, const ridge_table *table, rl_pass **last);
+
+/* Of a typed query that groups. */
+static inline int rl_key_count(const ridge_query *query) {
+    return (int)query->first.output_count - query->split.reduction_count;
+}
+
+/* A quantile's, or NaN if that is not a literal or a parameter from 0 to 1. */
+double rl_fraction_of(const ridge_query *query, const rl_ast *call);
 
 static inline bool rl_is_expression(const ridge_query *query) {
     return query->script.results.count;
@@ -143,6 +121,17 @@ void rl_forget_plan(rl_cached_plan *cached);
 static inline bool rl_gathers(const ridge_query *query) {
     return query->split.is_grouped || query->split.order.count;
 }
+
+/* The book of a typed query's key, or NULL. */
+static inline const rl_code_book *rl_book_of_key(const ridge_query *query, int key) {
+    const int64_t source = query->first.sources[key];
+    return query->books && source >= 0 ? query->books[source] : NULL;
+}
+
+/* ---- uses.c ---- */
+
+/* Whether the first pass does nothing with an input column but pass it on as a key of groups. */
+bool rl_only_groups_by(const ridge_query *query, const char *name);
 
 /* ---- results.c ---- */
 
@@ -160,6 +149,11 @@ ridge_status rl_feed(ridge_query *query, const ridge_table *table,
                      const ridge_query_options *options, ridge_query_result *result);
 ridge_status rl_finish_stream(ridge_query *query, const ridge_query_options *options,
                               ridge_query_result *result);
+
+/* A result without rows, but with its columns; and then any other number of rows. */
+ridge_status rl_give_nothing(ridge_query *query, const rl_pass *last,
+                             const ridge_query_options *options, ridge_query_result *result);
+void rl_fill_result(ridge_query *query, int64_t rows, ridge_query_result *result);
 
 /* ---- copy.c ---- */
 

@@ -4,18 +4,21 @@
 #include <string.h>
 
 /* Whether the order of the last stage's output matters to the sorting or the grouping after it. */
-static bool is_ordered_later(const rl_split *split, const rl_stage *stage, int output) {
+static bool is_ordered_later(const rl_split *split, const rl_stage *stage, int output,
+                             const char *key) {
     if (!split->is_grouped)
         return output >= stage->outputs.count - split->order.count;
-    if (output >= split->key_count)
-        return split->reductions[output - split->key_count] >= RL_REDUCE_MIN;
+    const int reduction = output - (stage->outputs.count - split->reduction_count);
+    if (reduction >= 0)
+        return rl_is_extreme(split->reductions[reduction]);
     const rl_items *after = &split->after_groups.outputs;
-    const char *key = stage->outputs.at[output].name;
-    for (int i = 0; i < after->count; i++)
-        if (rl_orders(after->at[i].ast, key) ||
-            (i >= after->count - split->order.count && rl_passes_on(after->at[i].ast, key)))
+    for (int i = 0; i < after->count; i++) {
+        const rl_ast *ast = after->at[i].ast;
+        if (ast && (rl_orders(ast, key) ||
+                    (i >= after->count - split->order.count && rl_passes_on(ast, key))))
             return true;
-    return false;
+    }
+    return split->after_groups.condition && rl_orders(split->after_groups.condition, key);
 }
 
 static int use_within(const rl_ast *ast, const char *name) {
@@ -42,7 +45,7 @@ static int use_from(const ridge_query *query, int index, const char *name, int *
         int later = i < visible ? RIDGE_USE_PASSED : RIDGE_USE_COMPUTED;
         if (!is_last)
             later = use_from(query, index + 1, output->ast ? output->name : name, steps);
-        else if (is_ordered_later(&query->split, stage, i))
+        else if (is_ordered_later(&query->split, stage, i, output->ast ? output->name : name))
             later |= RIDGE_USE_ORDERED;
         use |= is_computed ? later & RIDGE_USE_ORDERED : later;
     }
@@ -67,6 +70,19 @@ int ridge_query_use(const ridge_query *query, const char *name) {
     int steps = RIDGE_MAX_COLUMNS;
     return rl_is_expression(query) ? use_in_script(&query->script, name)
                                    : use_from(query, 0, name, &steps);
+}
+
+bool rl_only_groups_by(const ridge_query *query, const char *name) {
+    const rl_split *split = &query->split;
+    const rl_stage *stage = split->stages;
+    bool is_so =
+        split->is_grouped && query->stage_count == 1 && !use_within(stage->condition, name);
+    for (int i = 0; i < stage->outputs.count && is_so; i++) {
+        const rl_ast *ast = stage->outputs.at[i].ast;
+        is_so = !use_within(ast, name) ||
+                (ast->opcode == RL_AST_NAME && i < stage->outputs.count - split->reduction_count);
+    }
+    return is_so;
 }
 
 typedef struct search {
@@ -105,6 +121,8 @@ void ridge_query_comparisons(const ridge_query *query, const char *name,
     const rl_items *lists[] = {&stage->outputs, &stage->groups, &stage->order};
     if (stage->condition)
         find_comparisons(&s, stage->condition);
+    if (stage->having)
+        find_comparisons(&s, stage->having);
     for (int list = 0; list < RL_COUNT(lists); list++)
         for (int i = 0; i < lists[list]->count; i++)
             if (lists[list]->at[i].ast)
