@@ -114,7 +114,7 @@ static cli_status choose_format(query_run *run, const char *path) {
 
 static cli_status parse_query(query_run *run) {
     cli_session *session = run->session;
-    const char *text = session->operands[1];
+    const char *text = run->text = session->operands[session->operand_count - 1];
     if (ridge_query_parse(session->context, text, &run->query) ||
         (session->common.repeat > 1 && ridge_query_parse(session->context, text, &run->twin)))
         return CLI_FAIL(CLI_USAGE, "%s", ridge_message(session->context));
@@ -138,7 +138,8 @@ static cli_status open_table(query_run *run, const query_options *given, const r
         .totals = given->totals ? given->totals - 1 : RIO_TOTALS_CHECKED,
     };
     const double started = rl_now();
-    if (!rio_open_table(run->session->operands[0], &options, &run->table, &run->error))
+    if (!rio_open_table((const char *const *)run->session->operands,
+                        run->session->operand_count - 1, &options, &run->table, &run->error))
         return CLI_FAIL(CLI_FAILED, "%s", run->error.message);
     run->session->read_seconds += rl_now() - started;
     run->table.batch.valid = given->valid;
@@ -158,9 +159,12 @@ static cli_status query_file(query_run *run, const query_options *given, rio_sch
     CLI_TRY(query_stream(run));
     /* There the rows are the JSON. */
     session->common.json &= !session->output.is_stdout;
+    json_t *inputs = json_array();
+    for (int i = 0; i < session->operand_count - 1; i++)
+        json_array_append_new(inputs, cli_json_text(session->operands[i]));
     return cli_report(session,
-                      json_pack("{so so so sI}", "input", cli_json_text(session->operands[0]),
-                                "query", cli_json_text(session->operands[1]), "output",
+                      json_pack("{so so so so sI}", "input", cli_json_text(session->operands[0]),
+                                "inputs", inputs, "query", cli_json_text(run->text), "output",
                                 cli_json_text(output), "rows", (json_int_t)run->rows_written));
 }
 
@@ -171,6 +175,9 @@ static cli_status run_query(cli_session *session, const void *options) {
     query_run run = {session, .escaping = given->verbatim          ? RIO_ESCAPE_NOTHING
                                           : given->for_spreadsheet ? RIO_ESCAPE_SIGNS
                                                                    : RIO_ESCAPE_FORMULAS};
+    for (int i = 0, pipes = 0; i < session->operand_count - 1; i++)
+        if ((pipes += !strcmp(session->operands[i], "-")) > 1)
+            return CLI_FAIL(CLI_USAGE, "standard input can be read only once");
     rio_schema schema = {0};
     const cli_status status = query_file(&run, given, &schema);
     rio_free_table_writer(run.writer);
@@ -184,15 +191,17 @@ static cli_status run_query(cli_session *session, const void *options) {
 const cli_command cli_query = {
     .name = "query",
     .summary = "filter, compute, group and sort the rows of a table",
-    .usage = "FILE QUERY [-o OUT]",
+    .usage = "FILE... QUERY [-o OUT]",
     .description =
-        "Runs QUERY over the rows of FILE, in their order:\n"
-        "  GET ALL | expr [AS name], ... FROM input [WHEN condition]\n"
-        "      [GROUP BY columns] [ORDER BY column [DESC], ...] [LIMIT n]\n"
+        "Runs QUERY over the rows of each FILE, in their order:\n"
+        "  GET [DISTINCT] ALL | expr [AS name], ... FROM input [WHEN condition]\n"
+        "      [GROUP BY columns] [HAVING condition]\n"
+        "      [ORDER BY column [DESC] [NULLS FIRST], ...] [LIMIT n] [OFFSET n]\n"
         "Text goes in 'single quotes', and an unusual column name in \"double quotes\".\n"
         "\n"
         "FILE is CSV, a structured .npy, or raw records with --schema, and may be\n"
-        "compressed by gzip or zstd. - is standard input.\n"
+        "compressed by gzip or zstd. - is standard input. Several files need the same\n"
+        "columns.\n"
         "The result is printed as CSV, or with --json as an object for each row.\n"
         "OUT is .csv, .tsv, .jsonl or .npy.\n"
         "\n"
@@ -205,7 +214,7 @@ const cli_command cli_query = {
         "  ridge query log.csv.gz \"GET path FROM input WHEN time >= '2024-06-01'\" --json\n"
         "  ridge query rows.bin 'GET sum(a) FROM input' --schema a:i32,ok:i32 --valid ok\n",
     .min_operands = 2,
-    .max_operands = 2,
+    .max_operands = INT_MAX,
     .options = option_table,
     .options_size = sizeof(query_options),
     .run = run_query,

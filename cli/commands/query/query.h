@@ -12,6 +12,7 @@ typedef struct query_run {
     rio_table_format format;
     rio_escaping escaping;
     int threads;
+    const char *text;
     ridge_query *query;
     ridge_query *twin; /* For --repeat, which must not disturb the stream. */
     rio_table table;

@@ -26,7 +26,7 @@ static bool has_twin(const ridge_table *batch, int64_t column) {
  * copy of the name. The same letters may also be a keyword, an alias or text. */
 static bool find_spelling(const query_run *run, const char *name, char *word) {
     const size_t length = strlen(name);
-    const char *text = run->session->operands[1], *valid = run->table.batch.valid;
+    const char *text = run->text, *valid = run->table.batch.valid;
     if (valid && !strcasecmp(valid, name))
         return strcmp(memcpy(word, valid, length), name) != 0;
     for (const char *at = text; (at = strcasestr(at, name)); at++) {

@@ -218,6 +218,8 @@ cli_status query_stream(query_run *run) {
     CLI_TRY(check(run, rio_finish_rows(run->writer, &note)));
     run->session->write_seconds += rl_now() - started;
     CLI_TRY(cli_commit_output(run->session));
+    if (run->table.earlier_notes[0])
+        cli_say("note: %s", run->table.earlier_notes);
     if (run->table.note[0])
         cli_say("note: %s: %s", run->table.name, run->table.note);
     note_unexpected_text(&run->table);

@@ -5,8 +5,8 @@
 #define RIDGE_IO_TABLE_CSV_H
 
 #include "io/table/cells.h"
+#include "io/table/files.h"
 #include "io/table/names.h"
-#include "io/table/source.h"
 
 #include <stdatomic.h>
 
@@ -39,7 +39,7 @@ typedef enum tab_sort {
 } tab_sort;
 
 typedef struct tab_example {
-    int64_t line; /* 0 if there is none. */
+    int64_t file, line; /* The second is 0 if there is none. */
     char text[48];
 } tab_example;
 
@@ -99,6 +99,7 @@ typedef struct tab_csv {
     tab_piece pieces[TAB_PIECES];
     rio_table *table;
     tab_source *source;
+    tab_files *files; /* NULL to read the source alone. */
     int64_t column_count;
     tab_csv_column *columns;
     ridge_column *views;
@@ -114,7 +115,7 @@ typedef struct tab_csv {
     tab_piece **kept;
     int64_t kept_count, kept_capacity, kept_rows;
     bool keeps_rows;
-    bool is_settled;      /* The whole file has been surveyed. */
+    bool is_settled;      /* Every file has been surveyed. */
     bool is_batch_unseen; /* rio_next_batch has yet to give it. */
     tab_dialect dialect;
     rio_table_options options;
@@ -126,6 +127,11 @@ typedef struct tab_csv {
 
 /* Sets the dialect, the columns and their names, and the lines to skip. */
 bool tab_read_header(tab_csv *csv);
+
+/* ---- csv_files.c ---------------------------------------------------------------------------- */
+
+/* Turns to one of the table's files, and sets its dialect and its lines to skip. */
+bool tab_turn_csv_to_file(tab_csv *csv, int64_t index);
 
 /* ---- csv_batch.c ---------------------------------------------------------------------------- */
 
@@ -139,6 +145,8 @@ bool tab_skip_to_line(tab_csv *csv, int64_t line);
 bool tab_scan_first_batch(tab_csv *csv);
 bool tab_scan_next_batch(tab_csv *csv);
 
+/* Whether the batch is the last of its file, and of the table. */
+bool tab_ends_file(const tab_csv *csv);
 bool tab_is_last_batch(const tab_csv *csv);
 
 /* The piece with this row, among those kept or else of the file; NULL if it is no longer held. */

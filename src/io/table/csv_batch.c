@@ -4,8 +4,8 @@
 
 #include "base/pool.h"
 
-/* The batch's size is fixed, so that sums do not depend on the thread count. It stays within the
- * last-level cache, and a piece with its index and values within a core's own. */
+/* The batch's size is fixed, so that sums without keys do not depend on the thread count. It stays
+ * within the last-level cache, and a piece with its index and values within a core's own. */
 enum { BATCH_BYTES = 2 << 20, MAX_ROW_BYTES = 16 << 20, QUOTE_SEARCH_BYTES = 256 << 20 };
 
 /* Moves the unread text to the buffer's start, and reads until there are about `size` bytes. */
@@ -41,7 +41,7 @@ bool tab_load_start(tab_csv *csv) {
     csv->next_line = 1;
     csv->batch_number = -1;
     RIO_TRY(fill(csv, BATCH_BYTES));
-    while (!memcmp(csv->unread.begin, mark, strlen(mark)))
+    while (csv->unread.begin && !memcmp(csv->unread.begin, mark, strlen(mark)))
         csv->unread.begin += strlen(mark);
     return true;
 }
@@ -190,21 +190,39 @@ static bool scan_batch(tab_csv *csv) {
     }
 }
 
+/* The source's first batch, which comes after so many rows and after that batch. */
+static bool scan_start(tab_csv *csv, int64_t rows, int64_t batch_number) {
+    RIO_TRY(tab_load_start(csv));
+    csv->next_row = rows;
+    csv->batch_number = batch_number;
+    if (csv->files)
+        csv->files->first_row = rows;
+    return tab_skip_to_line(csv, csv->lines_to_skip + 1) && scan_batch(csv);
+}
+
 bool tab_scan_first_batch(tab_csv *csv) {
     if (csv->batch_number == 0)
         return true;
     tab_forget_rows(csv);
-    return tab_load_start(csv) && tab_skip_to_line(csv, csv->lines_to_skip + 1) && scan_batch(csv);
+    RIO_TRY(!csv->files || !csv->files->current || tab_turn_csv_to_file(csv, 0));
+    return scan_start(csv, 0, -1);
 }
 
 bool tab_scan_next_batch(tab_csv *csv) {
     for (int i = 0; i < TAB_PIECES && csv->keeps_rows; i++)
         RIO_TRY(tab_keep_rows(csv, &csv->pieces[i], NULL, csv->pieces[i].rows));
-    return scan_batch(csv);
+    if (!tab_ends_file(csv) || tab_is_last_batch(csv))
+        return scan_batch(csv);
+    return tab_turn_csv_to_file(csv, csv->files->current + 1) &&
+           scan_start(csv, csv->next_row, csv->batch_number);
+}
+
+bool tab_ends_file(const tab_csv *csv) {
+    return csv->source->at_end && !rio_length(csv->unread);
 }
 
 bool tab_is_last_batch(const tab_csv *csv) {
-    return csv->source->at_end && !rio_length(csv->unread);
+    return tab_ends_file(csv) && (!csv->files || tab_is_last_file(csv->table));
 }
 
 const tab_piece *tab_piece_of_row(const tab_csv *csv, int64_t row) {

@@ -207,7 +207,8 @@ bool tab_open_csv(rio_table *table, const rio_table_options *options) {
     tab_csv *csv = table->csv = aligned_alloc(_Alignof(tab_csv), sizeof *csv);
     if (!csv)
         return TAB_NO_MEMORY(table->source->place);
-    *csv = (tab_csv){.table = table, .source = table->source, .options = *options};
+    *csv = (tab_csv){
+        .table = table, .source = table->source, .files = table->files, .options = *options};
     RIO_TRY(tab_read_header(csv) && tab_scan_first_batch(csv));
     table->batch.column_count = csv->column_count;
     table->batch.columns = csv->views;

@@ -127,11 +127,16 @@ static void merge(tab_tally *into, const tab_tally *from) {
 static void keep_example(const tab_csv *csv, const tab_piece *piece, int64_t row, rio_span text,
                          tab_example *example) {
     /* Finding a line can take a pass over the piece. */
-    if (example->line && example->line <= piece->first_line + row)
+    const int64_t file = csv->files->current;
+    const int64_t known = !example->line || example->file > file ? INT64_MAX
+                          : example->file < file                 ? 0
+                                                                 : example->line;
+    if (known <= piece->first_line + row)
         return;
     const int64_t line = tab_line_of_row(csv, piece, row);
-    if (example->line && example->line < line)
+    if (known < line)
         return;
+    example->file = file;
     example->line = line;
     snprintf(example->text, sizeof example->text, "%.*s", RIO_QUOTE(text));
 }

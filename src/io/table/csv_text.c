@@ -11,7 +11,8 @@ static tab_sort rarest_kind(const tab_csv_column *column) {
 }
 
 static tab_sort later_of(const tab_csv_column *column, tab_sort a, tab_sort b) {
-    return column->examples[a].line > column->examples[b].line ? a : b;
+    const tab_example *x = &column->examples[a], *y = &column->examples[b];
+    return (x->file == y->file ? x->line > y->line : x->file > y->file) ? a : b;
 }
 
 /* A field that stands in the way, and what to say after it. */
@@ -105,6 +106,8 @@ bool rio_explain_text(const rio_table *table, int64_t index, char *text, size_t 
     const char *name = csv->views[index].name;
     const tab_range *currencies = &column->tally.currencies;
     const cause found = find_cause(csv, column);
+    const tab_example *example = &column->examples[found.sort];
+    const bool has_others = csv->files->count > 1;
     if (column->obstacle == TAB_MATCHED)
         snprintf(text, size,
                  "column '%.100s' is text because LIKE matches it; compare its values instead",
@@ -115,9 +118,9 @@ bool rio_explain_text(const rio_table *table, int64_t index, char *text, size_t 
                  "them to one",
                  name, (const char *)&currencies->low, (const char *)&currencies->high);
     else
-        snprintf(text, size, "column '%.100s' is text because line %" PRId64 " has %s%s", name,
-                 column->examples[found.sort].line, column->examples[found.sort].text,
-                 found.remark);
+        snprintf(text, size, "column '%.100s' is text because line %" PRId64 "%s%s has %s%s", name,
+                 example->line, has_others ? " of " : "",
+                 has_others ? csv->files->paths[example->file] : "", example->text, found.remark);
     return true;
 }
 

@@ -211,7 +211,7 @@ static bool check_last_row(tab_csv *csv, const tab_piece *piece, int64_t label_c
                     .batch_number = -1,
                     .dialect = csv->dialect,
                     .options = csv->options},
-                   csv->next_row - 1,
+                   csv->next_row - csv->files->first_row - 1,
                    label_column,
                    sums,
                    sums + columns};
@@ -244,7 +244,7 @@ bool tab_leave_out_totals(tab_csv *csv) {
     }
     if (!kind && wish != RIO_TOTALS_SKIPPED)
         return true;
-    if (!tab_is_last_batch(csv)) {
+    if (!tab_ends_file(csv)) {
         if (csv->next_row - csv->pieces[0].first_row > 1)
             csv->unread.begin = tab_drop_last_row(csv);
         return true;

@@ -1,6 +1,7 @@
 /* Telling a table's format, and passing each call to its reader. */
 #include "io/npy.h"
 #include "io/table/csv.h"
+#include "io/table/files.h"
 #include "io/table/records.h"
 
 #include <string.h>
@@ -50,30 +51,67 @@ static bool peek(tab_source *source, char bytes[HEAD_BYTES], rio_span *head) {
     return true;
 }
 
-bool rio_open_table(const char *path, const rio_table_options *options, rio_table *table,
-                    rio_error *error) {
-    *table = (rio_table){.batch.size = sizeof table->batch, .source = malloc(sizeof(tab_source))};
-    tab_source *source = table->source;
-    if (!source)
-        return TAB_NO_MEMORY(((rio_place){path, error}));
+static bool open_file(const tab_files *files, const char *path, tab_source *source,
+                      tab_format *format) {
+    const rio_table_options *options = &files->options;
     char bytes[HEAD_BYTES];
     rio_span head;
-    RIO_TRY(tab_open_source(path, options->threads, source, error) && peek(source, bytes, &head));
+    RIO_TRY(tab_open_source(path, options->threads, source, files->error) &&
+            peek(source, bytes, &head));
     if (rio_is_compressed(path, head))
         RIO_TRY(tab_decompress_source(source, head) && peek(source, bytes, &head));
-    table->name = source->place.name;
-
-    if (RIO_BEGINS_WITH(head, RIO_NPY_MAGIC))
-        return options->schema
-                   ? RIO_FAIL(source->place, "a .npy describes its own fields; drop --schema")
-                   : tab_open_records(table, NULL);
-    if (options->schema && !holds_text(path, options, head))
-        return tab_open_records(table, options->schema);
+    *format = RIO_BEGINS_WITH(head, RIO_NPY_MAGIC)                  ? TAB_NPY
+              : options->schema && !holds_text(path, options, head) ? TAB_RAW
+                                                                    : TAB_CSV;
+    if (*format == TAB_NPY && options->schema)
+        return RIO_FAIL(source->place, "a .npy describes its own fields; drop --schema");
+    if (*format != TAB_CSV)
+        return true;
     if (other_format(head))
         return RIO_FAIL(source->place, "%s", other_format(head));
     const char *encoding = options->encoding ? options->encoding : rio_marked_encoding(head);
-    table->is_csv = true;
-    return (!encoding || tab_decode_source(source, encoding)) && tab_open_csv(table, options);
+    return !encoding || tab_decode_source(source, encoding);
+}
+
+static void close_file(tab_source *source) {
+    if (source->place.name)
+        tab_close_source(source);
+    *source = (tab_source){0};
+}
+
+bool tab_turn_to_file(rio_table *table, int64_t index) {
+    tab_files *files = table->files;
+    tab_source *left = table->source;
+    if (left && table->note[0])
+        rio_add_note(table->earlier_notes, "%s: %s", table->name, table->note);
+    table->note[0] = '\0';
+    if (left && left->size >= 0 && strcmp(files->paths[files->current], "-") != 0)
+        close_file(left);
+    files->current = index;
+    tab_source *source = table->source = &files->sources[index];
+    tab_format format = files->format;
+    if (source->place.name)
+        tab_rewind_source(source);
+    else
+        RIO_TRY(open_file(files, files->paths[index], source, &format));
+    table->name = source->place.name;
+    files->format = left ? files->format : format;
+    return format == files->format ||
+           RIO_FAIL(source->place, "it is not of the same format as %s", files->paths[0]);
+}
+
+bool rio_open_table(const char *const *paths, int64_t count, const rio_table_options *options,
+                    rio_table *table, rio_error *error) {
+    *table =
+        (rio_table){.batch.size = sizeof table->batch,
+                    .files = calloc(1, sizeof(tab_files) + (size_t)count * sizeof(tab_source))};
+    tab_files *files = table->files;
+    if (!files)
+        return TAB_NO_MEMORY(((rio_place){paths[0], error}));
+    *files = (tab_files){*options, paths, count, .error = error, .sources = (void *)(files + 1)};
+    RIO_TRY(tab_turn_to_file(table, 0));
+    table->is_csv = files->format == TAB_CSV;
+    return table->is_csv ? tab_open_csv(table, options) : tab_open_records(table, options->schema);
 }
 
 void rio_close_table(rio_table *table) {
@@ -81,9 +119,9 @@ void rio_close_table(rio_table *table) {
         tab_close_csv(table->csv);
     if (table->records)
         tab_close_records(table->records);
-    if (table->source)
-        tab_close_source(table->source);
-    free(table->source);
+    for (int64_t i = 0; table->files && i < table->files->count; i++)
+        close_file(&table->files->sources[i]);
+    free(table->files);
     *table = (rio_table){0};
 }
 
@@ -117,10 +155,14 @@ void rio_locate_row(const rio_table *table, int64_t row, char *text, size_t size
         snprintf(text, size, "line %" PRId64,
                  tab_line_of_row(table->csv, piece, row - piece->first_row));
     else
-        snprintf(text, size, "record %" PRId64, row + 1);
+        snprintf(text, size, "record %" PRId64, row - table->files->first_row + 1);
 }
 
 double rio_fraction_read(const rio_table *table) {
     const tab_source *source = table->source;
-    return source->size > 0 ? (double)source->offset / (double)source->size : -1;
+    const tab_files *files = table->files;
+    if (source->size <= 0)
+        return -1;
+    return ((double)files->current + (double)source->offset / (double)source->size) /
+           (double)files->count;
 }

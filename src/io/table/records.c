@@ -1,6 +1,7 @@
 /* Records are used where they are read, as strided columns. */
 #include "io/table/records.h"
 
+#include "io/table/files.h"
 #include "io/table/times.h"
 
 /* Large enough to share among many threads, and to overlap the GPU's transfers with its work. */
@@ -11,6 +12,7 @@ struct tab_records {
     const rio_schema *schema;
     int64_t promised_rows; /* -1 for as many as there are. */
     int64_t batch_rows, text_count, time_count, next_row;
+    bool has_ended;
     ridge_column *views;
     bool *is_needed;
     tab_logical *times; /* For each field. */
@@ -190,7 +192,41 @@ static bool convert_times(const rio_table *table, int64_t column, int64_t rows) 
     return true;
 }
 
+static bool is_same_field(const rio_field *a, const rio_field *b) {
+    return !strcmp(a->name, b->name) && a->form == b->form && a->type == b->type &&
+           (a->form != RIDGE_FORM_CHARS || a->size == b->size) && a->time.kind == b->time.kind &&
+           a->time.unit == b->time.unit;
+}
+
+static bool follows_on(const rio_table *table, const tab_records *earlier) {
+    const rio_schema *was = earlier->schema, *now = table->records->schema;
+    const char *first = table->files->paths[0];
+    if (now->count != was->count)
+        return RIO_FAIL(table->source->place, "it has %" PRId64 " columns, but %s has %" PRId64,
+                        now->count, first, was->count);
+    for (int64_t i = 0; i < now->count; i++) {
+        if (!is_same_field(&was->fields[i], &now->fields[i]))
+            return RIO_FAIL(table->source->place,
+                            "its column '%s' differs in its name or type from '%s' in %s",
+                            now->fields[i].name, was->fields[i].name, first);
+        table->records->is_needed[i] = earlier->is_needed[i];
+    }
+    return true;
+}
+
+static bool turn_to_next_file(rio_table *table) {
+    tab_files *files = table->files;
+    tab_records *earlier = table->records;
+    files->first_row += earlier->next_row;
+    table->records = NULL;
+    const bool done = tab_turn_to_file(table, files->current + 1) &&
+                      tab_open_records(table, files->options.schema) && follows_on(table, earlier);
+    tab_close_records(earlier);
+    return done;
+}
+
 bool tab_next_records(rio_table *table) {
+    RIO_TRY(!table->records->has_ended || turn_to_next_file(table));
     tab_records *records = table->records;
     const int64_t size = records->schema->record_size;
     const bool is_counted = records->promised_rows >= 0;
@@ -208,11 +244,12 @@ bool tab_next_records(rio_table *table) {
             convert_column(records, i, rows);
             RIO_TRY(convert_times(table, i, rows));
         }
-    table->first_row = records->next_row;
+    table->first_row = table->files->first_row + records->next_row;
     table->batch.rows = rows;
     records->next_row += rows;
-    table->is_last_batch = rows < wanted || records->next_row == records->promised_rows;
+    records->has_ended = rows < wanted || records->next_row == records->promised_rows;
+    table->is_last_batch = records->has_ended && tab_is_last_file(table);
     /* The checksum follows the last record. */
-    return !table->is_last_batch || !table->source->decompressor ||
+    return !records->has_ended || !table->source->decompressor ||
            tab_read_source(table->source, &(char){0}, 1, &count);
 }

@@ -77,23 +77,26 @@ bool rio_is_time(ridge_text text, bool *is_iso_date);
 typedef struct rio_table {
     ridge_table batch;   /* The names are set from the start, and the types by rio_start_table. */
     ridge_array storage; /* A u8 vector that holds every `data` and `nulls` of the batch. */
-    int64_t first_row;   /* Of the batch, in the file. */
+    int64_t first_row;   /* Of the batch, in the table. */
     bool is_last_batch;
     /* Nothing in the batch is valid: a column has turned out to have another type. Start again. */
     bool was_retyped;
     bool is_csv;
-    bool has_joined_names;     /* Some are made from the two rows of its header. */
-    const char *name;          /* For messages. */
-    char note[RIO_NOTE_BYTES]; /* What was left out, for the user to see. Usually empty. */
+    bool has_joined_names;              /* Some are made from the two rows of its header. */
+    const char *name;                   /* Of the present file, for messages. */
+    char note[RIO_NOTE_BYTES];          /* What was left out, for the user to see. Usually empty. */
+    char earlier_notes[RIO_NOTE_BYTES]; /* The same of the other files, with their names. */
+    struct tab_files *files;
     struct tab_source *source;
     struct tab_csv *csv;
     struct tab_records *records;
 } rio_table;
 
-/* Reads as far as the names of the columns. Every later failure also goes to `error`. Close the
- * table after a failure too. */
-bool rio_open_table(const char *path, const rio_table_options *options, rio_table *table,
-                    rio_error *error);
+/* Opens the rows of one or more files that have the same columns, and reads as far as the first
+ * one's names. The paths must outlive the table. Every later failure also goes to `error`. Close
+ * the table after a failure too. */
+bool rio_open_table(const char *const *paths, int64_t count, const rio_table_options *options,
+                    rio_table *table, rio_error *error);
 void rio_close_table(rio_table *table);
 
 /* Call these before the first rio_start_table. The spelling differs only in letter case. */
@@ -140,7 +143,7 @@ bool rio_is_unexpected_text(const rio_table *table, int64_t column);
 /* Whether a column of plain numbers is compared with a quoted date. */
 bool rio_expects_times(const rio_table *table, int64_t column);
 
-/* Writes "line N" or "record N" for a row of the file, which counts from 0. */
+/* Writes "line N" or "record N" for a row of the table in the present file, which counts from 0. */
 void rio_locate_row(const rio_table *table, int64_t row, char *text, size_t size);
 
 /* From 0 to 1, or negative if the file's size is unknown. */

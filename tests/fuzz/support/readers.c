@@ -115,8 +115,9 @@ void fuzz_table(const uint8_t *data, size_t size, const rio_table_options *optio
     rio_table *table = &copy.table;
     FUZZ_CHECK(!ridge_query_parse(fuzz_context(), "GET ALL FROM input", &copy.query) &&
                rio_open_output("/dev/null", &copy.output, &copy.error));
-    if (fuzz_outcome(rio_open_table(fuzz_input(data, size), options, table, &copy.error),
-                     &copy.error)) {
+    static const char *path;
+    path = fuzz_input(data, size);
+    if (fuzz_outcome(rio_open_table(&path, 1, options, table, &copy.error), &copy.error)) {
         copy.as_written = table->is_csv && copy.format <= RIO_TABLE_TSV && choice / 8 % 2;
         const rio_need copied =
             copy.escaping == RIO_ESCAPE_SIGNS ? RIO_NEED_KIND : RIO_NEED_SPELLING;
