@@ -128,6 +128,8 @@ def test_calls_leak_nothing():
         for _ in range(count):
             calls()
         gc.collect()
+        # It holds on to the names of attributes that C looks up, as many as chance allows.
+        sys._clear_type_cache()
         return sys.getallocatedblocks()
 
     assert -blocks_after(300) + blocks_after(500) < 250

@@ -34,22 +34,23 @@ SIMD_INLINE void butterfly(complex_vec *low, complex_vec *high, const real *twid
 SIMD_INLINE void transform_points(real *first, int64_t spacing, int64_t imaginary,
                                   const real *twiddles, int64_t node, const int rounds,
                                   const bool inverse) {
+    const int count = 1 << rounds;
     complex_vec points[RL_FFT_RADIX];
     SIMD_UNROLL
-    for (int i = 0; i < 1 << rounds; i++)
+    for (int i = 0; i < count; i++)
         points[i] =
             (complex_vec){vec_load(first + i * spacing), vec_load(first + i * spacing + imaginary)};
     SIMD_UNROLL
     for (int round = 0; round < rounds; round++) {
-        const int depth = inverse ? rounds - 1 - round : round, half = 1 << (rounds - 1 - depth);
+        const int depth = inverse ? rounds - 1 - round : round, half = count / 2 >> depth;
         SIMD_UNROLL
-        for (int i = 0; i < 1 << rounds; i++)
+        for (int i = 0; i < count; i++)
             if (!(i & half))
                 butterfly(&points[i], &points[i + half],
                           twiddles + 2 * ((node << depth) + i / (2 * half)), inverse);
     }
     SIMD_UNROLL
-    for (int i = 0; i < 1 << rounds; i++) {
+    for (int i = 0; i < count; i++) {
         vec_store(first + i * spacing, points[i].re);
         vec_store(first + i * spacing + imaginary, points[i].im);
     }
