@@ -29,6 +29,7 @@ typedef struct line_sum {
 /* The last block overlaps the one before. A `known` count of 0 stands for any. */
 SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const int known,
                             const bool to_bytes) {
+    (void)to_bytes;
     const int count = known ? known : sum->count;
     const int64_t ahead_bytes = sum->ahead_bytes, last = rl_max(width - BLOCK, 0);
     const char *ahead = sum->ahead, *in[MOST_KNOWN];
@@ -52,11 +53,13 @@ SIMD_INLINE void sum_blocks(char *out, const line_sum *sum, int64_t width, const
                 totals[v] = vec_fma(weight, vec_load(pixels + v * VEC_BYTES), totals[v]);
         }
 #if ROUNDS_TO_BYTES
-        if (to_bytes)
+        if (to_bytes) {
             ivec_store(out + x, floats_to_u8((const float *)totals));
+            continue;
+        }
 #endif
         SIMD_UNROLL
-        for (int v = 0; v < VECTORS && !to_bytes; v++)
+        for (int v = 0; v < VECTORS; v++)
             vec_store(out + at + v * VEC_BYTES, totals[v]);
     }
 }
@@ -121,8 +124,8 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
     across.weights = factors ? factors + rows : plan->kernel.values;
     across.count = (int)(factors ? columns : rows * columns);
     across.ahead_bytes = rl_size_of(t.image.type);
-    for (int j = 0; j < columns; j++)
-        across.in[j] = (char *)(summed + j * channels);
+    for (int j = 0; j < across.count; j++)
+        across.in[j] = (char *)(summed + (factors ? j : 0) * channels);
 
     for (int64_t y = t.first_row - (rows - 1), slot = 0; y < t.end_row; y++) {
         const int64_t row = y - plan->above + rows - 1;

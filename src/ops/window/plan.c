@@ -156,8 +156,13 @@ ridge_status rl_describe_window(ridge_context *context, const rl_window_pass *pa
     const rl_window_cpu *cpu = rl_window_kernels[context->isa];
     start_plan(pass, plan);
     rl_sliding sliding = pass->sliding;
-    for (int i = 0; i < sliding.axes.count; i++)
+    const bool is_extreme = plan->aggregate <= RIDGE_WINDOW_MAX && !pass->footprint;
+    for (int i = 0; i < sliding.axes.count; i++) {
+        /* A window this long holds every value that a longer one does. */
+        const int64_t longest = 2 * pass->image->shape[sliding.axes.index[i]] + 1;
+        sliding.size[i] = is_extreme ? rl_min(sliding.size[i], longest) : sliding.size[i];
         sliding.before[i] = (sliding.size[i] - pass->is_reversed) / 2;
+    }
     rl_arrangement arranged;
     rl_arrange(pass->image, pass->out, &sliding, &arranged);
     const bool ranks = device == RIDGE_DEVICE_CPU && plan->aggregate == RIDGE_WINDOW_PERCENTILE;
