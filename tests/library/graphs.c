@@ -81,8 +81,7 @@ TEST(every_operation_replays_or_is_refused) {
 TEST(calls_on_host_arrays_are_refused) {
     for (const scenario *what = scenarios + 1; what->name; what++) {
         scene s;
-        const bool stays_on_host = strstr(what->name, "text") || strstr(what->name, "repair") ||
-                                   strstr(what->name, "group");
+        const bool stays_on_host = strstr(what->name, "text") || strstr(what->name, "repair");
         if (what->traits & ANOTHER_KERNEL || stays_on_host ||
             !open_scene(&s, what, (staging){RIDGE_MEMORY_HOST, 1}))
             continue;

@@ -257,7 +257,8 @@ ridge_status rl_gather(ridge_query *query, const ridge_table *table, ridge_trans
     const part whole = {query, table, query->rows_read, transfer};
     if (g->way == RL_COLLECTS && !context->settings.verify)
         RL_TRY(take_slices(&whole, collect));
-    else if (context->settings.verify || rl_needs_gpu(context) || table->memory == RIDGE_MEMORY_GPU)
+    else if (context->settings.verify || rl_needs_gpu(context) ||
+             table->memory == RIDGE_MEMORY_GPU || rl_gpu_is_captured(context))
         RL_TRY(take_slices(&whole, stage));
     else
         RL_TRY((g->way == RL_RANKS ? rank : fuse)(&whole));
