@@ -35,7 +35,7 @@ def pages():
 @pytest.mark.parametrize("text", [*docstrings(), *pages()])
 def test_example(text, request):
     names = {"np": np, "ridgeline": ridgeline}
-    for module in re.findall(r">>> import ([\w.]+)", text):
+    for module in re.findall(r">>> (?:import|from) ([\w.]+)", text):
         pytest.importorskip(module)
     if "ridgeline.dask" in text:
         names["da"] = pytest.importorskip("dask.array")
