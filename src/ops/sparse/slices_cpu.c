@@ -67,7 +67,7 @@ SIMD_INLINE void sum_band(const rl_diagonal *diagonals, const char *values, int 
 
 /* Plain loads, since the gather instructions are slower on many processors. */
 SIMD_INLINE vec gather(const char *x, const char *indices, int at, int index_size) {
-    vec factors;
+    vec factors = {0};
     SIMD_UNROLL
     for (int i = 0; i < VEC_LANES; i++) {
         const int64_t index = index_size == 2 ? ((const uint16_t *)indices)[at + i]
