@@ -18,7 +18,9 @@ static void run_task(const rl_job *job, const rl_tile *tile) {
 
 static ridge_status run_job(void *argument) {
     const tasking *t = argument;
+    static rl_operand none[1]; /* C lets no offset be added to NULL, not even 0. */
     const rl_job job = {.plan = argument,
+                        .operands = none,
                         .axes = 1,
                         .extent = {t->tasks->count},
                         .flops = t->tasks->flops,

@@ -25,8 +25,10 @@ static ridge_status read_options(ridge_context *context, const ridge_conv_option
 static ridge_status read_kernel_shape(ridge_context *context, const ridge_array *kernel,
                                       arguments *a) {
     const int64_t count = a->sliding.axes.count;
+    if (!kernel)
+        return RL_REFUSE(context, "kernel is NULL");
     if (!a->options.separable) {
-        if (kernel && !a->options.axes.count && kernel->ndim > 2)
+        if (!a->options.axes.count && kernel->ndim > 2)
             return RL_REFUSE(context,
                              "kernel has %" PRId64 " dimensions, so it is no matrix; name as many "
                              "axes of the image for it to slide along",
@@ -37,7 +39,7 @@ static ridge_status read_kernel_shape(ridge_context *context, const ridge_array 
     }
     a->kernel_shape = (ridge_array){.ndim = count};
     for (int i = 0; i < count; i++) {
-        RL_TRY(rl_check_weights_of(context, "kernel", kernel ? &kernel[i] : NULL, 1));
+        RL_TRY(rl_check_weights_of(context, "kernel", &kernel[i], 1));
         a->kernel_shape.shape[i] = kernel[i].shape[0];
     }
     return RIDGE_OK;
