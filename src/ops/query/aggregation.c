@@ -88,12 +88,14 @@ static void start(void *argument) {
     }
     rl_check_in_attempt(arena, rl_start_groups(arena->context, &a->groups, a->views, keys,
                                                g->key_count, aggregates, count));
-    for (rl_side *side = a->sides; side < a->sides + a->side_count; side++)
+    for (int i = 0; i < a->side_count; i++) {
+        rl_side *side = &a->sides[i];
         rl_check_in_attempt(arena, side->keeps_values
                                        ? rl_start_rows(arena->context, &side->values, a->views,
                                                        side->picks, g->key_count + 1)
                                        : rl_start_groups(arena->context, &side->distinct, a->views,
                                                          side->picks, g->key_count + 1, NULL, 0));
+    }
 }
 
 ridge_status rl_start_aggregation(ridge_context *context, rl_aggregation *aggregation,
@@ -117,7 +119,8 @@ void rl_clear_aggregation(rl_aggregation *aggregation) {
 static ridge_status begin_round(void *state, const ridge_column *columns, int64_t first_row,
                                 int64_t *rows) {
     rl_aggregation *a = state;
-    for (rl_side *side = a->sides; side < a->sides + a->side_count; side++) {
+    for (int i = 0; i < a->side_count; i++) {
+        rl_side *side = &a->sides[i];
         if (!side->keeps_values) {
             RL_TRY(rl_begin_grouping(&side->distinct, columns, first_row, rows));
             continue;
@@ -152,7 +155,8 @@ static void take_block(void *state, const rl_block *block, int thread) {
 
 static ridge_status end_round(void *state) {
     rl_aggregation *a = state;
-    for (rl_side *side = a->sides; side < a->sides + a->side_count; side++) {
+    for (int i = 0; i < a->side_count; i++) {
+        rl_side *side = &a->sides[i];
         RL_TRY(side->keeps_values ? rl_own_text(&side->values, side->settled)
                                   : rl_end_grouping(&side->distinct));
         side->settled = side->values.count;
