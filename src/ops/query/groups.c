@@ -260,7 +260,8 @@ static void hand_over(void *argument, int64_t thread, const rl_tile *tile) {
 
 static ridge_status empty_groupers(rl_groups *groups, bool empties_all) {
     int64_t handed = 0;
-    for (rl_grouper *g = groups->groupers; g < groups->groupers + groups->threads; g++) {
+    for (int i = 0; i < groups->threads; i++) {
+        rl_grouper *g = &groups->groupers[i];
         if (g->table.has_met_misfit)
             return rl_refuse_misfit(groups->context);
         g->is_handed_over =
