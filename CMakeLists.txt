@@ -32,6 +32,13 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=off)
 add_compile_definitions(_GNU_SOURCE)
 set(RIDGE_OS posix) # The folder of src/os/ that is built.
+set(RIDGE_SYSTEM_LIBRARIES m ${CMAKE_DL_LIBS})
+if(WIN32)
+  include(cmake/Windows.cmake)
+else()
+  find_package(Threads REQUIRED)
+  list(PREPEND RIDGE_SYSTEM_LIBRARIES Threads::Threads)
+endif()
 if(RIDGE_SANITIZE)
   add_compile_options(-fsanitize=${RIDGE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RIDGE_SANITIZE})
@@ -42,17 +49,19 @@ set(RIDGE_WARNINGS -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-missing-field-in
 
 # For the code around the kernels. It may inline its own public functions, and does not clear or
 # copy structs with `rep`, whose start-up would be a sixth of a small call.
-set(RIDGE_QUICK_CALLS -fno-semantic-interposition)
+set(RIDGE_QUICK_CALLS $<$<NOT:$<BOOL:${WIN32}>>:-fno-semantic-interposition>)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(APPEND RIDGE_QUICK_CALLS -mstringop-strategy=libcall)
 endif()
 
-find_package(Threads REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 include(GNUInstallDirs)
 include(cmake/Simd.cmake)
 include(cmake/Gpu.cmake)
+if(RIDGE_TESTS)
+  include(cmake/Fakes.cmake)
+endif()
 
 add_subdirectory(src)
 if(RIDGE_CLI)

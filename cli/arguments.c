@@ -1,6 +1,7 @@
 /* The command line and its help, both from the tables of options. */
 #include "cli.h"
 #include "os/compat.h"
+#include "os/folders.h"
 
 #include <assert.h>
 #include <string.h>
@@ -83,6 +84,38 @@ static cli_status refuse_option(const option_table *table, const char *command, 
     return CLI_FAIL(CLI_USAGE, "--%s takes no value", option->name);
 }
 
+static bool add_operand(void *user, const char *path, int error) {
+    cli_session *session = user;
+    if (error)
+        return !CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", path, strerror(error));
+    const size_t count = (size_t)session->operand_count;
+    char **grown = reallocarray(session->expanded, count + 1, sizeof(char *));
+    if (grown)
+        session->operands = session->expanded = grown;
+    if (!grown || !(grown[count] = strdup(path)))
+        return !CLI_FAIL(CLI_FAILED, "out of memory");
+    session->operand_count++;
+    return true;
+}
+
+static cli_status expand_operands(cli_session *session) {
+    char *const *words = session->operands;
+    const int count = session->operand_count;
+    session->operand_count = 0;
+    for (int i = 0; i < count; i++)
+        if (!(i == count - 1 && session->command->ends_with_text
+                  ? add_operand(session, words[i], 0)
+                  : rl_expand_wildcards(words[i], add_operand, session)))
+            return CLI_FAILED;
+    return CLI_DONE;
+}
+
+void cli_free_arguments(cli_session *session) {
+    for (int i = 0; session->expanded && i < session->operand_count; i++)
+        free(session->expanded[i]);
+    free(session->expanded);
+}
+
 static cli_status check_operands(const cli_session *session) {
     const cli_command *command = session->command;
     if (session->operand_count < command->min_operands)
@@ -124,6 +157,8 @@ cli_status cli_parse_arguments(cli_session *session, void *options, int argc, ch
         return CLI_DONE;
     CLI_TRY(check_limit("threads", session->common.threads, 1024));
     CLI_TRY(check_limit("repeat", session->common.repeat, 10000000));
+    if (session->command->reads_files)
+        CLI_TRY(expand_operands(session));
     return check_operands(session);
 }
 

@@ -107,6 +107,7 @@ typedef struct cli_session {
     cli_common_options common;
     char **operands;
     int operand_count;
+    char **expanded;   /* Holds the operands, and owns them, if they are files. */
     bool holds_output; /* cli_commit_output only flushes, so that several can appear together. */
     ridge_context *context;
     rio_output output;
@@ -121,6 +122,9 @@ struct cli_command {
     const char *usage;   /* What follows the name. */
     const char *description, *examples;
     int min_operands, max_operands;
+    /* Whether its operands are files, so that wildcards in them are expanded where the shell does
+     * not do that; but for the last, if that is text such as a query. */
+    bool reads_files, ends_with_text;
     const cli_option *options;
     size_t options_size; /* Of the struct that their offsets refer to. */
     cli_status (*run)(cli_session *session, const void *options);
@@ -129,6 +133,8 @@ struct cli_command {
 /* Fills the session's common options and operands, and the command's own `options`. argv[0] is the
  * command's name. */
 cli_status cli_parse_arguments(cli_session *session, void *options, int argc, char **argv);
+
+void cli_free_arguments(cli_session *session);
 
 void cli_print_help(const cli_command *command);
 

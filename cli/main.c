@@ -59,6 +59,7 @@ static cli_status run_command(int argc, char **argv) {
     if (!options)
         return CLI_FAIL(CLI_FAILED, "out of memory");
     const cli_status status = run_session(&session, options, argc, argv);
+    cli_free_arguments(&session);
     free(options);
     return status;
 }
@@ -84,6 +85,8 @@ static cli_status dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    if (!rl_start_command(&argc, &argv))
+        return CLI_FAIL(CLI_FAILED, "out of memory");
     rl_catch_io_faults("ridge: ", CLI_FAILED);
     const cli_status status = dispatch(argc, argv);
     if ((status == CLI_DONE || status == CLI_UNDEFINED) && cli_flush())

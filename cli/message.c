@@ -1,6 +1,7 @@
 /* Printing text that may come from users and their files. */
 #include "cli.h"
 #include "io/encoding.h"
+#include "os/compat.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -5,7 +5,8 @@ set(RIDGE_CUDA_ARCHITECTURES "" CACHE STRING
   "Compute capabilities, such as 61;86. Default: every generation from 75 on that nvcc knows")
 
 if(RIDGE_CUDA)
-  find_program(RIDGE_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  find_program(RIDGE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
+    PATH_SUFFIXES bin)
 endif()
 
 set(RIDGE_HAS_CUDA FALSE)

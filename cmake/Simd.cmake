@@ -54,3 +54,16 @@ function(ridge_add_simd_sources objects)
   endforeach()
   set(${objects} ${${objects}} PARENT_SCOPE)
 endfunction()
+
+# Adds Highway's vector maths to the sets that would have SLEEF's. Its test of the compiler's flags
+# also asks for BMI2 and AES, which maths does not use, so the target is named outright.
+function(ridge_add_highway source)
+  set(isas avx2 avx512)
+  set(targets HWY_AVX2 HWY_AVX3)
+  foreach(isa target IN ZIP_LISTS isas targets)
+    target_sources(simd_${isa}_f64 PRIVATE ${source})
+    target_include_directories(simd_${isa}_f64 SYSTEM PRIVATE ${RIDGE_HIGHWAY_INCLUDE})
+    target_compile_definitions(simd_${isa}_f64 PRIVATE
+      RL_HAS_HIGHWAY HWY_BASELINE_TARGETS=${target} HWY_COMPILE_ONLY_STATIC)
+  endforeach()
+endfunction()

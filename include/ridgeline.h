@@ -20,7 +20,13 @@ extern "C" {
 #endif
 
 #define RIDGE_VERSION "0.1.0"
+
+/* The DLL lists its exports itself, so the same declarations serve it and the static library. */
+#ifdef _WIN32
+#define RIDGE_API
+#else
 #define RIDGE_API __attribute__((visibility("default")))
+#endif
 
 /* C11 has anonymous structs, which C++ compilers take as an extension. */
 #ifdef __GNUC__

@@ -1,5 +1,5 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 add_subdirectory(fake_gpu)
 
 # The fake driver ignores a module's bytes, so a build without nvcc can test its GPU paths too.
@@ -13,25 +13,27 @@ else()
   file(CONFIGURE OUTPUT ${modules} CONTENT "#include \"gpu/gpu.h\"\nconst rl_module @definitions@;\n")
 endif()
 
-file(GLOB support CONFIGURE_DEPENDS support/*.c)
+file(GLOB support CONFIGURE_DEPENDS support/*.c ../src/os/${RIDGE_OS}/command/*.c)
 add_library(test_support STATIC ${support} ${RIDGE_HOST_OBJECTS} ${modules})
 target_include_directories(test_support PUBLIC . ../include ../src ${PROJECT_BINARY_DIR}/src)
-target_include_directories(test_support SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(test_support PUBLIC -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(test_support PUBLIC
-  PkgConfig::CMOCKA ${RIDGE_SLEEF_LIBRARY} ${JANSSON_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+  ${CMOCKA_LIBRARY} $<$<BOOL:${RIDGE_SLEEF_LIBRARY}>:${RIDGE_SLEEF_LIBRARY}> ${JANSSON_LIBRARY}
+  ${RIDGE_SYSTEM_LIBRARIES})
 
 set(environment_cpu "")
 foreach(isa IN LISTS RIDGE_ISAS)
   set(environment_${isa} RIDGE_ISA=${isa})
 endforeach()
 set(environment_gpu RIDGE_TEST_DEVICE=gpu)
-set(environment_fake_gpu RIDGE_TEST_DEVICE=gpu LD_LIBRARY_PATH=$<TARGET_FILE_DIR:fake_gpu>)
+set(library_path $<IF:$<BOOL:${WIN32}>,RIDGE_TEST_DLL_FOLDER,LD_LIBRARY_PATH>)
+set(environment_fake_gpu RIDGE_TEST_DEVICE=gpu ${library_path}=$<TARGET_FILE_DIR:fake_gpu>)
 
 # Each program under library/ says where it runs, in a line such as "Runs on: every_isa gpu". The
 # places are cpu, every_isa, gpu and fake_gpu. One that this machine lacks is reported as skipped.
-file(GLOB programs CONFIGURE_DEPENDS library/*.c)
+file(GLOB programs CONFIGURE_DEPENDS library/*.c library/${RIDGE_OS}/*.c)
 foreach(program IN LISTS programs)
   get_filename_component(name ${program} NAME_WE)
   add_executable(test_${name} ${program})
@@ -56,5 +58,5 @@ endforeach()
 if(RIDGE_CUDA_INCLUDE)
   target_include_directories(test_cuda_header SYSTEM PRIVATE ${RIDGE_CUDA_INCLUDE})
 endif()
-target_compile_definitions(test_leaks PRIVATE SHARED_LIBRARY="$<TARGET_FILE:ridgeline>")
-add_dependencies(test_leaks ridgeline)
+target_compile_definitions(test_support PUBLIC SHARED_LIBRARY="$<TARGET_FILE:ridgeline>")
+add_dependencies(test_support ridgeline)

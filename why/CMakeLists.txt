@@ -5,17 +5,18 @@ add_library(ridgeline_why STATIC ${sources})
 target_include_directories(ridgeline_why PUBLIC .)
 target_include_directories(ridgeline_why SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_compile_options(ridgeline_why PRIVATE ${RIDGE_WARNINGS})
-target_link_libraries(ridgeline_why PUBLIC ridgeline_io ${JANSSON_LIBRARY} m PRIVATE LibLZMA::LibLZMA)
+target_link_libraries(ridgeline_why PUBLIC ridgeline_io ${JANSSON_LIBRARY} PRIVATE LibLZMA::LibLZMA)
 
 # The tracer needs only headers, and no nvcc. It finds libcupti when it runs.
-set(toolkits ENV CUDA_HOME)
+set(toolkits ENV CUDA_HOME ENV CUDA_PATH)
 if(RIDGE_NVCC)
   get_filename_component(nvcc_folder ${RIDGE_NVCC} DIRECTORY)
   list(PREPEND toolkits ${nvcc_folder}/..)
 endif()
 find_path(RIDGE_CUPTI_INCLUDE cupti_activity.h HINTS ${toolkits} PATHS /usr/local/cuda
-  PATH_SUFFIXES include extras/CUPTI/include)
-find_path(RIDGE_CUDA_INCLUDE cuda.h HINTS ${toolkits} PATHS /usr/local/cuda PATH_SUFFIXES include)
+  PATH_SUFFIXES include extras/CUPTI/include NO_CMAKE_FIND_ROOT_PATH)
+find_path(RIDGE_CUDA_INCLUDE cuda.h HINTS ${toolkits} PATHS /usr/local/cuda PATH_SUFFIXES include
+  NO_CMAKE_FIND_ROOT_PATH)
 if(RIDGE_CUPTI_INCLUDE AND RIDGE_CUDA_INCLUDE)
   file(STRINGS ${RIDGE_CUDA_INCLUDE}/cuda.h is_recent REGEX "define CUDA_VERSION 1[2-9]...")
 endif()
@@ -25,16 +26,18 @@ if(NOT is_recent)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS tracer/*.c tracer/inside/*.c)
-set(os ${PROJECT_SOURCE_DIR}/src/os/${RIDGE_OS})
-add_library(ridgeline_trace MODULE
-  ${sources} ${os}/tracer/guest.c ${os}/clock.c ${os}/library.c ${os}/threads.c)
-target_include_directories(ridgeline_trace PRIVATE . tracer ../src)
+add_library(ridgeline_trace MODULE ${sources})
+target_include_directories(ridgeline_trace PRIVATE . tracer)
 target_include_directories(ridgeline_trace SYSTEM PRIVATE
   ${RIDGE_CUPTI_INCLUDE} ${RIDGE_CUDA_INCLUDE})
 target_compile_options(ridgeline_trace PRIVATE ${RIDGE_WARNINGS})
-target_link_libraries(ridgeline_trace PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
-# Its thread and its signal handlers must outlive a dlclose.
-target_link_options(ridgeline_trace PRIVATE -Wl,-z,nodelete)
+target_link_libraries(ridgeline_trace PRIVATE ridgeline_os)
+if(WIN32)
+  target_compile_options(ridgeline_trace PRIVATE -fms-extensions) # CUPTI's headers expect MSVC.
+else()
+  # Its thread and its signal handlers must outlive a dlclose.
+  target_link_options(ridgeline_trace PRIVATE -Wl,-z,nodelete)
+endif()
 
 # The patches of --inside. The driver cannot make them from PTX.
 if(RIDGE_HAS_CUDA)
@@ -54,5 +57,5 @@ if(gencode)
 endif()
 
 if(RIDGE_TESTS)
-  add_subdirectory(../tests/fake_cupti fake_cupti)
+  add_subdirectory(../tests/fake_cupti ${PROJECT_BINARY_DIR}/tests/fake_cupti)
 endif()

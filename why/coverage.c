@@ -1,5 +1,6 @@
 /* What kept the trace from being whole. */
 #include "inside/sample.h"
+#include "os/nvidia.h"
 
 static const char *refusal_of(uint32_t result) {
     switch (result) {
@@ -26,7 +27,7 @@ static void describe_obstacle(const why_process_record *process, char *text, siz
         snprintf(
             text, size,
             "CUPTI was not found; install the CUDA toolkit or pip's nvidia-cuda-cupti, and set "
-            "RIDGE_CUPTI to the path of libcupti.so");
+            "RIDGE_CUPTI to the path of " RL_CUPTI_NAME);
         break;
     case WHY_CUPTI_VERSION:
         snprintf(text, size,
@@ -45,10 +46,10 @@ static void describe_obstacle(const why_process_record *process, char *text, siz
                  refusal_of(process->cupti_result));
         break;
     case WHY_NO_SANITIZER:
-        snprintf(text, size,
-                 "the Compute Sanitizer API was not found; install the CUDA toolkit or pip's "
-                 "nvidia-cuda-sanitizer-api, and set RIDGE_SANITIZER to the path of "
-                 "libsanitizer-public.so");
+        snprintf(
+            text, size,
+            "the Compute Sanitizer API was not found; install the CUDA toolkit or pip's "
+            "nvidia-cuda-sanitizer-api, and set RIDGE_SANITIZER to the path of " RL_SANITIZER_NAME);
         break;
     case WHY_SANITIZER_REFUSED:
         snprintf(text, size, "the Compute Sanitizer API refused with error %" PRIu32,

@@ -69,7 +69,7 @@ static void copy_records(gathering *g, FILE *part, bool wants_heading) {
 
 static bool add_part(void *user, const char *path, int error) {
     gathering *g = user;
-    FILE *part = error ? NULL : fopen(path, "rbe");
+    FILE *part = error ? NULL : rl_open_stream(path);
     if (!part)
         return RIO_FAIL((rio_place){path, g->error}, "cannot read: %s",
                         strerror(error ? error : errno));

@@ -2,6 +2,7 @@
 
 #include "io/compression.h"
 #include "io/table/bytes.h"
+#include "os/compat.h"
 
 #include <lzma.h>
 

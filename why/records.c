@@ -1,5 +1,7 @@
 #include "records.h"
 
+#include "os/compat.h"
+
 why_next why_read_record(why_input *input, why_record *record) {
     _Static_assert(sizeof record->gpu > sizeof record->sample &&
                        sizeof record->gpu > sizeof record->accesses,

@@ -120,7 +120,7 @@ static cli_status read_lines(FILE *file, const char *path, json_t *machine, json
 static cli_status read_results(const char *path, json_t *machine, json_t *series) {
     if (!strcmp(path, "-"))
         return read_lines(stdin, "standard input", machine, series);
-    FILE *file = fopen(path, "re");
+    FILE *file = rl_open_stream(path);
     if (!file)
         return CLI_FAIL(CLI_FAILED, "%s: cannot open: %s", path, strerror(errno));
     const cli_status status = read_lines(file, path, machine, series);

@@ -171,6 +171,8 @@ const cli_command cli_conv = {
                 "  echo '[1 2 1; 2 4 2; 1 2 1] / 16' | ridge conv photo.jpg - -o soft.jpg\n",
     .min_operands = 2,
     .max_operands = 2,
+    .reads_files = true,
+    .ends_with_text = true,
     .options = option_table,
     .options_size = sizeof(conv_options),
     .run = run_conv,

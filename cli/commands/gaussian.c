@@ -63,6 +63,7 @@ const cli_command cli_gaussian = {
                 "  ridge gaussian stack.tif --sigma 0.8,2,2 --axes 0,1,2 -o smooth.tif\n",
     .min_operands = 1,
     .max_operands = 1,
+    .reads_files = true,
     .options = option_table,
     .options_size = sizeof(gaussian_options),
     .run = run_gaussian,

@@ -70,6 +70,7 @@ const cli_command cli_matvec = {
                 "  ridge matvec a.npy x.npy -o y.npy --repeat 1000 --explain\n",
     .min_operands = 2,
     .max_operands = 2,
+    .reads_files = true,
     .options = option_table,
     .options_size = sizeof(matvec_options),
     .run = run_matvec,

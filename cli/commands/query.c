@@ -87,10 +87,8 @@ static const cli_option option_table[] = {
 
 static cli_status choose_format(query_run *run, const char *path) {
     const cli_common_options *common = &run->session->common;
-    const char *dot = strrchr(path, '.');
-    const char *extension = common->format             ? common->format
-                            : dot && !strchr(dot, '/') ? dot + 1
-                                                       : NULL;
+    const char *dot = strrchr(rl_file_name(path), '.');
+    const char *extension = common->format ? common->format : dot ? dot + 1 : NULL;
     const bool prints_json = common->json && run->session->output.is_stdout;
     run->format = extension     ? rio_table_format_named(extension)
                   : prints_json ? RIO_TABLE_JSON_LINES
@@ -215,6 +213,8 @@ const cli_command cli_query = {
         "  ridge query rows.bin 'GET sum(a) FROM input' --schema a:i32,ok:i32 --valid ok\n",
     .min_operands = 2,
     .max_operands = INT_MAX,
+    .reads_files = true,
+    .ends_with_text = true,
     .options = option_table,
     .options_size = sizeof(query_options),
     .run = run_query,

@@ -139,8 +139,8 @@ static cli_status run_solve(cli_session *session, const void *options) {
     if (given->rtol.given && !(given->rtol.value > 0 && isfinite(given->rtol.value)))
         return CLI_FAIL(CLI_USAGE, "--rtol takes a finite number above 0, such as 1e-8");
     /* So that --plot before an operand cannot overwrite that. */
-    const char *extension = given->plot ? strrchr(given->plot, '.') : NULL;
-    if (extension && !strchr(extension, '/') && strcasecmp(extension, ".svg") != 0)
+    const char *extension = given->plot ? strrchr(rl_file_name(given->plot), '.') : NULL;
+    if (extension && strcasecmp(extension, ".svg") != 0)
         return CLI_FAIL(CLI_USAGE, "--plot writes SVG; end the name in .svg");
     const cli_status status = cli_with_operands(session, solve, options);
     rio_discard_output(&plot);
@@ -166,6 +166,7 @@ const cli_command cli_solve = {
                 "  ridge solve a.npy b.npy -o x.npy --device gpu --explain\n",
     .min_operands = 2,
     .max_operands = 2,
+    .reads_files = true,
     .options = option_table,
     .options_size = sizeof(solve_options),
     .run = run_solve,

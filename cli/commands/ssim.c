@@ -3,6 +3,7 @@
 
 #include "os/compat.h"
 #include "os/files.h"
+#include "os/streams.h"
 
 #include <errno.h>
 #include <math.h>
@@ -159,11 +160,10 @@ static void print_choice(FILE *text, const char *before, const char *choices, in
 
 /* The preset, then the options that override it. Free the result, which is NULL without memory. */
 static char *describe_convention(const ssim_options *given) {
-    char *convention = NULL;
-    size_t size;
-    FILE *text = open_memstream(&convention, &size);
-    if (!text)
+    rl_memory_stream convention;
+    if (!rl_open_memory_stream(&convention))
         return NULL;
+    FILE *text = convention.file;
     print_choice(text, "", PRESETS, given->like);
     const cli_number constants[] = {given->k1, given->k2, given->c1, given->c2};
     if (given->window || given->border || given->covariance || given->stride || given->k1.given ||
@@ -187,8 +187,8 @@ static char *describe_convention(const ssim_options *given) {
     for (int i = 0; i < 4; i++)
         if (constants[i].given)
             fprintf(text, " --%c%d %.15g", "kc"[i / 2], i % 2 + 1, constants[i].value);
-    fclose(text);
-    return convention;
+    rl_close_memory_stream(&convention);
+    return convention.bytes;
 }
 
 typedef enum input_kind { UNKNOWN, IMAGE, VIDEO, FOLDER } input_kind;
@@ -344,6 +344,7 @@ const cli_command cli_ssim = {
                 "  ridge ssim a.yuv b.yuv --size 1920x1080 --pixel-format yuv420p --like ffmpeg\n",
     .min_operands = 2,
     .max_operands = 2,
+    .reads_files = true,
     .options = option_table,
     .options_size = sizeof(ssim_options),
     .run = run_ssim,

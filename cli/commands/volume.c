@@ -118,6 +118,7 @@ const cli_command cli_volume = {
                 "  ridge volume corners.bin --raw f64 --soup --each volumes.npy\n",
     .min_operands = 1,
     .max_operands = INT_MAX,
+    .reads_files = true,
     .options = option_table,
     .options_size = sizeof(volume_options),
     .run = run_volume,

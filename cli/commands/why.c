@@ -131,7 +131,7 @@ static cli_status analyse(cli_session *session, const options *given, FILE *file
 static cli_status replay(cli_session *session, const options *given) {
     if (!strcmp(given->trace, "-"))
         return analyse(session, given, stdin, "standard input");
-    FILE *file = fopen(given->trace, "rbe");
+    FILE *file = rl_open_stream(given->trace);
     if (!file)
         return CLI_FAIL(CLI_FAILED, "%s: cannot read: %s", given->trace, strerror(errno));
     const cli_status status = analyse(session, given, file, given->trace);

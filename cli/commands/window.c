@@ -127,6 +127,8 @@ const cli_command cli_window = {
         "  echo '0 1 0; 1 1 1; 0 1 0' | ridge window mask.png open --footprint - -o m.png\n",
     .min_operands = 2,
     .max_operands = 2,
+    .reads_files = true,
+    .ends_with_text = true,
     .options = option_table,
     .options_size = sizeof(window_options),
     .run = run_window,

@@ -1,5 +1,6 @@
 /* Options, with the names and values that the command line gives them. */
 #include "core.h"
+#include "os/compat.h"
 
 #include <math.h>
 

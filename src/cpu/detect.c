@@ -1,5 +1,6 @@
 #include "cpu/detect.h"
 #include "os/compat.h"
+#include "os/environment.h"
 #include "os/machine.h"
 
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static bool processor_has(rl_isa isa) {
 ridge_status rl_detect_isa(ridge_context *context) {
     if (context->isa != RL_ISA_UNKNOWN)
         return RIDGE_OK;
-    const char *wanted = getenv("RIDGE_ISA");
+    const char *wanted = rl_variable("RIDGE_ISA");
     const bool forced = wanted && *wanted;
     for (int isa = RL_ISA_COUNT - 1; isa > RL_ISA_UNKNOWN; isa--) {
         if (forced && strcasecmp(wanted, rl_isa_name(isa)) != 0)

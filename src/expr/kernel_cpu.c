@@ -10,20 +10,20 @@
 
 #include <math.h>
 
-#define UNALIGNED(name, type) typedef type name __attribute__((aligned(1), may_alias))
-UNALIGNED(boolean, uint8_t);
-UNALIGNED(u8, uint8_t);
-UNALIGNED(i8, int8_t);
-UNALIGNED(u16, uint16_t);
-UNALIGNED(i16, int16_t);
-UNALIGNED(u32, uint32_t);
-UNALIGNED(i32, int32_t);
-UNALIGNED(u64, uint64_t);
-UNALIGNED(i64, int64_t);
-UNALIGNED(u128, unsigned __int128);
-UNALIGNED(i128, __int128);
-UNALIGNED(f32, float);
-UNALIGNED(f64, double);
+#define UNALIGNED_TYPE(name, type) typedef type name __attribute__((aligned(1), may_alias))
+UNALIGNED_TYPE(boolean, uint8_t);
+UNALIGNED_TYPE(u8, uint8_t);
+UNALIGNED_TYPE(i8, int8_t);
+UNALIGNED_TYPE(u16, uint16_t);
+UNALIGNED_TYPE(i16, int16_t);
+UNALIGNED_TYPE(u32, uint32_t);
+UNALIGNED_TYPE(i32, int32_t);
+UNALIGNED_TYPE(u64, uint64_t);
+UNALIGNED_TYPE(i64, int64_t);
+UNALIGNED_TYPE(u128, unsigned __int128);
+UNALIGNED_TYPE(i128, __int128);
+UNALIGNED_TYPE(f32, float);
+UNALIGNED_TYPE(f64, double);
 typedef ridge_text text;
 
 #define UNUSED __attribute__((unused))
@@ -269,7 +269,9 @@ LOOP(f64_to_i64, i64, f64, rl_truncate(a[i]))
 
 /* ---- Functions ---- */
 
-#if defined(__AVX512F__)
+#if defined(RL_HAS_HIGHWAY)
+#include "expr/highway.h"
+#elif defined(__AVX512F__)
 #define SLEEF_f32(name, ulps) Sleef_##name##f16_##ulps##avx512f
 #define SLEEF_f64(name, ulps) Sleef_##name##d8_##ulps##avx512f
 #elif defined(__AVX2__)
@@ -308,6 +310,12 @@ typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
     }
 #define UNARY_OF(name, T, f, ulps) FUNCTION(name, T, f, ulps, a)
 #define BINARY_OF(name, T, f, ulps) FUNCTION(name, T, f, ulps, a, b)
+#elif defined(RL_HAS_HIGHWAY)
+#define UNARY_OF(name, T, f, ulps)                                                                 \
+    SIGNATURE(name##_##T) {                                                                        \
+        RL_HIGHWAY_LOOP(name##_##T)(result, first, second, count);                                 \
+    }
+#define BINARY_OF UNARY_OF
 #else
 #define UNARY_OF(name, T, f, ulps) LOOP(name##_##T, T, T, name##f(a[i]))
 #define BINARY_OF(name, T, f, ulps) LOOP(name##_##T, T, T, name##f(a[i], b[i]))

@@ -2,6 +2,7 @@
 #include "base/calendar.h"
 #include "expr/literal.h"
 #include "expr/reference.h"
+#include "os/compat.h"
 
 #include <time.h>
 

@@ -6,14 +6,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool path_of(const uint64_t key[2], char path[PATH_MAX]) {
+static bool path_of(const uint64_t key[2], char path[RL_PATH_MAX]) {
     char name[48];
     snprintf(name, sizeof name, "kernels/%016" PRIx64 "%016" PRIx64, key[0], key[1]);
     return rl_cache_path(name, path);
 }
 
 void *rl_cache_read(ridge_context *context, const uint64_t key[2]) {
-    char path[PATH_MAX];
+    char path[RL_PATH_MAX];
     const rl_file file = path_of(key, path) ? rl_open_file(path, true) : RL_NO_FILE;
     if (file == RL_NO_FILE)
         return NULL;
@@ -21,7 +21,7 @@ void *rl_cache_read(ridge_context *context, const uint64_t key[2]) {
     uint64_t hash = 0;
     void *bytes = NULL;
     /* It holds code, so it must be this user's own. */
-    bool is_whole = rl_stat_file(file, &about) && about.is_own &&
+    bool is_whole = rl_stat_file(file, &about) && rl_is_own_file(file) &&
                     about.size > (int64_t)sizeof hash &&
                     !rl_host_alloc(context, about.size, &bytes);
     const int64_t count = is_whole ? about.size - (int64_t)sizeof hash : 0;
@@ -36,7 +36,7 @@ void *rl_cache_read(ridge_context *context, const uint64_t key[2]) {
 }
 
 void rl_cache_write(const uint64_t key[2], const void *bytes, int64_t count) {
-    char path[PATH_MAX];
+    char path[RL_PATH_MAX];
     uint64_t hash = rl_hash_bytes(key[0], bytes, count);
     const rl_file_part parts[] = {{bytes, (size_t)count}, {&hash, sizeof hash}};
     if (path_of(key, path))

@@ -1,6 +1,7 @@
 #include "gpu/driver.h"
 
 #include "os/library.h"
+#include "os/nvidia.h"
 #include "os/threads.h"
 
 #include <inttypes.h>
@@ -39,7 +40,7 @@ static void load(void) {
         RL_DRIVER_FUNCTIONS(ENTRY)
 #undef ENTRY
     };
-    void *library = rl_load_library("libcuda.so.1");
+    void *library = rl_load_library(RL_DRIVER_NAME);
     if (!library) {
         snprintf(load_failure, sizeof load_failure, "the NVIDIA driver is not installed (%s)",
                  rl_library_error());

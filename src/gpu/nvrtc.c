@@ -1,17 +1,14 @@
 #include "gpu/nvrtc.h"
 
 #include "gpu/gpu.h"
+#include "os/environment.h"
 #include "os/library.h"
+#include "os/nvidia.h"
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { MOST_ARCHITECTURES = 256 };
-
-static const char system_paths[] =
-    "libnvrtc.so.13:libnvrtc.so.12:/usr/local/cuda/lib64/libnvrtc.so";
 
 static bool find_functions(void *library, rl_nvrtc *nvrtc) {
 #define FIND(name, parameters)                                                                     \
@@ -36,13 +33,9 @@ static int best_architecture(const rl_nvrtc *nvrtc, int capability) {
 
 /* NVRTC looks for its other half on the loader's path, and not beside itself. */
 static void load_builtins(void *library, const rl_nvrtc *nvrtc) {
-    const char *path = rl_library_path(library), *slash = strrchr(path, '/');
-    if (!slash)
-        return;
-    char builtins[PATH_MAX];
-    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path),
-             path, nvrtc->major, nvrtc->minor);
-    rl_load_library(builtins);
+    char name[64];
+    snprintf(name, sizeof name, RL_NVRTC_BUILTINS_FORMAT, nvrtc->major, nvrtc->minor);
+    rl_load_beside(library, name);
 }
 
 /* If not, the context's message says why. A driver loads code from any release of its own CUDA
@@ -64,38 +57,36 @@ static bool suits(ridge_context *context, int capability, rl_nvrtc *nvrtc) {
     return nvrtc->major <= driver && nvrtc->architecture;
 }
 
-/* `paths` has colons between them. Sets *is_any_there if one is an NVRTC at all. */
-static bool try_paths(ridge_context *context, const char *paths, int capability, rl_nvrtc *nvrtc,
-                      bool *is_any_there) {
-    for (size_t length; *paths; paths += length + (paths[length] == ':')) {
-        length = strcspn(paths, ":");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s", (int)length, paths);
-        void *library = length ? rl_load_library(path) : NULL;
-        if (!library || !find_functions(library, nvrtc))
-            continue;
-        *is_any_there = true;
-        if (suits(context, capability, nvrtc)) {
-            load_builtins(library, nvrtc);
-            return true;
-        }
-    }
-    return false;
+typedef struct search {
+    ridge_context *context;
+    int capability;
+    rl_nvrtc *nvrtc;
+    bool is_any_there; /* One was an NVRTC at all. */
+} search;
+
+static bool try_library(void *library, void *user) {
+    search *s = user;
+    if (!find_functions(library, s->nvrtc))
+        return false;
+    s->is_any_there = true;
+    if (!suits(s->context, s->capability, s->nvrtc))
+        return false;
+    load_builtins(library, s->nvrtc);
+    return true;
 }
 
 ridge_status rl_find_nvrtc(ridge_context *context, int capability, rl_nvrtc *nvrtc) {
-    const char *named = secure_getenv("RIDGE_NVRTC");
+    const char *named = rl_variable("RIDGE_NVRTC");
     const bool is_named = named && *named;
-    bool is_any_there = false;
-    if (is_named && try_paths(context, named, capability, nvrtc, &is_any_there))
+    search s = {context, capability, nvrtc};
+    if (is_named && rl_try_libraries(named, false, try_library, &s))
         return RIDGE_OK;
     /* A wrong path is reported rather than passed over. */
-    if ((!is_named || is_any_there) &&
-        try_paths(context, system_paths, capability, nvrtc, &is_any_there))
+    if ((!is_named || s.is_any_there) && rl_try_libraries(RL_NVRTC_PLACES, false, try_library, &s))
         return RIDGE_OK;
-    if (is_any_there)
+    if (s.is_any_there)
         return RIDGE_ERROR_NO_GPU;
     return RL_FAIL(context, RIDGE_ERROR_NO_GPU,
-                   "no usable GPU: expressions need NVRTC (libnvrtc.so.13 or .12), which was not "
+                   "no usable GPU: expressions need NVRTC (" RL_NVRTC_NAME "), which was not "
                    "found; install the CUDA toolkit, or set RIDGE_NVRTC to its path");
 }

@@ -18,7 +18,7 @@ bool rio_allocate(rio_place place, double bytes, rio_buffer *buffer) {
         return RIO_FAIL(place, "out of memory: cannot allocate %zu bytes", size);
     if (huge)
         rl_prefer_huge_pages(data, size);
-    *buffer = (rio_buffer){data, size, false};
+    *buffer = (rio_buffer){data, size, RIO_ALIGNED};
     return true;
 }
 
@@ -26,13 +26,15 @@ bool rio_allocate_zeros(double bytes, rio_buffer *buffer) {
     RIO_TRY(bytes <= (double)rl_memory_limit());
     void *data = rl_map_zeros((size_t)bytes);
     RIO_TRY(data);
-    *buffer = (rio_buffer){data, (size_t)bytes, true};
+    *buffer = (rio_buffer){data, (size_t)bytes, RIO_MAPPED};
     return true;
 }
 
 void rio_free_buffer(rio_buffer *buffer) {
-    if (buffer->is_mapped)
+    if (buffer->origin == RIO_MAPPED)
         rl_unmap(buffer->data, buffer->size);
+    else if (buffer->origin == RIO_ALIGNED)
+        rl_free_aligned(buffer->data);
     else
         free(buffer->data);
     *buffer = (rio_buffer){0};

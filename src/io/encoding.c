@@ -1,6 +1,7 @@
 #include "io/encoding.h"
 
 #include "os/compat.h"
+#include "os/iconv.h"
 
 const char *rio_marked_encoding(rio_span head) {
     if (RIO_BEGINS_WITH(head, "\xff\xfe\0\0") || RIO_BEGINS_WITH(head, "\0\0\xfe\xff"))

@@ -8,7 +8,7 @@
 void rio_set_error(rio_place place, const char *format, ...) {
     char *message = place.error->message;
     const size_t size = sizeof place.error->message;
-    const int used = snprintf(message, size, "%.*s: ", PATH_MAX, place.name);
+    const int used = snprintf(message, size, "%.*s: ", RL_PATH_MAX, place.name);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message + used, size - (size_t)used, format, arguments);

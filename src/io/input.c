@@ -6,7 +6,7 @@
 #include <string.h>
 
 const char *rio_extension(const char *path) {
-    const char *dot = strrchr(path, '.');
+    const char *dot = strrchr(rl_file_name(path), '.');
     return dot ? dot + 1 : "";
 }
 
@@ -79,7 +79,7 @@ static bool read_file(rl_file file, rio_input *input) {
     void *data = rl_map_file(file, size, true);
     if (!data)
         return rio_read_failed(input->place);
-    input->bytes = (rio_buffer){data, size, true};
+    input->bytes = (rio_buffer){data, size, RIO_MAPPED};
     return true;
 }
 

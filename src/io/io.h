@@ -7,22 +7,22 @@
 #define RIDGE_IO_IO_H
 
 #include "io/image/metadata.h"
+#include "os/files.h"
 #include "ridgeline.h"
 
-#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 /* "FILE: line or byte: cause; what to do". It may quote any bytes of the file or its name. */
 typedef struct rio_error {
-    char message[PATH_MAX + 512];
+    char message[RL_PATH_MAX + 512];
 } rio_error;
 
 /* Memory that is allocated, or mapped read-only from a file. */
 typedef struct rio_buffer {
     unsigned char *data;
     size_t size;
-    bool is_mapped;
+    enum { RIO_FROM_MALLOC, RIO_ALIGNED, RIO_MAPPED } origin;
 } rio_buffer;
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -88,9 +88,9 @@ typedef struct rio_output {
     bool is_stdout;
     /* NULL, or what rio_plan_array and rio_write_array are to carry over, as far as they can. */
     const rio_metadata *metadata;
-    char target[PATH_MAX];
+    char target[RL_PATH_MAX];
     /* Set before that file exists, else empty, so a signal handler may unlink it at any time. */
-    char temporary[PATH_MAX];
+    char temporary[RL_PATH_MAX];
 } rio_output;
 
 bool rio_open_output(const char *path, rio_output *output, rio_error *error);

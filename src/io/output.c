@@ -17,8 +17,8 @@ bool rio_open_output(const char *path, rio_output *output, rio_error *error) {
 
 /* Returns the file's name within its folder, or NULL if the folder is gone. */
 static const char *locate(const char *path, rl_file_info *folder) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    char parent[PATH_MAX];
+    const char *name = rl_file_name(path);
+    char parent[RL_PATH_MAX];
     snprintf(parent, sizeof parent, "%.*s.", (int)(name - path), path);
     return rl_stat(parent, folder) ? name : NULL;
 }
@@ -28,7 +28,8 @@ bool rio_is_same_output(const rio_output *a, const rio_output *b) {
         return a->is_stdout && b->is_stdout;
     rl_file_info folders[2];
     const char *first = locate(a->target, &folders[0]), *second = locate(b->target, &folders[1]);
-    return first && second && !strcmp(first, second) && rl_is_same_file(&folders[0], &folders[1]);
+    return first && second && rl_is_same_name(first, second) &&
+           rl_is_same_file(&folders[0], &folders[1]);
 }
 
 bool rio_flush_output(rio_output *output, rio_error *error) {
@@ -54,7 +55,7 @@ void rio_discard_output(rio_output *output) {
     if (output->file)
         fclose(output->file);
     if (output->temporary[0])
-        remove(output->temporary);
+        rl_remove_file(output->temporary);
     output->file = NULL;
     output->temporary[0] = '\0';
 }

@@ -1,5 +1,7 @@
 #include "io/span.h"
 
+#include "os/compat.h"
+
 #include <errno.h>
 #include <math.h>
 

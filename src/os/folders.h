@@ -9,11 +9,15 @@
 typedef bool rl_file_visitor(void *user, const char *path, int error);
 
 /* Visits the files in a folder and below it, each folder's in the order of their names. It follows
- * links, and skips names that begin with a dot. False if the visitor stopped it. */
+ * links, and skips hidden files. False if the visitor stopped it. */
 bool rl_walk_folder(const char *folder, rl_file_visitor *visit, void *user);
 
+/* Visits what a shell of POSIX would make of an argument: the paths that match its * and ?, in
+ * order, or else the word itself. Where the shell has done that, it is always the word. */
+bool rl_expand_wildcards(const char *word, rl_file_visitor *visit, void *user);
+
 /* A new one in rl_temporary_folder, by its absolute path. */
-bool rl_make_temporary_folder(const char *prefix, char path[PATH_MAX]);
+bool rl_make_temporary_folder(const char *prefix, char path[RL_PATH_MAX]);
 
 /* With all that is in it. */
 void rl_remove_folder(const char *path);

@@ -7,7 +7,7 @@
 
 /* A mapped file, whose bytes survive any end of the process. It keeps no file open. */
 typedef struct rl_log_file {
-    char path[PATH_MAX];
+    char path[RL_PATH_MAX];
     char *bytes;
     size_t allocated, limit;
 } rl_log_file;
@@ -18,8 +18,8 @@ bool rl_open_log(rl_log_file *log, const char *prefix, size_t limit);
 /* Allocates more on the disk, since a write to a hole would crash if that were full. */
 bool rl_grow_log(rl_log_file *log, size_t bytes);
 
-/* Has `last_words` called before a signal ends the process, unless the program handles that signal.
- * It must be safe in a signal handler. */
-void rl_before_fatal_signals(void (*last_words)(void));
+/* Has `last_words` called, while other threads still run, before the process exits or a signal that
+ * it does not handle ends it. It must be safe in a signal handler. */
+void rl_before_the_end(void (*last_words)(void));
 
 #endif

@@ -10,8 +10,9 @@ enum { RL_MAX_THREADS = 1024, RL_HARDWARE_NAME_BYTES = 128 };
 /* How many threads can run at once, within the affinity and any quota. */
 int rl_allowed_cpus(void);
 
-/* Linux's part of that: the whole CPUs that the tightest quota allows the cgroup `group` and its
- * ancestors under the mount point `root`, in cgroup v1 or v2; or 0 if there is no quota. */
+/* Linux alone has this part of that: the whole CPUs that the tightest quota allows the cgroup
+ * `group` and its ancestors under the mount point `root`, in cgroup v1 or v2; or 0 if there is no
+ * quota. */
 int rl_cgroup_cpus(const char *root, const char *group);
 
 void rl_processor_name(char name[RL_HARDWARE_NAME_BYTES]);

@@ -6,8 +6,9 @@
 
 enum { RL_HUGE_PAGE = 2 << 20 };
 
-/* Of any size, for free. */
+/* Of any size. */
 void *rl_alloc_aligned(size_t alignment, size_t bytes);
+void rl_free_aligned(void *block);
 
 /* Faulting in a large block by small pages costs several times more than filling it. The block must
  * be aligned to a huge page. */
@@ -15,6 +16,9 @@ void rl_prefer_huge_pages(void *block, size_t bytes);
 
 /* The machine's memory, or the limit on address space if that is lower. */
 size_t rl_memory_limit(void);
+
+/* The bytes that could be had now without swapping, within a container's limit. */
+double rl_available_memory(void);
 
 /* These return NULL on failure, with errno set. Of zeros, only the pages that are written take
  * memory. A file is mapped read-only, and may be closed afterwards. */

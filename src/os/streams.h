@@ -31,18 +31,35 @@ void rl_raise_interrupt(rl_file interrupt);
 int64_t rl_read_until_interrupt(rl_file file, rl_file interrupt, void *data, size_t size);
 
 /* Opens `path`, or with "-" standard output. A regular file is not touched: the stream is then a
- * new one beside it with its mode, which can be read back, and is to be renamed from `temporary` to
- * `target`. Those must start empty. `temporary` is set before that file exists. */
-FILE *rl_open_output(const char *path, bool *is_stdout, char target[PATH_MAX],
-                     char temporary[PATH_MAX]);
+ * new one beside it with its permissions, which can be read back, and is to be renamed from
+ * `temporary` to `target`. Those must start empty. `temporary` is set before that file exists. */
+FILE *rl_open_output(const char *path, bool *is_stdout, char target[RL_PATH_MAX],
+                     char temporary[RL_PATH_MAX]);
 
 /* Replaces any file at `target` in one step. */
 bool rl_rename_file(const char *path, const char *target);
+
+/* Whether two names in one folder would be one file. */
+bool rl_is_same_name(const char *a, const char *b);
 
 /* TMPDIR, or the system's own. */
 const char *rl_temporary_folder(void);
 
 /* A file there without a name, for reading and writing. */
 FILE *rl_open_nameless_file(void);
+
+/* A stream that reads these bytes, which must outlast it. */
+FILE *rl_open_bytes(void *bytes, size_t size);
+
+/* What is written to `file` is in `bytes` once it is closed, with a zero after it, and is to be
+ * freed. After any failure that is NULL. The struct must not move in between. */
+typedef struct rl_memory_stream {
+    FILE *file;
+    char *bytes;
+    size_t size;
+} rl_memory_stream;
+
+bool rl_open_memory_stream(rl_memory_stream *stream);
+bool rl_close_memory_stream(rl_memory_stream *stream);
 
 #endif

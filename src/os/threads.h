@@ -2,7 +2,11 @@
 #ifndef RL_OS_THREADS_H
 #define RL_OS_THREADS_H
 
+#ifdef _WIN32
+#include "os/windows/types.h"
+#else
 #include "os/posix/types.h"
+#endif
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,7 +29,7 @@ void rl_condition_broadcast(rl_condition *condition);
 void rl_call_once(rl_once *once, void (*run)(void));
 
 /* Sleeps while *word is `value`, until a wake or the timeout, unless that is 0. It may return
- * early. Waking is safe in a signal handler. */
+ * early. Waking is safe in a signal handler, and INT_MAX wakes all. */
 void rl_futex_wait(_Atomic uint32_t *word, uint32_t value, double timeout);
 void rl_futex_wake(_Atomic uint32_t *word, int sleepers);
 

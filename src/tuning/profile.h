@@ -2,6 +2,7 @@
 #ifndef RL_TUNING_PROFILE_H
 #define RL_TUNING_PROFILE_H
 
+#include "os/files.h"
 #include "tuning/knobs.h"
 
 #include <limits.h>
@@ -35,7 +36,7 @@ typedef struct rl_profile {
     int64_t knobs[RL_KNOB_COUNT];
 
     rl_identity identity;
-    char path[PATH_MAX];
+    char path[RL_PATH_MAX];
     bool is_named; /* By RIDGE_PROFILE, so that it counts whatever it was measured on. */
 } rl_profile;
 

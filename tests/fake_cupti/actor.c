@@ -1,21 +1,25 @@
 /* A CUDA program that does what its arguments say, in their order. */
 #include "fake.h"
+#include "os/clock.h"
+#include "os/threads.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 enum { THREADS = 4, LAUNCHES_EACH = 50 };
 
 static char **next;
 
-static long number(void) {
-    return strtol(*next++, NULL, 10);
+static int64_t number(void) {
+    return strtoll(*next++, NULL, 10);
 }
 
 static void *launch_many(void *unused) {
@@ -25,19 +29,21 @@ static void *launch_many(void *unused) {
 }
 
 static void launch_from_threads(void) {
-    pthread_t threads[THREADS];
+    rl_thread threads[THREADS];
     for (int i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, launch_many, NULL);
+        rl_start_thread(&threads[i], launch_many, NULL);
     for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
+        rl_join_thread(threads[i]);
 }
 
 static void launch_from_fork(void) {
+#ifndef _WIN32
     if (!fork()) {
         fake_launch("forked", 1000, 256);
         exit(0);
     }
     wait(NULL);
+#endif
 }
 
 static void act(const char *word) {
@@ -45,10 +51,10 @@ static void act(const char *word) {
         fake_start((int)number());
     } else if (!strcmp(word, "launch")) {
         const char *name = *next++;
-        const long blocks = number(), threads = number();
+        const int64_t blocks = number(), threads = number();
         fake_launch(name, blocks, threads);
     } else if (!strcmp(word, "upload")) {
-        const long allocated = number();
+        const int64_t allocated = number();
         fake_upload(allocated, number());
     } else if (!strcmp(word, "check")) {
         fake_get_last_error();
@@ -61,13 +67,15 @@ static void act(const char *word) {
     } else if (!strcmp(word, "fork")) {
         launch_from_fork();
     } else if (!strcmp(word, "sleep")) {
-        usleep(1000 * number());
+        rl_sleep(1e-3 * (double)number());
     } else if (!strcmp(word, "raise")) {
         raise((int)number());
+    } else if (!strcmp(word, "trap")) {
+        __builtin_trap();
     } else if (!strcmp(word, "hang")) {
         puts("ready");
         fflush(stdout);
-        pause();
+        rl_sleep(3600);
     } else {
         exit((int)strtol(word, NULL, 10));
     }

@@ -3,13 +3,13 @@
 #include "fake.h"
 #include "format.h"
 #include "os/clock.h"
+#include "os/environment.h"
+#include "os/library.h"
+#include "os/threads.h"
 
 #include <cupti_activity.h>
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { LAUNCH = 1, DRIVER_LAUNCH, ALLOCATE, COPY, FREE, LAST_ERROR, MOST_PENDING = 1024 };
 
@@ -19,7 +19,7 @@ typedef union activity {
 } activity;
 
 static struct {
-    pthread_mutex_t lock;
+    rl_mutex lock;
     CUptiResult refusal;
     CUpti_CallbackFunc callback;
     CUpti_BuffersCallbackRequestFunc request;
@@ -28,7 +28,7 @@ static struct {
     size_t count;
     _Atomic size_t dropped;
     _Atomic uint32_t correlation;
-} fake = {PTHREAD_MUTEX_INITIALIZER};
+} fake = {RL_MUTEX_INIT};
 
 static _Thread_local int last_error;
 
@@ -36,8 +36,8 @@ static _Thread_local int last_error;
 
 void fake_start(int refusal) {
     fake.refusal = refusal;
-    int (*initialize)(void) =
-        dlsym(dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW), "InitializeInjection");
+    int (*initialize)(void) = rl_find_symbol(rl_load_library(rl_variable("CUDA_INJECTION64_PATH")),
+                                             "InitializeInjection");
     initialize();
 }
 
@@ -60,10 +60,10 @@ static uint32_t call(CUpti_CallbackId id, const char *name, const void *argument
 }
 
 static void queue(const activity *record) {
-    pthread_mutex_lock(&fake.lock);
+    rl_lock(&fake.lock);
     if (fake.count < MOST_PENDING)
         fake.pending[fake.count++] = *record;
-    pthread_mutex_unlock(&fake.lock);
+    rl_unlock(&fake.lock);
 }
 
 void fake_launch(const char *name, unsigned blocks, unsigned threads) {
@@ -92,7 +92,7 @@ void fake_launch(const char *name, unsigned blocks, unsigned threads) {
         return;
     const uint64_t start = rl_nanoseconds();
     const int microseconds = fake_number("FAKE_KERNEL_MICROSECONDS", 1000);
-    usleep(microseconds);
+    rl_sleep(1e-6 * microseconds);
     queue(&(activity){.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                  .name = name,
                                  .start = start,
@@ -163,11 +163,11 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     uint8_t *buffer;
     size_t size, most;
     fake.request(&buffer, &size, &most);
-    pthread_mutex_lock(&fake.lock);
+    rl_lock(&fake.lock);
     const size_t used = fake.count * sizeof(activity);
     memcpy(buffer, fake.pending, used);
     fake.count = 0;
-    pthread_mutex_unlock(&fake.lock);
+    rl_unlock(&fake.lock);
     fake.complete(NULL, 0, buffer, size, used);
     return CUPTI_SUCCESS;
 }

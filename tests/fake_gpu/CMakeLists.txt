@@ -1,4 +1,4 @@
-# A libcuda.so.1 that runs the project's real kernels on the CPU.
+# A driver that runs the project's real kernels on the CPU.
 get_property(kernels GLOBAL PROPERTY RIDGE_GPU_SOURCES)
 set(wrappers "")
 foreach(kernel IN LISTS kernels)
@@ -9,23 +9,31 @@ foreach(kernel IN LISTS kernels)
 endforeach()
 set_source_files_properties(${wrappers} PROPERTIES COMPILE_OPTIONS "-O1;-fno-strict-aliasing")
 
-add_library(fake_gpu SHARED driver.c streams.c blocks.c ${wrappers})
-target_include_directories(fake_gpu PRIVATE . ../../include ../../src)
-target_link_libraries(fake_gpu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_library(fake_gpu SHARED driver.c streams.c blocks.c fibers.c ../support/pages.c ${wrappers})
+target_include_directories(fake_gpu PRIVATE . .. ../../include)
+target_link_libraries(fake_gpu PRIVATE ridgeline_os)
 if(RIDGE_SANITIZE MATCHES thread)
   target_compile_options(fake_gpu PRIVATE -fno-sanitize=thread) # It cannot follow the fibers.
 endif()
-set_target_properties(fake_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1
-  C_VISIBILITY_PRESET default CXX_VISIBILITY_PRESET default
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+ridge_pose_as(fake_gpu libcuda.so.1 nvcuda.dll)
+
+# How the fake NVRTC makes the library $2 from the source $1.
+set(root ${PROJECT_SOURCE_DIR})
+set(target_flags -fPIC)
+if(WIN32)
+  set(target_flags "--target=${CMAKE_CXX_COMPILER_TARGET} --sysroot='${CMAKE_SYSROOT}' -static \
+${CMAKE_CXX_FLAGS} ${CMAKE_SHARED_LINKER_FLAGS}")
+endif()
+set(script ${CMAKE_CURRENT_BINARY_DIR}/compile.sh)
+file(GENERATE OUTPUT ${script} CONTENT "exec '${CMAKE_CXX_COMPILER}' ${target_flags} -shared \
+-std=c++17 -ffp-contract=off -w -include '${root}/tests/fake_gpu/language.h' -I'${root}/include' \
+-I'${root}/src' \"$1\" '$<TARGET_LINKER_FILE:fake_gpu>' -o \"$2\"\n")
 
 function(add_fake_nvrtc target major)
   add_library(${target} SHARED compiler.c)
-  target_compile_definitions(${target} PRIVATE
-    MAJOR=${major} COMPILER="${CMAKE_CXX_COMPILER}" ROOT="${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(${target} PRIVATE MAJOR=${major} COMPILE_SCRIPT="${script}")
   target_link_libraries(${target} PRIVATE fake_gpu)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME nvrtc SUFFIX .so.${major}
-    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  ridge_pose_as(${target} libnvrtc.so.${major} nvrtc64_${major}0_0.dll)
 endfunction()
 
 add_fake_nvrtc(fake_nvrtc 13)

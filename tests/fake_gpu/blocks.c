@@ -1,12 +1,12 @@
 /* A grid runs one block at a time, with a fiber for each thread. A fiber runs until it must wait,
  * and blocks take their threads in alternating order, so a missing barrier gives a wrong result. */
 #include "fake.h"
+#include "fibers.h"
 
 #include <stdalign.h>
 #include <string.h>
-#include <ucontext.h>
 
-enum { WARP = 32, MOST_THREADS = 1024, STACK_BYTES = 32 * 1024, MOST_SHARED_BYTES = 48 * 1024 };
+enum { WARP = 32, MOST_SHARED_BYTES = 48 * 1024 };
 
 fake_index threadIdx, blockIdx, blockDim, gridDim;
 alignas(16) unsigned char shared_bytes[MOST_SHARED_BYTES + 1024];
@@ -15,36 +15,13 @@ typedef struct barrier {
     unsigned members, arrived, generation;
 } barrier;
 
-/* Where a fiber stopped, for __builtin_longjmp. */
-typedef void *place[5];
-
 static struct {
     const fake_kernel *kernel;
     const void *parameters;
-    place scheduler, fibers[MOST_THREADS];
     bool finished[MOST_THREADS];
     barrier block, warps[MOST_THREADS / WARP];
     uint64_t offered[MOST_THREADS];
 } run;
-
-static alignas(16) char stacks[MOST_THREADS][STACK_BYTES];
-
-/* Its caller must assume that every register has changed. */
-#ifdef __clang__
-#define OPAQUE __attribute__((noinline, no_sanitize_address))
-#else
-#define OPAQUE __attribute__((noipa, no_sanitize_address))
-#endif
-
-/* swapcontext would make a system call each time, which takes a hundred times as long. */
-OPAQUE static void jump(place to) {
-    __builtin_longjmp(to, 1);
-}
-
-OPAQUE static void switch_fiber(place from, place to) {
-    if (!__builtin_setjmp(from))
-        jump(to);
-}
 
 static void release_if_complete(barrier *b) {
     if (b->arrived == b->members) {
@@ -58,7 +35,7 @@ static void await(barrier *b) {
     b->arrived++;
     release_if_complete(b);
     while (b->generation == generation)
-        switch_fiber(run.fibers[threadIdx.x], run.scheduler);
+        suspend_fiber(threadIdx.x);
 }
 
 void fake_sync_block(void) {
@@ -95,22 +72,12 @@ static void leave(barrier *b) {
 /* A fiber lasts for good, and is the same thread of every block. */
 static void run_threads(void) {
     for (;;) {
-        switch_fiber(run.fibers[threadIdx.x], run.scheduler);
         run.kernel->run(run.parameters);
         run.finished[threadIdx.x] = true;
         leave(&run.block);
         leave(&run.warps[threadIdx.x / WARP]);
+        suspend_fiber(threadIdx.x);
     }
-}
-
-OPAQUE static void start_fiber(unsigned index) {
-    static ucontext_t start;
-    getcontext(&start);
-    start.uc_stack = (stack_t){.ss_sp = stacks[index], .ss_size = STACK_BYTES};
-    makecontext(&start, run_threads, 0);
-    threadIdx.x = index;
-    if (!__builtin_setjmp(run.scheduler))
-        setcontext(&start);
 }
 
 static void run_block(unsigned threads, unsigned shared, bool backwards) {
@@ -119,14 +86,12 @@ static void run_block(unsigned threads, unsigned shared, bool backwards) {
     for (unsigned i = 0; i < threads; i++) {
         run.warps[i / WARP] = (barrier){.members = i % WARP + 1};
         run.finished[i] = false;
-        if (!run.fibers[i][0])
-            start_fiber(i);
     }
     while (run.block.members)
         for (unsigned i = 0; i < threads; i++) {
             threadIdx.x = backwards ? threads - 1 - i : i;
             if (!run.finished[threadIdx.x])
-                switch_fiber(run.scheduler, run.fibers[threadIdx.x]);
+                resume_fiber(threadIdx.x, run_threads);
         }
     for (size_t i = shared; i < sizeof shared_bytes; i++)
         REQUIRE(shared_bytes[i] == 0xff);
@@ -141,10 +106,12 @@ void fake_run_grid(const fake_kernel *kernel, const void *parameters, fake_index
     run.parameters = parameters;
     gridDim = grid;
     blockDim = (fake_index){threads, 1, 1};
+    begin_scheduling();
     for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
         for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) {
                 backwards = !backwards;
                 run_block(threads, shared, backwards);
             }
+    end_scheduling();
 }

@@ -3,13 +3,18 @@
 #include "fake.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 enum { COMPILATION_FAILED = 6 };
 
@@ -61,18 +66,21 @@ int nvrtcCreateProgram(program **made, const char *source, const char *name, int
     return 0;
 }
 
-static bool compile(char *source, char *library) {
-    char language[] = ROOT "/tests/fake_gpu/language.h";
-    char public[] = "-I" ROOT "/include", internal[] = "-I" ROOT "/src";
-    char *const words[] = {COMPILER, "-shared",  "-fPIC",  "-std=c++17", "-ffp-contract=off",
-                           "-w",     "-include", language, public,       internal,
-                           "-xc++",  source,     "-o",     library,      NULL};
+/* The compiler is a program of Linux's, which Wine has its own call to run. */
+static bool succeeds(char *const *words) {
+#ifdef _WIN32
+    int (*run)(char *const *words, int waits) =
+        (void *)GetProcAddress(GetModuleHandleW(L"ntdll"), "__wine_unix_spawnvp");
+    REQUIRE(run);
+    return !run(words, true);
+#else
     pid_t child;
     int status;
-    REQUIRE(!posix_spawn(&child, COMPILER, NULL, NULL, words, environ));
+    REQUIRE(!posix_spawn(&child, words[0], NULL, NULL, words, environ));
     while (waitpid(child, &status, 0) != child)
         REQUIRE(errno == EINTR);
     return !status;
+#endif
 }
 
 static fake_image *read_image(const char *library) {
@@ -93,14 +101,13 @@ int nvrtcCompileProgram(program *p, int count, const char *const *options) {
     fake_gpu.compiler_major = MAJOR;
     if (p->image)
         return 0;
-    char source[] = "/tmp/ridge-source-XXXXXX", library[] = "/tmp/ridge-image-XXXXXX";
-    const int file = mkstemp(source);
-    REQUIRE(file >= 0 && write(file, p->source, strlen(p->source)) > 0);
-    REQUIRE(!close(file) && !close(mkstemp(library)));
-    if (compile(source, library))
+    char source[FAKE_PATH_BYTES], library[FAKE_PATH_BYTES];
+    fake_write_temporary(p->source, strlen(p->source), ".cpp", source);
+    fake_write_temporary("", 0, ".module", library);
+    if (succeeds((char *[]){"/bin/sh", COMPILE_SCRIPT, source, library, NULL}))
         p->image = read_image(library);
-    unlink(source);
-    unlink(library);
+    remove(source);
+    remove(library);
     return p->image ? 0 : COMPILATION_FAILED;
 }
 

@@ -2,14 +2,17 @@
 #include "gpu/driver.h"
 
 #include "fake.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/library.h"
+#include "os/nvidia.h"
+#include "os/threads.h"
+#include "support/pages.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { ALIGNMENT = 256, NOT_FOUND = 500, MOST_POISONED_BYTES = 256 << 20 };
 
@@ -22,13 +25,14 @@ typedef struct allocation {
 
 typedef struct fake_module {
     void *library;
+    char path[FAKE_PATH_BYTES]; /* Empty for the kernels that are part of the driver. */
     fake_function *functions;
 } fake_module;
 
 fake_control fake_gpu;
 static allocation *allocations;
-static _Thread_local int context_depth;
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static _Thread_local int context_depth, lock_depth;
+static rl_mutex lock = RL_MUTEX_INIT;
 
 void fake_abort(const char *function, const char *condition) {
     fprintf(stderr, "fake GPU: %s requires %s\n", function, condition);
@@ -36,11 +40,15 @@ void fake_abort(const char *function, const char *condition) {
 }
 
 int fake_lock(void) {
-    return pthread_mutex_lock(&lock);
+    if (!lock_depth)
+        rl_lock(&lock);
+    return ++lock_depth;
 }
 
 void fake_unlock(const int *held) {
-    REQUIRE(!*held && !pthread_mutex_unlock(&lock));
+    REQUIRE(*held == lock_depth);
+    if (!--lock_depth)
+        rl_unlock(&lock);
 }
 
 int fake_injected(const char *call) {
@@ -127,17 +135,20 @@ int cuCtxPopCurrent_v2(void **context) {
     return 0;
 }
 
-static void *load_library(const fake_image *image) {
-    /* The loader knows libraries by their paths, so none may come twice. */
-    char path[] = "/tmp/ridge-module-XXXXXX";
-    const int file = mkstemp(path);
-    REQUIRE(file >= 0 && write(file, image + 1, image->bytes) == (ssize_t)image->bytes);
-    close(file);
-    dlclose(dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL));
-    void *library = dlopen(path, RTLD_NOW);
-    unlink(path);
-    REQUIRE(library);
-    return library;
+/* The loader knows libraries by their paths, so none may come twice. Windows keeps a library's file
+ * until it is unloaded. */
+static void load_library(fake_module *module, const fake_image *image) {
+    fake_write_temporary(image + 1, image->bytes, ".module", module->path);
+    module->library = rl_load_library(module->path);
+    remove(module->path);
+    REQUIRE(module->library);
+}
+
+void fake_write_temporary(const void *bytes, size_t size, const char *suffix,
+                          char path[FAKE_PATH_BYTES]) {
+    snprintf(path, FAKE_PATH_BYTES, "/tmp/ridge-%" PRIu32 "-%" PRIu64 "%s", rl_process_id(),
+             rl_nanoseconds(), suffix);
+    REQUIRE(rl_replace_file(path, &(rl_file_part){bytes, size}, 1));
 }
 
 int cuModuleLoadData(void **module, const void *image) {
@@ -148,8 +159,10 @@ int cuModuleLoadData(void **module, const void *image) {
         return CU_INVALID_IMAGE;
     *module = calloc(1, sizeof(fake_module));
     REQUIRE(*module);
-    ((fake_module *)*module)->library =
-        is_embedded ? dlopen("libcuda.so.1", RTLD_NOW) : load_library(image);
+    if (is_embedded)
+        ((fake_module *)*module)->library = rl_load_library(RL_DRIVER_NAME);
+    else
+        load_library(*module, image);
     fake_gpu.live_handles++;
     return 0;
 }
@@ -164,9 +177,11 @@ int cuModuleUnload(fake_module *module) {
         function->kernel = NULL;
         fake_drop_function(function);
     }
-    const int result = dlclose(module->library);
+    rl_release_library(module->library);
+    if (*module->path)
+        remove(module->path);
     free(module);
-    return result;
+    return 0;
 }
 
 void fake_drop_function(fake_function *function) {
@@ -176,7 +191,7 @@ void fake_drop_function(fake_function *function) {
 
 int cuModuleGetFunction(fake_function **function, fake_module *module, const char *name) {
     MAY_FAIL();
-    const fake_kernel *kernel = dlsym(module->library, name);
+    const fake_kernel *kernel = rl_find_symbol(module->library, name);
     if (!kernel)
         return NOT_FOUND;
     *function = malloc(sizeof **function);
@@ -198,37 +213,34 @@ int cuFuncSetAttribute(void *function, int attribute, int value) {
     return 0;
 }
 
-static void protect_memory(int protection) {
+void fake_open_memory(void) {
     for (const allocation *a = allocations; a; a = a->next)
         if (a->type == CU_MEMORY_DEVICE)
-            mprotect(a->map, a->map_bytes, protection);
-}
-
-void fake_open_memory(void) {
-    protect_memory(PROT_READ | PROT_WRITE);
+            open_pages(a->map, a->map_bytes);
 }
 
 void fake_close_memory(void) {
-    protect_memory(PROT_NONE);
+    for (const allocation *a = allocations; a; a = a->next)
+        if (a->type == CU_MEMORY_DEVICE)
+            close_pages(a->map, a->map_bytes);
 }
 
 /* The data ends as close to an unmapped page as its alignment allows. */
 static void *allocate(size_t bytes, int type) {
     REQUIRE(bytes);
-    const size_t page = (size_t)getpagesize();
+    const size_t page = page_bytes();
     const size_t map_bytes = (size_t)rl_round_up((int64_t)bytes, (int64_t)page);
-    char *map =
-        mmap(NULL, map_bytes + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *map = reserve_pages(map_bytes + page);
     allocation *a = malloc(sizeof *a);
-    REQUIRE(map != MAP_FAILED && a);
+    REQUIRE(map && a);
     char *data = map + map_bytes - rl_round_up((int64_t)bytes, ALIGNMENT);
     *a = (allocation){allocations, map, data, map_bytes, bytes, type};
     allocations = a;
-    mprotect(map, map_bytes, PROT_READ | PROT_WRITE);
+    open_pages(map, map_bytes);
     if (map_bytes <= MOST_POISONED_BYTES)
         memset(map, 0xff, map_bytes);
     if (type == CU_MEMORY_DEVICE)
-        mprotect(map, map_bytes, PROT_NONE);
+        close_pages(map, map_bytes);
     fake_gpu.live_handles++;
     return data;
 }
@@ -241,7 +253,7 @@ static size_t release(const void *address, int type) {
     REQUIRE(a && a->type == type && context_depth > 0);
     fake_conflict(); /* Freeing waits for the GPU. */
     *link = a->next;
-    munmap(a->map, a->map_bytes + (size_t)getpagesize());
+    release_pages(a->map, a->map_bytes + page_bytes());
     const size_t bytes = a->bytes;
     free(a);
     fake_gpu.live_handles--;

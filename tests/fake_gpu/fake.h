@@ -49,6 +49,12 @@ void fake_empty_streams(void);
 int fake_conflict(void);
 int fake_unsafe_call(void);
 
+enum { FAKE_PATH_BYTES = 80 };
+
+/* A new file, by a path that Linux and Wine both understand. */
+void fake_write_temporary(const void *bytes, size_t size, const char *suffix,
+                          char path[FAKE_PATH_BYTES]);
+
 /* What the fake NVRTC gives: this, and then a shared library. */
 #define FAKE_IMAGE_MARK "library"
 typedef struct fake_image {

@@ -108,9 +108,9 @@ TEST(verification_catches_a_wrong_output) {
 
 TEST(an_unknown_instruction_set_is_named) {
     workload work = make_workload(shape, 1, RIDGE_BORDER_ZERO, ROW_MAJOR);
-    setenv("RIDGE_ISA", "mmx", 1);
+    rl_set_variable("RIDGE_ISA", "mmx");
     const ridge_status status = run_workload(context, &work);
-    unsetenv("RIDGE_ISA");
+    rl_set_variable("RIDGE_ISA", NULL);
     assert_refused(context, status, "RIDGE_ISA");
     free_workload(context, &work);
 }

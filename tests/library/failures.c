@@ -2,12 +2,12 @@
  * Runs on: fake_gpu */
 
 #include "gpu/driver.h"
+#include "os/folders.h"
 #include "support/scene.h"
 #include "support/workload.h"
 
 #include <jansson.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum { ILLEGAL_ADDRESS = 700, UNKNOWN_ERROR = 999 };
 
@@ -272,12 +272,13 @@ static double stored_rate(ridge_status *status) {
 }
 
 TEST(a_profile_survives_any_failed_allocation) {
-    char path[] = P_tmpdir "/ridge-profile-XXXXXX";
+    char folder[RL_PATH_MAX], path[RL_PATH_MAX + 16];
+    assert_true(rl_make_temporary_folder("ridge-profile-", folder));
+    snprintf(path, sizeof path, "%s/profile.json", folder);
     json_t *sample = json_load_file(TESTS_FOLDER "/profiles/consumer.json", 0, NULL);
-    const int file = mkstemp(path);
-    assert_false(json_dumpfd(sample, file, 0) || close(file));
+    assert_false(json_dump_file(sample, path, 0));
     json_decref(sample);
-    setenv("RIDGE_PROFILE", path, 1);
+    rl_set_variable("RIDGE_PROFILE", path);
     json_set_alloc_funcs(json_malloc, json_free);
     const double rate = stored_rate(NULL);
     int64_t nth = 1;
@@ -292,8 +293,8 @@ TEST(a_profile_survives_any_failed_allocation) {
     }
     printf("%ld failure points\n", (long)nth - 2);
     json_set_alloc_funcs(malloc, free);
-    setenv("RIDGE_PROFILE", "", 1);
-    unlink(path);
+    rl_set_variable("RIDGE_PROFILE", "");
+    rl_remove_folder(folder);
 }
 
 TEST(the_cpu_resumes_where_the_gpu_gave_out) {

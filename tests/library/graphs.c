@@ -2,10 +2,10 @@
  * refused and leaves the capture valid.
  * Runs on: fake_gpu */
 
+#include "os/library.h"
+#include "os/nvidia.h"
 #include "support/arrays.h"
 #include "support/scene.h"
-
-#include <dlfcn.h>
 #include <stdio.h>
 
 static const fake_graph_calls *graphs;
@@ -165,6 +165,6 @@ int main(void) {
         CASE(large_weights_are_those_of_the_capture), CASE(each_replay_can_report_bad_data),
         CASE(timing_and_verify_are_refused),
     };
-    graphs = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "fake_graphs");
+    graphs = rl_find_symbol(rl_load_library(RL_DRIVER_NAME), "fake_graphs");
     return RUN_TESTS(tests);
 }

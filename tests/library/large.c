@@ -7,9 +7,9 @@
 #include "base/hash.h"
 #include "interop/arrow.h"
 #include "support/answers.h"
+#include "support/pages.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 #define TWO_TO(power) ((int64_t)1 << (power))
 
@@ -521,10 +521,11 @@ TEST(arrow) {
 }
 
 static char *map_space(void) {
-    char *space = mmap(NULL, (size_t)space_bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    madvise(space, (size_t)space_bytes, MADV_HUGEPAGE);
-    return space == MAP_FAILED ? NULL : space;
+    char *space = reserve_pages((size_t)space_bytes);
+    if (!space || !open_pages(space, (size_t)space_bytes))
+        return NULL;
+    use_huge_pages(space, (size_t)space_bytes, true);
+    return space;
 }
 
 static bool is_affordable(void) {

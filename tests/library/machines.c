@@ -204,6 +204,14 @@ static ridge_report square_them(int driver_version, int capability) {
     return report;
 }
 
+#ifdef _WIN32
+#define NVRTC(major) "nvrtc64_" #major "0_0.dll"
+#define OR ";"
+#else
+#define NVRTC(major) "libnvrtc.so." #major
+#define OR ":"
+#endif
+
 TEST(the_nvrtc_is_one_that_suits_the_driver_and_the_gpu) {
     static const struct {
         const char *named;
@@ -213,17 +221,17 @@ TEST(the_nvrtc_is_one_that_suits_the_driver_and_the_gpu) {
         {"", 13000, 89, 13},
         {"", 12040, 86, 12},
         {"", 13000, 61, 12},
-        {"libnvrtc.so.12", 13000, 86, 12},
-        {"libnvrtc.so.13", 12040, 86, 12},
-        {"/nowhere/libnvrtc.so::libnvrtc.so.12:libnvrtc.so.13", 13000, 120, 13},
+        {NVRTC(12), 13000, 86, 12},
+        {NVRTC(13), 12040, 86, 12},
+        {"/nowhere/" NVRTC(13) OR OR NVRTC(12) OR NVRTC(13), 13000, 120, 13},
     };
     for (int i = 0; i < RL_COUNT(cases); i++) {
-        setenv("RIDGE_NVRTC", cases[i].named, true);
+        rl_set_variable("RIDGE_NVRTC", cases[i].named);
         assert_int_equal(square_them(cases[i].driver, cases[i].capability).device,
                          RIDGE_DEVICE_GPU);
         assert_int_equal(fake->compiler_major, cases[i].major);
     }
-    unsetenv("RIDGE_NVRTC");
+    rl_set_variable("RIDGE_NVRTC", NULL);
     assert_non_null(strstr(square_them(11080, 86).reason, "is newer than the driver"));
     assert_non_null(strstr(square_them(13000, 35).reason, "compute capability 3.5"));
 }

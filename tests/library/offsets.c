@@ -1,9 +1,8 @@
 /* Every kernel on small arrays whose rows lie so far apart that offsets pass 32 bits, whether they
  * count bytes or elements. Only the pages that hold the rows are touched.
  * Runs on: every_isa fake_gpu gpu */
+#include "support/pages.h"
 #include "support/scene.h"
-
-#include <sys/mman.h>
 
 static void play_all(ridge_context *context, ridge_memory memory, char *expanse) {
     for (const scenario *what = scenarios; what->name; what++) {
@@ -19,13 +18,12 @@ static void play_all(ridge_context *context, ridge_memory memory, char *expanse)
 }
 
 TEST(on_the_host) {
-    char *expanse = mmap(NULL, EXPANSE_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (expanse == MAP_FAILED)
+    char *expanse = reserve_pages(EXPANSE_BYTES);
+    if (!expanse || !open_pages(expanse, EXPANSE_BYTES))
         skip();
-    madvise(expanse, EXPANSE_BYTES, MADV_NOHUGEPAGE);
+    use_huge_pages(expanse, EXPANSE_BYTES, false);
     play_all(context, RIDGE_MEMORY_HOST, expanse);
-    munmap(expanse, EXPANSE_BYTES);
+    release_pages(expanse, EXPANSE_BYTES);
 }
 
 TEST(on_the_gpu) {

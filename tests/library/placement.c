@@ -10,9 +10,9 @@ static const double mega = 1e6;
 
 /* Before the context's first call. */
 static void use_profile(ridge_context *context, const char *path) {
-    setenv("RIDGE_PROFILE", path, 1);
+    rl_set_variable("RIDGE_PROFILE", path);
     assert_true(rl_profile_of(context)->machine.is_measured);
-    unsetenv("RIDGE_PROFILE");
+    rl_set_variable("RIDGE_PROFILE", NULL);
     SET(context, device, RIDGE_DEVICE_AUTO);
     SET(context, threads, (int32_t)context->profile->machine.cpu_threads);
 }

@@ -2,12 +2,10 @@
  * Runs on: cpu. */
 #include "gpu/compile.h"
 #include "ops/query/query.h"
+#include "os/folders.h"
 #include "support/tables.h"
 
-#include <ftw.h>
-#include <glob.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static const char trivial[] = "extern \"C\" __global__ void generated() {}";
 
@@ -106,17 +104,17 @@ TEST(powers_are_products_and_equal_parts_are_shared) {
     free_array(context, &t.bytes);
 }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
-    (void)about, (void)kind, (void)place;
-    return remove(path);
+static bool damage_file(void *count, const char *path, int error) {
+    static const char remains[100];
+    ++*(int *)count;
+    return !error && rl_replace_file(path, &(rl_file_part){remains, sizeof remains}, 1);
 }
 
 TEST(the_disk_cache_is_used_and_survives_damage) {
     need_nvrtc(context);
-    char folder[] = "/tmp/ridge-cache-XXXXXX", pattern[64];
-    assert_non_null(mkdtemp(folder));
-    setenv("RIDGE_CACHE_DIR", folder, true);
-    snprintf(pattern, sizeof pattern, "%s/kernels/*", folder);
+    char folder[RL_PATH_MAX];
+    assert_true(rl_make_temporary_folder("ridge-cache-", folder));
+    rl_set_variable("RIDGE_CACHE_DIR", folder);
     const rl_source source = rl_source_of(trivial);
     /* Only the cache can answer for this one. */
     const rl_source broken = {"#error", {source.key[0], source.key[1]}};
@@ -128,17 +126,15 @@ TEST(the_disk_cache_is_used_and_survives_damage) {
     assert_fails(context, rl_build_image(context, &broken, 86, &image), RIDGE_ERROR_NO_GPU,
                  "error");
 
-    glob_t files;
-    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
-    assert_int_equal(files.gl_pathc, 1);
-    assert_int_equal(truncate(files.gl_pathv[0], 100), 0);
-    globfree(&files);
+    int files = 0;
+    assert_true(rl_walk_folder(folder, damage_file, &files));
+    assert_int_equal(files, 1);
     assert_fails(context, rl_build_image(context, &broken, 80, &image), RIDGE_ERROR_NO_GPU,
                  "error");
     assert_ok(context, rl_build_image(context, &source, 80, &image));
     rl_host_free(context, image);
-    setenv("RIDGE_CACHE_DIR", "", true);
-    assert_int_equal(nftw(folder, remove_entry, 4, FTW_DEPTH), 0);
+    rl_set_variable("RIDGE_CACHE_DIR", "");
+    rl_remove_folder(folder);
 }
 
 int main(void) {

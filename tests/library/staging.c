@@ -3,8 +3,10 @@
 #include "gpu/gpu.h"
 #include "support/workload.h"
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 static const int64_t modest[] = {70, 130, 2};
 
@@ -195,6 +197,9 @@ TEST(host_memory_marked_as_gpu_is_refused) {
 }
 
 TEST(a_forked_child_is_told_why_it_has_no_gpu) {
+#ifdef _WIN32
+    skip();
+#else
     workload work = make_workload(modest, 9, RIDGE_BORDER_ZERO, ROW_MAJOR);
     assert_ok(context, run_workload(context, &work));
     const pid_t child = fork();
@@ -208,6 +213,7 @@ TEST(a_forked_child_is_told_why_it_has_no_gpu) {
     waitpid(child, &status, 0);
     assert_int_equal(status, 0);
     free_workload(context, &work);
+#endif
 }
 
 int main(void) {

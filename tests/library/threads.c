@@ -7,9 +7,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+
+#ifndef _WIN32
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 enum { MOST_TASKS = 100, MOST_THREADS = 6 };
 
@@ -51,6 +54,8 @@ TEST(more_callers_than_the_board_holds) {
         assert_null(failed);
     }
 }
+
+#ifndef _WIN32
 
 /* Ends only if another thread runs the other task. */
 static void meet(void *argument, int64_t index, int thread) {
@@ -104,11 +109,15 @@ TEST(the_tightest_quota_above_a_cgroup_counts) {
         assert_int_equal(remove(made[i]), 0);
 }
 
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(more_callers_than_the_board_holds),
+#ifndef _WIN32
         CASE(a_forked_child_gets_workers_of_its_own),
         CASE(the_tightest_quota_above_a_cgroup_counts),
+#endif
     };
     return RUN_TESTS(tests);
 }

@@ -1,9 +1,7 @@
 #include "support/arrays.h"
 
 #include "core/array.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
+#include "support/pages.h"
 
 enum { POISON = 0xff };
 
@@ -36,10 +34,10 @@ test_array make_array(ridge_type type, int64_t ndim, const int64_t *shape, layou
     test_array array = {.host = ridge_dense(NULL, type, ndim, shape)};
     int64_t bytes;
     const int64_t offset = lay_out(&array.host, how, &bytes);
-    const int64_t page = getpagesize(), usable = rl_round_up(bytes + 1, page);
+    const int64_t page = (int64_t)page_bytes(), usable = rl_round_up(bytes + 1, page);
     array.map_bytes = (size_t)(usable + 2 * page);
-    array.map = mmap(NULL, array.map_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_int_equal(mprotect(array.map + page, (size_t)usable, PROT_READ | PROT_WRITE), 0);
+    array.map = reserve_pages(array.map_bytes);
+    assert_true(open_pages(array.map + page, (size_t)usable));
 
     const int64_t misalignment = how == ANY_VIEW && one_in(8);
     char *start = array.map + page + (one_in(3) ? misalignment : usable - bytes - misalignment);
@@ -52,7 +50,7 @@ test_array make_array(ridge_type type, int64_t ndim, const int64_t *shape, layou
 
 void free_array(ridge_context *context, test_array *array) {
     assert_ok(context, ridge_free(context, &array->twin));
-    munmap(array->map, array->map_bytes);
+    release_pages(array->map, array->map_bytes);
 }
 
 ridge_memory random_memory(void) {

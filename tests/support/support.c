@@ -1,18 +1,37 @@
 #include "support/support.h"
 
+#include "os/library.h"
+#include "os/nvidia.h"
 #include "tuning/profile.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
-static unsigned short seed[3];
+#ifdef _WIN32
+#include "os/windows/win32.h"
+
+/* Windows has no variable that adds a folder to the places where libraries are safely sought. */
+__attribute__((constructor)) static void add_dll_folder(void) {
+    wchar_t folder[RL_PATH_MAX];
+    const char *named = getenv("RIDGE_TEST_DLL_FOLDER");
+    if (named && rl_wide_path(named, folder))
+        AddDllDirectory(folder);
+}
+#endif
+
+static uint64_t seed;
+
+/* The linear congruential generator of drand48, in [0, 1). */
+static double random_fraction(void) {
+    seed = (seed * 0x5deece66d + 11) % ((uint64_t)1 << 48);
+    return ldexp((double)seed, -48);
+}
 
 int64_t random_between(int64_t low, int64_t high) {
-    return low + (int64_t)(erand48(seed) * (double)(high - low + 1));
+    return low + (int64_t)(random_fraction() * (double)(high - low + 1));
 }
 
 double random_real(double low, double high) {
-    return low + erand48(seed) * (high - low);
+    return low + random_fraction() * (high - low);
 }
 
 bool one_in(int64_t count) {
@@ -25,8 +44,8 @@ ridge_device test_device(void) {
 }
 
 fake_control *fake_driver(void) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    return driver ? dlsym(driver, "fake_gpu") : NULL;
+    void *driver = rl_load_library(RL_DRIVER_NAME);
+    return driver ? rl_find_symbol(driver, "fake_gpu") : NULL;
 }
 
 int trial_count(int usual) {
@@ -35,7 +54,7 @@ int trial_count(int usual) {
 }
 
 int open_context(void **state) {
-    memcpy(seed, (unsigned short[]){1, 2, 3}, sizeof seed);
+    seed = 0x300020001;
     ridge_context *context;
     const ridge_settings settings = {.size = sizeof settings, .device = test_device()};
     if (ridge_create(&context, NULL) || ridge_configure(context, &settings))

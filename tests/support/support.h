@@ -4,6 +4,8 @@
 
 #include "base/common.h"
 #include "fake_gpu/control.h"
+#include "os/compat.h"
+#include "os/process.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -70,7 +70,7 @@ static FILE *open_source(const char *path, uint64_t bytes) {
         rl_file_info info;
         if (rl_stat(tail, &info) && info.kind == RL_FILE_REGULAR && info.size <= MOST_FILE_BYTES &&
             (!bytes || (uint64_t)info.size == bytes))
-            return fopen(tail, "rbe");
+            return rl_open_stream(tail);
         tail = bytes ? strchr(tail, '/') : NULL;
         tail = tail ? tail + 1 : NULL;
     }

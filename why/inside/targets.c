@@ -119,7 +119,7 @@ static bool read_launches(planner *p, FILE *part) {
 /* A file that cannot be read is reported when the trace is gathered. */
 static bool add_part(void *user, const char *path, int error) {
     planner *p = user;
-    FILE *part = error ? NULL : fopen(path, "rbe");
+    FILE *part = error ? NULL : rl_open_stream(path);
     if (!part)
         return true;
     const bool is_read = read_launches(p, part);

@@ -1,5 +1,6 @@
 /* What only the driver knows. */
 #include "os/library.h"
+#include "os/nvidia.h"
 #include "os/threads.h"
 #include "tracer.h"
 
@@ -20,7 +21,7 @@ static struct {
 } driver;
 
 static void find_functions(void) {
-    void *library = rl_find_library("libcuda.so.1");
+    void *library = rl_find_library(RL_DRIVER_NAME);
 #define FIND(name)                                                                                 \
     if (!library || !(*(void **)&driver.name = rl_find_symbol(library, #name)))                    \
         return;

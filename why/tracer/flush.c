@@ -5,10 +5,8 @@
 #include "tracer.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
-static const double period = 0.05;
-enum { MOST_WAIT_MS = 2000 };
+static const double period = 0.05, longest_wait = 2;
 
 static struct {
     why_process_record *process;
@@ -36,7 +34,7 @@ static void finish(void) {
         return;
     flusher.is_ending = 1;
     rl_futex_wake(&flusher.is_ending, 1);
-    for (int waited = 0; !flusher.is_done && waited < MOST_WAIT_MS; waited++)
+    for (const double deadline = rl_now() + longest_wait; !flusher.is_done && rl_now() < deadline;)
         rl_sleep(1e-3);
 }
 
@@ -46,6 +44,5 @@ void start_flushing(why_process_record *process) {
     if (rl_start_thread(&thread, keep_flushing, NULL))
         return;
     rl_detach_thread(thread);
-    atexit(finish);
-    rl_before_fatal_signals(finish);
+    rl_before_the_end(finish);
 }

@@ -1,5 +1,7 @@
 /* The entry point, which the driver calls from cuInit when CUDA_INJECTION64_PATH names this. */
 #include "inside/inside.h"
+#include "os/binary.h"
+#include "os/environment.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,16 +16,16 @@ static CUptiResult attach(void) {
     return result;
 }
 
-__attribute__((visibility("default"))) int InitializeInjection(void);
+RL_EXPORTED int InitializeInjection(void);
 
 int InitializeInjection(void) {
     static atomic_flag has_run = ATOMIC_FLAG_INIT;
     const uint64_t start = rl_nanoseconds();
-    const char *folder = secure_getenv(WHY_FOLDER_VARIABLE);
+    const char *folder = rl_variable(WHY_FOLDER_VARIABLE);
     if (!folder || atomic_flag_test_and_set(&has_run))
         return 1;
-    const char *accesses = secure_getenv(WHY_ACCESSES_VARIABLE),
-               *counts = secure_getenv(WHY_COUNTS_VARIABLE);
+    const char *accesses = rl_variable(WHY_ACCESSES_VARIABLE),
+               *counts = rl_variable(WHY_COUNTS_VARIABLE);
     if (accesses || counts) {
         follow_plan(accesses ? accesses : counts, !accesses, folder);
         return 1;

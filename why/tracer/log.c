@@ -44,7 +44,7 @@ static void disown(void) {
 }
 
 static bool open_file(const char *folder) {
-    char prefix[PATH_MAX];
+    char prefix[RL_PATH_MAX];
     snprintf(prefix, sizeof prefix, "%s/%020llu-", folder, (unsigned long long)rl_nanoseconds());
     if (!rl_open_log(&file.log, prefix, MOST_BYTES) || !rl_grow_log(&file.log, GROWTH_BYTES))
         return false;

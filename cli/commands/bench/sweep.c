@@ -1,6 +1,8 @@
 /* Timing one operation over its sizes. */
 #include "commands/bench/sweep.h"
 
+#include "os/memory.h"
+
 /* Many short rounds, because a shared core changes speed every few milliseconds. */
 enum { LEAST_ROUNDS = 5, ROUNDS = 21 };
 
@@ -30,7 +32,7 @@ static bench_workload plan(const sweep *run, int64_t elements) {
 /* A way that the GPU is unable to run is left out; any other failure ends the run. */
 static cli_status race(const sweep *run, bench_workload *work, bench_entry *entries) {
     /* To work on resident arrays, the CPU needs copies of its own. */
-    const bool can_copy = bench_bytes(work) < bench_free_bytes() / 2;
+    const bool can_copy = bench_bytes(work) < rl_available_memory() / 2;
     for (int way = 0; way < BENCH_WAYS; way++) {
         entries[way] = (bench_entry){bench_ways[way].device, bench_ways[way].memory};
         if (!run->wanted[way] || (way == BENCH_CPU_RESIDENT && !can_copy))
@@ -84,7 +86,7 @@ static cli_status measure_size(const sweep *run, bench_workload work) {
 }
 
 static cli_status grow(const sweep *run) {
-    const double started = rl_now(), capacity = fmin(most_bytes, bench_free_bytes() / 4);
+    const double started = rl_now(), capacity = fmin(most_bytes, rl_available_memory() / 4);
     double last_seconds = 0;
     for (int64_t step = 0, decade = 1000;; decade *= step++ % 2 ? 10 : 1) {
         const bench_workload work = plan(run, step % 2 ? 3 * decade : decade);

@@ -1,6 +1,8 @@
 /* Making a workload's arrays, in each memory. */
 #include "commands/bench/workload.h"
 
+#include "os/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,24 +17,6 @@ static int64_t bytes_of(const ridge_array *array) {
     for (int axis = 0; axis < array->ndim; axis++)
         bytes *= array->shape[axis];
     return bytes;
-}
-
-/* The number after `label` at the start of a line, or infinity. */
-static double number_in(const char *path, const char *label) {
-    FILE *file = fopen(path, "re");
-    double number = 0;
-    for (char line[256]; file && !number && fgets(line, sizeof line, file);)
-        if (!strncmp(line, label, strlen(label)))
-            number = strtod(line + strlen(label), NULL);
-    if (file)
-        fclose(file);
-    return number > 0 ? number : INFINITY;
-}
-
-double bench_free_bytes(void) {
-    return fmin(1024 * number_in("/proc/meminfo", "MemAvailable:"),
-                fmin(number_in("/sys/fs/cgroup/memory.max", ""),
-                     number_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", "")));
 }
 
 double bench_bytes(const bench_workload *work) {
@@ -57,7 +41,7 @@ void bench_fill(const ridge_array *array, uint64_t seed, double limit) {
 }
 
 cli_status bench_create(const cli_session *session, bench_workload *work) {
-    const double bytes = bench_bytes(work), capacity = bench_free_bytes();
+    const double bytes = bench_bytes(work), capacity = rl_available_memory();
     if (bytes > capacity)
         return CLI_FAIL(CLI_FAILED,
                         "%s at this size needs %.3g GB of memory and %.3g GB is free; choose a "

@@ -100,8 +100,7 @@ cli_status bench_find_gpu(cli_session *session, const char *follows, bool *has_g
 
 /* ---- A workload's life (workload.c) --------------------------------------------------------- */
 
-/* The host memory that this process could still fill, and what the workload needs of it. */
-double bench_free_bytes(void);
+/* The host memory that the workload needs. */
 double bench_bytes(const bench_workload *work);
 
 /* Makes the host arrays and the expected values. Release it even after a failure. */

@@ -1,6 +1,7 @@
 /* Finding the images in two folders, and each one's partner. */
 #include "os/folders.h"
 #include "io/internal.h"
+#include "os/compat.h"
 #include "ssim.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ static cli_status add_file(ssim_files *list, const char *path, size_t folder_len
     if (!copy)
         return CLI_FAIL(CLI_FAILED, "out of memory");
     const char *name = copy + folder_length;
-    list->files[list->count++] = (ssim_file){copy, name + strspn(name, "/")};
+    list->files[list->count++] = (ssim_file){copy, name + strspn(name, RL_SEPARATORS)};
     return CLI_DONE;
 }
 
@@ -47,9 +48,9 @@ static bool list_file(void *user, const char *path, int error) {
 
 /* Without the extensions, and with 9 before 10. */
 static int compare_stems(const ssim_file *a, const ssim_file *b) {
-    char stems[2][PATH_MAX];
-    snprintf(stems[0], PATH_MAX, "%.*s", (int)(strrchr(a->name, '.') - a->name), a->name);
-    snprintf(stems[1], PATH_MAX, "%.*s", (int)(strrchr(b->name, '.') - b->name), b->name);
+    char stems[2][RL_PATH_MAX];
+    snprintf(stems[0], RL_PATH_MAX, "%.*s", (int)(strrchr(a->name, '.') - a->name), a->name);
+    snprintf(stems[1], RL_PATH_MAX, "%.*s", (int)(strrchr(b->name, '.') - b->name), b->name);
     return strverscmp(stems[0], stems[1]);
 }
 

@@ -8,7 +8,7 @@
 enum { MAX_PRINTED_CHANNELS = 8 };
 
 typedef struct line {
-    char text[PATH_MAX + 256];
+    char text[RL_PATH_MAX + 256];
 } line;
 
 /* Where the map takes standard output, the lines go to standard error. */

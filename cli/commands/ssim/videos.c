@@ -38,7 +38,7 @@ static cli_status check_formats(const rio_video videos[2]) {
 static cli_status measure_planes(ssim_run *run, const rio_video *video, const char *planes,
                                  const ssim_pair *pair, ridge_ssim_result *result) {
     if (!run->tally.pairs) {
-        char name[PATH_MAX + 32];
+        char name[RL_PATH_MAX + 32];
         ridge_array map;
         snprintf(name, sizeof name, "%s, %s", video->name, planes);
         CLI_TRY(ssim_describe_map(run, name, pair, &map));

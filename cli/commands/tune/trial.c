@@ -1,5 +1,7 @@
 #include "commands/tune/trial.h"
 
+#include "os/memory.h"
+
 #include <string.h>
 
 /* The default runs first and last. The gap between the two is a part of the noise. */
@@ -62,7 +64,7 @@ static int64_t elements_in(const cli_session *session, const bench_operation *op
                            double bytes) {
     static const int64_t elements = 1000000;
     const bench_workload work = bench_default(session, operation, elements);
-    return llround(fmin(bytes, bench_free_bytes() / 4) * (double)elements / bench_bytes(&work));
+    return llround(fmin(bytes, rl_available_memory() / 4) * (double)elements / bench_bytes(&work));
 }
 
 static cli_status try_operation(const cli_session *session, const bench_operation *operation,

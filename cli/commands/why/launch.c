@@ -1,20 +1,20 @@
 #include "commands/why/launch.h"
 
 #include "io/table/bytes.h"
+#include "os/environment.h"
 #include "os/folders.h"
 #include "os/process.h"
 #include "os/streams.h"
 #include "why.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
-#define TRACER_NAME "libridgeline_trace.so"
 
-static cli_status find_tracer(char path[PATH_MAX]) {
-    char own[PATH_MAX] = "";
+static cli_status find_tracer(char path[RL_PATH_MAX]) {
+    char own[RL_PATH_MAX] = "";
     char *slash = rl_program_path(own) ? strrchr(own, '/') : NULL;
     static const char *const places[] = {".", TRACER_FOLDER};
     for (size_t i = 0; slash && i < CLI_COUNT(places); i++) {
-        char guess[2 * PATH_MAX];
+        char guess[2 * RL_PATH_MAX];
         snprintf(guess, sizeof guess, "%.*s/%s/" TRACER_NAME, (int)(slash - own), own, places[i]);
         if (rl_real_path(guess, path))
             return CLI_DONE;
@@ -37,27 +37,6 @@ static cli_status run_program(char **words, why_run_record *run) {
     return CLI_DONE;
 }
 
-/* As a shell would take it. NULL if memory ran out. */
-static char *quote_command(char **words) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+./:,@%=";
-    char *command = NULL;
-    FILE *file = open_memstream(&command, &(size_t){0});
-    for (char **word = words; file && *word; word++) {
-        const char *quote = **word && !(*word)[strspn(*word, plain)] ? "" : "'";
-        fprintf(file, "%s%s", word == words ? "" : " ", quote);
-        for (const char *at = *word; *at; at++)
-            if (*at == '\'')
-                fputs("'\\''", file);
-            else
-                fputc(*at, file);
-        fputs(quote, file);
-    }
-    if (file)
-        fclose(file);
-    return command;
-}
-
 /* Measuring takes seconds, which someone who has pressed Ctrl+C does not want to wait. */
 static const ridge_machine *find_machine(void *user) {
     static ridge_machine machine = {.size = sizeof machine};
@@ -70,7 +49,7 @@ static const ridge_machine *find_machine(void *user) {
 
 /* Where the processes leave their records. The second is "" without --inside. */
 typedef struct folders {
-    char first[PATH_MAX], later[PATH_MAX];
+    char first[RL_PATH_MAX], later[RL_PATH_MAX];
 } folders;
 
 typedef struct program {
@@ -87,7 +66,7 @@ static cli_status gather(const program *p, FILE *trace) {
 
 /* `variable` tells the tracer what to do with the plan's launches. */
 static cli_status run_again(program *p, const why_plan *plan, const char *variable) {
-    char path[2 * PATH_MAX];
+    char path[2 * RL_PATH_MAX];
     snprintf(path, sizeof path, "%s/.plan", p->recording.second_folder);
     rio_error error;
     if (!rl_replace_file(path, &(rl_file_part){plan->targets, plan->count * sizeof *plan->targets},
@@ -148,15 +127,15 @@ static cli_status look_inside(program *p, FILE *scratch) {
 
 static cli_status record_in(cli_session *session, char **words, const folders *in, FILE *trace,
                             why_run_record *run) {
-    char tracer[PATH_MAX];
+    char tracer[RL_PATH_MAX];
     CLI_TRY(find_tracer(tracer));
-    if (!rl_set_variable(INJECTION_VARIABLE, tracer) ||
+    if (!rl_set_path_variable(INJECTION_VARIABLE, tracer) ||
         !rl_set_variable(WHY_FOLDER_VARIABLE, in->first))
         return CLI_FAIL(CLI_FAILED, "out of memory");
     const int64_t input_position = rl_file_position(rl_file_of(stdin));
     CLI_TRY(run_program(words, run));
 
-    char *command = quote_command(words);
+    char *command = rl_command_line(words);
     if (!command)
         return CLI_FAIL(CLI_FAILED, "out of memory");
     program p = {words,
@@ -171,7 +150,7 @@ static cli_status record_in(cli_session *session, char **words, const folders *i
 }
 
 /* The path is absolute, because the program may change its folder. */
-static cli_status make_folder(char folder[PATH_MAX]) {
+static cli_status make_folder(char folder[RL_PATH_MAX]) {
     if (rl_make_temporary_folder("ridge-why-", folder))
         return CLI_DONE;
     rio_error error;
@@ -180,7 +159,7 @@ static cli_status make_folder(char folder[PATH_MAX]) {
 }
 
 cli_status why_record_program(cli_session *session, bool inside, FILE *trace, why_run_record *run) {
-    const char *other = getenv(INJECTION_VARIABLE);
+    const char *other = rl_variable(INJECTION_VARIABLE);
     if (other && *other)
         return CLI_FAIL(
             CLI_FAILED,

@@ -1,6 +1,7 @@
 /* The frames of an APNG. An fcTL chunk places each on the canvas, and its fdAT chunks hold what
  * IDAT would, so each is rewrapped as a still PNG for libpng and then composited. */
 #include "io/image/png_chunks.h"
+#include "os/streams.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -129,18 +130,19 @@ static void write_still(const animation *apng, const frame *f, FILE *file) {
 }
 
 static bool decode_frame(const animation *apng, const frame *f, int64_t number, rio_array *patch) {
-    char name[PATH_MAX + 32], *bytes = NULL;
-    snprintf(name, sizeof name, "%.*s: frame %" PRId64, PATH_MAX, apng->input->place.name, number);
+    char name[RL_PATH_MAX + 32];
+    snprintf(name, sizeof name, "%.*s: frame %" PRId64, RL_PATH_MAX, apng->input->place.name,
+             number);
     rio_input still = {{name, apng->input->place.error}};
-    FILE *file = open_memstream(&bytes, &still.bytes.size);
-    if (!file)
+    rl_memory_stream png;
+    if (!rl_open_memory_stream(&png))
         return RIO_FAIL(still.place, "out of memory");
-    write_still(apng, f, file);
-    const bool is_whole = !ferror(file), is_closed = !fclose(file);
-    still.bytes.data = (unsigned char *)bytes;
-    const bool decoded = is_whole && is_closed ? rio_decode_png(&still, patch)
-                                               : RIO_FAIL(still.place, "out of memory");
-    free(bytes);
+    write_still(apng, f, png.file);
+    if (!rl_close_memory_stream(&png))
+        return RIO_FAIL(still.place, "out of memory");
+    still.bytes = (rio_buffer){(unsigned char *)png.bytes, png.size};
+    const bool decoded = rio_decode_png(&still, patch);
+    free(png.bytes);
     return decoded && (rio_channels(&patch->view) == rio_channels(&apng->still->view) ||
                        refuse(apng, apng->header, "its tRNS chunk is damaged"));
 }

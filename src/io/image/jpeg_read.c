@@ -30,7 +30,7 @@ static bool is_padding(j_decompress_ptr codec, const jpeg_reader *reader) {
     const JOCTET *run = end - 1;
     while (run > file->data && run[-1] == *run)
         run--;
-    return labs(end - run - codec->err->msg_parm.i[0]) <= LOOKAHEAD;
+    return llabs(end - run - codec->err->msg_parm.i[0]) <= LOOKAHEAD;
 }
 
 /* After most warnings libjpeg makes up the missing pixels. These few leave the image whole. */

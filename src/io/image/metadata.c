@@ -1,5 +1,6 @@
 /* Keeping a file's metadata, and fitting it to a result. */
 #include "io/image/image.h"
+#include "os/compat.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 /* Writing PNG, through libpng. A batch becomes an APNG of whole frames. */
 #include "io/image/png_chunks.h"
+#include "os/streams.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,8 +12,7 @@ typedef struct png_job {
     const ridge_array *image;
     const rio_metadata *metadata;
     /* An APNG's latest frame as a still PNG, and the count of the chunks that are numbered. */
-    char *still;
-    size_t still_bytes;
+    rl_memory_stream still;
     uint32_t sequence;
 } png_job;
 
@@ -91,16 +91,15 @@ static bool run_job(png_job *job);
  */
 static bool write_later_frame(png_structp png, png_job *job, int64_t index) {
     const ridge_array page = rio_page_view(job->image, index);
-    free(job->still);
-    job->still = NULL;
-    FILE *file = open_memstream(&job->still, &job->still_bytes);
-    if (!file)
+    free(job->still.bytes);
+    if (!rl_open_memory_stream(&job->still))
         return RIO_FAIL(job->place, "out of memory");
-    const bool encoded = run_job(&(png_job){job->place, file, &page, &(rio_metadata){0}});
-    if (fclose(file) || !encoded)
+    const bool encoded =
+        run_job(&(png_job){job->place, job->still.file, &page, &(rio_metadata){0}});
+    if (!rl_close_memory_stream(&job->still) || !encoded)
         return encoded && RIO_FAIL(job->place, "out of memory");
     write_frame_control(png, job, index);
-    const rio_buffer still = {(unsigned char *)job->still, job->still_bytes};
+    const rio_buffer still = {(unsigned char *)job->still.bytes, job->still.size};
     for (rio_png_chunk chunk = {0}; rio_next_png_chunk(&still, &chunk);) {
         if (!rio_chunk_is(chunk, "IDAT"))
             continue;
@@ -156,7 +155,7 @@ static bool run_job(png_job *job) {
     const bool encoded =
         info ? try_to_encode(png, info, job) : RIO_FAIL(job->place, "out of memory");
     png_destroy_write_struct(&png, &info);
-    free(job->still);
+    free(job->still.bytes);
     return encoded;
 }
 

@@ -6,11 +6,12 @@
 
 #include <tiffio.h>
 
-/* ---- libtiff on a stdio stream, with its errors kept instead of printed (tiff_stream.c) ----- */
+/* ---- libtiff on a stream or on bytes, with its errors kept (tiff_stream.c) ----------------- */
 
 typedef struct rio_tiff_stream {
-    FILE *file;
-    uint64_t size;     /* Of a file being read. */
+    FILE *file; /* To write to. Without it, `bytes` are read. */
+    const unsigned char *bytes;
+    uint64_t size, position;
     bool hit_end;      /* A read or a seek went past that size. */
     bool is_decoding;  /* Set by the reader: meanwhile, a codec's warning counts as an error. */
     bool lacks_blocks; /* A list of strips or tiles was short, and libtiff added empty ones. */

@@ -152,15 +152,11 @@ static bool decode(tiff_file *file, rio_array *image) {
 }
 
 bool rio_read_tiff(rio_input *input, rio_array *image) {
-    tiff_file file = {.input = input, .stream.size = input->bytes.size};
-    file.stream.file = fmemopen(input->bytes.data, input->bytes.size, "rb");
-    if (!file.stream.file)
-        return RIO_FAIL(input->place, "out of memory");
+    tiff_file file = {.input = input, .stream = {.bytes = input->bytes.data, input->bytes.size}};
     file.tiff = rio_open_tiff(&file.stream, "r");
     const bool decoded =
         file.tiff ? decode(&file, image) : rio_tiff_failed(input->place, &file.stream);
     if (file.tiff)
         TIFFClose(file.tiff);
-    fclose(file.stream.file);
     return decoded;
 }

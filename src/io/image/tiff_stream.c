@@ -1,4 +1,4 @@
-/* libtiff on a stdio stream, with its errors kept instead of printed. */
+/* libtiff on a stdio stream or on bytes in memory, with its errors kept instead of printed. */
 #include "io/image/tiff_parts.h"
 #include "os/threads.h"
 
@@ -42,9 +42,18 @@ static void keep_errno(rio_tiff_stream *stream) {
         snprintf(stream->message, sizeof stream->message, "%s", strerror(errno));
 }
 
+static size_t read_memory(rio_tiff_stream *stream, void *target, size_t count) {
+    if (count > stream->size - stream->position)
+        count = stream->size - stream->position;
+    memcpy(target, stream->bytes + stream->position, count);
+    stream->position += count;
+    return count;
+}
+
 static tmsize_t read_bytes(thandle_t handle, void *target, tmsize_t count) {
     rio_tiff_stream *stream = handle;
-    const tmsize_t done = (tmsize_t)fread(target, 1, (size_t)count, stream->file);
+    const tmsize_t done = (tmsize_t)(stream->file ? fread(target, 1, (size_t)count, stream->file)
+                                                  : read_memory(stream, target, (size_t)count));
     stream->hit_end |= done < count;
     return done;
 }
@@ -57,8 +66,16 @@ static tmsize_t write_bytes(thandle_t handle, void *source, tmsize_t count) {
     return done;
 }
 
+static toff_t seek_memory(rio_tiff_stream *stream, toff_t offset, int whence) {
+    offset += whence == SEEK_CUR ? stream->position : whence == SEEK_END ? stream->size : 0;
+    stream->hit_end |= offset > stream->size;
+    return offset > stream->size ? (toff_t)-1 : (stream->position = offset);
+}
+
 static toff_t seek(thandle_t handle, toff_t offset, int whence) {
     rio_tiff_stream *stream = handle;
+    if (!stream->file)
+        return seek_memory(stream, offset, whence);
     if (!fseeko(stream->file, (int64_t)offset, whence))
         return (toff_t)ftello(stream->file);
     stream->hit_end = true;

@@ -1,5 +1,6 @@
 /* From cells of text to rows of numbers. */
 #include "io/matrix/matrix.h"
+#include "os/compat.h"
 
 #include <errno.h>
 #include <math.h>

@@ -53,9 +53,9 @@ static bool decode_data_uri(const rio_gltf *gltf, const char *uri, rio_buffer *b
 }
 
 /* Undoes percent-encoding. False unless the URI is a relative path that never goes up. */
-static bool decode_path(const char *uri, char path[PATH_MAX]) {
+static bool decode_path(const char *uri, char path[RL_PATH_MAX]) {
     size_t length = 0;
-    RIO_TRY(uri[strcspn(uri, ":/")] != ':' && strlen(uri) < PATH_MAX);
+    RIO_TRY(uri[strcspn(uri, ":/")] != ':' && strlen(uri) < RL_PATH_MAX);
     for (; *uri; uri++) {
         char c = *uri;
         if (c == '%' && isxdigit((unsigned char)uri[1]) && isxdigit((unsigned char)uri[2])) {
@@ -67,9 +67,9 @@ static bool decode_path(const char *uri, char path[PATH_MAX]) {
     }
     path[length] = '\0';
     rio_span rest = {path, path + length}, name;
-    while (rio_next_word(&rest, "/", &name))
+    while (rio_next_word(&rest, RL_SEPARATORS, &name))
         RIO_TRY(!rio_word_is(name, ".."));
-    return *path != '/';
+    return !strspn(path, RL_SEPARATORS);
 }
 
 static bool refuse_uri(const rio_gltf *gltf, const char *uri) {
@@ -84,9 +84,9 @@ static bool refuse_file(const rio_gltf *gltf, const char *uri) {
 }
 
 /* A model from a stranger must not read other files, so links out of its folder are refused too. */
-static bool locate_file(const rio_gltf *gltf, const char *uri, char found[PATH_MAX]) {
-    const char *model = gltf->scene.mesh->path, *slash = strrchr(model, '/');
-    char name[PATH_MAX], folder[PATH_MAX], path[2 * PATH_MAX];
+static bool locate_file(const rio_gltf *gltf, const char *uri, char found[RL_PATH_MAX]) {
+    const char *model = gltf->scene.mesh->path;
+    char name[RL_PATH_MAX], folder[RL_PATH_MAX], path[2 * RL_PATH_MAX];
     if (!strcmp(model, "-"))
         return RIO_REFUSE_GLTF(gltf,
                                "the buffer '%.200s' is a file of its own; give the model's "
@@ -94,19 +94,19 @@ static bool locate_file(const rio_gltf *gltf, const char *uri, char found[PATH_M
                                uri);
     if (!decode_path(uri, name))
         return refuse_uri(gltf, uri);
-    snprintf(path, sizeof path, "%.*s.", slash ? (int)(slash + 1 - model) : 0, model);
+    snprintf(path, sizeof path, "%.*s.", (int)(rl_file_name(model) - model), model);
     if (!rl_real_path(path, folder))
         return refuse_file(gltf, uri);
     snprintf(path, sizeof path, "%s/%s", folder, name);
     if (!rl_real_path(path, found))
         return refuse_file(gltf, uri);
-    const size_t length = folder[1] ? strlen(folder) : 0;
+    const size_t length = strlen(folder) - !*rl_file_name(folder); /* A root ends with a slash. */
     return (!strncmp(found, folder, length) && found[length] == '/') || refuse_uri(gltf, uri);
 }
 
 /* Not through rio_load, since a buffer's first bytes may look like a compressed file's. */
 static bool map_file(rio_gltf *gltf, const char *uri, rio_buffer *buffer) {
-    char path[PATH_MAX];
+    char path[RL_PATH_MAX];
     rl_file_info info;
     RIO_TRY(locate_file(gltf, uri, path));
     if (!rl_stat(path, &info))
@@ -122,7 +122,7 @@ static bool map_file(rio_gltf *gltf, const char *uri, rio_buffer *buffer) {
     rl_close_file(file);
     if (!data)
         return refuse_file(gltf, uri);
-    *buffer = (rio_buffer){data, (size_t)info.size, true};
+    *buffer = (rio_buffer){data, (size_t)info.size, RIO_MAPPED};
     /* Not their sum, or naming one file many times would lift the limit. */
     gltf->scene.source_bytes = fmax(gltf->scene.source_bytes, (double)info.size);
     return true;

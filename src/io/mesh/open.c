@@ -2,6 +2,7 @@
 #include "io/encoding.h"
 #include "io/mesh/reader.h"
 #include "io/npy.h"
+#include "os/compat.h"
 
 #include <stdlib.h>
 #include <string.h>

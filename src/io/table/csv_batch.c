@@ -3,6 +3,7 @@
 #include "io/table/csv.h"
 
 #include "base/pool.h"
+#include "os/compat.h"
 
 /* The batch's size is fixed, so that sums without keys do not depend on the thread count. It stays
  * within the last-level cache, and a piece with its index and values within a core's own. */

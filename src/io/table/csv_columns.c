@@ -204,7 +204,7 @@ bool tab_next_csv_batch(tab_csv *csv) {
 /* ---- Opening and starting ------------------------------------------------------------------- */
 
 bool tab_open_csv(rio_table *table, const rio_table_options *options) {
-    tab_csv *csv = table->csv = aligned_alloc(_Alignof(tab_csv), sizeof *csv);
+    tab_csv *csv = table->csv = rl_alloc_aligned(_Alignof(tab_csv), sizeof *csv);
     if (!csv)
         return TAB_NO_MEMORY(table->source->place);
     *csv = (tab_csv){
@@ -229,7 +229,7 @@ void tab_close_csv(tab_csv *csv) {
     free(csv->views);
     free(csv->columns);
     free(csv->values.data);
-    free(csv);
+    rl_free_aligned(csv);
 }
 
 void tab_set_csv_need(tab_csv *csv, int64_t column, rio_need need, unsigned use) {

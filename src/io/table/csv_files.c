@@ -31,7 +31,7 @@ bool tab_turn_csv_to_file(tab_csv *csv, int64_t index) {
     const bool is_open = tab_turn_to_file(csv->table, index);
     csv->source = csv->table->source;
     RIO_TRY(is_open);
-    tab_csv *next = aligned_alloc(_Alignof(tab_csv), sizeof *next);
+    tab_csv *next = rl_alloc_aligned(_Alignof(tab_csv), sizeof *next);
     if (!next)
         return TAB_NO_MEMORY(csv->source->place);
     *next = (tab_csv){.table = csv->table, .source = csv->source, .options = csv->options};

@@ -1,5 +1,6 @@
 /* Rows that outlast their batch, so that a sorted result can be copied as it is written. */
 #include "io/table/csv.h"
+#include "os/compat.h"
 
 static tab_piece *add_piece(tab_csv *csv) {
     if (csv->kept_count == csv->kept_capacity) {
@@ -10,7 +11,7 @@ static tab_piece *add_piece(tab_csv *csv) {
         csv->kept = grown;
         csv->kept_capacity = capacity;
     }
-    tab_piece *piece = aligned_alloc(_Alignof(tab_piece), sizeof *piece);
+    tab_piece *piece = rl_alloc_aligned(_Alignof(tab_piece), sizeof *piece);
     if (piece)
         csv->kept[csv->kept_count++] = piece;
     return piece;
@@ -62,7 +63,7 @@ void tab_forget_rows(tab_csv *csv) {
     while (csv->kept_count) {
         tab_piece *piece = csv->kept[--csv->kept_count];
         free(piece->index.data);
-        free(piece);
+        rl_free_aligned(piece);
     }
 }
 

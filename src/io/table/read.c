@@ -3,6 +3,7 @@
 #include "io/table/csv.h"
 #include "io/table/files.h"
 #include "io/table/records.h"
+#include "os/compat.h"
 
 #include <string.h>
 

@@ -2,6 +2,8 @@
  * x86-64 and arm64 has are enough: the time goes into listing the bits, not into finding them. */
 #include "io/table/scan.h"
 
+#include "os/compat.h"
+
 #if defined(__SSE2__)
 #include <emmintrin.h>
 #elif defined(__aarch64__)

@@ -85,7 +85,8 @@ static bool remember(tab_source *source, const char *data, size_t size) {
     if (in_head == size || !source->may_rewind)
         return true;
     RIO_TRY(source->spool || rio_open_temporary(source->place, &source->spool));
-    return (fwrite(data + in_head, size - in_head, 1, source->spool) && !fflush(source->spool)) ||
+    return (!fseeko(source->spool, 0, SEEK_END) &&
+            fwrite(data + in_head, size - in_head, 1, source->spool) && !fflush(source->spool)) ||
            rio_temporary_failed(source->place);
 }
 
@@ -145,8 +146,7 @@ static bool read_plain(tab_source *source, char *data, size_t capacity, size_t *
 bool tab_decode_source(tab_source *source, const char *encoding) {
     source->decoder = iconv_open("UTF-8", encoding);
     if ((intptr_t)source->decoder == -1)
-        return RIO_FAIL(source->place, "there is no encoding '%s'; iconv --list names them",
-                        encoding);
+        return RIO_FAIL(source->place, "there is no encoding '%s'; " RL_ENCODING_ADVICE, encoding);
     source->encoding = encoding;
     return tab_reserve(&source->undecoded, DECODE_BYTES) || TAB_NO_MEMORY(source->place);
 }
@@ -183,9 +183,10 @@ bool tab_read_source(tab_source *source, char *data, size_t capacity, size_t *co
 }
 
 bool tab_can_rewind(const tab_source *source) {
-    return source->size >= 0 || source->received == (int64_t)source->head.size ||
-           (source->spool &&
-            source->received == (int64_t)source->head.size + ftello(source->spool));
+    rl_file_info spool = {0};
+    if (source->spool)
+        rl_stat_file(rl_file_of(source->spool), &spool);
+    return source->size >= 0 || source->received == (int64_t)source->head.size + spool.size;
 }
 
 void tab_rewind_source(tab_source *source) {

@@ -5,6 +5,7 @@
 #include "io/compression.h"
 #include "io/table/bytes.h"
 #include "os/compat.h"
+#include "os/iconv.h"
 
 typedef struct tab_source {
     rio_place place;

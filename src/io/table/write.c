@@ -105,7 +105,8 @@ static bool empty_output(const rio_output *output) {
 bool rio_begin_rows(rio_output *output, const rio_table_layout *layout, rio_table_writer **result,
                     rio_error *error) {
     const rio_place place = {output->name, error};
-    rio_table_writer *writer = *result = aligned_alloc(_Alignof(rio_table_writer), sizeof *writer);
+    rio_table_writer *writer = *result =
+        rl_alloc_aligned(_Alignof(rio_table_writer), sizeof *writer);
     if (!writer)
         return TAB_NO_MEMORY(place);
     /* A .npy begins with its length, and the widths of its text. */
@@ -186,7 +187,7 @@ bool rio_finish_rows(rio_table_writer *writer, const char **note) {
         return true;
     if (!writer->held &&
         !(tab_reserve(&writer->pending, 1) &&
-          (writer->held = fmemopen(writer->pending.data, writer->pending.size, "r"))))
+          (writer->held = rl_open_bytes(writer->pending.data, writer->pending.size))))
         return TAB_NO_MEMORY(writer->place);
     if (fseeko(writer->held, 0, SEEK_SET))
         return rio_temporary_failed(writer->place);
@@ -209,5 +210,5 @@ void rio_free_table_writer(rio_table_writer *writer) {
     free(writer->columns);
     free(writer->header.data);
     free(writer->pending.data);
-    free(writer);
+    rl_free_aligned(writer);
 }

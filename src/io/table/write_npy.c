@@ -3,6 +3,8 @@
 #include "io/table/write.h"
 
 #include "io/npy.h"
+#include "os/compat.h"
+#include "os/streams.h"
 
 #include <math.h>
 
@@ -123,10 +125,9 @@ static void print_name(FILE *stream, const char *name) {
 }
 
 static bool write_header(const rio_table_writer *writer) {
-    char *text = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&text, &length);
-    RIO_TRY(stream);
+    rl_memory_stream header;
+    RIO_TRY(rl_open_memory_stream(&header));
+    FILE *stream = header.file;
     fputs("{'descr': [", stream);
     for (int64_t i = 0; i < writer->column_count; i++) {
         const tab_out_column *column = &writer->columns[i];
@@ -139,11 +140,10 @@ static bool write_header(const rio_table_writer *writer) {
         fputs("')", stream);
     }
     fprintf(stream, "], 'fortran_order': False, 'shape': (%" PRId64 ",), }", writer->rows_written);
-    const bool done = !fclose(stream);
-    if (done)
-        rio_write_npy_header(writer->output->file, text, length);
-    free(text);
-    return done;
+    RIO_TRY(rl_close_memory_stream(&header));
+    rio_write_npy_header(writer->output->file, header.bytes, header.size);
+    free(header.bytes);
+    return true;
 }
 
 /* `scratch` has room for the widest field twice. */

@@ -1,5 +1,6 @@
 /* Rows as CSV and as JSON Lines. */
 #include "io/table/write.h"
+#include "os/compat.h"
 
 #include <ctype.h>
 

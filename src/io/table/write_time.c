@@ -2,6 +2,7 @@
 #include "io/table/times.h"
 
 #include "base/calendar.h"
+#include "os/compat.h"
 
 static uint64_t magnitude_of(int64_t value) {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;

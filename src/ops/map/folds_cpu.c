@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-#define UNALIGNED(name, type) typedef type name __attribute__((aligned(1), may_alias))
-UNALIGNED(u8, uint8_t);
-UNALIGNED(i16, int16_t);
-UNALIGNED(i32, int32_t);
-UNALIGNED(i64, int64_t);
-UNALIGNED(f32, float);
-UNALIGNED(f64, double);
+#define UNALIGNED_TYPE(name, type) typedef type name __attribute__((aligned(1), may_alias))
+UNALIGNED_TYPE(u8, uint8_t);
+UNALIGNED_TYPE(i16, int16_t);
+UNALIGNED_TYPE(i32, int32_t);
+UNALIGNED_TYPE(i64, int64_t);
+UNALIGNED_TYPE(f32, float);
+UNALIGNED_TYPE(f64, double);
 
 #define SIGNATURE(name)                                                                            \
     static void name(void *restrict totals, __attribute__((unused)) int64_t *restrict positions,   \

@@ -8,6 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+const char *rl_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 static bool describe(const struct stat *status, rl_file_info *info) {
     const mode_t mode = status->st_mode;
     *info = (rl_file_info){S_ISREG(mode)    ? RL_FILE_REGULAR
@@ -16,7 +21,6 @@ static bool describe(const struct stat *status, rl_file_info *info) {
                            : S_ISCHR(mode)  ? RL_FILE_CHARACTER_DEVICE
                                             : RL_FILE_OTHER,
                            status->st_size,
-                           status->st_uid == geteuid(),
                            {status->st_dev, status->st_ino}};
     return true;
 }
@@ -31,7 +35,14 @@ bool rl_stat_file(rl_file file, rl_file_info *info) {
     return !fstat(file, &status) && describe(&status, info);
 }
 
-bool rl_real_path(const char *path, char real[PATH_MAX]) {
+bool rl_is_own_file(rl_file file) {
+    struct stat status;
+    return !fstat(file, &status) && status.st_uid == geteuid();
+}
+
+_Static_assert(RL_PATH_MAX >= PATH_MAX, "realpath needs that much room");
+
+bool rl_real_path(const char *path, char real[RL_PATH_MAX]) {
     return realpath(path, real);
 }
 
@@ -43,6 +54,14 @@ void rl_close_file(rl_file file) {
     const int cause = errno;
     close(file);
     errno = cause;
+}
+
+FILE *rl_open_stream(const char *path) {
+    return fopen(path, "rbe");
+}
+
+bool rl_remove_file(const char *path) {
+    return !unlink(path);
 }
 
 int64_t rl_read_file(rl_file file, void *data, size_t size) {
@@ -59,19 +78,19 @@ int64_t rl_read_file_at(rl_file file, void *data, size_t size, int64_t offset) {
     return count;
 }
 
-bool rl_cache_path(const char *name, char path[PATH_MAX]) {
+bool rl_cache_path(const char *name, char path[RL_PATH_MAX]) {
     const char *own = secure_getenv("RIDGE_CACHE_DIR");
     if (own)
-        return *own && snprintf(path, PATH_MAX, "%s/%s", own, name) < PATH_MAX;
+        return *own && snprintf(path, RL_PATH_MAX, "%s/%s", own, name) < RL_PATH_MAX;
     const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
     if (cache && *cache == '/')
-        return snprintf(path, PATH_MAX, "%s/ridgeline/%s", cache, name) < PATH_MAX;
+        return snprintf(path, RL_PATH_MAX, "%s/ridgeline/%s", cache, name) < RL_PATH_MAX;
     return home && *home &&
-           snprintf(path, PATH_MAX, "%s/.cache/ridgeline/%s", home, name) < PATH_MAX;
+           snprintf(path, RL_PATH_MAX, "%s/.cache/ridgeline/%s", home, name) < RL_PATH_MAX;
 }
 
 bool rl_replace_file(const char *path, const rl_file_part *parts, int count) {
-    char temporary[PATH_MAX + 8];
+    char temporary[RL_PATH_MAX + 8];
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
     for (char *slash = temporary; (slash = strchr(slash + 1, '/'));) {
         *slash = 0;

@@ -1,7 +1,10 @@
 #include "os/library.h"
 
+#include "os/files.h"
+
 #include <dlfcn.h>
 #include <link.h>
+#include <string.h>
 
 void *rl_load_library(const char *path) {
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -23,9 +26,26 @@ void *rl_find_symbol(void *library, const char *name) {
     return dlsym(library, name);
 }
 
-const char *rl_library_path(void *library) {
+void *rl_load_beside(void *library, const char *name) {
     struct link_map *map;
-    return dlinfo(library, RTLD_DI_LINKMAP, &map) ? "" : map->l_name;
+    const char *slash = dlinfo(library, RTLD_DI_LINKMAP, &map) ? NULL : strrchr(map->l_name, '/');
+    if (!slash)
+        return NULL;
+    char path[RL_PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/%s", (int)(slash - map->l_name), map->l_name, name);
+    return rl_load_library(path);
+}
+
+bool rl_try_libraries(const char *list, bool only_loaded, rl_library_test *suits, void *user) {
+    for (size_t length; *list; list += length + (list[length] == ':')) {
+        length = strcspn(list, ":");
+        char path[RL_PATH_MAX];
+        snprintf(path, sizeof path, "%.*s", (int)length, list);
+        void *library = length ? (only_loaded ? rl_find_library : rl_load_library)(path) : NULL;
+        if (library && suits(library, user))
+            return true;
+    }
+    return false;
 }
 
 bool rl_is_in_library(const void *address) {

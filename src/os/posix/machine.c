@@ -1,6 +1,8 @@
 /* From the files of Linux under /proc and /sys. */
 #include "os/machine.h"
 
+#include "os/files.h"
+
 #include <glob.h>
 #include <limits.h>
 #include <sched.h>
@@ -10,7 +12,7 @@
 
 /* The first two numbers in folder/name; 0 for one that is missing or is "max". */
 static void read_numbers(const char *folder, const char *name, long long numbers[2]) {
-    char path[PATH_MAX + 32], line[64] = "";
+    char path[RL_PATH_MAX + 32], line[64] = "";
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (file) {
@@ -41,7 +43,7 @@ static int folder_cpus(const char *folder) {
 }
 
 int rl_cgroup_cpus(const char *root, const char *group) {
-    char folder[PATH_MAX];
+    char folder[RL_PATH_MAX];
     if (snprintf(folder, sizeof folder, "%s%s", root, group) >= (int)sizeof folder)
         return 0;
     int tightest = 0;
@@ -66,7 +68,7 @@ int rl_allowed_cpus(void) {
     if (!groups)
         return threads;
     /* Each line is id:controllers:path, and v2 lists no controllers. */
-    for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
+    for (char line[RL_PATH_MAX]; fgets(line, sizeof line, groups);) {
         char *rest = line;
         strsep(&rest, ":");
         const char *controllers = strsep(&rest, ":"), *group = strsep(&rest, "\n");

@@ -1,6 +1,8 @@
 #include "os/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,6 +10,10 @@
 void *rl_alloc_aligned(size_t alignment, size_t bytes) {
     void *block;
     return posix_memalign(&block, alignment, bytes) ? NULL : block;
+}
+
+void rl_free_aligned(void *block) {
+    free(block);
 }
 
 void rl_prefer_huge_pages(void *block, size_t bytes) {
@@ -18,6 +24,24 @@ size_t rl_memory_limit(void) {
     const size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     struct rlimit space;
     return !getrlimit(RLIMIT_AS, &space) && space.rlim_cur < memory ? space.rlim_cur : memory;
+}
+
+/* The number after `label` at the start of a line, or infinity. */
+static double number_in(const char *path, const char *label) {
+    FILE *file = fopen(path, "re");
+    double number = 0;
+    for (char line[256]; file && !number && fgets(line, sizeof line, file);)
+        if (!strncmp(line, label, strlen(label)))
+            number = strtod(line + strlen(label), NULL);
+    if (file)
+        fclose(file);
+    return number > 0 ? number : INFINITY;
+}
+
+double rl_available_memory(void) {
+    return fmin(1024 * number_in("/proc/meminfo", "MemAvailable:"),
+                fmin(number_in("/sys/fs/cgroup/memory.max", ""),
+                     number_in("/sys/fs/cgroup/memory/memory.limit_in_bytes", "")));
 }
 
 static void *map(size_t bytes, int protection, int flags, rl_file file) {

@@ -7,6 +7,7 @@
 #include "counters.h"
 #include "cubin.h"
 #include "inside.h"
+#include "os/binary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,13 +24,7 @@ enum { BLOCKS_TO_EXAMINE = 64, MOST_INSTRUCTIONS = 1 << 16 };
 enum { LONG_NANOSECONDS = 3000000 }; /* With the patches, that is up to a second. */
 
 #ifdef PATCHES_PATH
-__asm__(".pushsection .rodata\n"
-        ".balign 64\n"
-        ".hidden why_patches\n"
-        "why_patches:\n"
-        ".incbin \"" PATCHES_PATH "\"\n"
-        ".popsection");
-extern const char why_patches[];
+RL_EMBED(why_patches, PATCHES_PATH);
 static const char *const patches = why_patches;
 #else
 static const char *const patches = NULL;

@@ -2,6 +2,7 @@
 #include "inside.h"
 
 #include "os/library.h"
+#include "os/nvidia.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ static struct {
 } driver;
 
 static void *find_in_driver(const char *name) {
-    void *library = rl_find_library("libcuda.so.1");
+    void *library = rl_find_library(RL_DRIVER_NAME);
     return library ? rl_find_symbol(library, name) : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "cubin.h"
 
 #include "format.h"
+#include "os/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,10 +51,11 @@ static uint64_t take_leb128(cursor *from, bool is_signed) {
 }
 
 static bool is_library(const char *path) {
-    static const char *const parts[] = {"-linux/include/", "/usr/include/",     "/include/crt/",
-                                        "/include/cuda/",  "/include/cccl/",    "/include/c++/",
-                                        "/cuda/include/",  "-packages/nvidia/", "-packages/cupy/",
-                                        "-packages/numba", "-packages/triton/", "/bin/../include/"};
+    static const char *const parts[] = {
+        "-linux/include/",         "/usr/include/",   "/include/crt/",     "/include/cuda/",
+        "/include/cccl/",          "/include/c++/",   "/cuda/include/",    "-packages/nvidia/",
+        "-packages/cupy/",         "-packages/numba", "-packages/triton/", "/bin/../include/",
+        "Computing Toolkit/CUDA/", "/VC/Tools/MSVC/"};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (strstr(path, parts[i]))
             return true;
@@ -66,8 +68,11 @@ static const cubin_file *add_file(cubin_kernel *kernel, const char *folder, cons
     cubin_file *file = malloc(sizeof *file + size);
     if (!file)
         return NULL;
-    const bool is_whole = !*folder || *name == '/';
+    const bool is_whole = !*folder || *name == '/' || *name == '\\' || (*name && name[1] == ':');
     snprintf(file->path, size, "%s%s%s", is_whole ? "" : folder, is_whole ? "" : "/", name);
+    /* A path of Windows is then matched and followed like any other. */
+    for (char *slash = file->path; RL_SEPARATORS[1] && (slash = strchr(slash, '\\'));)
+        *slash = '/';
     file->bytes = bytes;
     file->is_library = is_library(file->path);
     file->next = kernel->files;

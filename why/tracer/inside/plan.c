@@ -2,6 +2,8 @@
  * either the sanitizer, to see accesses, or CUPTI, to count instructions. */
 #include "functions.h"
 #include "inside.h"
+#include "os/compat.h"
+#include "os/files.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -181,7 +183,7 @@ static int subscribe_to_sanitizer(void) {
 
 void follow_plan(const char *path, bool counts_instructions, const char *folder) {
     why_inside_record *record = plan.record = log_open_inside(folder);
-    FILE *file = record ? fopen(path, "rbe") : NULL;
+    FILE *file = record ? rl_open_stream(path) : NULL;
     if (!file)
         return;
     while (plan.count < WHY_MOST_TARGETS &&

@@ -34,8 +34,12 @@ bool rl_walk_folder(const char *folder, rl_file_visitor *visit, void *user) {
     return is_whole;
 }
 
-bool rl_make_temporary_folder(const char *prefix, char path[PATH_MAX]) {
-    char pattern[PATH_MAX];
+bool rl_expand_wildcards(const char *word, rl_file_visitor *visit, void *user) {
+    return visit(user, word, 0);
+}
+
+bool rl_make_temporary_folder(const char *prefix, char path[RL_PATH_MAX]) {
+    char pattern[RL_PATH_MAX];
     snprintf(pattern, sizeof pattern, "%s/%sXXXXXX", rl_temporary_folder(), prefix);
     return mkdtemp(pattern) && realpath(pattern, path);
 }

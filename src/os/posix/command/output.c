@@ -12,22 +12,21 @@
 enum { MAX_LINKS = 40 }; /* As in Linux. */
 
 static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
+    return (int)(rl_file_name(path) - path);
 }
 
 /* Replaces all that follows the first `keep` bytes of `path`. */
-static bool set_tail(char path[PATH_MAX], int keep, const char *tail) {
+static bool set_tail(char path[RL_PATH_MAX], int keep, const char *tail) {
     errno = ENAMETOOLONG;
-    return snprintf(path + keep, (size_t)(PATH_MAX - keep), "%s", tail) < PATH_MAX - keep;
+    return snprintf(path + keep, (size_t)(RL_PATH_MAX - keep), "%s", tail) < RL_PATH_MAX - keep;
 }
 
 /* Unlike realpath, this follows a link to a file that does not exist yet. */
-static bool follow_links(const char *path, char target[PATH_MAX]) {
+static bool follow_links(const char *path, char target[RL_PATH_MAX]) {
     if (!set_tail(target, 0, path))
         return false;
     for (int i = 0; i < MAX_LINKS; i++) {
-        char link[PATH_MAX] = "";
+        char link[RL_PATH_MAX] = "";
         if (readlink(target, link, sizeof link - 1) < 0)
             return true;
         if (!set_tail(target, link[0] == '/' ? 0 : folder_length(target), link))
@@ -39,9 +38,9 @@ static bool follow_links(const char *path, char target[PATH_MAX]) {
 
 /* Not mkstemp: a new file should get its mode from the umask, and a signal handler needs the name
  * before the file exists. */
-static int create_temporary(const char *target, char temporary[PATH_MAX], mode_t mode) {
+static int create_temporary(const char *target, char temporary[RL_PATH_MAX], mode_t mode) {
     uint64_t random;
-    char name[32], path[PATH_MAX];
+    char name[32], path[RL_PATH_MAX];
     if (getrandom(&random, sizeof random, 0) < 0)
         return -1;
     snprintf(name, sizeof name, ".ridge-%016" PRIx64, random);
@@ -52,7 +51,8 @@ static int create_temporary(const char *target, char temporary[PATH_MAX], mode_t
     return open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-static int open_replacement(const char *target, char temporary[PATH_MAX], const struct stat *old) {
+static int open_replacement(const char *target, char temporary[RL_PATH_MAX],
+                            const struct stat *old) {
     if (access(target, W_OK))
         return -1;
     const int descriptor = create_temporary(target, temporary, old->st_mode & ACCESSPERMS);
@@ -68,8 +68,8 @@ static bool is_same_as_stdout(const struct stat *file) {
            out.st_ino == file->st_ino;
 }
 
-static int open_descriptor(const char *path, bool *is_stdout, char target[PATH_MAX],
-                           char temporary[PATH_MAX]) {
+static int open_descriptor(const char *path, bool *is_stdout, char target[RL_PATH_MAX],
+                           char temporary[RL_PATH_MAX]) {
     struct stat old;
     const bool exists = !stat(path, &old);
     if (!exists && errno != ENOENT)
@@ -85,8 +85,8 @@ static int open_descriptor(const char *path, bool *is_stdout, char target[PATH_M
                   : create_temporary(target, temporary, DEFFILEMODE);
 }
 
-FILE *rl_open_output(const char *path, bool *is_stdout, char target[PATH_MAX],
-                     char temporary[PATH_MAX]) {
+FILE *rl_open_output(const char *path, bool *is_stdout, char target[RL_PATH_MAX],
+                     char temporary[RL_PATH_MAX]) {
     const int descriptor = open_descriptor(path, is_stdout, target, temporary);
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, temporary[0] ? "w+b" : "wb");
     if (!stream && descriptor >= 0)
@@ -96,4 +96,8 @@ FILE *rl_open_output(const char *path, bool *is_stdout, char target[PATH_MAX],
 
 bool rl_rename_file(const char *path, const char *target) {
     return !rename(path, target);
+}
+
+bool rl_is_same_name(const char *a, const char *b) {
+    return !strcmp(a, b);
 }

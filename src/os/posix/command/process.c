@@ -1,10 +1,13 @@
 #include "os/process.h"
 
+#include "os/streams.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,12 +17,41 @@ enum { PASSED_SIGNALS = sizeof passed_signals / sizeof *passed_signals };
 static struct sigaction actions_before[PASSED_SIGNALS];
 static volatile sig_atomic_t running_child, was_interrupted;
 
-bool rl_program_path(char path[PATH_MAX]) {
+bool rl_start_command(int *count, char ***words) {
+    (void)count, (void)words;
+    return true;
+}
+
+bool rl_program_path(char path[RL_PATH_MAX]) {
     return rl_real_path("/proc/self/exe", path);
 }
 
 bool rl_set_variable(const char *name, const char *value) {
     return !(value ? setenv(name, value, 1) : unsetenv(name));
+}
+
+bool rl_set_path_variable(const char *name, const char *path) {
+    return rl_set_variable(name, path);
+}
+
+char *rl_command_line(char *const *words) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+./:,@%=";
+    rl_memory_stream line;
+    if (!rl_open_memory_stream(&line))
+        return NULL;
+    for (char *const *word = words; *word; word++) {
+        const char *quote = **word && !(*word)[strspn(*word, plain)] ? "" : "'";
+        fprintf(line.file, "%s%s", word == words ? "" : " ", quote);
+        for (const char *at = *word; *at; at++)
+            if (*at == '\'')
+                fputs("'\\''", line.file);
+            else
+                fputc(*at, line.file);
+        fputs(quote, line.file);
+    }
+    rl_close_memory_stream(&line);
+    return line.bytes;
 }
 
 /* The terminal sends its signals to the program too. */

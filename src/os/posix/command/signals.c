@@ -71,7 +71,7 @@ static void report_shortened_input(int signal_number, siginfo_t *fault, void *un
     while (atomic_flag_test_and_set(&is_reported))
         pause();
     remove_temporary_files();
-    static char line[PATH_MAX + 128], message[sizeof line + 128];
+    static char line[RL_PATH_MAX + 128], message[sizeof line + 128];
     const char *path = find_mapped_file((uintptr_t)fault->si_addr, line, sizeof line);
     char *end = stpcpy(stpcpy(message, isatty(STDERR_FILENO) ? "\r\033[K" : ""), message_prefix);
     end = stpcpy(stpcpy(end, path ? path : "an input"),

@@ -104,7 +104,7 @@ const char *rl_temporary_folder(void) {
 
 /* Not tmpfile, which ignores TMPDIR: these files can be as large as the input. */
 FILE *rl_open_nameless_file(void) {
-    char path[PATH_MAX];
+    char path[RL_PATH_MAX];
     snprintf(path, sizeof path, "%s/ridge-XXXXXX", rl_temporary_folder());
     const int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)
@@ -114,4 +114,23 @@ FILE *rl_open_nameless_file(void) {
     if (!stream)
         close(descriptor);
     return stream;
+}
+
+FILE *rl_open_bytes(void *bytes, size_t size) {
+    return fmemopen(bytes, size, "r");
+}
+
+bool rl_open_memory_stream(rl_memory_stream *stream) {
+    *stream = (rl_memory_stream){0};
+    stream->file = open_memstream(&stream->bytes, &stream->size);
+    return stream->file;
+}
+
+bool rl_close_memory_stream(rl_memory_stream *stream) {
+    const bool is_whole = !ferror(stream->file);
+    if (fclose(stream->file) || !is_whole) {
+        free(stream->bytes);
+        stream->bytes = NULL;
+    }
+    return stream->bytes;
 }

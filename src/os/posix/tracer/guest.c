@@ -46,10 +46,11 @@ static void finish_and_die(int number) {
     raise(number);
 }
 
-void rl_before_fatal_signals(void (*last_words)(void)) {
+void rl_before_the_end(void (*last_words)(void)) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE,
                                   SIGILL, SIGABRT, SIGFPE, SIGSEGV, SIGBUS};
     say_last_words = last_words;
+    atexit(last_words);
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction current;
         if (!sigaction(numbers[i], NULL, &current) && current.sa_handler == SIG_DFL)
