@@ -1,4 +1,4 @@
-# Static libraries that conda-forge lacks for Windows, from Debian's source packages in SOURCES.
+# Libraries that conda-forge lacks for Windows, from Debian's source packages in SOURCES.
 cmake_minimum_required(VERSION 3.22)
 project(WindowsLibraries C)
 
@@ -15,5 +15,6 @@ target_link_libraries(minizip PRIVATE ZLIB::ZLIB)
 install(TARGETS minizip)
 install(FILES ${minizip}/unzip.h ${minizip}/ioapi.h DESTINATION include/minizip)
 
+add_link_options(-static) # Of MinGW's own libraries. This one is a DLL.
 set(WITH_EXAMPLES OFF CACHE BOOL "")
 add_subdirectory(${SOURCES}/cmocka cmocka)

@@ -1,5 +1,6 @@
 /* The grammar and the semantics, against answers worked out by hand.
  * Runs on: cpu gpu. */
+#include "os/compat.h"
 #include "support/answers.h"
 
 #include <stdio.h>

@@ -4,7 +4,6 @@
 
 #include "base/common.h"
 #include "fake_gpu/control.h"
-#include "os/compat.h"
 #include "os/process.h"
 
 #include <math.h>

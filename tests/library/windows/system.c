@@ -2,6 +2,7 @@
  * Runs on: cpu */
 #include "os/windows/win32.h"
 
+#include "os/compat.h"
 #include "os/folders.h"
 #include "os/iconv.h"
 #include "os/library.h"
