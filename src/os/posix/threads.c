@@ -1,7 +1,9 @@
 #include "os/threads.h"
 
+#include "os/clock.h"
 #include "os/posix/timespec.h"
 
+#include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
@@ -37,17 +39,28 @@ void rl_unlock(rl_mutex *mutex) {
     pthread_mutex_unlock(mutex);
 }
 
+/* A broadcast after the unlock has changed the count, so the sleep cannot miss it. */
+static void wait_for_broadcast(rl_condition *condition, rl_mutex *mutex, double timeout) {
+    const uint32_t seen = condition->broadcasts;
+    rl_unlock(mutex);
+    rl_futex_wait(&condition->broadcasts, seen, timeout);
+    rl_lock(mutex);
+}
+
 void rl_condition_wait(rl_condition *condition, rl_mutex *mutex) {
-    pthread_cond_wait(condition, mutex);
+    wait_for_broadcast(condition, mutex, 0);
 }
 
 bool rl_condition_wait_until(rl_condition *condition, rl_mutex *mutex, double deadline) {
-    const struct timespec until = rl_timespec_of(deadline);
-    return !pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
+    const double left = deadline - rl_now();
+    if (left > 0)
+        wait_for_broadcast(condition, mutex, left);
+    return rl_now() < deadline;
 }
 
 void rl_condition_broadcast(rl_condition *condition) {
-    pthread_cond_broadcast(condition);
+    condition->broadcasts++;
+    rl_futex_wake(&condition->broadcasts, INT_MAX);
 }
 
 void rl_call_once(rl_once *once, void (*run)(void)) {
@@ -75,10 +88,11 @@ uint32_t rl_process_id(void) {
     return (uint32_t)getpid();
 }
 
+/* glibc has no gettid before 2.30. */
 uint32_t rl_thread_id(void) {
-    return (uint32_t)gettid();
+    return (uint32_t)syscall(SYS_gettid);
 }
 
 bool rl_is_main_thread(void) {
-    return gettid() == getpid();
+    return rl_thread_id() == rl_process_id();
 }
