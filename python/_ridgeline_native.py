@@ -13,7 +13,8 @@ NVIDIA_LIBRARIES = {
     "RIDGE_NVRTC": ("cu13/lib/libnvrtc.so.13", "cuda_nvrtc/lib/libnvrtc.so.12"),
     "RIDGE_CUPTI": ("cu13/lib/libcupti.so.13", "cuda_cupti/lib/libcupti.so.12"),
     "RIDGE_SANITIZER": (
-        "cu13/lib/libsanitizer-public.so",
+        "cu13/compute-sanitizer/libsanitizer-public.so",
+        "cu13/lib/libsanitizer-public.so",  # As in 13.0.
         "cuda_sanitizer_api/lib/libsanitizer-public.so",
     ),
 }
