@@ -1,7 +1,7 @@
 # The build is CMake's; see CMakePresets.json. Pass options as CMAKE_FLAGS=-DNAME=VALUE.
 PYTHON ?= $(CURDIR)/.venv/bin/python
 
-.PHONY: all run test test-all bench lint clean
+.PHONY: all run test test-all bench lint wheel dist clean
 
 all:
 	@scripts/install-packages build
@@ -32,5 +32,13 @@ lint:
 	@scripts/install-packages build test python octave bench lint
 	scripts/lint $(LINT_FLAGS)
 
+wheel:
+	@scripts/install-packages dist
+	scripts/build-dist linux-64 sdist wheel
+
+dist:
+	@scripts/install-packages dist
+	scripts/build-dist linux-64 sdist wheel archive
+
 clean:
-	rm -rf build
+	rm -rf build dist
