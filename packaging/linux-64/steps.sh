@@ -6,10 +6,11 @@ requirements=(auditwheel)
 archive_tag=linux-x86_64
 
 # What is compiled or linked into our files: DLPack's header, GCC's runtime, CUDA's maths for the
-# kernels, and MiniZip.
+# kernels, Expat and MiniZip.
 built_in=(
-    --built-in dlpack gcc_impl_linux-64 cuda-nvvm-tools
-    --other minizip "$(pkg-config --modversion minizip)" Zlib /usr/share/doc/libminizip-dev/copyright
+    --built-in dlpack gcc_impl_linux-64 cuda-nvvm-tools expat
+    --other minizip "$(dpkg-query -W -f '${Version}' libminizip-dev)" Zlib
+    /usr/share/doc/libminizip-dev/copyright
 )
 
 # The environment is not activated, since that would add conda's flags to those of a native build.
@@ -28,6 +29,8 @@ cmake_options=(
 prepare_prefix() {
     # Stops conda's GCC from writing the prefix into all that it links, where users would search it.
     sed -i 's/%{!static:-rpath [^}]*}//' "$prefix"/lib/gcc/*/*/specs
+    # auditwheel would leave Expat to the system, which may lack it. This leaves the static one.
+    rm "$prefix/lib/libexpat.so"
     # conda-forge's MiniZip is a fork that brings libiconv, under the LGPL, so Debian's is linked in.
     ln -s /usr/include/minizip "$prefix/include"
     ln -s /usr/lib/x86_64-linux-gnu/libminizip.a "$prefix/lib"
