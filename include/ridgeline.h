@@ -566,7 +566,7 @@ typedef struct ridge_ssim_result {
  *     ma = sum w * a,   vab = sum w * (a - ma) * (b - mb),   and likewise mb, vaa and vbb;
  *     ssim = (2 ma mb + C1) (2 vab + C2) / ((ma^2 + mb^2 + C1) (vaa + vbb + C2)),
  * and a channel's score is the mean of these. Equal images give exactly 1, and a NaN reaches
- * exactly the windows that cover it. docs/ssim.md gives the error bound.
+ * exactly the windows that cover it. docs/accuracy.md gives the error bound.
  *
  * The images may also be f16 or bf16. `map` is NULL, or an f32 or f64 array of the shape that
  * ridge_ssim_shape gives, which receives each window's value. Several scales have no map, and
@@ -619,7 +619,7 @@ RIDGE_API ridge_status ridge_ssim_workspace(ridge_context *context, const ridge_
 /* ---- Meshes ---------------------------------------------------------------------------------
  * Coordinates are f32 or f64, and arithmetic is f64. An index out of range, a coordinate that is
  * not finite or a product that overflows gives RIDGE_ERROR_DATA, with the lowest such triangle as
- * the report's failed_row. docs/volume.md gives the error bounds. */
+ * the report's failed_row. docs/accuracy.md gives the error bounds. */
 
 /* n triangles, in one of three forms. The other forms' pointers are NULL. */
 typedef struct ridge_mesh {

@@ -14,7 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("RIDGE", ROOT / "build/ridge")).resolve().parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 BLOCK = re.compile(r"^(<!-- Not run: .*? -->\n)?```(\w*)\n(?s:(.*?))^```$", re.M)
 BUILDS_OR_INSTALLS = re.compile(r"^(make|sudo|scripts/\S+|\.ci/run|(\S*/)?pip)( |$)", re.M)
@@ -94,6 +94,10 @@ class Reader:
             getattr(self, language)(code)
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
 def examples_of(page):
     return [
         (language, code)
@@ -104,7 +108,7 @@ def examples_of(page):
     ]
 
 
-@pytest.mark.parametrize("page", [*filter(examples_of, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples_of, PAGES)], ids=name_of)
 def test_the_examples_run(page, tmp_path):
     reader = Reader(tmp_path)
     for language, code in examples_of(page):
@@ -113,7 +117,7 @@ def test_the_examples_run(page, tmp_path):
         pytest.skip(f"some examples need {' and '.join(sorted(reader.lacking))}")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_no_example_escapes_under_another_name(page):
     languages = {language for _, language, _ in BLOCK.findall(page.read_text())}
-    assert not languages & {"bash", "shell", "console", "octave", "m", "C"}
+    assert not languages & {"bash", "shell", "console", "octave", "m", "C", "python", "py"}

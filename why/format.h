@@ -1,4 +1,4 @@
-/* The trace format, version 1. docs/why-formats.md describes it for other readers.
+/* The trace format, version 1. docs/formats.md describes it for other readers.
  *
  * A trace is a why_preamble and then records, all little-endian. Kinds and roles are only ever
  * added, and records only grow at the end: a reader skips what it does not know, and takes what a

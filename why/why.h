@@ -48,7 +48,7 @@ typedef struct why_options {
     bool wants_timeline; /* And the listings of source: why_write_html needs them. */
 } why_options;
 
-/* The object that docs/why-formats.md describes, or NULL if memory ran out. Its strings are UTF-8
+/* The object that docs/json.md describes, or NULL if memory ran out. Its strings are UTF-8
  * without control characters. */
 json_t *why_report(why_trace *trace, const why_options *options);
 

@@ -1,4 +1,4 @@
-/* The profile as JSON. docs/machine.md describes the format. */
+/* The profile as JSON. docs/json.md describes the format. */
 #include "os/files.h"
 #include "tuning/profile.h"
 

@@ -1,4 +1,4 @@
-"""Trace format 1, written from docs/why-formats.md alone, for traces that no card gives."""
+"""Trace format 1, written from docs/formats.md alone, for traces that no card gives."""
 
 import lzma
 import struct

@@ -27,9 +27,9 @@ def docstrings():
 
 
 def pages():
-    for page in (ROOT / "README.md", *sorted(DOCS.glob("*.md"))):
+    for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md"))):
         for i, block in enumerate(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.S)):
-            yield pytest.param(block, id=f"{page.name} {i}")
+            yield pytest.param(block, id=f"{page.relative_to(ROOT)} {i}")
 
 
 @pytest.mark.parametrize("text", [*docstrings(), *pages()])

@@ -1,4 +1,4 @@
-"""Runs both sides of each row in docs/porting.md."""
+"""Runs both sides of each row in docs/guides/porting.md."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import ridgeline
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs/porting.md").read_text()
+PAGE = (Path(__file__).resolve().parents[2] / "docs/guides/porting.md").read_text()
 MODULES = {
     "NumPy": [],
     "SciPy": ["scipy.ndimage", "scipy.signal", "scipy.linalg", "scipy.sparse"],

@@ -1,5 +1,5 @@
 /* What bench has measured. It is kept as the records that --json prints, so the picture can be
- * drawn from an earlier run's output. docs/bench.md lists their keys. */
+ * drawn from an earlier run's output. docs/json.md lists their keys. */
 #ifndef RIDGE_CLI_BENCH_RESULTS_H
 #define RIDGE_CLI_BENCH_RESULTS_H
 

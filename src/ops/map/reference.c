@@ -190,7 +190,7 @@ static void add_term(tally *t, const rl_truth *next, rl_reduction which) {
     t->count++;
 }
 
-/* docs/loops.md gives these bounds. */
+/* docs/accuracy.md gives these bounds. */
 static double relative_bound(const rl_expr *e, const tally *t) {
     const bool is_f32 = t->best.cell.kind == RL_FLOAT && e->has_axis;
     return (is_f32 ? 48 * FLT_EPSILON : 0) + (double)(t->count + 8) * DBL_EPSILON;
