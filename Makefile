@@ -1,7 +1,7 @@
 # The build is CMake's; see CMakePresets.json. Pass options as CMAKE_FLAGS=-DNAME=VALUE.
 PYTHON ?= $(CURDIR)/.venv/bin/python
 
-.PHONY: all run test test-all bench lint wheel dist clean
+.PHONY: all run test test-all bench lint wheel windows dist clean
 
 all:
 	@scripts/install-packages build
@@ -36,7 +36,10 @@ wheel:
 	@scripts/install-packages dist
 	scripts/build-dist linux-64 sdist wheel
 
-dist:
+windows:
+	scripts/build-dist win-64 wheel archive
+
+dist: windows
 	@scripts/install-packages dist
 	scripts/build-dist linux-64 sdist wheel archive
 

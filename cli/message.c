@@ -2,6 +2,7 @@
 #include "cli.h"
 #include "io/encoding.h"
 #include "os/compat.h"
+#include "os/streams.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -55,7 +56,8 @@ cli_status cli_print(const char *format, ...) {
 
 cli_status cli_flush(void) {
     if (fflush(stdout) || ferror(stdout))
-        return CLI_FAIL(CLI_FAILED, "standard output: cannot write: %s", strerror(errno));
+        return CLI_FAIL(CLI_FAILED, "standard output: cannot write: %s",
+                        strerror(rl_write_errno()));
     return CLI_DONE;
 }
 

@@ -20,6 +20,13 @@ install(FILES ${packaging}/RidgelineConfig.cmake ${made}/RidgelineConfigVersion.
 
 file(RELATIVE_PATH headers_from_libraries
   ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(static_needs jansson ${RIDGE_SYSTEM_LIBRARIES})
+if(RIDGE_SLEEF_LIBRARY)
+  list(PREPEND static_needs sleef)
+endif()
+list(TRANSFORM static_needs REPLACE Threads::Threads pthread)
+list(TRANSFORM static_needs PREPEND -l)
+list(JOIN static_needs " " static_needs)
 configure_file(${packaging}/ridgeline.pc.in ${made}/ridgeline.pc @ONLY)
 install(FILES ${made}/ridgeline.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

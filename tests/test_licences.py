@@ -43,7 +43,7 @@ def collect(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("file", ["libjpeg.so.1", "libjpeg-0123abcd.so.1", f"jpeg-{'a' * 32}.dll"])
+@pytest.mark.parametrize("file", ["libjpeg.so.1", "libjpeg-0123abcd.so.1", "jpeg.dll"])
 def test_the_texts_of_what_is_used_are_copied(collect, tmp_path, file):
     (tmp_path / "COPYING").write_text("Terms of zip")
     other = f"--other zip 2 Zlib {tmp_path}/COPYING"

@@ -1,25 +1,20 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # What scripts/build-dist does for x86-64 Linux with glibc 2.28 or later.
 
-python=$prefix/bin/python
+package_lists+=("$recipe/packages.txt")
 requirements=(auditwheel)
 archive_tag=linux-x86_64
 
 # What is compiled or linked into our files: DLPack's header, GCC's runtime, CUDA's maths for the
 # kernels, Expat and MiniZip.
-built_in=(
+origins=(
     --built-in dlpack gcc_impl_linux-64 cuda-nvvm-tools expat
     --other minizip "$(dpkg-query -W -f '${Version}' libminizip-dev)" Zlib
     /usr/share/doc/libminizip-dev/copyright
 )
 
-# The environment is not activated, since that would add conda's flags to those of a native build.
-compilers=$prefix/bin/x86_64-conda-linux-gnu
-export NVCC_CCBIN=$compilers-g++ PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig
-cmake_options=(
+cmake_options+=(
     -DCMAKE_C_COMPILER="$compilers-gcc" -DCMAKE_CXX_COMPILER="$compilers-g++"
-    -DRIDGE_NVCC="$prefix/bin/nvcc"
-    -DRIDGE_{CUDA,CUPTI}_INCLUDE="$prefix/targets/x86_64-linux/include"
     -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_BUILD_RPATH="$prefix/lib" -DCMAKE_INSTALL_LIBDIR=lib
     # The libstdc++ of systems with glibc 2.28 cannot convert floats. What is linked in stays
     # hidden from the libraries that use theirs.
@@ -34,14 +29,15 @@ prepare_prefix() {
     # conda-forge's MiniZip is a fork that brings libiconv, under the LGPL, so Debian's is linked in.
     ln -s /usr/include/minizip "$prefix/include"
     ln -s /usr/lib/x86_64-linux-gnu/libminizip.a "$prefix/lib"
-    sed "s|^prefix=.*|prefix=$prefix|; s|^libdir=.*|libdir=$prefix/lib|" \
-        /usr/lib/x86_64-linux-gnu/pkgconfig/minizip.pc >"$prefix/lib/pkgconfig/minizip.pc"
 }
 
-# Takes a wheel, and the folder for one that carries its libraries in ridgeline.libs/.
+# Unpacks a wheel as the given tree in $stage, with the libraries that it needs, and lists those in
+# `carried`.
 repair_wheel() {
     PATH=$prefix/bin:$PATH LD_LIBRARY_PATH=$prefix/lib \
-        "$tools/auditwheel" repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$2" "$1"
+        "$tools/auditwheel" repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$stage" "$1"
+    "$tools/wheel" unpack --dest "$stage" "$stage"/*.whl
+    carried=("$2"/ridgeline.libs/*)
 }
 
 # Copies what an installed tree needs into it, and lists the copies in `carried`. As in a wheel,

@@ -24,12 +24,20 @@ static PyArray_Descr *dtype_of(const py_operand *operand) {
 }
 
 ridge_type py_type_of(const PyArray_Descr *dtype) {
-    static const ridge_type types[] = {
-        [NPY_BOOL] = RIDGE_U8,       [NPY_UBYTE] = RIDGE_U8,     [NPY_BYTE] = RIDGE_I8,
-        [NPY_USHORT] = RIDGE_U16,    [NPY_SHORT] = RIDGE_I16,    [NPY_UINT] = RIDGE_U32,
-        [NPY_INT] = RIDGE_I32,       [NPY_ULONG] = RIDGE_U64,    [NPY_LONG] = RIDGE_I64,
-        [NPY_ULONGLONG] = RIDGE_U64, [NPY_LONGLONG] = RIDGE_I64, [NPY_FLOAT] = RIDGE_F32,
-        [NPY_DOUBLE] = RIDGE_F64};
+    /* Windows' long has 32 bits. */
+    static const ridge_type types[] = {[NPY_BOOL] = RIDGE_U8,
+                                       [NPY_UBYTE] = RIDGE_U8,
+                                       [NPY_BYTE] = RIDGE_I8,
+                                       [NPY_USHORT] = RIDGE_U16,
+                                       [NPY_SHORT] = RIDGE_I16,
+                                       [NPY_UINT] = RIDGE_U32,
+                                       [NPY_INT] = RIDGE_I32,
+                                       [NPY_ULONG] = NPY_SIZEOF_LONG == 8 ? RIDGE_U64 : RIDGE_U32,
+                                       [NPY_LONG] = NPY_SIZEOF_LONG == 8 ? RIDGE_I64 : RIDGE_I32,
+                                       [NPY_ULONGLONG] = RIDGE_U64,
+                                       [NPY_LONGLONG] = RIDGE_I64,
+                                       [NPY_FLOAT] = RIDGE_F32,
+                                       [NPY_DOUBLE] = RIDGE_F64};
     const bool is_ours = (unsigned)dtype->type_num < (unsigned)RL_COUNT(types);
     return is_ours && PyArray_ISNBO(dtype->byteorder) ? types[dtype->type_num] : 0;
 }

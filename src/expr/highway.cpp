@@ -1,6 +1,7 @@
 // Highway's functions hold their accuracy only within a range, and know nothing of infinities, NaN
 // or the sign of zero. So each function here says which lanes its vector form serves, and the C
-// library does the others. No lane's result depends on its neighbours.
+// library does the others, in f64, since Windows' f32 forms are not all within our bound. No lane's
+// result depends on its neighbours.
 #include "expr/highway.h"
 
 #include <hwy/highway.h>
@@ -50,8 +51,8 @@ template <class D> Mask<D> is_well_reduced(D d, Vec<D> x, Vec<D> y) {
                Ge(Abs(y), Mul(size, constant(d, is_f32<D> ? 0x1p-16 : 0x1p-40))));
 }
 
-// What a function's vector form works in.
-enum class way { own_type, f32_through_f64, f32_only_through_f64, scalar };
+// What a function's vector form works in. One that widens f32 has none for f64.
+enum class way { own_type, widened_f32, scalar };
 
 // `value` may use d, a and b, and `is_served` also the value y.
 #define FUNCTION(name, how, value, is_served, ...)                                                 \
@@ -64,7 +65,7 @@ enum class way { own_type, f32_through_f64, f32_only_through_f64, scalar };
             served = is_served;                                                                    \
             return y;                                                                              \
         }                                                                                          \
-        template <class T> static T scalar(T a, [[maybe_unused]] T b) {                            \
+        static double scalar(double a, [[maybe_unused]] double b) {                                \
             return std::name(__VA_ARGS__);                                                         \
         }                                                                                          \
         static constexpr bool is_binary = sizeof #__VA_ARGS__ > sizeof "a";                        \
@@ -105,7 +106,7 @@ template <class D> HWY_INLINE Vec<D> Cbrt(D d, Vec<D> x) {
 
 FUNCTION(sin, own_type, IfThenElse(Eq(a, Zero(d)), a, Sin(d, a)), is_well_reduced(d, a, y), a)
 FUNCTION(cos, own_type, Cos(d, a), is_well_reduced(d, a, y), a)
-FUNCTION(tan, f32_only_through_f64, IfThenElse(Eq(a, Zero(d)), a, Div(Sin(d, a), Cos(d, a))),
+FUNCTION(tan, widened_f32, IfThenElse(Eq(a, Zero(d)), a, Div(Sin(d, a), Cos(d, a))),
          within(d, a, -39000, 39000), a)
 FUNCTION(asin, own_type, ODD(Asin), within(d, a, -1, 1), a)
 FUNCTION(acos, own_type, Acos(d, a), within(d, a, -1, 1), a)
@@ -126,7 +127,7 @@ FUNCTION(log10, own_type, Log10(d, a), is_positive(d, a), a)
 FUNCTION(log1p, own_type, CopySign(Log1p(d, a), a),
          IS_ZERO_OR(And(Gt(a, constant(d, -1)), is_moderate(d, a))), a)
 FUNCTION(cbrt, own_type, ODD(Cbrt), is_moderate(d, a), a)
-FUNCTION(pow, f32_only_through_f64, Exp(d, Mul(b, Log(d, a))),
+FUNCTION(pow, widened_f32, Exp(d, Mul(b, Log(d, a))),
          And(is_positive(d, a), within(d, Mul(b, Log(d, a)), -700, 700)), a, b)
 FUNCTION(atan2, own_type, Atan2(d, a, b), And(is_moderate(d, a), is_moderate(d, b)), a, b)
 FUNCTION(hypot, own_type, Sqrt(MulAdd(a, a, Mul(b, b))), is_moderate(d, y), a, b)
@@ -152,7 +153,7 @@ HWY_INLINE void run_scalar(char *result, const char *first, const char *second, 
     T a, b;
     std::memcpy(&a, first + index * sizeof(T), sizeof a);
     std::memcpy(&b, second + index * sizeof(T), sizeof b);
-    const T y = Function::scalar(a, b);
+    const T y = static_cast<T>(Function::scalar(a, b));
     std::memcpy(result + index * sizeof(T), &y, sizeof y);
 }
 
@@ -182,7 +183,7 @@ void run(void *result, const void *first, const void *second, int64_t count) {
     const char *b = Function::is_binary ? static_cast<const char *>(second) : a;
     const auto total = static_cast<size_t>(count);
     if constexpr (Function::form == way::scalar ||
-                  (Function::form == way::f32_only_through_f64 && sizeof(T) == 8)) {
+                  (Function::form == way::widened_f32 && sizeof(T) == 8)) {
         for (size_t i = 0; i < total; i++)
             run_scalar<Function, T>(out, a, b, i);
     } else {

@@ -289,7 +289,7 @@ typedef float vec_f32 __attribute__((vector_size(VEC_BYTES)));
 typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
 
 /* The last values go through a vector too, so that a value's place does not change its result. */
-#define FUNCTION(name, T, f, ulps, ...)                                                            \
+#define FUNCTION(name, T, ulps, ...)                                                               \
     SIGNATURE(name##_##T) {                                                                        \
         const int64_t bytes = count * (int64_t)sizeof(T);                                          \
         const char *other = sizeof #__VA_ARGS__ > sizeof "a" ? second : first;                     \
@@ -308,21 +308,22 @@ typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
         const vec_##T value = SLEEF_##T(name, ulps)(__VA_ARGS__);                                  \
         memcpy((char *)result + done, &value, (size_t)(bytes - done));                             \
     }
-#define UNARY_OF(name, T, f, ulps) FUNCTION(name, T, f, ulps, a)
-#define BINARY_OF(name, T, f, ulps) FUNCTION(name, T, f, ulps, a, b)
+#define UNARY_OF(name, T, ulps) FUNCTION(name, T, ulps, a)
+#define BINARY_OF(name, T, ulps) FUNCTION(name, T, ulps, a, b)
 #elif defined(RL_HAS_HIGHWAY)
-#define UNARY_OF(name, T, f, ulps)                                                                 \
+#define UNARY_OF(name, T, ulps)                                                                    \
     SIGNATURE(name##_##T) {                                                                        \
         RL_HIGHWAY_LOOP(name##_##T)(result, first, second, count);                                 \
     }
 #define BINARY_OF UNARY_OF
 #else
-#define UNARY_OF(name, T, f, ulps) LOOP(name##_##T, T, T, name##f(a[i]))
-#define BINARY_OF(name, T, f, ulps) LOOP(name##_##T, T, T, name##f(a[i], b[i]))
+/* In f64, since Windows' f32 forms are not all within our bound. */
+#define UNARY_OF(name, T, ulps) LOOP(name##_##T, T, T, (T)name(a[i]))
+#define BINARY_OF(name, T, ulps) LOOP(name##_##T, T, T, (T)name(a[i], b[i]))
 #endif
 
 #define WIDE_OF(name, T, f)                                                                        \
-    UNARY_OF(name, T, f, u10)                                                                      \
+    UNARY_OF(name, T, u10)                                                                         \
     SIGNATURE(wide_##name##_##T) {                                                                 \
         name##_##T(result, first, second, third, fourth, count);                                   \
         for (int64_t i = 0; i < count; i++)                                                        \
@@ -330,13 +331,13 @@ typedef double vec_f64 __attribute__((vector_size(VEC_BYTES)));
                 ((T *)result)[i] = name##f(((const T *)first)[i]);                                 \
     }
 
-#define UNARY(name) UNARY_OF(name, f32, f, u10) UNARY_OF(name, f64, , u10)
+#define UNARY(name) UNARY_OF(name, f32, u10) UNARY_OF(name, f64, u10)
 #define WIDE(name) WIDE_OF(name, f32, f) WIDE_OF(name, f64, )
-#define BINARY(name, ulps) BINARY_OF(name, f32, f, ulps) BINARY_OF(name, f64, , ulps)
+#define BINARY(name, ulps) BINARY_OF(name, f32, ulps) BINARY_OF(name, f64, ulps)
 RL_UNARY_FUNCTIONS(UNARY)
 RL_WIDE_FUNCTIONS(WIDE)
-UNARY_OF(erfc, f32, f, u15)
-UNARY_OF(erfc, f64, , u15)
+UNARY_OF(erfc, f32, u15)
+UNARY_OF(erfc, f64, u15)
 BINARY(pow, u10)
 BINARY(atan2, u10)
 BINARY(hypot, u05)

@@ -1,5 +1,6 @@
 /* Errors and notes. */
 #include "io/internal.h"
+#include "os/streams.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -20,7 +21,7 @@ bool rio_read_failed(rio_place place) {
 }
 
 bool rio_write_failed(rio_place place) {
-    return RIO_FAIL(place, "cannot write: %s", strerror(errno));
+    return RIO_FAIL(place, "cannot write: %s", strerror(rl_write_errno()));
 }
 
 void rio_add_note(char note[RIO_NOTE_BYTES], const char *format, ...) {

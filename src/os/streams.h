@@ -36,6 +36,9 @@ int64_t rl_read_until_interrupt(rl_file file, rl_file interrupt, void *data, siz
 FILE *rl_open_output(const char *path, bool *is_stdout, char target[RL_PATH_MAX],
                      char temporary[RL_PATH_MAX]);
 
+/* errno, after a write to a stream has failed. It is EPIPE if the reader has gone. */
+int rl_write_errno(void);
+
 /* Replaces any file at `target` in one step. */
 bool rl_rename_file(const char *path, const char *target);
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from systems import CACHE_VARIABLE
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -83,7 +84,7 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def without_the_users_profile(cache, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.setenv(CACHE_VARIABLE, str(cache))
     monkeypatch.delenv("RIDGE_PROFILE", raising=False)
     monkeypatch.delenv("RIDGE_CACHE_DIR", raising=False)
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from systems import DRIVER, IS_WINDOWS
 
 
 @pytest.fixture
@@ -21,12 +22,18 @@ def no_gpu(monkeypatch):
 
 
 @pytest.fixture
-def fake_gpu(ridge, profile, monkeypatch):
+def fake_gpu(ridge, profile, monkeypatch, tmp_path_factory):
     """The fake driver, unless the tests run on a real card."""
     if ridge.device == "gpu":
         return
     ridge.run("bench", "volume", "--elements", "1", "--repeat", "1")
     folder = ridge.program.parent / "tests" / "fake_gpu"
-    if "CPU-only" in ridge.stderr or not (folder / "libcuda.so.1").exists():
+    if "CPU-only" in ridge.stderr or not (folder / DRIVER).exists():
         pytest.skip("needs a build with CUDA and the fake driver")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=":")
+    if IS_WINDOWS:  # It looks for a driver only in the system's folder and beside itself.
+        place = tmp_path_factory.mktemp("posed")
+        for library in (*ridge.program.parent.glob("*.dll"), *folder.glob("*.dll")):
+            shutil.copy(library, place)
+        ridge.program = Path(shutil.copy(ridge.program, place))
+    else:
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=":")

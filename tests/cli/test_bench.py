@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from measuring import fake_gpu, no_gpu, profile  # noqa: F401
+from systems import CACHE_VARIABLE
 
 pytestmark = pytest.mark.usefixtures("profile")
 
@@ -97,7 +98,7 @@ def test_arrays_too_large_to_stay_on_the_gpu_are_left_out(ridge):
 @pytest.mark.parametrize("name", ["map", "query"])
 def test_without_a_compiler_the_gpu_is_left_out(ridge, monkeypatch, name):
     monkeypatch.setenv("RIDGE_NVRTC", str(ridge.folder / "missing.so"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(ridge.folder))
+    monkeypatch.setenv(CACHE_VARIABLE, str(ridge.folder))
     [size] = bench(ridge, name, "--elements", "3000")
     assert WAYS - set(size) == {"gpu_resident", "gpu_host"}
     assert "NVRTC" in ridge.stderr

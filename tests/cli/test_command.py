@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import select
 import shlex
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+from systems import posix_only
 
 
 def test_version(ridge):
@@ -104,6 +104,7 @@ def test_an_operand_may_begin_with_a_dash(ridge):
     assert_array_equal(np.load(ridge.folder / "out.npy"), np.eye(2))
 
 
+@posix_only
 def test_control_characters_are_escaped(ridge):
     message = ridge.refuses(b"a\nb\x1b[0m\xff\xc3\xa9.png", "box:3", "-o", "o.png")
     assert r"a\x0ab\x1b[0m\xffé.png" in message
@@ -142,6 +143,7 @@ def test_repeat_gives_the_same_result(ridge, photograph, budget):
     assert ("arrays on the GPU" in ridge.stderr) == (ridge.device == "gpu" and budget == "1G")
 
 
+@posix_only
 def test_json_and_verify(ridge, photograph):
     name = os.fsdecode(b'caf\xe9 "\xc3\xa9"\n.npy')
     printed = ridge.conv(photograph, "box:5", "-o", name, "--type", "f32", "--json", "--verify")
@@ -163,8 +165,9 @@ def test_failed_verification_writes_nothing(ridge):
     assert "largest difference is inf" in message
 
 
+@posix_only
 def test_progress_appears_on_a_terminal_and_is_erased(ridge, photograph):
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
 
     def read_until(ending):
         shown = b""

@@ -1,7 +1,6 @@
 """The limits of docs/limits.md, and headers that promise too much, in 2 GB of address space."""
 
 import io
-import resource
 import struct
 import subprocess
 
@@ -10,21 +9,19 @@ import pytest
 import tifffile
 from image_files import npy, npy_with_header, pillow, png, tiff
 from meshes import binary_stl, obj, ply, prism
+from systems import IS_WINDOWS, limited
 from tables import ALL
 
 MIB = 1 << 20
 SMALL = np.zeros((8, 8), "u1")
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
-
-
 @pytest.fixture
 def capped(ridge):
     """How to run under the cap, unless AddressSanitizer's reservations do not fit in it."""
-    probe = subprocess.run([ridge.program, "--version"], preexec_fn=cap, capture_output=True)
-    return {} if b"Sanitizer" in probe.stderr else {"preexec_fn": cap}
+    cap = limited("RLIMIT_AS", 2 * 10**9)
+    probe = subprocess.run([ridge.program, "--version"], capture_output=True, **cap)
+    return {} if b"Sanitizer" in probe.stderr else cap
 
 
 def array_header(descr, shape):
@@ -143,6 +140,8 @@ USAGE = {"stride", "threads", "record", "query text", "nesting", "levels", "term
 
 @pytest.mark.parametrize("name", PROMISES | LIMITS)
 def test_refused_with_the_cause(ridge, capped, name):
+    if IS_WINDOWS and name == "query text":
+        pytest.skip("no command line is that long")
     (command, *words), make, cause = (PROMISES | LIMITS)[name]
     data = make()
     data = data.encode() if isinstance(data, str) else data
@@ -180,12 +179,9 @@ def test_tables_within_the_limits_pass(ridge, capped, make):
     ],
 )
 def test_streaming_queries_do_not_hold_the_rows(ridge, capped, query, last_line):
-    def hold_less_than_the_file():
-        resource.setrlimit(resource.RLIMIT_DATA, (56 * MIB, 56 * MIB))
-
     padding = "-" * 200
     (ridge.folder / "t.csv").write_text(
         "s\n" + "".join(f"x{i:07}{padding}\n" for i in range(300_000))
     )
-    how = {"preexec_fn": hold_less_than_the_file} if capped else {}
+    how = limited("RLIMIT_DATA", 56 * MIB) if capped else {}  # Less than the file.
     assert run_query(ridge, "t.csv", query, **how).splitlines()[-1] == last_line + padding

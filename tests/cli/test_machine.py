@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+from systems import CACHE_VARIABLE, posix_only
 
 PROFILES = Path(__file__).parent.parent / "profiles"
 
@@ -33,7 +34,7 @@ def launch(ridge, *words, **how):
 
 
 def test_the_first_run_measures_and_later_ones_read(ridge, photograph, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(ridge.folder / "new" / "cache"))
+    monkeypatch.setenv(CACHE_VARIABLE, str(ridge.folder / "new" / "cache"))
     before = blur(ridge, photograph)
     assert not before["roof_is_measured"] and "ridge machine" in before["advice"]
 
@@ -63,6 +64,7 @@ def test_an_unusable_profile_fails_no_job(ridge, photograph, profile, changes):
     assert not blur(ridge, photograph)["roof_is_measured"]
 
 
+@posix_only
 def test_nor_does_one_that_is_cut_short_or_no_file(ridge, photograph, profile):
     path = profile(knobs={"cpu_tiles_per_thread": 0, "unknown": 1})
     assert blur(ridge, photograph)["roof_is_measured"]

@@ -2,7 +2,6 @@
 
 import io
 import os
-import resource
 import signal
 import stat
 import subprocess
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 from meshes import BOX
 from numpy.testing import assert_array_equal
+from systems import IS_WINDOWS, limited, posix_only
 from tables import ALL
 
 # Each command line ends where the output's name goes. IN stands for its first input.
@@ -30,6 +30,7 @@ WRITERS = {
     "solve": "solve IN vector.npy --format txt -o",
     **{f"query {kind}": f"query IN QUERY --format {kind} -o" for kind in ("csv", "jsonl", "npy")},
 }
+SMALL_FILES = limited("RLIMIT_FSIZE", 200)
 PRINTERS = ["ssim IN other.npy", "map sum(a) a=IN", "volume IN", "matvec IN vector.npy"]
 
 
@@ -50,10 +51,6 @@ def spell(ridge, noise):
         return [ALL if word == "QUERY" else word for word in words]
 
     return make
-
-
-def limit_file_size():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 
 
 @pytest.fixture
@@ -85,16 +82,18 @@ def closed_pipe():
 def test_failed_writes_are_reported_and_harm_nothing(ridge, spell, old, closed_pipe, name):
     command, *words = spell(WRITERS[name])
     ridge.device = "cpu"
-    for output, how, cause in (
-        (old, {"preexec_fn": limit_file_size}, "File too large"),
-        ("new.npy", {"preexec_fn": limit_file_size}, "File too large"),
-        ("/dev/full", {}, "No space left"),
+    cases = [
         ("-", {"stdout": closed_pipe}, "Broken pipe"),
-    ):
+        (old, SMALL_FILES, "File too large"),
+        ("new.npy", SMALL_FILES, "File too large"),
+        ("/dev/full", {}, "No space left"),
+    ]
+    for output, how, cause in cases[:1] if IS_WINDOWS else cases:
         assert cause in ridge.refuses(*words, output, command=command, **how)
     assert old.read_text() == "old"
 
 
+@posix_only
 @pytest.mark.parametrize("extension", ["png", "jpg", "tif", "npy"])
 def test_a_write_that_fails_before_the_stream_is_closed(ridge, photograph, extension):
     words = (photograph, "box:3", "-o", "/dev/full", "--format", extension)
@@ -105,15 +104,18 @@ def test_a_write_that_fails_before_the_stream_is_closed(ridge, photograph, exten
 def test_a_result_that_cannot_be_printed_is_reported(ridge, spell, closed_pipe, line):
     command, *words = spell(line)
     assert "Broken pipe" in ridge.refuses(*words, command=command, stdout=closed_pipe)
+    if IS_WINDOWS:
+        return
     with open("/dev/full", "wb") as full:
         assert "No space left" in ridge.refuses(*words, command=command, stdout=full)
 
 
+@posix_only
 def test_rows_that_cannot_wait_in_a_temporary_file(ridge):
     rows = b"a\n" + b"1234567\n" * 200_000
     ridge.device = "cpu"
     words = ("-", "GET a+1 FROM input")
-    message = ridge.refuses(*words, command="query", input=rows, preexec_fn=limit_file_size)
+    message = ridge.refuses(*words, command="query", input=rows, **SMALL_FILES)
     assert "TMPDIR" in message
 
 
@@ -134,6 +136,7 @@ def stop_when(ridge, words, number, is_ready, data=b""):
         assert process.wait() == -number
 
 
+@posix_only
 @pytest.mark.parametrize("name", ["conv png", "map", "volume", "matvec txt", "solve", "query csv"])
 def test_an_interrupt_removes_the_temporary_file(ridge, spell, old, name):
     words = spell(WRITERS[name], "-")
@@ -143,20 +146,24 @@ def test_an_interrupt_removes_the_temporary_file(ridge, spell, old, name):
     assert old.read_text() == "old"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_amid_the_writing_leaves_the_old_file(ridge, old, number):
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_amid_the_writing_leaves_the_old_file(ridge, old, name):
+    number = getattr(signal, name)
     words = ["query", "-", ALL, "--format", "csv", "-o", old]
     stop_when(ridge, words, number, lambda path: path.stat().st_size, b"a\n" + b"1234\n" * 500_000)
     assert old.read_text() == "old"
     assert len(os.listdir(ridge.folder)) == 1 + (number == signal.SIGKILL)
 
 
+@posix_only
 def test_notes_stay_out_of_the_output_if_standard_error_is_closed(ridge):
     name = ridge.save("noted.npy", np.ones((2, 2), "i1"))
     ridge.conv(name, "box:1", "-o", "out.npy", preexec_fn=lambda: os.close(2))
     assert np.load(ridge.folder / "out.npy").tolist() == [[1, 1], [1, 1]]
 
 
+@posix_only
 def test_mode_is_kept_or_follows_the_umask(ridge, image, old):
     old.chmod(0o664)
     for name, mode in (("out.npy", 0o664), ("new.npy", 0o640)):
@@ -164,6 +171,7 @@ def test_mode_is_kept_or_follows_the_umask(ridge, image, old):
         assert stat.S_IMODE((ridge.folder / name).stat().st_mode) == mode
 
 
+@posix_only
 def test_links_are_followed(ridge, image):
     (ridge.folder / "sub").mkdir()
     link = ridge.folder / "sub" / "link.npy"
@@ -174,6 +182,7 @@ def test_links_are_followed(ridge, image):
         assert np.load(link.with_name("target.npy")).dtype == name.replace("f", "float")
 
 
+@posix_only
 def test_named_pipe_is_written_directly(ridge, image):
     path = ridge.folder / "pipe.npy"
     os.mkfifo(path)

@@ -4,9 +4,11 @@ import json
 import math
 import random
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from systems import posix_only
 from tables import ALL, Tables
 
 
@@ -73,12 +75,15 @@ def test_a_file_can_replace_itself(tables):
 
 
 def test_limit_ends_an_endless_pipe(ridge):
-    with subprocess.Popen(["yes", "1"], stdout=subprocess.PIPE) as endless:
+    with subprocess.Popen(
+        [sys.executable, "-c", "while 1: print(1)"], stdout=subprocess.PIPE
+    ) as endless:
         words = ["-", "GET a+1 AS b FROM input LIMIT 2", "--schema", "a:i32"]
         assert ridge.compute("query", *words, input=None, stdin=endless.stdout) == b"b\n2\n2\n"
         endless.kill()
 
 
+@posix_only
 def test_a_full_disk_is_an_error(tables):
     assert "cannot write" in tables.refuses(LONG, ALL, "-o", "/dev/full")
 

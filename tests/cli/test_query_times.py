@@ -2,6 +2,7 @@
 
 import datetime as dt
 import random
+import re
 
 import numpy as np
 import pytest
@@ -19,7 +20,16 @@ def tables(ridge):
 
 
 def spelt(moments, form):
-    return column_of("|".join(moment.strftime(form) for moment in moments))
+    """With the flags of GNU's strftime, which Windows' lacks."""
+
+    def field(moment, flag, code):
+        text = moment.strftime("%p").lower() if code == "P" else moment.strftime(f"%{code}")
+        return {"": text, "-": text.lstrip("0"), "^": text.upper()}[flag]
+
+    def whole(moment):
+        return re.sub(r"%([-^]?)(.)", lambda found: field(moment, *found.groups()), form)
+
+    return column_of("|".join(map(whole, moments)))
 
 
 @pytest.fixture(scope="module")

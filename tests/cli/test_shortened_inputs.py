@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from systems import posix_only
 
 SIDE = 600
 
@@ -21,6 +22,7 @@ COMMANDS = {
 }
 
 
+@posix_only
 @pytest.mark.parametrize("threads", ["1", "4"])
 @pytest.mark.parametrize("case", COMMANDS)
 def test_it_is_one_line_and_leaves_the_old_output(ridge, case, threads):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from systems import posix_only
 
 
 @pytest.fixture
@@ -40,6 +41,7 @@ def test_the_limit_gives_status_3_and_the_last_iterate(ridge, system):
     assert "--max-iter" in ridge.stderr
 
 
+@posix_only
 @pytest.mark.parametrize("name", ["x.txt", "link.txt", "b.npy"])
 @pytest.mark.parametrize("words", [("--max-iter", "5"), ("--rtol", "1e-30")])
 def test_no_convergence_replaces_no_file(ridge, system, name, words):

@@ -9,6 +9,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from skimage.metrics import structural_similarity
+from systems import posix_only
 
 PADDING = {
     "zero": "constant",
@@ -181,6 +182,7 @@ def test_common_options(ridge, twins):
     assert "median call" in ridge.stderr
 
 
+@posix_only
 def test_images_from_pipes(ridge, twins):
     expected = score(ridge, *twins((20, 20)))["ssim"]
     source, sink = os.pipe()

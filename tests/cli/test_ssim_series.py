@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import select
 import subprocess
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from systems import posix_only
 
 # For each chroma sample, the rows and columns of pixels.
 SAMPLINGS = {"420": (2, 2), "422": (1, 2), "444": (1, 1), "411": (1, 4)}
@@ -97,6 +97,7 @@ def test_folders(ridge, twins, threads):
     assert summary["psnr"] == pytest.approx(-10 * np.log10(np.mean(10 ** (-psnr / 10))))
 
 
+@posix_only
 def test_min_applies_to_each_pair_and_names_stay_on_one_line(ridge, twins):
     fill(ridge, {"good.png": twins((20, 20), 0), "bad\n.png": twins((20, 20), 0.1)})
     ridge.compute("ssim", "a", "b", "--min", "0.5")
@@ -312,6 +313,7 @@ def test_differences_in_the_headers_are_noted(ridge):
     assert "b.y4m has 29.97" in ridge.stderr
 
 
+@posix_only
 def test_one_writer_feeds_two_named_pipes_and_gets_each_line_at_once(ridge):
     for name in "ab":
         os.mkfifo(ridge.folder / name)
@@ -332,6 +334,7 @@ def test_an_error_does_not_wait_for_a_stalled_pipe(ridge):
         assert process.wait(60) == 1
 
 
+@posix_only
 def test_memory_does_not_grow_with_the_length(ridge):
     picture = frame(np.zeros(512 * 512, "u1"))
     os.mkfifo(ridge.folder / "b")
@@ -351,9 +354,10 @@ def test_memory_does_not_grow_with_the_length(ridge):
     assert (resident[-1] - resident[20]) * os.sysconf("SC_PAGESIZE") < 45 * len(picture)
 
 
+@posix_only
 def test_progress_on_a_terminal(ridge):
     videos(ridge, header() + 4 * FLAT, b"")
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     with start(ridge, "a.y4m", "-", stdin=subprocess.PIPE, stderr=terminal, bufsize=0) as process:
         process.stdin.write(header() + FLAT)
         shown = b""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from meshes import POINTS, QUADS, off
 from scenes import FACES, Gltf, assembly, mesh_object, model, package
+from systems import posix_only
 
 
 def measure(ridge, data, *words):
@@ -124,6 +125,7 @@ def test_gltf_in_each_container(ridge):
         assert (got["volume"], got["unit"], ridge.stderr) == (30, "meter", "")
 
 
+@posix_only
 def test_gltf_reads_no_file_outside_its_folder(ridge):
     gltf, outside = Gltf(), ridge.folder / "outside.bin"
     outside.write_bytes(gltf.data)

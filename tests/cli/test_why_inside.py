@@ -165,7 +165,7 @@ def renamed(path, size):
 def test_only_source_files_as_they_were_compiled_are_quoted(ridge, why):
     text = "<script>\x1b\n" * 20
     for name in "private.txt", "edited.cu":
-        (ridge.folder / name).write_text(text)
+        (ridge.folder / name).write_bytes(text.encode())
     assert why(renamed("private.txt", len(text)))["findings"][0]["source"] is None
     assert why(renamed("edited.cu", len(text) + 1))["findings"][0]["source"] is None
     finding = why(renamed("edited.cu", len(text)), "--html", "page")["findings"][0]

@@ -2,13 +2,13 @@
 
 import json
 import os
-import pty
 import shutil
 import signal
 import subprocess
 
 import pytest
 from conftest import ROOT
+from systems import DRIVER, EXE, IS_WINDOWS, posix_only
 
 KERNEL = ["launch", "_Z4blurPKfi", "1000", "256"]
 
@@ -16,15 +16,15 @@ KERNEL = ["launch", "_Z4blurPKfi", "1000", "256"]
 @pytest.fixture
 def actor(ridge, monkeypatch, tmp_path_factory):
     folder = ridge.program.parent / "tests" / "fake_cupti"
-    if not (folder / "cuda_actor").exists():
+    if not (folder / f"cuda_actor{EXE}").exists():
         pytest.skip("this build has no tracer")
     scratch = tmp_path_factory.mktemp("scratch")
     monkeypatch.setenv("TMPDIR", str(scratch))
-    monkeypatch.setenv("RIDGE_CUPTI", str(folder / "libcuda.so.1"))
+    monkeypatch.setenv("RIDGE_CUPTI", str(folder / DRIVER))
     monkeypatch.setenv("RIDGE_PROFILE", str(ROOT / "tests" / "profiles" / "h200-version-1.json"))
     # A sanitizer would otherwise catch the crashes first.
     monkeypatch.setenv("ASAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0")
-    yield str(folder / "cuda_actor")
+    yield str(folder / f"cuda_actor{EXE}")
     assert not list(scratch.iterdir())
 
 
@@ -37,6 +37,7 @@ def launches(report):
     return {kernel["name"]: kernel["launches"] for kernel in report["kernels"]}
 
 
+@posix_only
 def test_input_output_and_status_pass_through(ridge, actor):
     script = f'cat; echo "$1" >&2; {actor} start 0 {" ".join(KERNEL)} 7'
     output = ridge.run("why", "--", "sh", "-c", script, "sh", "--json", input=b"\xff\0in", status=7)
@@ -45,6 +46,7 @@ def test_input_output_and_status_pass_through(ridge, actor):
     assert "1 x  blur\n" in ridge.stderr
 
 
+@posix_only
 def test_the_program_inherits_no_files_or_ignored_signals(ridge, actor):
     # Signals 1 to 28: the C library has its own uses for the higher ones.
     masks = "grep -E 'Sig(Ign|Blk)' /proc/self/status | grep -oE '.{7}$'"
@@ -68,6 +70,7 @@ def test_another_cards_profile_is_not_used(ridge, actor, monkeypatch):
     assert not report["floors"][0]["roof_is_measured"]
 
 
+@posix_only
 def test_children_are_covered_wherever_they_go(ridge, actor):
     child = f"{actor} start 0 {' '.join(KERNEL)}"
     report = report_on(ridge, "sh", "-c", f"cd /; {child} & {child} launch f 1000 256; wait")
@@ -75,6 +78,7 @@ def test_children_are_covered_wherever_they_go(ridge, actor):
     assert launches(report) == {"blur(float const*, int)": 2, "f": 1}
 
 
+@posix_only
 def test_a_fork_leaves_its_parents_records_alone(ridge, actor, monkeypatch):
     # LeakSanitizer can deadlock in the forked child of a process with threads.
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
@@ -89,6 +93,7 @@ def test_threads(ridge, actor):
     assert report["notes"] == []
 
 
+@posix_only
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT, signal.SIGTERM])
 def test_a_crash_loses_nothing(ridge, actor, number):
     report = report_on(
@@ -98,6 +103,7 @@ def test_a_crash_loses_nothing(ridge, actor, number):
     assert report["notes"] == [f"Signal {number:d} ended the program. This is its run until then."]
 
 
+@posix_only
 def test_a_kill_loses_only_the_last_moment(ridge, actor):
     words = ["start", "0", *KERNEL, "sleep", "500", "launch", "late", "1", "2048", "raise", "9"]
     report = report_on(ridge, actor, *words, status=137)
@@ -106,9 +112,10 @@ def test_a_kill_loses_only_the_last_moment(ridge, actor):
     assert "ended abruptly" in report["notes"][1]
 
 
+@posix_only
 @pytest.mark.parametrize("how", ["terminal", "kill"])
 def test_an_interrupt_still_gives_a_report(ridge, actor, how):
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     command = [ridge.program, "why", "--json", "--", actor, "start", "0", *KERNEL, "hang"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     process = subprocess.Popen(
@@ -123,6 +130,13 @@ def test_an_interrupt_still_gives_a_report(ridge, actor, how):
     os.close(keyboard)
     os.close(terminal)
     assert (process.returncode, report["signal"], report["launches"]) == (130, 2, 1)
+
+
+@pytest.mark.skipif(not IS_WINDOWS, reason="needs Windows")
+def test_an_exception_of_windows_loses_nothing(ridge, actor):
+    illegal_instruction = 0xC000001D
+    report = report_on(ridge, actor, "start", "0", *KERNEL, "trap", status=illegal_instruction)
+    assert launches(report) == {"blur(float const*, int)": 1}
 
 
 def test_a_failed_launch_is_a_finding_unless_the_program_looked(ridge, actor):
@@ -155,6 +169,7 @@ def test_a_program_that_never_uses_cuda(ridge, actor):
     assert report_on(ridge, actor)["verdict"]["id"] == "no_cuda"
 
 
+@posix_only
 @pytest.mark.parametrize(
     ("variable", "value", "refusal", "message"),
     [
@@ -178,8 +193,9 @@ def test_the_program_runs_on_if_cupti_fails(
 
 
 def test_the_cupti_is_one_that_suits_the_driver(ridge, actor, monkeypatch):
+    newer = "cupti_new*.dll" if IS_WINDOWS else "libcupti_newer.so"
     folder = os.path.dirname(actor)
-    monkeypatch.setenv("RIDGE_CUPTI", f"{folder}/libcupti_newer.so:{folder}/libcuda.so.1")
+    monkeypatch.setenv("RIDGE_CUPTI", f"{folder}/{newer}{os.pathsep}{folder}/{DRIVER}")
     monkeypatch.setenv("FAKE_DRIVER_VERSION", "12040")
     monkeypatch.setenv("FAKE_CUPTI_VERSION", "22")
     assert report_on(ridge, actor, "start", "0", *KERNEL)["launches"] == 1
@@ -192,6 +208,7 @@ def test_records_of_an_unknown_cupti_are_not_read(ridge, actor, monkeypatch):
     assert "(version 140000) is not that of CUDA 12 or 13" in ridge.stderr
 
 
+@posix_only
 def test_a_child_that_cannot_be_traced_is_a_note(ridge, actor):
     script = f"{actor} start 39; {actor} start 0 {' '.join(KERNEL)}"
     report = report_on(ridge, "sh", "-c", script)
@@ -199,6 +216,7 @@ def test_a_child_that_cannot_be_traced_is_a_note(ridge, actor):
     assert "1 of the processes could not be traced" in report["notes"][0]
 
 
+@posix_only
 def test_no_room_for_records_does_not_harm_the_program(ridge, actor):
     script = f"ulimit -f 8; {actor} start 0 {' '.join(KERNEL)} && echo ran"
     assert ridge.run("why", "--", "sh", "-c", script, status=125) == b"ran\n"
@@ -211,6 +229,7 @@ def test_a_wrong_path_is_refused_before_the_run(ridge, actor, option):
     assert "missing/file: cannot write" in ridge.stderr
 
 
+@posix_only
 def test_a_trace_that_cannot_be_saved_still_gives_its_report(ridge, actor):
     ridge.run("why", "--save", "/dev/full", "--", actor, "start", "0", *KERNEL, status=125)
     assert "No space left" in ridge.stderr
@@ -232,7 +251,8 @@ def test_without_the_tracer_only_replays_work(ridge, actor):
     (ridge.folder / "bin").mkdir()
     ridge.program = shutil.copy(ridge.program, ridge.folder / "bin")
     ridge.run("why", "--", "true", status=125)
-    assert "libridgeline_trace.so is missing, so only --trace works" in ridge.stderr
+    tracer = "libridgeline_trace.dll" if IS_WINDOWS else "libridgeline_trace.so"
+    assert f"{tracer} is missing, so only --trace works" in ridge.stderr
     assert b"1 x  blur" in ridge.run("why", "--trace", "trace")
 
 
@@ -248,13 +268,12 @@ def inside(ridge, actor, monkeypatch):
     folder = os.path.dirname(actor)
     if not os.path.exists(f"{folder}/hopper.cubin"):
         pytest.skip("this build has no nvcc")
-    monkeypatch.setenv("RIDGE_SANITIZER", f"{folder}/libcuda.so.1")
+    monkeypatch.setenv("RIDGE_SANITIZER", f"{folder}/{DRIVER}")
 
-    def run(*words, cubin="hopper", options=("--inside",), status=0):
+    def run(*words, cubin="hopper", options=("--inside",)):
         monkeypatch.setenv("FAKE_CUBIN", f"{folder}/{cubin}.cubin")
         (ridge.folder / "runs").write_text("")
-        script = f"echo >>runs; {actor} start 0 {' '.join(words)}"
-        report = report_on(ridge, "sh", "-c", script, options=options, status=status)
+        report = report_on(ridge, actor, "tally", "start", "0", *words, options=options)
         return report, len((ridge.folder / "runs").read_text())
 
     return run
@@ -348,6 +367,7 @@ def test_library_kernels_need_no_second_run(inside):
     assert (runs, "nothing to look into" in report["notes"][0]) == (1, True)
 
 
+@posix_only
 def test_the_output_appears_once_and_a_file_is_read_again(ridge, inside, actor):
     inside(*STRIDED)
     (ridge.folder / "input").write_text("skipped\nread\n")
@@ -360,7 +380,10 @@ def test_the_output_appears_once_and_a_file_is_read_again(ridge, inside, actor):
     assert (ridge.folder / "seen").read_text() == "read\nread\n"
 
 
-def test_a_second_run_that_ends_otherwise_is_a_note(inside):
-    report, runs = inside(*STRIDED, "; test $(wc -l <runs) = 1")
-    assert (runs, report["exit_status"]) == (2, 0)
+@posix_only
+def test_a_second_run_that_ends_otherwise_is_a_note(ridge, inside, actor):
+    inside(*STRIDED, options=())
+    script = f"{actor} tally start 0 {' '.join(STRIDED)}; test $(wc -c <runs) = 2"
+    report = report_on(ridge, "sh", "-c", script, options=["--inside"])
+    assert ((ridge.folder / "runs").read_text(), report["exit_status"]) == ("...", 0)
     assert "ended with another status" in report["notes"][0]

@@ -72,6 +72,10 @@ static void act(const char *word) {
         raise((int)number());
     } else if (!strcmp(word, "trap")) {
         __builtin_trap();
+    } else if (!strcmp(word, "tally")) {
+        FILE *runs = fopen("runs", "a");
+        if (!runs || fputc('.', runs) < 0 || fclose(runs))
+            abort();
     } else if (!strcmp(word, "hang")) {
         puts("ready");
         fflush(stdout);

@@ -28,7 +28,7 @@ static struct {
 } fake;
 
 static void read_file(void) {
-    FILE *file = fopen(getenv("FAKE_CUBIN"), "rbe");
+    FILE *file = fopen(getenv("FAKE_CUBIN"), "rb");
     REQUIRE(file);
     fake.cubin_bytes = fread(fake.cubin, 1, sizeof fake.cubin, file);
     fclose(file);

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("RIDGE", ROOT / "build/ridge")).resolve().parent
+COMMAND = Path(os.environ.get("RIDGE", ROOT / "build/ridge")).resolve()
+BUILD = COMMAND.parent
 
 # For the processes that tests start, too.
 sys.path.insert(0, str(BUILD / "python"))
@@ -60,7 +61,7 @@ def command(tmp_path, device):
             if isinstance(word, np.ndarray):
                 words[i] = tmp_path / f"{i}.npy"
                 np.save(words[i], word)
-        line = [BUILD / "ridge", *map(str, words), "--json", "--device", device]
+        line = [COMMAND, *map(str, words), "--json", "--device", device]
         printed = subprocess.check_output(line, cwd=tmp_path)
         out = tmp_path / "out.npy"
         return np.load(out) if out.exists() else None, json.loads(printed)

@@ -482,7 +482,7 @@ def test_ctrl_c_ends_the_steps(evaluate, random):
     u = random.random((200, 200), "f4")
     before, expected = u.copy(), evaluate(HEAT, u=u, k=0.2, update="u", steps=20)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.2, signal.raise_signal, (signal.SIGINT,)).start()
     with pytest.raises(KeyboardInterrupt):
         evaluate(HEAT, u=u, k=0.2, update="u", steps=10**12)
     signal.signal(signal.SIGINT, previous)

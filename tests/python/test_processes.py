@@ -5,12 +5,15 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import ridgeline
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 
 
 class Stop(Exception):
@@ -25,13 +28,14 @@ def endless_call():
 def test_other_threads_run_and_ctrl_c_interrupts():
     """The timer's thread can send the signal only if the call has released the GIL."""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.2, signal.raise_signal, (signal.SIGINT,)).start()
     with pytest.raises(KeyboardInterrupt):
         endless_call()
     signal.signal(signal.SIGINT, previous)
     assert ridgeline.matvec([[2]], [3]) == 6
 
 
+@posix_only
 def test_a_signal_handler_may_call_the_library():
     seen = []
 
@@ -71,6 +75,7 @@ def test_an_array_outlives_its_thread(gpu):
     assert resident.numpy().tolist() == [1, 2]
 
 
+@posix_only
 def test_fork_and_exit_while_a_thread_is_in_a_call(script):
     source = """
         import threading, time
@@ -87,6 +92,7 @@ def test_fork_and_exit_while_a_thread_is_in_a_call(script):
     assert script(source).split() == ["2097152.0", "0"]
 
 
+@posix_only
 @pytest.mark.parametrize("start", ["ridgeline.to_gpu([1])", "__import__('cupy').ones(1)"])
 def test_fork_after_cuda_has_started(start, gpu, script):
     if "cupy" in start:
@@ -137,13 +143,16 @@ def test_no_call_imports(script):
 
 
 def test_nvidia_wheels_are_found(script, tmp_path):
-    folder = tmp_path / "nvidia/cu13/lib"
+    folder, *names = {
+        "posix": ("lib", "libnvrtc.so.13", "libcupti.so.13"),
+        "nt": ("bin/x86_64", "nvrtc64_130_0.dll", "cupti64_13.dll"),
+    }[os.name]
+    folder = tmp_path / "nvidia/cu13" / folder
     folder.mkdir(parents=True)
-    (folder / "libnvrtc.so.13").touch(), (folder / "libcupti.so.13").touch()
-    printed = script(
-        "print(os.environ['RIDGE_NVRTC'].split(':')[0], os.environ['RIDGE_CUPTI'])",
-        PYTHONPATH=f"{tmp_path}:{os.environ['PYTHONPATH']}",
-        RIDGE_NVRTC=None,
-        RIDGE_CUPTI="mine",
-    )
-    assert printed == f"{folder}/libnvrtc.so.13 mine"
+    for name in names:
+        (folder / name).touch()
+    source = "print(os.environ['RIDGE_NVRTC'].split(os.pathsep)[0], os.environ['RIDGE_CUPTI'])"
+    path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    printed = script(source, PYTHONPATH=path, RIDGE_NVRTC=None, RIDGE_CUPTI="mine")
+    nvrtc, cupti = printed.rsplit(maxsplit=1)
+    assert (Path(nvrtc), cupti) == (folder / names[0], "mine")

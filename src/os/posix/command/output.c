@@ -94,6 +94,10 @@ FILE *rl_open_output(const char *path, bool *is_stdout, char target[RL_PATH_MAX]
     return stream;
 }
 
+int rl_write_errno(void) {
+    return errno;
+}
+
 bool rl_rename_file(const char *path, const char *target) {
     return !rename(path, target);
 }

@@ -79,6 +79,12 @@ FILE *rl_open_output(const char *path, bool *is_stdout, char target[RL_PATH_MAX]
     return rl_stream_of(file, temporary[0] ? "w+b" : "wb");
 }
 
+/* The C runtime has no errno for these. */
+int rl_write_errno(void) {
+    const bool has_no_reader = _doserrno == ERROR_NO_DATA || _doserrno == ERROR_PIPE_NOT_CONNECTED;
+    return errno == EINVAL && has_no_reader ? EPIPE : errno;
+}
+
 /* A file that is open or mapped, as an input that is also the output, cannot be replaced but can be
  * renamed. It goes when this process ends, through a handle that stays open. */
 static bool replace_busy_file(const char *path, const char *target) {
