@@ -34,6 +34,7 @@ void suspend_fiber(unsigned index) {
 #else
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <ucontext.h>
 
 /* Where a fiber stopped, for __builtin_longjmp. */
@@ -73,10 +74,13 @@ void begin_scheduling(void) {}
 void end_scheduling(void) {}
 
 void resume_fiber(unsigned index, void (*run)(void)) {
-    if (fibers[index][0])
+    static bool has_started[MOST_THREADS];
+    if (has_started[index]) {
         switch_fiber(scheduler, fibers[index]);
-    else
+    } else {
+        has_started[index] = true;
         start_fiber(index, run);
+    }
 }
 
 void suspend_fiber(unsigned index) {
