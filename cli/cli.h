@@ -106,8 +106,8 @@ typedef struct cli_session {
     const cli_command *command;
     cli_common_options common;
     char **operands;
+    char **expanded; /* Holds the operands, and owns them, if they are files. */
     int operand_count;
-    char **expanded;   /* Holds the operands, and owns them, if they are files. */
     bool holds_output; /* cli_commit_output only flushes, so that several can appear together. */
     ridge_context *context;
     rio_output output;

@@ -269,17 +269,19 @@ LOOP(f64_to_i64, i64, f64, rl_truncate(a[i]))
 
 /* ---- Functions ---- */
 
+/* SLEEF's "finz" forms are the deterministic ones. The others reduce a sine's argument in a way
+ * that depends on the other lanes. */
 #if defined(RL_HAS_HIGHWAY)
 #include "expr/highway.h"
 #elif defined(__AVX512F__)
-#define SLEEF_f32(name, ulps) Sleef_##name##f16_##ulps##avx512f
-#define SLEEF_f64(name, ulps) Sleef_##name##d8_##ulps##avx512f
+#define SLEEF_f32(name, ulps) Sleef_finz_##name##f16_##ulps##avx512f
+#define SLEEF_f64(name, ulps) Sleef_finz_##name##d8_##ulps##avx512f
 #elif defined(__AVX2__)
-#define SLEEF_f32(name, ulps) Sleef_##name##f8_##ulps##avx2
-#define SLEEF_f64(name, ulps) Sleef_##name##d4_##ulps##avx2
+#define SLEEF_f32(name, ulps) Sleef_finz_##name##f8_##ulps##avx2
+#define SLEEF_f64(name, ulps) Sleef_finz_##name##d4_##ulps##avx2
 #elif defined(__aarch64__)
-#define SLEEF_f32(name, ulps) Sleef_##name##f4_##ulps##advsimd
-#define SLEEF_f64(name, ulps) Sleef_##name##d2_##ulps##advsimd
+#define SLEEF_f32(name, ulps) Sleef_finz_##name##f4_##ulps##advsimd
+#define SLEEF_f64(name, ulps) Sleef_finz_##name##d2_##ulps##advsimd
 #endif
 
 #ifdef SLEEF_f32

@@ -71,7 +71,7 @@ static const cubin_file *add_file(cubin_kernel *kernel, const char *folder, cons
     const bool is_whole = !*folder || *name == '/' || *name == '\\' || (*name && name[1] == ':');
     snprintf(file->path, size, "%s%s%s", is_whole ? "" : folder, is_whole ? "" : "/", name);
     /* A path of Windows is then matched and followed like any other. */
-    for (char *slash = file->path; RL_SEPARATORS[1] && (slash = strchr(slash, '\\'));)
+    for (char *slash = file->path; (slash = strpbrk(slash, RL_SEPARATORS)); slash++)
         *slash = '/';
     file->bytes = bytes;
     file->is_library = is_library(file->path);
