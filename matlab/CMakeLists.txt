@@ -21,12 +21,13 @@ elseif(RIDGE_MEX_HOST STREQUAL "Octave")
   add_library(mex_objects OBJECT ${sources})
   target_include_directories(mex_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(mex_objects SYSTEM PRIVATE ${headers})
+  list(TRANSFORM RIDGE_PACKAGE_LIBRARIES PREPEND -Wl, OUTPUT_VARIABLE link_options)
   # Only mkoctfile knows how its Octave wants a MEX file linked, and version 10 changed that.
   add_custom_command(OUTPUT ${internal}/ridgeline.mex
     COMMAND ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER}
       ${RIDGE_MKOCTFILE} --mex -o ${internal}/ridgeline.mex $<TARGET_OBJECTS:mex_objects>
       $<TARGET_FILE:ridgeline_static> ${hide_the_library}
-      -Wl,${RIDGE_SLEEF_LIBRARY} -Wl,${JANSSON_LIBRARY} -ldl
+      ${link_options} -ldl
     DEPENDS mex_objects $<TARGET_OBJECTS:mex_objects> ridgeline_static
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(ridgeline_mex ALL DEPENDS ${internal}/ridgeline.mex)

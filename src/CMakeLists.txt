@@ -20,9 +20,11 @@ target_include_directories(ridgeline_internal SYSTEM INTERFACE ${JANSSON_INCLUDE
 
 # Vector maths is SLEEF's, or failing that Highway's, which is only headers.
 find_library(RIDGE_SLEEF_LIBRARY sleef)
+set(needs ${JANSSON_LIBRARY})
 if(RIDGE_SLEEF_LIBRARY)
   find_path(RIDGE_SLEEF_INCLUDE sleef.h REQUIRED)
   target_include_directories(ridgeline_internal SYSTEM INTERFACE ${RIDGE_SLEEF_INCLUDE})
+  list(PREPEND needs ${RIDGE_SLEEF_LIBRARY})
   set(sleef $<BUILD_INTERFACE:${RIDGE_SLEEF_LIBRARY}>$<INSTALL_INTERFACE:sleef>)
 else()
   find_path(RIDGE_HIGHWAY_INCLUDE hwy/highway.h)
@@ -68,6 +70,7 @@ target_compile_options(ridgeline_objects PRIVATE ${RIDGE_QUICK_CALLS})
 
 set(host_objects $<TARGET_OBJECTS:ridgeline_objects> ${simd_objects})
 set(RIDGE_HOST_OBJECTS ${host_objects} PARENT_SCOPE)
+set(RIDGE_PACKAGE_LIBRARIES ${needs} PARENT_SCOPE) # What those objects are linked with.
 add_library(ridgeline SHARED ${host_objects} $<TARGET_OBJECTS:ridgeline_modules>)
 add_library(ridgeline_static STATIC ${host_objects} $<TARGET_OBJECTS:ridgeline_modules>)
 set_target_properties(ridgeline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -20,8 +20,7 @@ target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR} ${JA
 target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(test_support PUBLIC -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(test_support PUBLIC
-  ${CMOCKA_LIBRARY} $<$<BOOL:${RIDGE_SLEEF_LIBRARY}>:${RIDGE_SLEEF_LIBRARY}> ${JANSSON_LIBRARY}
-  ${RIDGE_SYSTEM_LIBRARIES})
+  ${CMOCKA_LIBRARY} ${RIDGE_PACKAGE_LIBRARIES} ${RIDGE_SYSTEM_LIBRARIES})
 
 set(environment_cpu "")
 foreach(isa IN LISTS RIDGE_ISAS)

@@ -78,7 +78,6 @@ static toff_t seek(thandle_t handle, toff_t offset, int whence) {
         return seek_memory(stream, offset, whence);
     if (!fseeko(stream->file, (int64_t)offset, whence))
         return (toff_t)ftello(stream->file);
-    stream->hit_end = true;
     keep_errno(stream);
     return (toff_t)-1;
 }

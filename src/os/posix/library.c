@@ -28,12 +28,11 @@ void *rl_find_symbol(void *library, const char *name) {
 
 void *rl_load_beside(void *library, const char *name) {
     struct link_map *map;
-    const char *slash = dlinfo(library, RTLD_DI_LINKMAP, &map) ? NULL : strrchr(map->l_name, '/');
-    if (!slash)
-        return NULL;
+    const char *other = dlinfo(library, RTLD_DI_LINKMAP, &map) ? "" : map->l_name;
+    const int folder_length = (int)(rl_file_name(other) - other);
     char path[RL_PATH_MAX];
-    snprintf(path, sizeof path, "%.*s/%s", (int)(slash - map->l_name), map->l_name, name);
-    return rl_load_library(path);
+    snprintf(path, sizeof path, "%.*s%s", folder_length, other, name);
+    return folder_length ? rl_load_library(path) : NULL;
 }
 
 bool rl_try_libraries(const char *list, bool only_loaded, rl_library_test *suits, void *user) {
