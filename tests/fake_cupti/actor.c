@@ -86,6 +86,9 @@ static void act(const char *word) {
 }
 
 int main(int count, char **words) {
-    for (next = words + 1; next < words + count;)
+    for (next = words + 1; next < words + count;) {
         act(*next++);
+        if (!*next || strcmp(*next, "launch") != 0)
+            fake_wait();
+    }
 }

@@ -26,6 +26,7 @@ static struct {
     CUpti_BuffersCallbackCompleteFunc complete;
     activity pending[MOST_PENDING];
     size_t count;
+    uint64_t busy_until;
     _Atomic size_t dropped;
     _Atomic uint32_t correlation;
 } fake = {RL_MUTEX_INIT};
@@ -90,13 +91,17 @@ void fake_launch(const char *name, unsigned blocks, unsigned threads) {
     last_error |= result;
     if (result)
         return;
-    const uint64_t start = rl_nanoseconds();
-    const int microseconds = fake_number("FAKE_KERNEL_MICROSECONDS", 1000);
-    rl_sleep(1e-6 * microseconds);
+    /* It queues behind the last, so a busy machine's late wake-ups leave no gaps between them. */
+    const uint64_t now = rl_nanoseconds();
+    rl_lock(&fake.lock);
+    const uint64_t start = now > fake.busy_until ? now : fake.busy_until;
+    const uint64_t end = fake.busy_until =
+        start + 1000 * (uint64_t)fake_number("FAKE_KERNEL_MICROSECONDS", 1000);
+    rl_unlock(&fake.lock);
     queue(&(activity){.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                  .name = name,
                                  .start = start,
-                                 .end = start + 1000 * (uint64_t)microseconds,
+                                 .end = end,
                                  .correlationId = outer.correlationId,
                                  .registersPerThread = 32,
                                  .gridX = (int)blocks,
@@ -105,6 +110,11 @@ void fake_launch(const char *name, unsigned blocks, unsigned threads) {
                                  .blockX = (int)threads,
                                  .blockY = 1,
                                  .blockZ = 1}});
+}
+
+void fake_wait(void) {
+    while (rl_nanoseconds() < fake.busy_until)
+        rl_sleep(1e-3);
 }
 
 void fake_upload(size_t allocated, size_t copied) {

@@ -13,6 +13,7 @@ void fake_start(int refusal);
 void fake_launch(const char *name, unsigned blocks, unsigned threads);
 
 /* Allocates, uploads the first `copied` bytes, and frees. */
+void fake_wait(void); /* For the launches so far, once no other thread makes any. */
 void fake_upload(size_t allocated, size_t copied);
 
 void fake_get_last_error(void);
