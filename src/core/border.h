@@ -5,7 +5,10 @@
 #include "base/common.h"
 
 RL_INLINE int64_t rl_floor_mod(int64_t value, int64_t period) {
-    const int64_t remainder = value % period;
+    /* Most are within a period of the edge, and a GPU divides slowly. */
+    const int64_t remainder = value < -period || value >= 2 * period ? value % period
+                              : value >= period                      ? value - period
+                                                                     : value;
     return remainder < 0 ? remainder + period : remainder;
 }
 

@@ -47,6 +47,12 @@ template <typename T> struct __align__(16) Packet {
 
 template <int VALUE> struct Constant { static constexpr int value = VALUE; };
 
+template <typename T> struct Cast {
+    template <typename From> __device__ T operator()(From value) const {
+        return (T)value;
+    }
+};
+
 /* Calls visit(Constant<n>()), where n is the nearest to `value` from LOW to HIGH. */
 template <int LOW, int HIGH, typename Visit> DEVICE void with_constant(int value, Visit visit) {
     constexpr int MIDDLE = (LOW + HIGH) / 2;
@@ -109,6 +115,28 @@ template <typename T> DEVICE int32_t nearest_int(T value) {
 #else
     return fabs(value) >= 0 ? (int32_t)rint(fmin(fmax((double)value, -0x1p31), 0x1p31 - 1)) : 0;
 #endif
+}
+
+/* The low word of a pair that is shifted by less than 32 bits. */
+DEVICE uint32_t shift_right(uint32_t low, uint32_t high, unsigned bits) {
+#ifdef __CUDA_ARCH__
+    return __funnelshift_r(low, high, bits);
+#else
+    return (uint32_t)(((uint64_t)high << 32 | low) >> bits % 32);
+#endif
+}
+
+/* Four values saturated to bytes, with the first lowest. */
+DEVICE uint32_t pack_bytes(const int32_t *values) {
+    uint32_t word = 0;
+#if __CUDA_ARCH__ >= 720
+    for (int i = 2; i >= 0; i -= 2)
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(values[i + 1]), "r"(values[i]));
+#else
+    for (int i = 0; i < 4; i++)
+        word |= (uint32_t)min(max(values[i], 0), 255) << 8 * i;
+#endif
+    return word;
 }
 
 /* Good to one rounding, for a normal value whose reciprocal is normal too. */

@@ -1,33 +1,25 @@
-/* A block's tile in a launch from rl_launch_stack_tiles. The inputs under one block of the window
- * at a time pass through shared memory, as dense values of the type T. */
+/* A tile whose window has been cut by rl_block_stack_window. The inputs under one block of the
+ * window at a time pass through shared memory, as dense values. */
 #ifndef RL_WINDOW_STACK_TILE_CUH
 #define RL_WINDOW_STACK_TILE_CUH
 
-#include "window/stack_tile.h"
-#include "window/tile.cuh"
+#include "window/stack_place.cuh"
 
-/* A rectangle of one plane of the window. */
+#include <type_traits>
+
+/* A rectangle of each plane of the window, and where a thread's share of its inputs lies. A warp
+ * loads whole rows, and each of its lanes finds the offset of one. */
 struct WindowBlock {
-    int plane, row, column, rows, columns;
+    static constexpr int STEPS = RL_STACK_PITCH / WARP, WARPS = RL_STACK_THREADS / WARP;
+    int row, column, rows, columns;
+    int64_t down, across[STEPS];
 };
 
-template <typename T> struct StackTile {
-    const rl_stack_tiles &p;
-    unsigned channel;
-    int64_t outer, row, column; /* Of the first output. */
-    int rows, columns;
+template <typename Format> struct StackTile : StackPlace {
+    using T = typename Format::Value;
+    const Format format;
 
-    __device__ explicit StackTile(const rl_stack_tiles &tiles) : p(tiles) {
-        const unsigned across = blockIdx.x / p.channels;
-        const int top = blockIdx.y * RL_STACK_ROWS,
-                  left = across % p.column_tiles * RL_STACK_COLUMNS;
-        channel = blockIdx.x % p.channels;
-        outer = p.first[RL_OUTER] + across / p.column_tiles;
-        row = p.first[RL_ROW] + top;
-        column = p.first[RL_COLUMN] + left;
-        rows = min(p.rows - top, (int)RL_STACK_ROWS);
-        columns = min(p.columns - left, (int)RL_STACK_COLUMNS);
-    }
+    __device__ StackTile(const rl_stack_tiles &tiles, Format own) : StackPlace(tiles), format(own) {}
 
     DEVICE int own_row() {
         return threadIdx.x / RL_STACK_COLUMNS * RL_STACK_RUN;
@@ -43,99 +35,82 @@ template <typename T> struct StackTile {
     }
 
     __device__ bool is_one_block() const {
-        return p.planes == 1 && p.block_rows == p.window.size[RL_ROW] &&
-               p.block_columns == p.window.size[RL_COLUMN];
+        return p.window_planes == 1 && p.block_rows == window_rows() &&
+               p.block_columns == window_columns();
+    }
+
+    __device__ WindowBlock block_at(int i, int j) const {
+        const int lane = threadIdx.x % WARP;
+        WindowBlock block = {i, j, min(window_rows() - i, p.block_rows),
+                             min(window_columns() - j, p.block_columns),
+                             row_offset(i + threadIdx.x / WARP + lane % 8 * WindowBlock::WARPS)};
+#pragma unroll
+        for (int step = 0; step < WindowBlock::STEPS; step++)
+            block.across[step] = lane + step * WARP < RL_STACK_COLUMNS + block.columns - 1
+                                     ? column_offset(j + lane + step * WARP)
+                                     : RL_FILLED;
+        return block;
     }
 
     template <typename Visit> __device__ void for_each_block(Visit visit) const {
-        const int height = (int)p.window.size[RL_ROW], width = (int)p.window.size[RL_COLUMN];
-        for (int plane = 0; plane < p.planes; plane++)
-            for (int i = 0; i < height; i += p.block_rows)
-                for (int j = 0; j < width; j += p.block_columns)
-                    visit(WindowBlock{plane, i, j, min(height - i, p.block_rows),
-                                      min(width - j, p.block_columns)});
+        for (int i = 0; i < window_rows(); i += p.block_rows)
+            for (int j = 0; j < window_columns(); j += p.block_columns)
+                visit(block_at(i, j));
     }
 
-    /* As rl_plane_under, without its 64-bit divisions. NULL beyond a constant border. */
-    __device__ const char *plane_under(unsigned plane) const {
-        const char *start = plane_of(p.image.image, blockIdx.z, channel);
+    /* A batch of a warp's rows is requested before any is awaited. */
+    template <typename Element, typename Decode>
+    __device__ void request(const WindowBlock &block, const char *plane, Decode decode) const {
+        constexpr int STEPS = WindowBlock::STEPS, WARPS = WindowBlock::WARPS, BATCH = 5;
+        constexpr bool IS_COPY = std::is_same_v<Element, T> && std::is_same_v<Decode, Cast<T>>;
+        const int warp = threadIdx.x / WARP;
+        const int count = (RL_STACK_ROWS + block.rows - 1 - warp + WARPS - 1) / WARPS;
+        const T fill = format.fill();
 #pragma unroll 1
-        for (int i = 0; i < p.image.outer_axes; i++) {
-            const unsigned size = (unsigned)p.window.size[RL_OUTER + i];
-            const int64_t index =
-                (i ? p.first[RL_OUTER + i] : outer) - p.window.before[RL_OUTER + i];
-            const int64_t offset =
-                offset_of(p.image.outer[i], p.image.image.border, index + plane % size);
-            if (offset == RL_FILLED)
-                return nullptr;
-            start += offset;
-            plane /= size;
+        for (int first = 0; first < count; first += BATCH) {
+            T *target =
+                shared_memory<T>() + (warp + first * WARPS) * RL_STACK_PITCH + threadIdx.x % WARP;
+            Element elements[BATCH][STEPS];
+            bool has_row[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const int64_t down = __shfl_sync(~0U, block.down, first + i);
+                has_row[i] = first + i < count && plane && down != RL_FILLED;
+#pragma unroll
+                for (int step = 0; step < STEPS; step++) {
+                    if (!has_row[i] || block.across[step] == RL_FILLED)
+                        continue;
+                    const auto *source =
+                        reinterpret_cast<const Element *>(plane + down + block.across[step]);
+                    if constexpr (IS_COPY)
+                        copy_async(target + i * WARPS * RL_STACK_PITCH + step * WARP, source);
+                    else
+                        elements[i][step] = __ldg(source);
+                }
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; i++)
+#pragma unroll
+                for (int step = 0; step < STEPS; step++) {
+                    const bool is_read = has_row[i] && block.across[step] != RL_FILLED;
+                    if (first + i < count && !(IS_COPY && is_read))
+                        target[i * WARPS * RL_STACK_PITCH + step * WARP] =
+                            !IS_COPY && is_read ? decode(elements[i][step]) : fill;
+                }
         }
-        return start;
     }
 
-    /* Has a barrier at each end. */
-    template <typename Pixel, typename Convert>
-    __device__ void load(const WindowBlock &block, T fill, Convert convert) const {
-        constexpr int STEPS = RL_STACK_PITCH / WARP;
-        const rl_image &image = p.image.image;
-        const char *plane = plane_under(block.plane);
-        const int lane = threadIdx.x % WARP, width = columns + block.columns - 1;
-        const int64_t top = row - p.window.before[RL_ROW] + block.row;
-        const int64_t left = column - p.window.before[RL_COLUMN] + block.column;
-        int64_t across[STEPS];
-#pragma unroll
-        for (int step = 0; step < STEPS; step++)
-            across[step] = plane && lane + step * WARP < width
-                               ? offset_of(image.columns, image.border, left + lane + step * WARP)
-                               : RL_FILLED;
+    /* `plane` is from plane_under. It has a barrier at each end. */
+    __device__ void load(const WindowBlock &block, const char *plane) const {
         __syncthreads();
-#pragma unroll 2
-        for (int y = threadIdx.x / WARP; y < RL_STACK_ROWS + block.rows - 1;
-             y += RL_STACK_THREADS / WARP) {
-            const int64_t down = y < rows + block.rows - 1
-                                     ? offset_of(image.rows, image.border, top + y)
-                                     : RL_FILLED;
-#pragma unroll
-            for (int step = 0; step < STEPS; step++)
-                shared_memory<T>()[y * RL_STACK_PITCH + lane + step * WARP] =
-                    down == RL_FILLED || across[step] == RL_FILLED
-                        ? fill
-                        : convert(
-                              __ldg(reinterpret_cast<const Pixel *>(plane + down + across[step])));
-        }
-        __syncthreads();
+        format.with_decoder(
+            [&](auto element, auto decode) { request<decltype(element)>(block, plane, decode); });
+        sync_copies();
     }
 
-    /* For the arithmetic type T. */
-    __device__ void load_pixels(const WindowBlock &block) const {
-        with_pixel_type<T>(p.image.image.type, [&](auto pixel) {
-            using Pixel = decltype(pixel);
-            load<Pixel>(block, (T)p.image.image.fill, [](Pixel value) { return (T)value; });
-        });
-    }
-
-    template <typename Convert>
-    __device__ void store(const T (&results)[RL_STACK_RUN], Convert convert) const {
-        const rl_image &out = p.out.image;
-        if (own_column() >= columns)
-            return;
-        char *target = plane_of(out, blockIdx.z, channel) +
-                       rl_inner_offset(&out.rows, row + own_row()) +
-                       rl_inner_offset(&out.columns, column + own_column());
-#pragma unroll 1
-        for (int i = 0; i < p.out.outer_axes; i++)
-            target += rl_inner_offset(&p.out.outer[i], i ? p.first[RL_OUTER + i] : outer);
-#pragma unroll
-        for (int i = 0; i < RL_STACK_RUN; i++)
-            if (own_row() + i < rows)
-                *reinterpret_cast<decltype(convert(T())) *>(target + i * out.rows.stride) =
-                    convert(results[i]);
-    }
-
-    __device__ void store_pixels(const T (&results)[RL_STACK_RUN]) const {
-        with_conversion<T>(p.out.image.type, p.rounds_away,
-                           [&](auto convert) { store(results, convert); });
+    __device__ void store(const T (&results)[RL_STACK_RUN], int z = 0) const {
+        format.with_encoder(
+            [&](auto encode) { StackPlace::store(results, z, own_row(), own_column(), encode); });
     }
 };
 

@@ -214,6 +214,26 @@ TEST(tiny_kernels_on_dense_floats) {
 }
 
 /* One factor is far above 1, and must not be the one that meets the pixels first. */
+/* Wide enough for several strips, and with rows at every alignment. */
+TEST(small_kernels_on_dense_bytes) {
+    const ridge_type out_types[] = {RIDGE_U8, RIDGE_U8, RIDGE_I16, RIDGE_U16, RIDGE_F32};
+    for (int i = 0; i < trial_count(fake_driver() ? 45 : 150); i++) {
+        const int64_t side = 3 + i / 3 % 4 * 2, channels = (int64_t[]){1, 3, 4}[i % 3];
+        const int64_t kernel[] = {random_between(side - 1, side), random_between(side > 5 ? 5 : 1, side)};
+        const int64_t shape[] = {random_between(1, 2), random_between(16, 40),
+                                 random_between(72, 72 + 500 / channels), channels};
+        trial t = {.image = make_array(RIDGE_U8, 4, shape, ROW_MAJOR)};
+        t.kernel = random_kernel(kernel[0], kernel[1], side > 5 || one_in(2));
+        t.options = random_options(shape + 1, kernel);
+        t.options.fill = fabs(t.options.fill);
+        fill_random(&t.image.host, 0, 256);
+        finish_trial(context, &t, out_types[random_between(0, RL_COUNT(out_types) - 1)], ROW_MAJOR);
+        if (test_device() == RIDGE_DEVICE_GPU && kernel[1] > 1)
+            assert_string_equal(report_of(context).path, "strips of bytes");
+        check_and_free(context, &t);
+    }
+}
+
 TEST(a_separable_kernel_overflows_only_if_its_result_does) {
     float pixels[9][9] = {0}, weights[9][9], got = 0;
     for (int y = 0; y < 9; y++) {
@@ -401,6 +421,7 @@ int main(void) {
         CASE(kernels_applied_in_blocks),
         CASE(every_width_in_both_precisions),
         CASE(tiny_kernels_on_dense_floats),
+        CASE(small_kernels_on_dense_bytes),
         CASE(a_separable_kernel_overflows_only_if_its_result_does),
         CASE(interior_tiles_at_every_alignment),
         CASE(separable_kernels_are_recognised),

@@ -221,17 +221,28 @@ TEST(every_length_along_a_row_and_down_a_column) {
         }
 }
 
+TEST(rectangles_wider_than_a_tile) {
+    for (int i = 0; i < 12; i++) {
+        const ridge_aggregate aggregate =
+            (ridge_aggregate[]){RIDGE_WINDOW_MIN, RIDGE_WINDOW_MEAN, RIDGE_WINDOW_VAR}[i % 3];
+        const sliding_shape s = image_shape(3, random_between(500, 900), 1, random_between(1, 3),
+                                            random_between(60 + 80 * i, 140 + 80 * i));
+        run_trial(context, start_trial(&s, aggregate, ONE_OF(image_types), false));
+    }
+}
+
 TEST(each_way_to_rank_is_taken) {
     const struct {
         ridge_type type;
         int height, width;
         bool has_footprint;
-        const char *path;
-    } cases[] = {{RIDGE_U16, 3, 4, true, "sorting network"},
-                 {RIDGE_I8, 19, 23, false, "column histograms"},
-                 {RIDGE_U8, 26, 35, true, "ordinal transform"},
-                 {RIDGE_F32, 17, 17, false, "ordinal transform"},
-                 {RIDGE_F64, 301, 1, false, "ordinal transform"}};
+        const char *on_cpu, *on_gpu;
+    } cases[] = {{RIDGE_U16, 3, 4, true, "sorting network", NULL},
+                 {RIDGE_I8, 39, 23, false, "column histograms", "sliding histograms"},
+                 {RIDGE_U8, 26, 35, true, "ordinal transform", "radix selection"},
+                 {RIDGE_F32, 17, 17, false, "ordinal transform", "bit planes"},
+                 {RIDGE_U64, 9, 32, true, "ordinal transform", "bit planes"},
+                 {RIDGE_F64, 301, 1, false, "ordinal transform", "radix selection"}};
     for (int i = 0; i < (fake_driver() ? 1 : 2) * RL_COUNT(cases); i++) {
         const int own = i % RL_COUNT(cases);
         const sliding_shape s =
@@ -239,8 +250,9 @@ TEST(each_way_to_rank_is_taken) {
                         cases[own].height, cases[own].width);
         const char *path = run_trial(context, start_trial(&s, RIDGE_WINDOW_MEDIAN, cases[own].type,
                                                           cases[own].has_footprint));
-        assert_string_equal(path, test_device() == RIDGE_DEVICE_CPU ? cases[own].path
-                                                                    : "radix selection");
+        const char *expected = test_device() == RIDGE_DEVICE_CPU ? cases[own].on_cpu : cases[own].on_gpu;
+        if (expected)
+            assert_string_equal(path, expected);
     }
 }
 
@@ -356,6 +368,7 @@ int main(void) {
         CASE(the_medians_of_small_squares),
         CASE(the_network_of_five_by_five_is_right_for_every_pattern_of_two_values),
         CASE(every_length_along_a_row_and_down_a_column),
+        CASE(rectangles_wider_than_a_tile),
         CASE(each_way_to_rank_is_taken),
         CASE(integers_of_64_bits_keep_their_last_digit),
         CASE(minus_zero_lies_below_zero),

@@ -3,6 +3,7 @@
 #ifndef RL_OPS_CONV_CONV_H
 #define RL_OPS_CONV_CONV_H
 
+#include "ops/conv/bytes.h"
 #include "ops/conv/fft.h"
 #include "ops/conv/overlap_save.h"
 #include "window/axes.h"
@@ -53,6 +54,7 @@ typedef struct rl_conv_plan {
     bool streams_output;
     bool is_narrow;
     rl_narrow_kernel narrow;
+    rl_byte_kernel bytes;
     /* In the arithmetic type, the column and the row of a kernel that the CPU takes line by line,
      * or NULL. They may be `small_factors`, which the GPU has no use for. */
     const void *line_factors;
@@ -128,6 +130,10 @@ ridge_status rl_conv_step_passes(ridge_context *context, const rl_factored_call 
 
 /* ---- The kernels ---- */
 
+static inline bool rl_is_byte(double value) {
+    return value >= 0 && value <= UINT8_MAX && value == (int)value;
+}
+
 /* Sets plan->is_narrow, and if so plan->narrow. */
 void rl_conv_plan_narrow(rl_conv_plan *plan, ridge_type type, ridge_type out_type);
 
@@ -156,6 +162,13 @@ typedef struct rl_conv_cpu {
 
 /* Completes job->gpu. */
 void rl_conv_prepare_gpu(rl_job *job);
+
+/* Its parts: for a kernel of several planes, and if it returns true, for a small one on bytes. */
+void rl_conv_prepare_volume(rl_job *job);
+bool rl_conv_prepare_bytes(rl_job *job);
+
+/* What the first needs of kernel.spare. */
+int64_t rl_conv_volume_bytes(const rl_extent *window);
 
 /* The job's `check`. */
 void rl_conv_check(const rl_job *job, const rl_box *box, const rl_view *views,

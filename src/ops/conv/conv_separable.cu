@@ -6,8 +6,8 @@
 
 constexpr int THREADS = RL_SEPARABLE_THREADS, ROWS = RL_SEPARABLE_ROWS, RUN = RL_SEPARABLE_RUN;
 
-/* Taps that share a window of registers. */
-template <typename T> constexpr int GROUP = 64 / sizeof(T);
+/* Taps that share a window of registers. Most kernels have an odd number. */
+template <typename T> constexpr int GROUP = 64 / sizeof(T) + 1;
 
 /* Zero weights would spread a NaN, so the last group is not padded to a full one. */
 template <typename T, int COUNT>

@@ -2,7 +2,6 @@
 #include "ops/conv/launch.h"
 
 #include "ops/conv/conv.h"
-#include "ops/conv/volume.h"
 
 #include <string.h>
 
@@ -169,24 +168,6 @@ static const char *function_name(const rl_weights *kernel, const geometry *g, bo
     return separable[is_large ? 0 : g->tile_channels][is_f64];
 }
 
-static void describe_volume_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
-    const rl_conv_plan *plan = job->plan;
-    *(rl_volume_parameters *)launch->parameters = (rl_volume_parameters){
-        rl_launch_stack_tiles(job, tile, &plan->window, plan->fill, plan->rounding,
-                              RL_VOLUME_BLOCK_ROWS, job->is_f64 ? 8 : 4, launch),
-        tile->views[RL_CONV_WEIGHTS].data};
-}
-
-static void prepare_volume(rl_job *job) {
-    const rl_conv_plan *plan = job->plan;
-    job->gpu.kernel = "planes";
-    job->gpu.module = &rl_module_conv_volume;
-    job->gpu.function = job->is_f64 ? "conv_volume_f64" : "conv_volume_f32";
-    job->gpu.describe = describe_volume_launch;
-    rl_limit_stack_tiles(job);
-    job->operands[job->operand_count++] = rl_weights_operand("kernel", &plan->kernel, job->is_f64);
-}
-
 void rl_conv_prepare_gpu(rl_job *job) {
     static const struct {
         const char *name;
@@ -197,9 +178,11 @@ void rl_conv_prepare_gpu(rl_job *job) {
                    [FFT] = {"FFT", &rl_module_conv_fft}};
     const rl_conv_plan *plan = job->plan;
     if (plan->planes > 1) {
-        prepare_volume(job);
+        rl_conv_prepare_volume(job);
         return;
     }
+    if (rl_conv_prepare_bytes(job))
+        return;
     const geometry g = geometry_of(job);
     job->gpu.kernel = methods[g.method].name;
     job->gpu.module = methods[g.method].module;

@@ -1,0 +1,237 @@
+/* A small kernel on bytes, where instructions are scarcer than bandwidth. A thread moves a run of
+ * outputs down a strip, and reads and writes whole words. Each row of inputs adds to the sums of
+ * all the outputs that it lies under (the transposed direct form), so it is unpacked only once. */
+#include "ops/conv/bytes.h"
+#include "window/tile.cuh"
+
+using Parameters = rl_byte_parameters;
+constexpr int RUN = RL_BYTE_RUN;
+
+DEVICE float as_subnormal(uint32_t byte) {
+    float value;
+    memcpy(&value, &byte, sizeof value);
+    return value;
+}
+
+/* One output's unfinished sums, for the rows from this one up. */
+template <int SIDE, bool SEPARABLE> struct Delays {
+    float sums[SIDE - 1] = {};
+
+    /* pixel(j) is under the kernel's column j. Returns the sum that the row completes. */
+    template <typename Pixel> __device__ float push(const float *weights, Pixel pixel) {
+        const auto add_row = [&](const float *row, float sum) {
+#pragma unroll
+            for (int j = 0; j < SIDE; j++)
+                sum = fma(row[j], pixel(j), sum);
+            return sum;
+        };
+        const float across = SEPARABLE ? add_row(weights + SIDE, 0) : 0;
+        const auto add = [&](int i, float sum) {
+            return SEPARABLE ? fma(weights[i], across, sum) : add_row(weights + i * SIDE, sum);
+        };
+        const float complete = add(SIDE - 1, sums[SIDE - 2]);
+#pragma unroll
+        for (int i = SIDE - 2; i >= 0; i--)
+            sums[i] = add(i, i ? sums[i - 1] : 0);
+        return SEPARABLE ? complete : complete * RL_BYTE_RESCALE;
+    }
+};
+
+DEVICE int64_t row_offset(const Parameters &p, int y) {
+    return offset_of(p.image.rows, p.image.border,
+                     p.first_row - p.above + min(y, p.rows + p.kernel_rows - 2));
+}
+
+DEVICE char *output_row(const Parameters &p, int y) {
+    return plane_of(p.out, blockIdx.z, blockIdx.y * p.together) +
+           (p.first_row + y - p.out.rows.first) * p.out.rows.stride +
+           (p.first_column - p.out.columns.first) * p.out.columns.stride;
+}
+
+/* A thread for each output, which has the bits that it would have in a strip. */
+template <int SIDE, bool SEPARABLE> DEVICE void sum_fringe(const Parameters &p) {
+    const unsigned number = blockIdx.x * RL_BYTE_THREADS + threadIdx.x, y = number / p.fringe;
+    if (y >= (unsigned)p.rows)
+        return;
+    unsigned place = number % p.fringe;
+    place += place < (unsigned)p.first_run * RUN ? 0 : (p.end_run - p.first_run) * RUN;
+    const int x = place / p.together, channel = place % p.together;
+    const char *plane = plane_of(p.image, blockIdx.z, blockIdx.y * p.together + channel);
+    int64_t across[SIDE];
+#pragma unroll
+    for (int j = 0; j < SIDE; j++)
+        across[j] = offset_of(p.image.columns, p.image.border,
+                              p.first_column - p.left + x + min(j, p.kernel_columns - 1));
+    Delays<SIDE, SEPARABLE> delays;
+    float sum = 0;
+#pragma unroll 1
+    for (int i = 0; i < SIDE; i++) {
+        const int64_t down = row_offset(p, y + i);
+        uint32_t bytes[SIDE];
+#pragma unroll
+        for (int j = 0; j < SIDE; j++)
+            bytes[j] = down == RL_FILLED || across[j] == RL_FILLED
+                           ? (uint32_t)p.image.fill
+                           : __ldg(reinterpret_cast<const uint8_t *>(plane + down + across[j]));
+        sum = delays.push(p.kernel.weights, [&](int j) { return as_subnormal(bytes[j]); });
+    }
+    char *target = output_row(p, y) + x * p.out.columns.stride + channel * p.out.channel_stride;
+    with_conversion<float>(p.out.type, p.rounds_away, [&](auto convert) {
+        *reinterpret_cast<decltype(convert(sum)) *>(target) = convert(sum);
+    });
+}
+
+/* The lanes up to `last` store neighbouring words. At an odd address, each takes over the last
+ * bytes of the lane before. */
+template <int COUNT>
+DEVICE void store_words(char *target, const uint32_t (&words)[COUNT], int last) {
+    constexpr int AT_ONCE = COUNT < 4 ? COUNT : 4;
+    struct __align__(4 * AT_ONCE) Words {
+        uint32_t at[AT_ONCE];
+    };
+    const int lane = threadIdx.x % WARP, late = (uintptr_t)target % 4;
+    if ((uintptr_t)target % sizeof(Words) == 0) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i += AT_ONCE) {
+            Words some;
+            memcpy(&some, words + i, sizeof some);
+            if (lane <= last)
+                *reinterpret_cast<Words *>(target + 4 * i) = some;
+        }
+        return;
+    }
+    const uint32_t before = __shfl_sync(~0U, words[COUNT - 1], lane - 1);
+    if (lane > last)
+        return;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        if (i || lane || !late)
+            reinterpret_cast<uint32_t *>(target - late)[i] =
+                __byte_perm(i ? words[i - 1] : before, words[i], 0x7654 - 0x1111 * late);
+#pragma unroll
+    for (int i = 0; i < 3; i++) {
+        if (!lane && late && i < 4 - late)
+            target[i] = (char)(words[0] >> 8 * i);
+        if (lane == last && i < late)
+            target[4 * COUNT - 1 - i] = (char)(words[COUNT - 1] >> (24 - 8 * i));
+    }
+}
+
+DEVICE void store_run(const Parameters &p, char *target, float (&sums)[RUN], int last) {
+    if (p.out.type == RIDGE_F32) {
+        uint32_t words[RUN];
+        memcpy(words, sums, sizeof words);
+        return store_words(target, words, last);
+    }
+    if (p.rounds_away)
+#pragma unroll
+        for (float &sum : sums)
+            sum = round(sum);
+    int32_t whole[RUN];
+    const auto round_all = [&]() {
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            whole[i] = nearest_int(sums[i]);
+    };
+    if (p.out.type == RIDGE_U8) {
+        round_all();
+        const uint32_t words[] = {pack_bytes(whole), pack_bytes(whole + 4)};
+        return store_words(target, words, last);
+    }
+    round_all();
+    const int32_t lowest = p.out.type == RIDGE_I16 ? INT16_MIN : 0;
+    const auto saturated = [&](int i) { return min(max(whole[i], lowest), lowest + UINT16_MAX); };
+    uint32_t words[RUN / 2];
+#pragma unroll
+    for (int i = 0; i < RUN / 2; i++)
+        words[i] = __byte_perm(saturated(2 * i), saturated(2 * i + 1), 0x5410);
+    store_words(target, words, last);
+}
+
+/* The words that hold a run's inputs, from the one that the first lies in. */
+template <int WORDS> struct InputRow {
+    uint32_t words[WORDS + 1];
+    unsigned skipped_bits;
+
+    __device__ void request(const char *start, int64_t down, uint32_t fill) {
+        if (down == RL_FILLED) {
+#pragma unroll
+            for (uint32_t &word : words)
+                word = fill;
+            skipped_bits = 0;
+            return;
+        }
+        const uintptr_t address = (uintptr_t)(start + down);
+        skipped_bits = 8 * (unsigned)address;
+#pragma unroll
+        for (int i = 0; i <= WORDS; i++)
+            words[i] = __ldg(reinterpret_cast<const uint32_t *>(address & ~(uintptr_t)3) + i);
+    }
+
+    __device__ void unpack(float (&pixels)[4 * WORDS]) const {
+#pragma unroll
+        for (int i = 0; i < 4 * WORDS; i++)
+            pixels[i] = as_subnormal(__byte_perm(
+                shift_right(words[i / 4], words[i / 4 + 1], skipped_bits), 0, 0x4440 + i % 4));
+    }
+};
+
+template <int SIDE, int TOGETHER, bool SEPARABLE> DEVICE void sum_strip(const Parameters &p) {
+    constexpr int WORDS = RL_BYTE_WORDS(SIDE, TOGETHER), AHEAD = 2;
+    const int lane = threadIdx.x % WARP;
+    const unsigned strip =
+        (blockIdx.x - p.fringe_blocks) * (RL_BYTE_THREADS / WARP) + threadIdx.x / WARP;
+    const int top = strip / p.strips_across * p.strip_rows;
+    const int first = p.first_run + strip % p.strips_across * WARP;
+    const int inputs = min(p.rows - top, p.strip_rows) + SIDE - 1;
+    const int last = min(p.end_run - first, WARP) - 1;
+    if (top >= p.rows)
+        return;
+    const int64_t own_row = row_offset(p, top + lane);
+    const char *source = plane_of(p.image, blockIdx.z, blockIdx.y * TOGETHER) + p.source +
+                         (first + min(lane, last)) * RUN;
+    char *target = output_row(p, top) + (first + lane) * RUN * (p.out.columns.stride / TOGETHER);
+    const uint32_t fill = (uint32_t)p.image.fill * 0x01010101U;
+
+    InputRow<WORDS> ahead[AHEAD];
+    Delays<SIDE, SEPARABLE> delays[RUN];
+#pragma unroll
+    for (int i = 0; i < AHEAD; i++)
+        ahead[i].request(source, __shfl_sync(~0U, own_row, i), fill);
+#pragma unroll 1
+    for (int y = 0; y < inputs; y += AHEAD)
+#pragma unroll
+        for (int i = 0; i < AHEAD; i++) {
+            float pixels[4 * WORDS], sums[RUN];
+            ahead[i].unpack(pixels);
+            if (y + i + AHEAD < inputs)
+                ahead[i].request(source, __shfl_sync(~0U, own_row, y + i + AHEAD), fill);
+#pragma unroll
+            for (int x = 0; x < RUN; x++)
+                sums[x] = delays[x].push(p.kernel.weights,
+                                         [&](int j) { return pixels[x + j * TOGETHER]; });
+            if (y + i >= SIDE - 1 && y + i < inputs) {
+                store_run(p, target, sums, last);
+                target += p.out.rows.stride;
+            }
+        }
+}
+
+#define BYTES(form, separable, side, together)                                                     \
+    KERNEL(conv_bytes_##form##_##side##_##together, Parameters, RL_BYTE_THREADS,                   \
+           side > 7   ? 3                                                                          \
+           : side > 3 ? 4                                                                          \
+                      : 6) {                                                                       \
+        await_earlier_work();                                                                      \
+        admit_later_work();                                                                        \
+        if (blockIdx.x < (unsigned)p.fringe_blocks)                                                \
+            sum_fringe<side, separable>(p);                                                        \
+        else                                                                                       \
+            sum_strip<side, together, separable>(p);                                               \
+    }
+#define FOR_ALL_CHANNELS(...) BYTES(__VA_ARGS__, 1) BYTES(__VA_ARGS__, 3) BYTES(__VA_ARGS__, 4)
+FOR_ALL_CHANNELS(dense, false, 3)
+FOR_ALL_CHANNELS(dense, false, 5)
+FOR_ALL_CHANNELS(separable, true, 5)
+FOR_ALL_CHANNELS(separable, true, 7)
+FOR_ALL_CHANNELS(separable, true, 9)
