@@ -1139,6 +1139,9 @@ enum {
     RIDGE_WANT_MASK = 8,   /* For each input row, 1 if it is kept. Not with LIMIT or OFFSET, nor if
                               grouped or sorted. */
     RIDGE_WANT_COUNT = 16, /* The number of rows, which every call gives anyway. */
+    /* With the columns: grouped or sorted ones that the GPU has completed may stay there. The
+     * table's `memory` tells, and a column there without a NULL may lack `nulls`. */
+    RIDGE_WANT_RESIDENT = 32,
 };
 
 /* How the GPU reads input that is in pinned memory. */
@@ -1172,7 +1175,8 @@ typedef struct ridge_query_options {
 
 /* What is in the query's own memory lasts until the query's next call. It is on the GPU if the
  * input is and the query is neither grouped nor sorted, ready to be another query's input; and
- * otherwise on the host, with dense columns. Text points into the input or into the query. */
+ * otherwise on the host, unless RIDGE_WANT_RESIDENT is set. The columns are dense. Text points into
+ * the input or into the query. */
 typedef struct ridge_query_result {
     size_t size;
     int64_t rows;

@@ -15,7 +15,7 @@ import numpy as np
 import ridgeline
 from bench.machine import COMMAND, Processor, installed
 from bench.results import Result, check
-from bench.timing import Work, wall
+from bench.timing import Work, events, wall
 
 ROWS = 50_000_000
 QUESTION_ROWS = 10_000_000
@@ -23,6 +23,7 @@ LINE_ITEMS = 6_000_000  # Scale factor 1.
 SUMS = "SELECT k, sum(v) AS s, count(*) AS n FROM input GROUP BY k"
 
 Columns = dict[str, Any]
+Keys = Callable[[np.random.Generator], Any]
 
 
 @dataclass
@@ -33,7 +34,10 @@ class Case:
     target_for_duckdb: float | None = None
 
 
-def pairs(keys: Callable[[np.random.Generator], Any]) -> Columns:
+Workload = tuple[Callable[[], Columns], list[Case]]
+
+
+def pairs(keys: Keys) -> Columns:
     random = np.random.default_rng(0)
     return {"k": keys(random).astype(np.int32), "v": random.random(ROWS)}
 
@@ -106,23 +110,23 @@ ORDERS = [
     Case("top 100, 50M rows", "SELECT k, v FROM input ORDER BY v DESC LIMIT 100", 1),
 ]
 
-WORKLOADS: list[tuple[Callable[[], Columns], list[Case]]] = [
-    (
-        lambda: pairs(lambda random: random.integers(0, 100, ROWS)),
-        [Case("sum by 100 keys, 50M rows", SUMS, 1.5)],
-    ),
-    (
-        lambda: pairs(lambda random: random.integers(0, 10**6, ROWS)),
-        [Case("sum by 1M keys, 50M rows", SUMS, 1.5), *ORDERS],
-    ),
-    (
-        lambda: pairs(lambda random: random.zipf(1.2, ROWS).clip(max=2**31 - 1)),
-        [Case("sum by skewed keys, 50M rows", SUMS)],
-    ),
-    (
-        lambda: pairs(lambda random: np.arange(ROWS) // 50),
-        [Case("sum by 1M sorted keys, 50M rows", SUMS)],
-    ),
+KEYS: dict[str, Keys] = {
+    "100 keys": lambda random: random.integers(0, 100, ROWS),
+    "1M keys": lambda random: random.integers(0, 10**6, ROWS),
+    "skewed keys": lambda random: random.zipf(1.2, ROWS).clip(max=2**31 - 1),
+    "1M sorted keys": lambda random: np.arange(ROWS) // 50,
+}
+
+
+def sums_by(name: str, target: float | None, *others: Case) -> Workload:
+    return lambda: pairs(KEYS[name]), [Case(f"sum by {name}, 50M rows", SUMS, target), *others]
+
+
+WORKLOADS: list[Workload] = [
+    sums_by("100 keys", 1.5),
+    sums_by("1M keys", 1.5, *ORDERS),
+    sums_by("skewed keys", None),
+    sums_by("1M sorted keys", None),
     (questions, QUESTIONS),
     (line_items, [Case("TPC-H Q1", Q1), Case("TPC-H Q6", Q6)]),
 ]
@@ -238,7 +242,37 @@ def polars_frames(cpu: Processor) -> Iterator[Result]:
     yield measure("a < 1000", None)
 
 
+def on_gpu(gpu: Processor, name: str, text: str, keys: Keys, target: float | None) -> Result:
+    """Both sides begin and end with tensors on the GPU. The check is PyTorch's own result."""
+    torch = installed("torch")
+    columns = {name: torch.from_numpy(column).cuda() for name, column in pairs(keys).items()}
+    k, v = columns.values()
+
+    def ours() -> list[Any]:
+        return list(dict(ridgeline.query(text, columns, **gpu.options)).values())
+
+    def peer() -> list[Any]:
+        if text == SUMS:
+            found, index, counts = torch.unique(k, return_inverse=True, return_counts=True)
+            return [found, v.new_zeros(len(found)).index_add_(0, index, v), counts]
+        values, order = v.topk(100) if "LIMIT" in text else v.sort(stable=True)
+        return [k[order], values]
+
+    got = ours()
+    order = got[0].argsort() if text == SUMS else slice(None)
+    for column, expected in zip(got, peer(), strict=True):
+        bound = 1e-10 if text == SUMS and expected.is_floating_point() else 0
+        check(name, float(((column[order] - expected).abs() / (1 + expected.abs())).max()), bound)
+    result = Result(name, "GPU", events(ours, 2))
+    result.against("PyTorch", events(peer, 2), target)
+    return result
+
+
 def run(cpus: list[Processor], gpu: Processor | None) -> Iterator[Result]:
+    if gpu and installed("torch"):
+        for (name, keys), target in zip(KEYS.items(), (10, 1.5, None, None), strict=True):
+            yield on_gpu(gpu, f"sum by {name}, 50M rows", SUMS, keys, target)
+        yield from (on_gpu(gpu, case.name, case.text, KEYS["1M keys"], 1) for case in ORDERS)
     if not cpus or not all(map(installed, ("duckdb", "polars", "pyarrow"))):
         return
     # Polars takes every core, and cannot be told otherwise once it has started.

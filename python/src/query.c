@@ -13,7 +13,16 @@ static bool describe(py_call *call, ridge_query *query, ridge_table table, int64
     return py_check(call->context, status);
 }
 
-/* Groups and the best rows end on the host, and only then is it known how many they are. */
+static PyObject *copy_on_gpu(py_call *call, const ridge_table *table, PyObject *kind) {
+    py_columns made;
+    if (!py_allocate_columns(call, table->columns, table->column_count, table->rows, kind, &made) ||
+        !py_keep_report(call) || !PY_RUN(call, ridge_table_copy(call->context, table, &made.table)))
+        return NULL;
+    return Py_BuildValue("LN", (long long)table->rows,
+                         py_deliver_columns(call, &made, table->rows));
+}
+
+/* Only at the end is it known how many groups or best rows there are. */
 static PyObject *gather(py_call *call, PyObject *const *arguments, const ridge_table *table,
                         const ridge_query_options *options, PyObject *kind) {
     /* Not the kept query, which would go on holding the rows. */
@@ -21,6 +30,8 @@ static PyObject *gather(py_call *call, PyObject *const *arguments, const ridge_t
     ridge_query_result result = {.size = sizeof result};
     if (!query || !PY_RUN(call, ridge_query_run(query, table, &result, options)))
         return NULL;
+    if (result.table->memory == RIDGE_MEMORY_GPU)
+        return copy_on_gpu(call, result.table, kind);
     PyObject *columns = py_hold(call, py_copy_columns(call, result.table));
     for (int64_t i = 0; i < result.table->column_count; i++)
         kind = result.table->columns[i].logical ? NULL : kind;
@@ -77,10 +88,13 @@ PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
         return NULL;
     ridge_query_options options = {.size = sizeof options, .transfer = transfer};
     const bool is_new = arguments[OUT] == Py_None;
-    /* Every row of a sort goes straight to its NumPy array. */
-    const bool sorts_all = info.limit < 0 && !kind && table.memory == RIDGE_MEMORY_HOST;
-    if (is_new && (info.is_grouped || (info.is_sorted && !sorts_all)))
+    if (is_new && (info.is_grouped || (info.is_sorted && info.limit >= 0))) {
+        bool stays = table.memory == RIDGE_MEMORY_GPU;
+        for (int64_t i = 0; i < info.column_count; i++)
+            stays &= info.columns[i].form <= RIDGE_FORM_BOOL && !info.columns[i].logical;
+        options.want = RIDGE_WANT_COLUMNS | (stays ? RIDGE_WANT_RESIDENT : 0);
         return gather(call, arguments, &table, &options, kind);
+    }
 
     const int64_t capacity = info.limit < 0 ? table.rows : rl_min(table.rows, info.limit);
     py_columns made = {0};

@@ -40,6 +40,15 @@ RL_INLINE int64_t rl_abs(int64_t value) {
     return value < 0 ? -value : value;
 }
 
+/* Of a word that is not 0. */
+RL_INLINE int rl_leading_zeros(uint64_t bits) {
+#ifdef __CUDA_ARCH__
+    return __clzll((long long)bits);
+#else
+    return __builtin_clzll(bits);
+#endif
+}
+
 RL_INLINE int64_t rl_ceil_div(int64_t value, int64_t divisor) {
     return (value + divisor - 1) / divisor;
 }

@@ -475,3 +475,11 @@ ridge_status rl_run_gpu(ridge_context *context, const rl_job *job, rl_grid *chun
     *done = run.pipeline.done;
     return status;
 }
+
+ridge_status rl_check_resident(ridge_context *context, const char *name, const void *address) {
+    RL_TRY(rl_gpu_enter(context));
+    const ridge_status status = rl_gpu_check_pointer(
+        context, name, &(ridge_array){(void *)address, .memory = RIDGE_MEMORY_GPU});
+    rl_gpu_leave();
+    return status;
+}

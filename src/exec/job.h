@@ -243,6 +243,13 @@ ridge_status rl_poll(ridge_context *context, double fraction);
  * always finish it. A repeated call allocates nothing. */
 ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int count);
 
+/* Like one of those, for kernels that are given its address. It is on the GPU, or else this fails.
+ */
+ridge_status rl_gpu_workspace(ridge_context *context, int64_t bytes, void **block);
+
+/* Refuses an address for such a kernel that is not on the context's GPU. */
+ridge_status rl_check_resident(ridge_context *context, const char *name, const void *address);
+
 /* ridge_alloc, until rl_finish. */
 ridge_status rl_alloc_for_call(ridge_context *context, ridge_array *array);
 

@@ -88,3 +88,12 @@ ridge_status rl_temporaries(ridge_context *context, ridge_array *arrays, int cou
     lay_out(arrays, count, block, RIDGE_MEMORY_GPU);
     return RIDGE_OK;
 }
+
+ridge_status rl_gpu_workspace(ridge_context *context, int64_t bytes, void **block) {
+    /* A quarter of a budget is left to the ring. */
+    const int64_t budget = context->settings.gpu_memory;
+    if (budget && bytes > budget / 4 * 3)
+        return RL_FAIL(context, RIDGE_ERROR_GPU_MEMORY,
+                       "out of GPU memory: the budget is too small for the job");
+    return reserve_on_gpu(context, bytes, block);
+}

@@ -138,7 +138,7 @@ rl_job rl_job_of_pass(rl_pass *pass, int64_t rows) {
                 2 * flops},
         .gpu = {"fused kernel", .describe = rl_describe_pass, .most = {launch_rows / block},
                 .compile = rl_compile_pass, .key = plan->key,
-                .drawback = sink ? "grouping and sorting run on the CPU, so the rows stay there"
+                .drawback = sink ? "the rows are grouped or sorted on the CPU, so they stay there"
                             : plan->reads_pointers
                                 ? "gathering text for a GPU costs more than comparing it"
                                 : NULL},

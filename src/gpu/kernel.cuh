@@ -47,6 +47,13 @@ template <typename T> struct __align__(16) Packet {
 
 template <int VALUE> struct Constant { static constexpr int value = VALUE; };
 
+template <typename To, typename From> DEVICE To bits_as(From value) {
+    static_assert(sizeof(To) == sizeof value, "no bit is added or lost");
+    To result;
+    memcpy(&result, &value, sizeof result);
+    return result;
+}
+
 template <typename T> struct Cast {
     template <typename From> __device__ T operator()(From value) const {
         return (T)value;
@@ -131,7 +138,9 @@ DEVICE uint32_t pack_bytes(const int32_t *values) {
     uint32_t word = 0;
 #if __CUDA_ARCH__ >= 720
     for (int i = 2; i >= 0; i -= 2)
-        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(values[i + 1]), "r"(values[i]));
+        asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
+            : "+r"(word)
+            : "r"(values[i + 1]), "r"(values[i]));
 #else
     for (int i = 0; i < 4; i++)
         word |= (uint32_t)min(max(values[i], 0), 255) << 8 * i;

@@ -46,6 +46,26 @@ template <typename T> T atomicAdd(T *address, T value) {
     return std::exchange(*address, *address + value);
 }
 
+template <typename T> T atomicMax(T *address, T value) {
+    return std::exchange(*address, max(*address, value));
+}
+
+template <typename T> T atomicMin(T *address, T value) {
+    return std::exchange(*address, min(*address, value));
+}
+
+template <typename T> T atomicOr(T *address, T value) {
+    return std::exchange(*address, *address | value);
+}
+
+template <typename T> T atomicCAS(T *address, T expected, T value) {
+    return std::exchange(*address, *address == expected ? value : *address);
+}
+
+inline uint64_t __umul64hi(uint64_t a, uint64_t b) {
+    return (uint64_t)((unsigned __int128)a * b >> 64);
+}
+
 inline bool __syncthreads_or(bool vote) {
     static bool any;
     fake_sync_block();

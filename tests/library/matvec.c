@@ -152,6 +152,25 @@ TEST(many_long_lines_of_i32_cancel_exactly_or_overflow) {
     free_array(context, &a);
 }
 
+TEST(many_long_lines_of_narrow_integers_begin_anywhere_in_a_word) {
+    const ridge_type types[] = {RIDGE_U8, RIDGE_I16, RIDGE_I8, RIDGE_U16};
+    SET(context, verify, 1);
+    for (int trial = 0; trial < (test_device() == RIDGE_DEVICE_GPU && !fake_driver() ? 8 : 1);
+         trial++) {
+        const ridge_type type = types[trial / 2];
+        const int64_t shape[] = {2049 + trial, trial == 1 ? 32767 : 4097 + 2 * trial};
+        problem p = {make_array(type, 2, shape, ROW_MAJOR),
+                     make_array(trial % 2 ? type : RIDGE_I32, 1, &shape[1], ROW_MAJOR),
+                     make_array(RIDGE_I64, 1, shape, ANY_VIEW),
+                     {.size = sizeof p.options}};
+        fill_bits(&p.a.host, 16);
+        fill_bits(&p.x.host, 31);
+        assert_ok(context, multiply(context, &p));
+        assert_gaps_untouched(&p.y);
+        free_problem(context, &p);
+    }
+}
+
 TEST(sums_at_the_edge_of_their_type_fit_and_one_more_does_not) {
     static const struct {
         int64_t a[4], x[4], y;
@@ -409,6 +428,7 @@ int main(void) {
         CASE(integers_are_exact_or_name_the_first_row_that_overflows),
         CASE(the_largest_terms_cancel_exactly),
         CASE(many_long_lines_of_i32_cancel_exactly_or_overflow),
+        CASE(many_long_lines_of_narrow_integers_begin_anywhere_in_a_word),
         CASE(sums_at_the_edge_of_their_type_fit_and_one_more_does_not),
         CASE(floats_follow_the_blas_form),
         CASE(large_matrices_agree_with_the_reference),

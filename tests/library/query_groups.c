@@ -11,18 +11,6 @@ static bool is_on_cpu(void) {
     return test_device() == RIDGE_DEVICE_CPU;
 }
 
-static void assert_same_rows(const char *text, const ridge_table *got,
-                             const ridge_table *expected) {
-    assert_int_equal(got->rows, expected->rows);
-    for (int64_t i = 0; i < expected->column_count; i++)
-        for (int64_t row = 0; row < expected->rows; row++) {
-            const rl_cell a = rl_read_cell(&got->columns[i], row);
-            const rl_cell b = rl_read_cell(&expected->columns[i], row);
-            if (a.is_null != b.is_null || (!a.is_null && rl_order_cells(&a, &b)))
-                fail_msg("%s: column %d differs in row %d", text, (int)i, (int)row);
-        }
-}
-
 /* A batch has NULL flags only where it has a NULL. */
 static void feed_in_batches(ridge_context *context, ridge_query *query, const ridge_table *table,
                             ridge_query_result *result) {

@@ -198,7 +198,7 @@ TEST(groups_and_sorted_indices_match_plain_loops) {
     ridge_query *query = parsed(context, "GET a, sum(c+1) FROM input GROUP BY a");
     const ridge_table *groups = run(context, query, &in.table, (ridge_query_options){0}).table;
     if (test_device() == RIDGE_DEVICE_GPU)
-        assert_non_null(strstr(report_of(context).reason, "grouping runs on the CPU"));
+        assert_string_equal(report_of(context).path, "hash aggregation");
     for (int64_t i = 0; i < groups->rows; i++)
         sums[((int32_t *)groups->columns[0].data)[i]] -= ((int64_t *)groups->columns[1].data)[i];
     assert_memory_equal(sums, (int64_t[2000]){0}, sizeof sums);

@@ -41,3 +41,14 @@ ridge_query *parsed(ridge_context *context, const char *text) {
     assert_ok(context, ridge_query_parse(context, text, &query));
     return query;
 }
+
+void assert_same_rows(const char *text, const ridge_table *got, const ridge_table *expected) {
+    assert_int_equal(got->rows, expected->rows);
+    for (int64_t i = 0; i < expected->column_count; i++)
+        for (int64_t row = 0; row < expected->rows; row++) {
+            const rl_cell a = rl_read_cell(&got->columns[i], row);
+            const rl_cell b = rl_read_cell(&expected->columns[i], row);
+            if (a.is_null != b.is_null || (!a.is_null && rl_order_cells(&a, &b)))
+                fail_msg("%s: column %d differs in row %d", text, (int)i, (int)row);
+        }
+}

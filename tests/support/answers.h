@@ -18,4 +18,7 @@ void check_answer(ridge_context *context, const ridge_table *table, const char *
 
 ridge_query *parsed(ridge_context *context, const char *text);
 
+/* Of host tables. `text` is for the message. */
+void assert_same_rows(const char *text, const ridge_table *got, const ridge_table *expected);
+
 #endif

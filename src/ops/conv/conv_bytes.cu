@@ -7,12 +7,6 @@
 using Parameters = rl_byte_parameters;
 constexpr int RUN = RL_BYTE_RUN;
 
-DEVICE float as_subnormal(uint32_t byte) {
-    float value;
-    memcpy(&value, &byte, sizeof value);
-    return value;
-}
-
 /* One output's unfinished sums, for the rows from this one up. */
 template <int SIDE, bool SEPARABLE> struct Delays {
     float sums[SIDE - 1] = {};
@@ -73,7 +67,7 @@ template <int SIDE, bool SEPARABLE> DEVICE void sum_fringe(const Parameters &p) 
             bytes[j] = down == RL_FILLED || across[j] == RL_FILLED
                            ? (uint32_t)p.image.fill
                            : __ldg(reinterpret_cast<const uint8_t *>(plane + down + across[j]));
-        sum = delays.push(p.kernel.weights, [&](int j) { return as_subnormal(bytes[j]); });
+        sum = delays.push(p.kernel.weights, [&](int j) { return bits_as<float>(bytes[j]); });
     }
     char *target = output_row(p, y) + x * p.out.columns.stride + channel * p.out.channel_stride;
     with_conversion<float>(p.out.type, p.rounds_away, [&](auto convert) {
@@ -171,7 +165,7 @@ template <int WORDS> struct InputRow {
     __device__ void unpack(float (&pixels)[4 * WORDS]) const {
 #pragma unroll
         for (int i = 0; i < 4 * WORDS; i++)
-            pixels[i] = as_subnormal(__byte_perm(
+            pixels[i] = bits_as<float>(__byte_perm(
                 shift_right(words[i / 4], words[i / 4 + 1], skipped_bits), 0, 0x4440 + i % 4));
     }
 };

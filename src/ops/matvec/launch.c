@@ -12,7 +12,8 @@ enum {
     LEAST_DOT_TERMS = 1024,
     LEAST_SCALED_TERMS = 256,
     LEAST_WHOLE_LINES = 1024,
-    SMALL_ELEMENTS = 1 << 21, /* Below this, a second launch costs more than it gains. */
+    LEAST_PACKED_BYTES = 4096, /* Of a line. */
+    SMALL_ELEMENTS = 1 << 21,  /* Below this, a second launch costs more than it gains. */
 };
 
 static int size_of(const rl_product *product) {
@@ -81,11 +82,21 @@ static bool suits_whole_lines(const rl_product *product) {
            product->terms >= least_terms && product->terms <= RL_MOST_WHOLE_TERMS;
 }
 
+static bool suits_packed_lines(const rl_product *product) {
+    const ridge_array *x = &product->x;
+    const int size = size_of(product);
+    return product->arithmetic == RIDGE_I64 && size < 4 && rl_takes_dots(product) &&
+           (x->type == product->matrix.type || x->type == RIDGE_I32) &&
+           product->matrix.strides[1] == size && x->strides[0] == rl_size_of(x->type) &&
+           product->outputs >= 2 * (int64_t)LEAST_WHOLE_LINES &&
+           product->terms * size >= LEAST_PACKED_BYTES && product->terms <= RL_MOST_WHOLE_TERMS;
+}
+
 void rl_cut_for_gpu(rl_product *product) {
     if (rl_cut_if_narrow(product))
         return;
-    if (suits_whole_lines(product)) {
-        product->gpu_form = RL_WHOLE_LINES;
+    if (suits_whole_lines(product) || suits_packed_lines(product)) {
+        product->gpu_form = size_of(product) < 4 ? RL_PACKED_WORDS : RL_WHOLE_LINES;
         product->gpu_lanes = RL_PRODUCT_THREADS;
         return;
     }
@@ -148,6 +159,12 @@ static void describe_blocks(const rl_job *job, const rl_tile *tile, rl_launch *l
         launch->shared_bytes = RL_WHOLE_SHARED_BYTES;
         return;
     }
+    if (product->gpu_form == RL_PACKED_WORDS) {
+        launch->grid[0] = 4 * rl_ceil_div(p->outputs, 4 * (int64_t)RL_PACKED_LINES);
+        launch->grid[1] = 1;
+        launch->shared_bytes = RL_PACKED_SHARED_BYTES;
+        return;
+    }
     /* The grid's x runs along the lines, so that blocks that start together read neighbours. */
     launch->grid[!across] = runs_at_once(product, p->runs, box->count[along]);
     launch->grid[!along] = box->count[along];
@@ -180,6 +197,14 @@ void rl_prepare_gpu_blocks(rl_job *job) {
                             : product->arithmetic == RIDGE_F32 ? "matvec_whole_f32_f32"
                             : type == RIDGE_F32                ? "matvec_whole_f64_f32"
                                                                : "matvec_whole_f64_f64";
+    }
+    if (product->gpu_form == RL_PACKED_WORDS) {
+        static const char *const packed[] = {[RIDGE_U8] = "matvec_packed_u8",
+                                             [RIDGE_I8] = "matvec_packed_i8",
+                                             [RIDGE_U16] = "matvec_packed_u16",
+                                             [RIDGE_I16] = "matvec_packed_i16"};
+        job->gpu.module = &rl_module_packed;
+        job->gpu.function = packed[type];
     }
     job->gpu.describe = describe_blocks;
     job->gpu.grain[product->output_axis] = outputs_per_block(product);

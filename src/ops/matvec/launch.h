@@ -48,6 +48,12 @@ enum {
     RL_WHOLE_SHARED_BYTES = RL_PRODUCT_THREADS / 32 * 4 * sizeof(int64_t),
 };
 
+/* The same in packed.cu. */
+enum {
+    RL_PACKED_LINES = 8,
+    RL_PACKED_SHARED_BYTES = RL_PACKED_LINES * RL_PRODUCT_THREADS / 32 * 8
+};
+
 /* What a block of threads takes in narrow.cu. The CPU must be able to take over such terms. */
 enum { RL_NARROW_BLOCK_TERMS = 4096, RL_NARROW_BLOCK_OUTPUTS = 8 * RL_PRODUCT_THREADS };
 

@@ -30,7 +30,7 @@ typedef struct rl_product {
     int64_t block_terms, blocks;
     int isa;
     const int64_t *knobs;
-    enum { RL_TILED, RL_WHOLE_LINES, RL_FEW_OUTPUTS, RL_FEW_TERMS } gpu_form;
+    enum { RL_TILED, RL_WHOLE_LINES, RL_PACKED_WORDS, RL_FEW_OUTPUTS, RL_FEW_TERMS } gpu_form;
     int gpu_lanes; /* Threads side by side along a line; 0 if it is cut for the CPU. */
 } rl_product;
 

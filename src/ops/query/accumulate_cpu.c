@@ -5,16 +5,7 @@
 
 #include "cpu/simd/digits.h"
 
-enum { MANTISSA_BITS = 52, SPECIAL_EXPONENT = 0x7ff, MOST_SUMS = 3, BASE_PROBES = 4 };
-
-/* A double is ±mantissa × 2^(position - 1074). */
-SIMD_INLINE int64_t position_of(uint64_t bits) {
-    return rl_max((int64_t)(bits >> MANTISSA_BITS & SPECIAL_EXPONENT) - 1, 0);
-}
-
-SIMD_INLINE uint64_t mantissa_of(uint64_t bits) {
-    return (bits & ~RL_SIGN_BIT) - ((uint64_t)position_of(bits) << MANTISSA_BITS);
-}
+enum { SPECIAL_EXPONENT = 0x7ff, MOST_SUMS = 3, BASE_PROBES = 4 };
 
 SIMD_INLINE uint64_t sign_of(uint64_t bits) {
     return (uint64_t)((int64_t)bits >> 63);
@@ -22,27 +13,21 @@ SIMD_INLINE uint64_t sign_of(uint64_t bits) {
 
 /* False for an infinity or NaN, which it notes instead. */
 static __attribute__((noinline)) bool make_room(rl_binned *sum, bool has_squares, uint64_t bits) {
-    const int64_t position = position_of(bits);
-    if (position + 1 == SPECIAL_EXPONENT) {
-        sum->specials |= bits << (64 - MANTISSA_BITS) ? RL_HAS_NAN
-                         : sign_of(bits)              ? RL_HAS_MINUS_INFINITY
-                                                      : RL_HAS_INFINITY;
-        return false;
-    }
-    if (position - sum->base > RL_MOST_SHIFT)
-        rl_rebase_binned(sum, has_squares,
-                         (int32_t)rl_round_up(position - RL_MOST_SHIFT, RL_BIN_BITS));
-    return true;
+    const uint32_t special = rl_special_of(bits);
+    sum->specials |= special;
+    if (!special && rl_position_of(bits) - sum->base > RL_MOST_SHIFT)
+        rl_rebase_binned(sum, has_squares, rl_base_for(rl_position_of(bits)));
+    return !special;
 }
 
 SIMD_INLINE void add_term(rl_binned *sum, uint64_t bits, bool has_squares) {
-    const int64_t position = position_of(bits);
+    const int64_t position = rl_position_of(bits);
     const bool is_unusual =
         position - sum->base > RL_MOST_SHIFT || position + 1 == SPECIAL_EXPONENT;
     if (__builtin_expect(is_unusual, false) && !make_room(sum, has_squares, bits))
         return;
     const int64_t shift = position - sum->base;
-    const uint64_t mantissa = mantissa_of(bits);
+    const uint64_t mantissa = rl_mantissa_of(bits);
     add_digits(sum->limbs, digits_of(mantissa, shift), sign_of(bits));
     const unsigned __int128 square = (unsigned __int128)mantissa * mantissa;
     for (int half = 0; half < 2 && has_squares; half++) {
@@ -85,13 +70,13 @@ static bool scale(const rl_accumulator *accumulator, const rl_lanes *lanes, scal
     const int64_t highest = rl_min(base + RL_MOST_SHIFT, SPECIAL_EXPONENT - 2);
     uint64_t signs = 0, excess = 0;
     FOR_ROWS {
-        const int64_t shift = position_of(bits[i]) - base;
-        const uint64_t kept = mantissa_of(bits[i]) >> rl_clamp(-shift, 0, 63);
+        const int64_t shift = rl_position_of(bits[i]) - base;
+        const uint64_t kept = rl_mantissa_of(bits[i]) >> rl_clamp(-shift, 0, 63);
         const uint64_t shifted = kept << (rl_max(shift, 0) & 63);
         s->magnitudes[i][0] = shift < 64 ? shifted : 0;
         s->magnitudes[i][1] = shift < 64 ? kept >> rl_clamp(64 - shift, 0, 63) : shifted;
         signs |= bits[i];
-        excess |= (uint64_t)(highest - position_of(bits[i]));
+        excess |= (uint64_t)(highest - rl_position_of(bits[i]));
     }
     s->has_signs = sign_of(signs);
     return !sign_of(excess);

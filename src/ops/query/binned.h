@@ -14,6 +14,7 @@
 #include "base/common.h"
 
 enum {
+    RL_LOWEST_EXPONENT = -1074,
     RL_BIN_BITS = 32,
     RL_SUM_LIMBS = 4,
     RL_SQUARE_LIMBS = 2 * RL_SUM_LIMBS,
@@ -24,6 +25,28 @@ enum {
 };
 
 enum { RL_HAS_INFINITY = 1, RL_HAS_MINUS_INFINITY = 2, RL_HAS_NAN = 4 };
+
+/* A double's bits stand for ±mantissa × 2^(position - 1074). */
+RL_INLINE int64_t rl_position_of(uint64_t bits) {
+    return rl_max((int64_t)(bits >> 52 & 0x7ff) - 1, 0);
+}
+
+RL_INLINE uint64_t rl_mantissa_of(uint64_t bits) {
+    return (bits << 1 >> 1) - ((uint64_t)rl_position_of(bits) << 52);
+}
+
+/* One of those flags, or 0 for a finite value. */
+RL_INLINE uint32_t rl_special_of(uint64_t bits) {
+    return (bits >> 52 & 0x7ff) != 0x7ff ? 0
+           : bits << 12                  ? RL_HAS_NAN
+           : bits >> 63                  ? RL_HAS_MINUS_INFINITY
+                                         : RL_HAS_INFINITY;
+}
+
+/* The lowest base that has room for a term. */
+RL_INLINE int32_t rl_base_for(int64_t position) {
+    return (int32_t)rl_max(position - RL_MOST_SHIFT + RL_BIN_BITS - 1, 0) & -RL_BIN_BITS;
+}
 
 /* All zero is an empty sum. The limbs are in two's complement, lowest first. */
 typedef struct __attribute__((may_alias)) rl_binned {

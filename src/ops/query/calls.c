@@ -14,7 +14,7 @@ static const char *flaw_of(const ridge_query *query, const ridge_query_options *
     const ridge_array *indices = options->indices;
     if (rl_is_expression(query))
         return "this is an expression, which is for ridge_map";
-    if ((unsigned)options->want >= 2 * RIDGE_WANT_COUNT)
+    if ((unsigned)options->want >= 2 * RIDGE_WANT_RESIDENT)
         return "options->want has an unknown bit";
     if ((unsigned)options->transfer > RIDGE_TRANSFER_MAPPED)
         return "options->transfer is not a ridge_transfer";
@@ -92,9 +92,10 @@ ridge_status ridge_query_run(ridge_query *query, const ridge_table *table,
         return RIDGE_ERROR_ARGUMENT;
     call c;
     query->is_streaming = false;
+    query->is_whole = true;
     ridge_status status = begin_batch(query, table, options, result, &c);
-    if (!status && rl_gathers(query))
+    if (!status && rl_gathers(query) && !c.result.is_complete)
         status = rl_finish_stream(query, &c.options, &c.result);
-    query->is_streaming = false;
+    query->is_streaming = query->is_whole = false;
     return end(query, status, &c, result);
 }

@@ -66,6 +66,12 @@ static ridge_status decode_keys(const ridge_query *query, rl_rows *groups) {
     return RIDGE_OK;
 }
 
+ridge_status rl_blame_groups(ridge_context *context, ridge_status status) {
+    if (status == RIDGE_ERROR_DATA && context->report.failed_row >= 0)
+        return RL_FAIL(context, status, "integer overflow in what is computed from a group");
+    return status;
+}
+
 /* One that only picks columns need not copy them. */
 static ridge_status run_second_pass(ridge_query *query, const ridge_table *groups,
                                     ridge_table *table) {
@@ -88,17 +94,16 @@ static ridge_status run_second_pass(ridge_query *query, const ridge_table *group
                            &request));
     const ridge_status status = rl_run_pass(pass, &request, &computed->table.rows);
     *table = computed->table;
-    if (status == RIDGE_ERROR_DATA && query->context->report.failed_row >= 0)
-        return RL_FAIL(query->context, status, "integer overflow in what is computed from a group");
-    return status;
+    return rl_blame_groups(query->context, status);
 }
 
 /* Gives the second pass's outputs. */
 static ridge_status compute_from_groups(const finishing *f, ridge_table *table) {
     ridge_query *query = f->query;
     rl_gathering *g = f->g;
-    RL_TRY(g->way == RL_FOLDS ? write_totals(g)
-                              : rl_finish_aggregation(&g->aggregation, &g->groups));
+    if (!g->has_groups)
+        RL_TRY(g->way == RL_FOLDS ? write_totals(g)
+                                  : rl_finish_aggregation(&g->aggregation, &g->groups));
     const ridge_table groups = rl_table_of_rows(&g->groups), rows = rl_table_of_rows(&g->witness);
     if (g->is_witnessed)
         RL_TRY(rl_check_groups(query->context, &g->grouping, &rows, &groups));
@@ -206,9 +211,10 @@ static ridge_status finish_rows(const finishing *f, ridge_table *table, bool *is
     RL_TRY(rl_reserve_rows(&top->rows, 0, g->columns, top->picks));
     rl_point_keys_at_rows(top);
     const ridge_table kept = rl_table_of_rows(&top->rows), all = rl_table_of_rows(&g->witness);
-    RL_TRY(g->way == RL_COLLECTS ? sort_all_rows(f, table, is_placed)
-                                 : sort_first_rows(f, &kept, kept.column_count - 1, top->keys,
-                                                   top->key_count, table));
+    RL_TRY(g->is_in_order          ? pick_result(f, g->sorted.columns, g->sorted.count, table)
+           : g->way == RL_COLLECTS ? sort_all_rows(f, table, is_placed)
+                                   : sort_first_rows(f, &kept, kept.column_count - 1, top->keys,
+                                                     top->key_count, table));
     return g->is_witnessed ? check_order(f, &all, table) : RIDGE_OK;
 }
 
@@ -258,7 +264,7 @@ ridge_status rl_finish_gathering(ridge_query *query, const ridge_query_options *
     if (!query->gathering->has_indices && (options->indices || options->want & RIDGE_WANT_INDICES))
         return RL_REFUSE(context, "indices must be wanted from the first batch on");
     if (context->report.device == RIDGE_DEVICE_AUTO)
-        context->report.reason = "grouping and sorting run on the CPU";
+        context->report.reason = "the groups or the order are completed on the CPU";
     return rl_run_aside(context, finish,
                         &(finishing){query, query->gathering, options, result, last,
                                      last->output_count - query->split.order.count});

@@ -1,5 +1,6 @@
 /* Taking a batch into groups, or towards a sort. On the CPU the first pass hands its rows straight
- * to a consumer. On the GPU, and for `verify`, it writes a slice of them to the host first. */
+ * to a consumer. If it runs on the GPU, which cannot do the rest, they come to the host in slices.
+ */
 #include "ops/query/gathering.h"
 
 #include <stdio.h>
@@ -90,6 +91,7 @@ ridge_status rl_start_gathering(ridge_query *query, bool with_indices) {
     RL_TRY(rl_host_alloc(query->context, sizeof(rl_gathering), &block));
     rl_gathering *g = query->gathering = block;
     *g = (rl_gathering){{query->context}, .has_indices = with_indices};
+    rl_init_copying_pass(&g->copying, query->context);
     return rl_attempt(&g->arena, start, query);
 }
 
@@ -103,6 +105,7 @@ void rl_stop_gathering(ridge_query *query) {
     rl_clear_aggregation(&g->aggregation);
     rl_clear_aggregation(&g->deduplication);
     rl_free_results(query->context, &g->computed);
+    rl_forget_pass(&g->copying);
     rl_arena_clear(&g->arena);
     rl_host_free(query->context, g);
     query->gathering = NULL;
@@ -161,7 +164,7 @@ static ridge_status collect(const part *p) {
     return rl_own_text(rows, first);
 }
 
-static ridge_status stage(const part *p) {
+static ridge_status write_to_host(const part *p, ridge_table *kept) {
     ridge_query *query = p->query;
     rl_gathering *g = query->gathering;
     rl_results *results = &query->results;
@@ -172,15 +175,24 @@ static ridge_status stage(const part *p) {
     RL_TRY(rl_bind_results(results, &query->first, g->output_count, &options, RIDGE_MEMORY_HOST,
                            &request));
     RL_TRY(rl_run_pass(&query->first, &request, &results->table.rows));
-    ridge_table kept = results->table;
+    *kept = results->table;
     if (g->has_indices)
-        results->columns[kept.column_count++] = results->targets[g->output_count].column;
-    if (g->is_witnessed)
-        RL_TRY(rl_append_rows(&g->witness, &kept, NULL));
-    if (g->way == RL_COLLECTS)
-        return rl_append_rows(&g->top.rows, &kept, g->top.picks);
-    const rl_consumer consumer = consumer_of(g);
-    return rl_consume_table(query->context, &consumer, &kept, p->first_row);
+        results->columns[kept->column_count++] = results->targets[g->output_count].column;
+    return RIDGE_OK;
+}
+
+static ridge_status witness(const part *p) {
+    ridge_table kept;
+    p->query->context->call.progress_from = p->query->context->call.progress_to = 0;
+    RL_TRY(write_to_host(p, &kept));
+    return rl_append_rows(&p->query->gathering->witness, &kept, NULL);
+}
+
+static ridge_status stage(const part *p) {
+    ridge_table kept;
+    RL_TRY(write_to_host(p, &kept));
+    const rl_consumer consumer = consumer_of(p->query->gathering);
+    return rl_consume_table(p->query->context, &consumer, &kept, p->first_row);
 }
 
 static ridge_status fuse(const part *p) {
@@ -221,18 +233,61 @@ static ridge_status rank(const part *whole) {
     return take_part(whole, fuse, 0, rows - tail, tail);
 }
 
-static void note_staging(ridge_query *query) {
-    ridge_context *context = query->context;
-    if (context->report.device != RIDGE_DEVICE_GPU)
+static ridge_status gather_on_cpu(const part *whole) {
+    ridge_query *query = whole->query;
+    rl_gathering *g = query->gathering;
+    if (g->way == RL_COLLECTS && query->first.keep == RL_ALWAYS) {
+        RL_TRY(rl_check_sort_fits(&g->top.rows, g->top.rows.count + whole->table->rows));
+        RL_TRY(rl_reserve_rows(&g->top.rows, whole->table->rows, g->columns, g->top.picks));
+    }
+    if (g->way == RL_COLLECTS)
+        return take_slices(whole, collect);
+    if (rl_needs_gpu(query->context) || whole->table->memory == RIDGE_MEMORY_GPU ||
+        rl_gpu_is_captured(query->context))
+        return take_slices(whole, stage);
+    return (g->way == RL_RANKS ? rank : fuse)(whole);
+}
+
+/* Where the GPU has run the first pass alone, the report says why. */
+static void explain(ridge_context *context, const char *obstacle) {
+    if (context->report.device != RIDGE_DEVICE_GPU) {
+        if (!context->settings.device && context->report.reason != context->reason)
+            context->report.reason = obstacle;
         return;
+    }
     char reason[RL_MESSAGE_BYTES];
     snprintf(reason, sizeof reason, "%s", context->report.reason);
-    snprintf(context->reason, sizeof context->reason, "%s; %s on the CPU", reason,
-             query->split.is_grouped ? "grouping runs" : "sorting runs");
+    snprintf(context->reason, sizeof context->reason, "%s; %s", reason, obstacle);
     context->report.reason = context->reason;
 }
 
-ridge_status rl_gather(ridge_query *query, const ridge_table *table, ridge_transfer transfer) {
+static ridge_status place_and_gather(const part *whole, const ridge_query_options *options,
+                                     ridge_query_result *result) {
+    ridge_query *query = whole->query;
+    ridge_context *context = query->context;
+    const ridge_table *table = whole->table;
+    const char *obstacle = rl_gpu_obstacle(query, table);
+    int64_t done = 0;
+    if (!obstacle && table->rows && !rl_gpu_is_captured(context)) {
+        RL_TRY(rl_place_gathering(query, table, options));
+        if (context->call.device == RIDGE_DEVICE_GPU)
+            RL_TRY(rl_gather_on_gpu(query, table, options, result, &done));
+        if (done == table->rows)
+            return RIDGE_OK;
+        obstacle = context->report.reason;
+    }
+    const ridge_table rest = rl_slice_table(
+        table, done, table->rows - done, (ridge_column *)query->slice.data + table->column_count);
+    RL_TRY(gather_on_cpu(&(part){query, &rest, whole->first_row + done, whole->transfer}));
+    if (obstacle == context->reason)
+        context->report.reason = obstacle;
+    else if (obstacle)
+        explain(context, obstacle);
+    return RIDGE_OK;
+}
+
+ridge_status rl_gather(ridge_query *query, const ridge_table *table,
+                       const ridge_query_options *options, ridge_query_result *result) {
     ridge_context *context = query->context;
     rl_gathering *g = query->gathering;
     if (g->way == RL_FOLDS) {
@@ -240,28 +295,19 @@ ridge_status rl_gather(ridge_query *query, const ridge_table *table, ridge_trans
                                     query->rows_read,
                                     .capacity = INT64_MAX,
                                     .limit = INT64_MAX,
-                                    .transfer = transfer,
+                                    .transfer = options->transfer,
                                     .reductions = query->split.reductions,
                                     .totals = g->totals};
         int64_t kept;
         return rl_run_pass(&query->first, &request, &kept);
     }
-    RL_TRY(rl_reserve(context, &query->slice, table->column_count * (int64_t)sizeof(ridge_column)));
+    RL_TRY(rl_reserve(context, &query->slice,
+                      2 * table->column_count * (int64_t)sizeof(ridge_column)));
     for (int64_t i = 0; i < g->output_count; i++)
         g->columns[i].nulls = query->first.columns[i].nulls;
+    const part whole = {query, table, query->rows_read, options->transfer};
     g->is_witnessed &= context->settings.verify != 0;
-    if (g->way == RL_COLLECTS && query->first.keep == RL_ALWAYS) {
-        RL_TRY(rl_check_sort_fits(&g->top.rows, g->top.rows.count + table->rows));
-        RL_TRY(rl_reserve_rows(&g->top.rows, table->rows, g->columns, g->top.picks));
-    }
-    const part whole = {query, table, query->rows_read, transfer};
-    if (g->way == RL_COLLECTS && !context->settings.verify)
-        RL_TRY(take_slices(&whole, collect));
-    else if (context->settings.verify || rl_needs_gpu(context) ||
-             table->memory == RIDGE_MEMORY_GPU || rl_gpu_is_captured(context))
-        RL_TRY(take_slices(&whole, stage));
-    else
-        RL_TRY((g->way == RL_RANKS ? rank : fuse)(&whole));
-    note_staging(query);
-    return RIDGE_OK;
+    if (g->is_witnessed)
+        RL_TRY(take_slices(&whole, witness));
+    return place_and_gather(&whole, options, result);
 }

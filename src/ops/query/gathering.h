@@ -37,6 +37,9 @@ typedef struct rl_gathering {
     rl_rows groups, distinct, sorted;
     rl_aggregation deduplication;
     rl_results computed;
+    /* The GPU has made `groups`, or `sorted`, from the whole input. */
+    bool has_groups, is_in_order;
+    rl_pass copying; /* A result from there may point at its names and types. */
 } rl_gathering;
 
 /* ---- gather.c: these need a typed query ---- */
@@ -46,9 +49,29 @@ void rl_stop_gathering(ridge_query *query);
 
 /* Refuses a batch whose outputs are not of the first one's types. */
 ridge_status rl_check_same_outputs(const ridge_query *query);
-ridge_status rl_gather(ridge_query *query, const ridge_table *table, ridge_transfer transfer);
+
+/* Of a whole table, this may give the result at once, which is then complete. */
+ridge_status rl_gather(ridge_query *query, const ridge_table *table,
+                       const ridge_query_options *options, ridge_query_result *result);
+
+/* ---- gpu_gather.c ---- */
+
+/* Why the GPU cannot group or sort the batch, or NULL. */
+const char *rl_gpu_obstacle(const ridge_query *query, const ridge_table *table);
+
+/* Chooses the call's device for one that it can. */
+ridge_status rl_place_gathering(ridge_query *query, const ridge_table *table,
+                                const ridge_query_options *options);
+
+/* Takes rows from *done on, until the end or the GPU gives out, and advances that. */
+ridge_status rl_gather_on_gpu(ridge_query *query, const ridge_table *table,
+                              const ridge_query_options *options, ridge_query_result *result,
+                              int64_t *done);
 
 /* ---- finish.c ---- */
+
+/* The status of the second pass, whose rows are no rows of the input. */
+ridge_status rl_blame_groups(ridge_context *context, ridge_status status);
 
 ridge_status rl_finish_gathering(ridge_query *query, const ridge_query_options *options,
                                  ridge_query_result *result);

@@ -74,7 +74,7 @@ static rl_total total_of(const rl_accumulator *accumulator, const uint64_t *stat
     } else if (accumulator->kind == RL_BEST_WIDE) {
         total.integer = (int64_t)(word ^ RL_SIGN_BIT) * unit + (state[1] ^ flip);
     } else if (rl_is_real(rl_kind_of(type))) {
-        const uint64_t bits = word & RL_SIGN_BIT ? word ^ RL_SIGN_BIT : ~word;
+        const uint64_t bits = rl_bits_of_ordered(word);
         memcpy(&total.real, &bits, sizeof bits);
         total.real = state[0] == UINT64_MAX ? NAN : total.real;
     } else if (type->form == RIDGE_FORM_NUMBER && type->type == RIDGE_U64) {

@@ -235,8 +235,8 @@ void rl_group_block(void *state, const rl_block *block, int thread) {
 /* A counting sort of a table's slots by partition. */
 static void hand_over(void *argument, int64_t thread, const rl_tile *tile) {
     (void)tile;
-    const rl_groups *groups = argument;
-    rl_grouper *me = &groups->groupers[thread];
+    const rl_groups *groups = ((const rl_handover *)argument)->groups;
+    rl_grouper *me = &((const rl_handover *)argument)->groupers[thread];
     if (!me->is_handed_over)
         return;
     const rl_hash_table index = me->table.index;
@@ -258,23 +258,31 @@ static void hand_over(void *argument, int64_t thread, const rl_tile *tile) {
         me->slots[me->ends[rl_partition_of(bits, index.slots[i] >> 32)]++] = index.slots[i];
 }
 
-static ridge_status empty_groupers(rl_groups *groups, bool empties_all) {
+ridge_status rl_merge_groupers(rl_groups *groups, rl_grouper *groupers, int count) {
+    rl_handover from = {groups, groupers, count};
     int64_t handed = 0;
+    for (int i = 0; i < count; i++)
+        handed += groupers[i].is_handed_over ? groupers[i].table.count : 0;
+    if (handed)
+        RL_TRY(rl_run_tasks(groups->context, &(rl_tasks){hand_over, &from, count,
+                                                         10.0 * FLOPS_PER_WORD * (double)handed}));
+    return rl_fill_partitions(&from,
+                              handed + groups->spilled_chunks * rl_chunk_rows(&groups->layout));
+}
+
+static ridge_status empty_groupers(rl_groups *groups, bool empties_all) {
+    bool is_any_handed_over = false;
     for (int i = 0; i < groups->threads; i++) {
         rl_grouper *g = &groups->groupers[i];
         if (g->table.has_met_misfit)
             return rl_refuse_misfit(groups->context);
         g->is_handed_over =
             g->table.count && (empties_all || g->spilled >= SPILLS_PER_RENEWAL * g->table.count);
-        handed += g->is_handed_over ? g->table.count : 0;
+        is_any_handed_over |= g->is_handed_over;
     }
-    if (!handed && !groups->spilled_chunks)
+    if (!is_any_handed_over && !groups->spilled_chunks)
         return RIDGE_OK;
-    if (handed)
-        RL_TRY(rl_run_tasks(groups->context, &(rl_tasks){hand_over, groups, groups->threads,
-                                                         10.0 * FLOPS_PER_WORD * (double)handed}));
-    RL_TRY(rl_fill_partitions(groups,
-                              handed + groups->spilled_chunks * rl_chunk_rows(&groups->layout)));
+    RL_TRY(rl_merge_groupers(groups, groups->groupers, groups->threads));
     groups->spilled_chunks = 0;
     for (rl_grouper *g = groups->groupers; g < groups->groupers + groups->threads; g++) {
         memset(g->next, 0, sizeof g->next);
@@ -322,15 +330,21 @@ static ridge_status provide_groupers(rl_groups *groups) {
     return make_groupers(groups, threads, capacity);
 }
 
-ridge_status rl_begin_grouping(void *state, const ridge_column *columns, int64_t first_row,
-                               int64_t *rows) {
-    rl_groups *groups = state;
+ridge_status rl_admit_rows(rl_groups *groups, const ridge_column *columns, int64_t first_row) {
     if (rl_meets_new_nulls(&groups->layout, columns))
         RL_TRY(admit_nulls(groups, columns));
     if (first_row / RL_TERMS_PER_CARRY > groups->first_row / RL_TERMS_PER_CARRY) {
         RL_TRY(empty_groupers(groups, true));
         RL_TRY(rl_carry_partitions(groups));
     }
+    groups->first_row = first_row;
+    return RIDGE_OK;
+}
+
+ridge_status rl_begin_grouping(void *state, const ridge_column *columns, int64_t first_row,
+                               int64_t *rows) {
+    rl_groups *groups = state;
+    RL_TRY(rl_admit_rows(groups, columns, first_row));
     const int64_t threads = rl_thread_limit(groups->context);
     const int64_t chunk_rows = rl_chunk_rows(&groups->layout);
     const int64_t slots =
@@ -340,7 +354,6 @@ ridge_status rl_begin_grouping(void *state, const ridge_column *columns, int64_t
     if (groups->filling_rows)
         *rows = rl_min(*rows, threads * groups->filling_rows * 3 / 4);
     *rows = rl_min(*rows, RL_TERMS_PER_CARRY - first_row % RL_TERMS_PER_CARRY);
-    groups->first_row = first_row;
     groups->rows_seen += *rows;
     RL_TRY(provide_groupers(groups));
     const bool may_spill = groups->layout.has_text || groups->rows_seen > groups->local_capacity;

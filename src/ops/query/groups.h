@@ -243,6 +243,13 @@ ridge_status rl_begin_grouping(void *state, const ridge_column *columns, int64_t
 void rl_group_block(void *state, const rl_block *block, int thread);
 ridge_status rl_end_grouping(void *state);
 
+/* The part of rl_begin_grouping that rows need which are grouped elsewhere. They must not pass a
+ * multiple of RL_TERMS_PER_CARRY. */
+ridge_status rl_admit_rows(rl_groups *groups, const ridge_column *columns, int64_t first_row);
+
+/* Adds the groupers' spilled rows, and their tables that are handed over, to the partitions. */
+ridge_status rl_merge_groupers(rl_groups *groups, rl_grouper *groupers, int count);
+
 /* Moves every group to the partitions. */
 ridge_status rl_settle_groups(rl_groups *groups);
 
@@ -251,9 +258,14 @@ static inline int rl_partition_of(int bits, uint32_t hash) {
     return (int)((uint64_t)hash << bits >> 32);
 }
 
-/* Adds the spilled rows, and the tables that are handed over, to the partitions. They are about
- * `rows` in all. */
-ridge_status rl_fill_partitions(rl_groups *groups, int64_t rows);
+typedef struct rl_handover {
+    rl_groups *groups;
+    rl_grouper *groupers;
+    int count;
+} rl_handover;
+
+/* The second half of that, for about `rows` rows and groups in all. */
+ridge_status rl_fill_partitions(rl_handover *from, int64_t rows);
 ridge_status rl_refuse_misfit(ridge_context *context);
 
 /* Gives each partition room for this many entries of the layout, from those of `old_words`. */
@@ -264,6 +276,25 @@ ridge_status rl_carry_partitions(rl_groups *groups);
 
 /* Of those that are settled. */
 int64_t rl_count_groups(const rl_groups *groups);
+
+/* ---- found_groups.c ---- */
+
+/* An accumulator's words for every group. Those of a binned sum are in two arrays, or three; and an
+ * integer sum has a limb for each 32 bits. */
+typedef struct rl_accumulated {
+    uint64_t *headers, *limbs, *squares;
+} rl_accumulated;
+
+typedef struct rl_found_groups {
+    int64_t count;
+    rl_rows keys;
+    uint64_t *first_rows, *rows;
+    rl_accumulated *accumulated;
+} rl_found_groups;
+
+/* Their first rows count from `first_row`. */
+ridge_status rl_merge_found_groups(rl_groups *groups, const rl_found_groups *found,
+                                   int64_t first_row);
 
 /* ---- group_results.c ---- */
 

@@ -4,6 +4,7 @@
 #define RL_OPS_QUERY_ORDER_H
 
 #include "ops/query/consumer.h"
+#include "ops/query/words.h"
 
 typedef struct rl_sort_key {
     ridge_column column; /* Dense, and on the host. */
@@ -51,13 +52,6 @@ static inline uint64_t rl_canonical_bits(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     return value != value ? 0x7ff8000000000000 : value == 0 ? 0 : bits;
-}
-
-#define RL_SIGN_BIT ((uint64_t)1 << 63)
-
-/* A double's bits as a word in the same order. */
-static inline uint64_t rl_ordered_bits(uint64_t bits) {
-    return bits ^ ((uint64_t)((int64_t)bits >> 63) | RL_SIGN_BIT);
 }
 
 /* order_cpu.c */

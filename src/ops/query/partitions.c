@@ -206,26 +206,28 @@ static bool merge_table(const rl_groups *groups, rl_grouper *from, int64_t index
 }
 
 static void fill_partition(void *argument, int64_t index, const rl_tile *tile) {
-    const rl_groups *groups = argument;
+    const rl_handover *h = argument;
+    const rl_groups *groups = h->groups;
     rl_lanes *lanes = tile->scratch;
     lanes->room = (void *)(lanes + 1);
     lanes->lanes = (void *)(lanes->room + groups->layout.lanes);
     lanes->spare_entry = NULL;
     for (int lane = 0; lane < groups->layout.lanes; lane++)
         lanes->lanes[lane] = lanes->room[lane];
-    for (rl_grouper *from = groups->groupers; from < groups->groupers + groups->threads; from++)
+    for (rl_grouper *from = h->groupers; from < h->groupers + h->count; from++)
         if (!merge_table(groups, from, index, lanes) || !add_chunks(groups, from, index, lanes))
             return;
 }
 
-ridge_status rl_fill_partitions(rl_groups *groups, int64_t rows) {
+ridge_status rl_fill_partitions(rl_handover *from, int64_t rows) {
+    rl_groups *groups = from->groups;
     const int64_t scratch = (int64_t)sizeof(rl_lanes) +
                             groups->layout.lanes * (RL_BLOCK + 1) * (int64_t)sizeof(uint64_t);
     if (!groups->partitions)
         RL_TRY(start_partitions(groups));
     for (bool has_lacked = true; has_lacked;) {
         RL_TRY(rl_run_tasks(groups->context,
-                            &(rl_tasks){fill_partition, groups, partition_count(groups),
+                            &(rl_tasks){fill_partition, from, partition_count(groups),
                                         FLOPS_PER_WORD * (double)(rows * groups->layout.words),
                                         scratch}));
         RL_TRY(make_room(groups, &has_lacked));

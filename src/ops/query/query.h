@@ -74,6 +74,7 @@ struct ridge_query {
     rl_code_book *const *books;
 
     bool is_streaming;
+    bool is_whole; /* The present batch is the only one. */
     int64_t rows_read, rows_skipped, rows_given;
     struct rl_gathering *gathering; /* Or NULL. */
 

@@ -100,8 +100,9 @@ ridge_status rl_feed(ridge_query *query, const ridge_table *table,
         const bool has_indices = options->indices || options->want & RIDGE_WANT_INDICES;
         RL_TRY(query->is_streaming ? rl_check_same_outputs(query)
                                    : rl_start_gathering(query, has_indices));
-        RL_TRY(rl_gather(query, table, options->transfer));
-        RL_TRY(rl_give_nothing(query, last, options, result));
+        RL_TRY(rl_gather(query, table, options, result));
+        if (!result->is_complete)
+            RL_TRY(rl_give_nothing(query, last, options, result));
     }
     query->is_streaming = true;
     query->rows_read += table->rows;

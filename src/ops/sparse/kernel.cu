@@ -58,19 +58,29 @@ DEVICE void blame_entry(const rl_csr_parameters &p, const rl_csr_span &span, int
     rl_raise(p.sink.fault, RL_FAULT_INDEX, row);
 }
 
+/* The matrix is read once, so it is kept from displacing x in the cache. */
+DEVICE uint64_t read_once(const rl_strided &vector, int64_t index, ridge_type type) {
+    const char *address = vector.data + index * vector.stride;
+    return rl_size_of(type) == 8   ? __ldcs(reinterpret_cast<const unsigned long long *>(address))
+           : rl_size_of(type) == 4 ? __ldcs(reinterpret_cast<const unsigned *>(address))
+                                   : rl_load_bits(address, type);
+}
+
 /* Neighbouring threads take neighbouring entries, whatever their rows. */
-template <typename Sum>
+template <typename Sum, typename Index>
 DEVICE void share_products(const rl_csr_parameters &p, const rl_csr_span &span, ridge_type type,
                            ridge_type x_type) {
+    constexpr ridge_type INDEX_TYPE = sizeof(Index) == 4 ? RIDGE_I32 : RIDGE_I64;
     constexpr int EACH = RL_CSR_GPU_ITEMS / THREADS;
     const int64_t first = span.first + threadIdx.x;
     const int left = (int)(span.end - first);
-    int64_t columns[EACH];
+    Index columns[EACH];
     uint64_t values[EACH], factors[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
-        columns[i] = i * THREADS < left ? rl_index_at(&p.indices, first + i * THREADS) : -1;
-        values[i] = i * THREADS < left ? rl_bits_at(&p.values, first + i * THREADS, type) : 0;
+        columns[i] =
+            i * THREADS < left ? (Index)read_once(p.indices, first + i * THREADS, INDEX_TYPE) : -1;
+        values[i] = i * THREADS < left ? read_once(p.values, first + i * THREADS, type) : 0;
     }
     int wrong = EACH;
 #pragma unroll
@@ -128,17 +138,26 @@ DEVICE void sum_block(const rl_csr_parameters &p, ridge_type narrow, ridge_type 
     await_earlier_work();
     admit_later_work();
     const rl_csr_span span = rl_csr_span_of(&p, blockIdx.x);
-    if (p.values.type == wide && p.x.type == wide)
-        share_products<Sum>(p, span, wide, wide);
-    else if (p.values.type == narrow && p.x.type == narrow)
-        share_products<Sum>(p, span, narrow, narrow);
+    if (span.first_row + threadIdx.x * 8 <= span.end_row)
+        prefetch_line(p.pointers.data + (span.first_row + threadIdx.x * 8) * p.pointers.stride);
+    const auto share = [&](auto index) {
+        using Index = decltype(index);
+        if (p.values.type == wide && p.x.type == wide)
+            share_products<Sum, Index>(p, span, wide, wide);
+        else if (p.values.type == narrow && p.x.type == narrow)
+            share_products<Sum, Index>(p, span, narrow, narrow);
+        else
+            share_products<Sum, Index>(p, span, p.values.type, p.x.type);
+    };
+    if (p.indices.type == RIDGE_I32)
+        share(int32_t());
     else
-        share_products<Sum>(p, span, p.values.type, p.x.type);
+        share(int64_t());
     __syncthreads();
     add_rows<Sum>(p, span);
 }
 
-KERNEL(sparse_csr_real, rl_csr_parameters, THREADS, 6) {
+KERNEL(sparse_csr_real, rl_csr_parameters, THREADS, 8) {
     sum_block<double>(p, RIDGE_F32, RIDGE_F64);
 }
 

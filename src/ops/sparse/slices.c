@@ -4,6 +4,7 @@
 #include "cpu/detect.h"
 #include "ops/sparse/resident.h"
 #include "ops/sparse/sparse.h"
+#include <stdlib.h>
 
 RL_VARIANTS(rl_slices_kernel, rl_slices_kernels);
 
@@ -14,6 +15,8 @@ enum {
     /* A warp takes several slices if they are this short, and enough are left to fill a GPU. */
     WARP_LINES = 96,
     WARPS_TO_FILL = 16384,
+    RANGES_PER_MULTIPROCESSOR = 3,
+    LEAST_RANGE_LINES = 2048,
 };
 
 /* The GPU is given only the first part. */
@@ -58,25 +61,37 @@ ridge_status rl_multiply_slices(ridge_context *context, const rl_slices *slices,
     const int64_t count = slices->slice_count;
     const int64_t warp_slices =
         rl_clamp(rl_min(WARP_LINES * count / slices->lines, count / WARPS_TO_FILL), 1, 8);
-    const plan own = {{sink, records, heads, (const rl_split_row *)(heads + count + 1), x->data,
-                       slots->data, halt, slices->rows, count, slices->split_count,
-                       (int32_t)warp_slices, slices->value_type},
-                      rl_slices_kernels[context->isa][x->type == RIDGE_F64]};
-    rl_resident_pass pass = {.path = slices->path,
-                             .reads = {&slices->words, x},
-                             .writes = {y, slots},
-                             .parameters = &own,
-                             .parameter_bytes = sizeof own.p,
-                             .on_cpu = multiply_lines,
-                             .items = slices->lines,
-                             .tile = TILE_LINES,
-                             .module = &rl_module_slices,
-                             .function = x->type == RIDGE_F32 ? "sparse_slices_f32_f32"
-                                         : slices->value_type == RIDGE_F32
-                                             ? "sparse_slices_f64_f32"
-                                             : "sparse_slices_f64_f64",
-                             .grid = rl_ceil_div(count, WARPS * warp_slices),
-                             .threads = RL_SLICE_THREADS};
+    static const char *const functions[2][3] = {
+        {"sparse_slices_f32_f32", "sparse_slices_f64_f32", "sparse_slices_f64_f64"},
+        {"sparse_ranges_f32_f32", "sparse_ranges_f64_f32", "sparse_ranges_f64_f64"}};
+    const int64_t ranges =
+        context->gpu
+            ? (getenv("RL_RANGES") ? atoi(getenv("RL_RANGES"))
+                                   : RANGES_PER_MULTIPROCESSOR * (slices->split_count > 0)) *
+                  context->gpu->multiprocessors
+            : 0;
+    const bool takes_ranges = ranges && slices->lines >= ranges * LEAST_RANGE_LINES;
+    const plan own = {
+        {sink, records, heads, (const rl_split_row *)(heads + count + 1), x->data, slots->data,
+         halt, slices->rows, count, slices->split_count, (int32_t)warp_slices,
+         takes_ranges ? (uint32_t)rl_ceil_div(slices->lines, ranges) : 0, slices->value_type},
+        rl_slices_kernels[context->isa][x->type == RIDGE_F64]};
+    rl_resident_pass pass = {
+        .path = slices->path,
+        .reads = {&slices->words, x},
+        .writes = {y, slots},
+        .parameters = &own,
+        .parameter_bytes = sizeof own.p,
+        .on_cpu = multiply_lines,
+        .items = slices->lines,
+        .tile = TILE_LINES,
+        .module = &rl_module_slices,
+        .function = functions[takes_ranges][x->type == RIDGE_F32              ? 0
+                                            : slices->value_type == RIDGE_F32 ? 1
+                                                                              : 2],
+        .grid = takes_ranges ? ranges : rl_ceil_div(count, WARPS * warp_slices),
+        .threads = takes_ranges ? RL_RANGE_THREADS : RL_SLICE_THREADS,
+        .shared_bytes = takes_ranges ? 2 * sizeof(int) : 0};
     RL_TRY(rl_run_resident(context, &pass));
     if (!slices->split_count)
         return RIDGE_OK;
@@ -85,6 +100,7 @@ ridge_status rl_multiply_slices(ridge_context *context, const rl_slices *slices,
     pass.tile = TILE_SPLITS;
     pass.bytes = (double)rl_dense_bytes(slots);
     pass.function = "sparse_add_slots";
+    pass.threads = RL_SLICE_THREADS;
     pass.grid = rl_ceil_div(slices->split_count, WARPS);
     return rl_run_resident(context, &pass);
 }

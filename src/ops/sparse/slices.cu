@@ -92,6 +92,51 @@ DEVICE void multiply_slices(const rl_slices_parameters &p) {
     }
 }
 
+/* For a whole warp, which looks at 32 heads at a time. */
+DEVICE int first_slice_from(const rl_slices_parameters &p, uint64_t line) {
+    int low = 0, high = (int)p.slice_count;
+    while (low < high) {
+        const int step = (high - low + WARP - 1) / WARP, own = low + threadIdx.x % WARP * step;
+        const int earlier = __popc(__ballot_sync(~0U, own < high && p.heads[own].line < line));
+        high = min(high, low + earlier * step);
+        low = earlier ? low + (earlier - 1) * step + 1 : low;
+    }
+    return low;
+}
+
+/* A multiprocessor has one block at a time, which takes a long range of slices. Their panel of x
+ * then stays in its first-level cache. */
+template <typename Real, typename Value> DEVICE void multiply_range(const rl_slices_parameters &p) {
+    int *ends = shared_memory<int>();
+    const unsigned warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    await_earlier_work();
+    if (p.halt && *p.halt)
+        return;
+    if (warp < 2) {
+        const int end = first_slice_from(p, (uint64_t)(blockIdx.x + warp) * p.block_lines);
+        if (!lane)
+            ends[warp] = end;
+    }
+    __syncthreads();
+    const auto claim = [&]() { return __shfl_sync(~0U, lane ? 0 : atomicAdd(&ends[0], 1), 0); };
+    int slice = claim();
+    rl_slice_head next = p.heads[min(slice, ends[1])];
+    while (slice < ends[1]) {
+        const rl_slice_head head = next;
+        slice = claim();
+        next = p.heads[min(slice, ends[1])];
+        multiply_slice<Real, Value>(p, head);
+    }
+}
+
+#define RANGES(name, Real, Value)                                                                  \
+    KERNEL(sparse_ranges_##name, rl_slices_parameters, RL_RANGE_THREADS, 1) {                      \
+        multiply_range<Real, Value>(p);                                                            \
+    }
+RANGES(f32_f32, float, float)
+RANGES(f64_f32, double, float)
+RANGES(f64_f64, double, double)
+
 KERNEL(sparse_slices_f32_f32, rl_slices_parameters, RL_SLICE_THREADS, 6) {
     multiply_slices<float, float>(p);
 }

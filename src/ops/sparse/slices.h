@@ -15,7 +15,7 @@
 
 #include "ops/matvec/numbers.h"
 
-enum { RL_SLICE_ROWS = 32, RL_SLICE_THREADS = 256 };
+enum { RL_SLICE_ROWS = 32, RL_SLICE_THREADS = 256, RL_RANGE_THREADS = 1024 };
 
 #define RL_NO_TARGET UINT32_MAX
 
@@ -61,7 +61,8 @@ typedef struct rl_slices_parameters {
     double *slots;
     const int64_t *halt; /* As in rl_product. */
     int64_t rows, slice_count, split_count;
-    int32_t warp_slices; /* How many a warp takes. */
+    int32_t warp_slices;  /* How many a warp takes. */
+    uint32_t block_lines; /* Or else, of the records: how many a block takes. */
     ridge_type value_type;
 } rl_slices_parameters;
 

@@ -54,9 +54,7 @@ template <typename Key> struct Keys {
 
     /* A comparison of floats is one instruction. */
     DEVICE bool is_nan(Key bits) {
-        std::conditional_t<sizeof(Key) == 4, float, double> value;
-        memcpy(&value, &bits, sizeof value);
-        return !(fabs(value) >= 0);
+        return !(fabs(bits_as<std::conditional_t<sizeof(Key) == 4, float, double>>(bits)) >= 0);
     }
 };
 
