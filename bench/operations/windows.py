@@ -30,7 +30,7 @@ class Case:
     ours: Filter
     scipy: Filter
     opencv: Filter | None = None
-    # Ratios for "gpu", "cpu" and "core", and the GPU's share of the "copy" roof.
+    # Ratios for "gpu", "cpu" and "core", and for the GPU against a "copy" of the pixels.
     targets: dict[str, float] = field(default_factory=dict)
     tolerance: float = 0
 
@@ -134,7 +134,9 @@ def race(case: Case, on: Processor) -> Result:
         from cupyx.scipy import ndimage as on_gpu
 
         name, peer = "CuPy", partial(case.scipy, on_gpu, pixels)
-        result.copy_share(on, 2 * host.nbytes, case.targets.get("copy"))
+        result.against(
+            "a copy", events(partial(out.__setitem__, ..., pixels)), case.targets.get("copy")
+        )
     elif case.opencv:
         name, peer = "OpenCV", partial(case.opencv, pixels, np.zeros_like(out))
     else:

@@ -112,15 +112,20 @@ DEVICE void add_product(int64_t &sum, uint32_t word, int32_t digit) {
     sum += (int64_t)word * digit;
 }
 
+/* Not by way of fabs(value) >= 0, which nvcc 13.0 can take to be always true. */
+template <typename T> DEVICE bool is_nan(T value) {
+    return value != value;
+}
+
 /* Rounds to even and saturates. NaN becomes 0. */
 template <typename T> DEVICE int32_t nearest_int(T value) {
 #ifdef __CUDA_ARCH__
     if constexpr (sizeof(T) == 4)
         return __float2int_rn(value);
     else
-        return fabs(value) >= 0 ? __double2int_rn(value) : 0;
+        return is_nan(value) ? 0 : __double2int_rn(value);
 #else
-    return fabs(value) >= 0 ? (int32_t)rint(fmin(fmax((double)value, -0x1p31), 0x1p31 - 1)) : 0;
+    return is_nan(value) ? 0 : (int32_t)rint(fmin(fmax((double)value, -0x1p31), 0x1p31 - 1));
 #endif
 }
 

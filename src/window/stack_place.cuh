@@ -1,5 +1,5 @@
-/* Where a block's tile lies in a launch from rl_place_stack_tiles. Places in the tile count from its
- * first output, or for inputs from the first one under that output's window. */
+/* Where a block's tile lies in a launch from rl_place_stack_tiles. Places in the tile count from
+ * its first output, or for inputs from the first one under that output's window. */
 #ifndef RL_WINDOW_STACK_PLACE_CUH
 #define RL_WINDOW_STACK_PLACE_CUH
 
@@ -92,10 +92,16 @@ struct StackPlace {
 #pragma unroll 1
         for (int i = 0; i < p.out.outer_axes; i++)
             target += rl_inner_offset(&p.out.outer[i], i ? p.first[RL_OUTER + i] : outer + z);
+        const auto put = [&](auto is_wanted) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++, target += out.rows.stride)
-            if (COUNT == 1 || (y + i >= top && y + i < rows))
-                *reinterpret_cast<decltype(convert(T())) *>(target) = convert(results[i]);
+            for (int i = 0; i < COUNT; i++, target += out.rows.stride)
+                if (is_wanted(y + i))
+                    *reinterpret_cast<decltype(convert(T())) *>(target) = convert(results[i]);
+        };
+        if (y >= top && y + COUNT <= rows)
+            put([](int) { return true; });
+        else
+            put([&](int own) { return own >= top && own < rows; });
     }
 };
 

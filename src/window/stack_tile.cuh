@@ -19,7 +19,8 @@ template <typename Format> struct StackTile : StackPlace {
     using T = typename Format::Value;
     const Format format;
 
-    __device__ StackTile(const rl_stack_tiles &tiles, Format own) : StackPlace(tiles), format(own) {}
+    __device__ StackTile(const rl_stack_tiles &tiles, Format own)
+        : StackPlace(tiles), format(own) {}
 
     DEVICE int own_row() {
         return threadIdx.x / RL_STACK_COLUMNS * RL_STACK_RUN;
@@ -58,53 +59,47 @@ template <typename Format> struct StackTile : StackPlace {
                 visit(block_at(i, j));
     }
 
-    /* A batch of a warp's rows is requested before any is awaited. */
-    template <typename Element, typename Decode>
-    __device__ void request(const WindowBlock &block, const char *plane, Decode decode) const {
-        constexpr int STEPS = WindowBlock::STEPS, WARPS = WindowBlock::WARPS, BATCH = 5;
-        constexpr bool IS_COPY = std::is_same_v<Element, T> && std::is_same_v<Decode, Cast<T>>;
-        const int warp = threadIdx.x / WARP;
-        const int count = (RL_STACK_ROWS + block.rows - 1 - warp + WARPS - 1) / WARPS;
+    /* Starts to fill `tile` from a plane of plane_under. Elements that need no decoding are
+     * complete only after sync_copies. */
+    __device__ void request(const WindowBlock &block, const char *plane, T *tile) const {
+        constexpr int STEPS = WindowBlock::STEPS, WARPS = WindowBlock::WARPS;
+        const int warp = threadIdx.x / WARP, height = RL_STACK_ROWS + block.rows - 1;
         const T fill = format.fill();
+        format.with_decoder([&](auto element, auto decode) {
+            using Element = decltype(element);
+            constexpr bool IS_COPY =
+                std::is_same_v<Element, T> && std::is_same_v<decltype(decode), Cast<T>>;
+            T *target = tile + warp * RL_STACK_PITCH + threadIdx.x % WARP;
 #pragma unroll 1
-        for (int first = 0; first < count; first += BATCH) {
-            T *target =
-                shared_memory<T>() + (warp + first * WARPS) * RL_STACK_PITCH + threadIdx.x % WARP;
-            Element elements[BATCH][STEPS];
-            bool has_row[BATCH];
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const int64_t down = __shfl_sync(~0U, block.down, first + i);
-                has_row[i] = first + i < count && plane && down != RL_FILLED;
+            for (int i = 0; i * WARPS + warp < height; i++, target += WARPS * RL_STACK_PITCH) {
+                const int64_t down = __shfl_sync(~0U, block.down, i);
+                const bool has_row = plane && down != RL_FILLED;
+                Element elements[STEPS] = {};
 #pragma unroll
                 for (int step = 0; step < STEPS; step++) {
-                    if (!has_row[i] || block.across[step] == RL_FILLED)
+                    if (!has_row || block.across[step] == RL_FILLED)
                         continue;
                     const auto *source =
                         reinterpret_cast<const Element *>(plane + down + block.across[step]);
                     if constexpr (IS_COPY)
-                        copy_async(target + i * WARPS * RL_STACK_PITCH + step * WARP, source);
+                        copy_async(target + step * WARP, source);
                     else
-                        elements[i][step] = __ldg(source);
+                        elements[step] = __ldg(source);
                 }
+#pragma unroll
+                for (int step = 0; step < STEPS; step++)
+                    if (!has_row || block.across[step] == RL_FILLED)
+                        target[step * WARP] = fill;
+                    else if (!IS_COPY)
+                        target[step * WARP] = decode(elements[step]);
             }
-#pragma unroll
-            for (int i = 0; i < BATCH; i++)
-#pragma unroll
-                for (int step = 0; step < STEPS; step++) {
-                    const bool is_read = has_row[i] && block.across[step] != RL_FILLED;
-                    if (first + i < count && !(IS_COPY && is_read))
-                        target[i * WARPS * RL_STACK_PITCH + step * WARP] =
-                            !IS_COPY && is_read ? decode(elements[i][step]) : fill;
-                }
-        }
+        });
     }
 
-    /* `plane` is from plane_under. It has a barrier at each end. */
+    /* The same, with a barrier at each end. */
     __device__ void load(const WindowBlock &block, const char *plane) const {
         __syncthreads();
-        format.with_decoder(
-            [&](auto element, auto decode) { request<decltype(element)>(block, plane, decode); });
+        request(block, plane, shared_memory<T>());
         sync_copies();
     }
 

@@ -285,6 +285,15 @@ TEST(each_kind_of_matrix_gets_its_layout) {
     assert_true(analysed_bytes(context, &arrow, "slices and split rows") < 12);
 }
 
+TEST(a_large_matrix_is_shared_out_in_ranges) {
+    enum { ORDER = 120000 };
+    test_sparse near = {{ORDER, ORDER}};
+    for (int64_t row = 0; row < ORDER; row++)
+        for (int64_t left = random_between(1, 40); left; left--)
+            add_entry(&near, row, (row + random_between(0, 9000)) % ORDER, random_real(-1, 1));
+    analysed_bytes(context, &near, "slices");
+}
+
 TEST(an_analysis_is_a_copy_that_other_contexts_may_use) {
     double values[] = {1, 2, 3}, y[3];
     ridge_sparse a = {sizeof a,
@@ -375,6 +384,7 @@ int main(void) {
         CASE(a_wrong_index_or_pointer_gives_its_row),
         CASE(pointers_that_are_noise_cause_no_stray_access),
         CASE(each_kind_of_matrix_gets_its_layout),
+        CASE(a_large_matrix_is_shared_out_in_ranges),
         CASE(an_analysis_is_a_copy_that_other_contexts_may_use),
         CASE(empty_matrices_and_wrong_arguments),
         CASE(an_analysis_can_be_cancelled_at_any_poll),

@@ -12,7 +12,8 @@ static int64_t bands_of(const rl_extent *window) {
 }
 
 static int64_t places_of(const rl_extent *window) {
-    return rl_plane_count(window) * bands_of(window) * window->size[RL_COLUMN] * RL_VOLUME_BLOCK_ROWS;
+    return rl_plane_count(window) * bands_of(window) * window->size[RL_COLUMN] *
+           RL_VOLUME_BLOCK_ROWS;
 }
 
 int64_t rl_conv_volume_bytes(const rl_extent *window) {
@@ -25,19 +26,23 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     *p = (rl_volume_parameters){
         rl_place_stack_tiles(job, tile, &plan->window, plan->fill, plan->rounding, shape, launch),
         tile->views[RL_CONV_WEIGHTS].data, (int32_t)bands_of(&plan->window)};
-    rl_block_stack_window(&p->tiles, RL_VOLUME_BLOCK_ROWS, job->is_f64 ? 8 : 4, launch);
+    const int size = job->is_f64 ? 8 : 4;
+    rl_block_stack_window(&p->tiles, RL_VOLUME_BLOCK_ROWS, RL_VOLUME_BUFFERS(size) * size, launch);
 }
 
 static rl_weights lay_out_weights(const rl_conv_plan *plan, int64_t size) {
     const int64_t rows = plan->kernel.rows, columns = plan->kernel.columns;
-    const int64_t bands = bands_of(&plan->window), band_rows = rl_even_piece(rows, RL_VOLUME_BLOCK_ROWS);
+    const int64_t bands = bands_of(&plan->window),
+                  band_rows = rl_even_piece(rows, RL_VOLUME_BLOCK_ROWS);
     const char *next = plan->kernel.values;
     memset(plan->kernel.spare, 0, (size_t)(places_of(&plan->window) * size));
     for (int64_t plane = 0; plane < plan->planes; plane++)
         for (int64_t i = 0; i < rows; i++)
             for (int64_t j = 0; j < columns; j++, next += size) {
                 const int64_t column = (plane * bands + i / band_rows) * columns + j;
-                memcpy((char *)plan->kernel.spare + (column * RL_VOLUME_BLOCK_ROWS + i % band_rows) * size, next, (size_t)size);
+                memcpy((char *)plan->kernel.spare +
+                           (column * RL_VOLUME_BLOCK_ROWS + i % band_rows) * size,
+                       next, (size_t)size);
             }
     return (rl_weights){.values = plan->kernel.spare, .count = places_of(&plan->window)};
 }

@@ -6,9 +6,12 @@
 
 enum { RL_VOLUME_BLOCK_ROWS = 8, RL_VOLUME_TILE_PLANES = 4 };
 
+#define RL_VOLUME_BUFFERS(size) ((size) == 4 ? 2 : 1)
+
 typedef struct rl_volume_parameters {
     rl_stack_tiles tiles;
-    /* By plane, by band of a block's rows, and by column, with RL_VOLUME_BLOCK_ROWS places in each. */
+    /* By plane, by band of a block's rows, and by column, with RL_VOLUME_BLOCK_ROWS places in each.
+     */
     const void *weights;
     int32_t bands;
 } rl_volume_parameters;

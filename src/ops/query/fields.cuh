@@ -19,6 +19,10 @@ template <typename Visit> DEVICE void with_width(int width, Visit visit) {
         visit(uint8_t());
 }
 
+DEVICE uint64_t sign_bit_of(const rl_field &field) {
+    return 1ULL << (8 * field.width - 1);
+}
+
 /* Some rows' bits, which are all requested before any is awaited. */
 template <int COUNT> struct Cells {
     uint64_t bits[COUNT];
@@ -35,6 +39,24 @@ template <int COUNT> struct Cells {
                 bits[i] = *reinterpret_cast<const decltype(element) *>(field.data +
                                                                        rows[i] * field.stride);
         });
+    }
+
+    /* To integers with their signs extended, or to the bits of doubles. */
+    __device__ void widen(const rl_field &field) {
+        const auto for_all = [&](auto convert) {
+#pragma unroll
+            for (uint64_t &own : bits)
+                own = convert(own);
+        };
+        const uint64_t sign = sign_bit_of(field);
+        if (field.encoding == RL_SIGNED_BITS)
+            for_all([&](uint64_t own) { return (own ^ sign) - sign; });
+        else if (field.encoding == RL_TRUTH_BITS)
+            for_all([](uint64_t own) { return own != 0; });
+        else if (field.encoding == RL_REAL_BITS && field.width == 4)
+            for_all([](uint64_t own) {
+                return bits_as<uint64_t>((double)bits_as<float>((uint32_t)own));
+            });
     }
 };
 
@@ -58,10 +80,6 @@ DEVICE unsigned row_in(const rl_row_list &list, uint64_t item) {
     return (unsigned)(item & ((1ULL << list.row_bits) - 1));
 }
 
-DEVICE uint64_t sign_bit_of(const rl_field &field) {
-    return 1ULL << (8 * field.width - 1);
-}
-
 /* -0 becomes 0, every NaN the same one, and a truth value 0 or 1. */
 DEVICE uint64_t canonical(const rl_field &field, uint64_t bits) {
     if (field.encoding != RL_REAL_BITS)
@@ -78,15 +96,6 @@ DEVICE uint64_t ordered_word(const rl_field &field, uint64_t bits) {
     if (field.encoding == RL_REAL_BITS)
         return bits ^ (bits & sign ? 2 * sign - 1 : sign);
     return field.encoding == RL_SIGNED_BITS ? bits ^ sign : bits;
-}
-
-/* An integer with its sign extended, or the bits of a double. */
-DEVICE uint64_t widened(const rl_field &field, uint64_t bits) {
-    if (field.encoding == RL_SIGNED_BITS)
-        return (bits ^ sign_bit_of(field)) - sign_bit_of(field);
-    if (field.encoding == RL_REAL_BITS && field.width == 4)
-        return bits_as<uint64_t>((double)bits_as<float>((uint32_t)bits));
-    return field.encoding == RL_TRUTH_BITS ? bits != 0 : bits;
 }
 
 /* The lanes that have an item get neighbouring places in a list, whose length is at `counter`. */

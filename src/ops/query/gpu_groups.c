@@ -92,9 +92,16 @@ static void describe_keys(grouping *g) {
     for (int i = 0; i < g->layout->key_count; i++)
         p->key_count +=
             rl_fields_of(&g->r->columns[g->layout->keys[i].input], p->keys + p->key_count);
-    for (int i = 0; i < p->key_count; i++)
-        bits += 8 * p->keys[i].width + (p->keys[i].nulls != NULL);
-    p->tags_are_keys = bits <= RL_TAG_BITS;
+    int spare = RL_TAG_BITS;
+    for (int i = 0; i < p->key_count; i++) {
+        bits += 8 * p->keys[i].width;
+        spare -= p->keys[i].nulls != NULL;
+    }
+    for (int i = 0, shift = 0; i < p->key_count; i++) {
+        p->tag_shifts[i] = (uint8_t)shift;
+        p->tag_bits[i] = (uint8_t)(bits <= spare ? 8 * p->keys[i].width : spare / p->key_count);
+        shift += p->tag_bits[i] + (p->keys[i].nulls != NULL);
+    }
 }
 
 /* A table that fills gives up early, and the next is larger. The last is at most half full. */
@@ -139,10 +146,12 @@ static ridge_status run_accumulator(const grouping *g, const char *function, int
                                     rl_accumulate_parameters p) {
     p.groups = g->find.places;
     p.rows = g->find.rows;
-    p.block_rows = (int32_t)rl_round_up(rl_ceil_div(p.rows, RL_TABLE_BLOCKS), RL_TABLE_TILE);
+    p.block_rows = (int32_t)rl_round_up(
+        rl_ceil_div(p.rows, (int64_t)RL_ACCUMULATING_BLOCKS * g->r->context->gpu->multiprocessors),
+        RL_TABLE_TILE);
     p.private_groups = (int32_t)rl_min(g->found.count, RL_PRIVATE_WORDS / limbs);
     for (p.copies = 1;
-         p.copies * limbs < 32 && 2 * p.copies * limbs * p.private_groups <= RL_PRIVATE_WORDS;)
+         p.copies < 32 && 2 * p.copies * limbs * p.private_groups <= RL_PRIVATE_WORDS;)
         p.copies *= 2;
     const int shared_bytes = p.private_groups * p.copies * limbs * (int)sizeof(uint64_t);
     return RL_LAUNCH(g->r->context, groups, function, rl_ceil_div(p.rows, p.block_rows),
@@ -316,8 +325,7 @@ ridge_status rl_group_on_gpu(rl_resident *r, rl_found_groups *found) {
         return RIDGE_OK;
     RL_TRY(number_groups(&g));
     RL_TRY(accumulate(&g));
-    for (int i = 0; i < g.layout->key_count; i++)
-        RL_TRY(rl_take_listed(r->context, g.find.list, &r->columns[g.layout->keys[i].input],
-                              &g.columns[i], true));
+    RL_TRY(rl_take_listed(r->context, g.find.list, r->columns, NULL, g.columns, g.layout->key_count,
+                          true));
     return g.finishes ? finish(&g) : download(&g, found);
 }

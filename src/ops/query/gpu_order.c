@@ -11,6 +11,8 @@ enum {
     LEAST_HANDS = RL_TABLE_THREADS,
     MOST_HANDS = 1 << 16,
     CANDIDATES_PER_HAND = 8,
+    RECORD_BYTES = 32,
+    LEAST_PACKED_ROWS = 1 << 12,
     COUNTING_BYTES = 8 * RL_DIGITS * sizeof(uint32_t),
 };
 
@@ -32,8 +34,9 @@ static void swap_with_spare(rl_row_list *list, rl_radix_room *room) {
 
 ridge_status rl_sort_items(ridge_context *context, rl_row_list *list, rl_radix_room *room,
                            int shift, int bits) {
-    const int64_t each =
-        rl_round_up(rl_ceil_div(list->count, blocks_for(list->count)), RL_RADIX_TILE);
+    const int64_t two_waves = 2 * (int64_t)RL_RADIX_BLOCKS * context->gpu->multiprocessors;
+    const int64_t each = rl_round_up(
+        rl_ceil_div(list->count, rl_min(blocks_for(list->count), two_waves)), RL_RADIX_TILE);
     for (int done = 0; done < bits && list->count > 1; done += RL_DIGIT_BITS) {
         const rl_radix_parameters p = {list->items,
                                        room->spare,
@@ -62,8 +65,9 @@ typedef struct ordering {
         unsigned long long counter;
         rl_word_range ranges[RL_MOST_KEY_FIELDS];
     } * counters;
-    uint64_t *minima; /* After those. */
-    ridge_column *taken;
+    uint64_t *minima;    /* After those. */
+    ridge_column *taken; /* And as many after them, for the records. */
+    char *records;       /* NULL unless most of many rows are taken. */
     rl_key_part parts[RL_MOST_KEY_FIELDS];
     int part_count, bits;
 } ordering;
@@ -88,6 +92,9 @@ static void carve(void *argument) {
     o->room = rl_carve_radix_room(r, listed);
     o->counters = rl_carve(r, (int64_t)sizeof *o->counters + o->hands * (int64_t)sizeof(uint64_t));
     o->minima = r->memory ? (uint64_t *)(o->counters + 1) : NULL;
+    const bool packs =
+        o->stored > 1 && o->most_taken >= rl_max(r->table->rows / 2, LEAST_PACKED_ROWS);
+    o->records = packs ? rl_carve(r, r->table->rows * RECORD_BYTES) : NULL;
     for (int i = 0; i < o->stored; i++) {
         o->taken[i] = r->columns[o->top->picks[i]];
         rl_carve_column(r, &o->taken[i], o->most_taken);
@@ -237,11 +244,43 @@ static int64_t hands_for(int64_t wanted, int64_t rows) {
     return hands <= MOST_HANDS && CANDIDATES_PER_HAND * hands < rows ? hands : 0;
 }
 
+/* ---- The result ---- */
+
+/* Each scattered read costs a whole sector. So the first `count` columns are put side by side, as
+ * far as a record has room, and are then read together. */
+static ridge_status take(const ordering *o, int count) {
+    const rl_resident *r = o->r;
+    const int *picks = o->top->picks;
+    ridge_column *packed = o->taken + o->stored;
+    int together = 0;
+    int64_t bytes = 0;
+    for (; o->records && together < count; together++) {
+        const int64_t offset = rl_round_up(bytes, rl_unit_of(&o->taken[together]));
+        if (offset + rl_element_bytes(&o->taken[together]) > RECORD_BYTES)
+            break;
+        packed[together] = o->taken[together];
+        packed[together].data = o->records + offset;
+        packed[together].nulls = NULL;
+        bytes = offset + rl_element_bytes(&o->taken[together]);
+    }
+    together *= together > 1;
+    for (int i = 0; i < together; i++)
+        packed[i].stride = (int64_t)1 << rl_bits_below((uint64_t)bytes);
+    RL_TRY(rl_take_listed(r->context, (rl_row_list){NULL, (int32_t)r->rows}, r->columns, picks,
+                          packed, together, false));
+    for (int i = 0; i < together; i++)
+        packed[i].nulls = r->columns[picks[i]].nulls;
+    RL_TRY(rl_take_listed(r->context, o->list, packed, NULL, o->taken, together, false));
+    return rl_take_listed(r->context, o->list, r->columns, picks + together, o->taken + together,
+                          count - together, false);
+}
+
 static ridge_status deliver(const ordering *o) {
     const rl_resident *r = o->r;
     const rl_split *split = &r->query->split;
     const int64_t visible = r->query->first.output_count - split->order.count,
                   first = rl_min(split->offset, o->list.count);
+    RL_TRY(take(o, (int)visible));
     for (int64_t i = 0; i < visible; i++)
         o->taken[i] = rl_column_from(&o->taken[i], first);
     ridge_table table = rl_table_of(o->taken, visible, o->list.count - first);
@@ -258,7 +297,7 @@ ridge_status rl_order_on_gpu(rl_resident *r, rl_rows *found) {
     ordering o = {r, &g->top, (int)g->top.rows.column_count - sequences,
                   (int)g->top.key_count - sequences, hands_for(g->top.wanted, r->table->rows)};
     void *taken;
-    RL_TRY(rl_arena_alloc(&r->arena, o.stored * (int64_t)sizeof *o.taken, &taken));
+    RL_TRY(rl_arena_alloc(&r->arena, 2 * (int64_t)o.stored * (int64_t)sizeof *o.taken, &taken));
     o.taken = taken;
     for (int i = 0; i < o.stored; i++)
         r->is_needed[g->top.picks[i]] = true;
@@ -273,11 +312,9 @@ ridge_status rl_order_on_gpu(rl_resident *r, rl_rows *found) {
         }
         RL_TRY(sort_all(&o));
     }
-    for (int i = 0; i < o.stored; i++)
-        RL_TRY(
-            rl_take_listed(r->context, o.list, &r->columns[g->top.picks[i]], &o.taken[i], false));
     if (!are_few && rl_can_deliver(r))
         return deliver(&o);
+    RL_TRY(take(&o, o.stored));
     RL_TRY(rl_start_rows(r->context, found, o.taken, NULL, o.stored));
     RL_TRY(rl_download_rows(found, o.taken, o.list.count));
     g->is_in_order = !are_few && r->result;

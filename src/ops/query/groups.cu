@@ -9,6 +9,8 @@ using Word = unsigned long long;
 
 /* ---- Finding ---- */
 
+constexpr uint64_t HASHED = 1ULL << RL_TAG_BITS;
+
 /* The finaliser of SplitMix64. */
 DEVICE uint64_t mixed(uint64_t word) {
     word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
@@ -24,7 +26,8 @@ DEVICE bool is_same_group(const rl_find_parameters &p, Word slot, Word own) {
     if ((slot ^ own) >> RL_SLOT_ROW_BITS)
         return false;
     const unsigned rows[] = {first_row_in(slot), first_row_in(own)};
-    for (const rl_field *key = p.keys; !p.tags_are_keys && key < p.keys + p.key_count; key++) {
+    for (const rl_field *key = p.keys;
+         own >> RL_SLOT_ROW_BITS & HASHED && key < p.keys + p.key_count; key++) {
         const Cells<2> cells(*key, rows);
         if (!cells.nulls[0] != !cells.nulls[1] ||
             (!cells.nulls[0] && canonical(*key, cells.bits[0]) != canonical(*key, cells.bits[1])))
@@ -58,17 +61,20 @@ DEVICE Word probe(const rl_find_parameters &p, Word own, bool writes, unsigned &
 
 KERNEL(groups_find, rl_find_parameters, THREADS, 5) {
     const TileRows rows(p.rows);
-    uint64_t keys[ITEMS] = {};
+    uint64_t hashes[ITEMS] = {}, tags[ITEMS] = {};
     await_earlier_work();
     const bool is_overfull = threadIdx.x == 0 && *(volatile Word *)p.groups > (Word)p.most_groups;
-    for (const rl_field *key = p.keys; key < p.keys + p.key_count; key++) {
-        const Cells<ITEMS> cells(*key, rows.at);
+    for (int k = 0; k < p.key_count; k++) {
+        const rl_field &key = p.keys[k];
+        const Cells<ITEMS> cells(key, rows.at);
 #pragma unroll
         for (int i = 0; i < ITEMS; i++) {
-            const uint64_t word = cells.nulls[i] ? 0 : canonical(*key, cells.bits[i]);
-            keys[i] = key->nulls ? 2 * keys[i] + (cells.nulls[i] != 0) : keys[i];
-            keys[i] =
-                (p.tags_are_keys ? keys[i] << 8 * key->width : mixed(keys[i] + p.seed)) ^ word;
+            const uint64_t word = cells.nulls[i] ? 0 : canonical(key, cells.bits[i]);
+            const uint64_t flag = cells.nulls[i] != 0;
+            hashes[i] = mixed((hashes[i] ^ word) + p.seed) + flag * p.seed;
+            tags[i] |= word >> p.tag_bits[k]
+                           ? HASHED
+                           : (word << (key.nulls != nullptr) | flag) << p.tag_shifts[k];
         }
     }
     if (__syncthreads_or(is_overfull))
@@ -77,9 +83,8 @@ KERNEL(groups_find, rl_find_parameters, THREADS, 5) {
     Word own[ITEMS], seen[ITEMS], made = 0;
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) {
-        const uint64_t hash = mixed(keys[i] + p.seed);
-        own[i] = (p.tags_are_keys ? keys[i] : hash) << RL_SLOT_ROW_BITS | rows.at[i];
-        places[i] = (unsigned)(hash >> (64 - p.slot_bits));
+        own[i] = (tags[i] & HASHED ? hashes[i] | HASHED : tags[i]) << RL_SLOT_ROW_BITS | rows.at[i];
+        places[i] = (unsigned)(hashes[i] >> (64 - p.slot_bits));
         seen[i] = p.slots[places[i]];
     }
 #pragma unroll
@@ -150,37 +155,39 @@ KERNEL(groups_number, rl_find_parameters, THREADS, 8) {
 
 using Parameters = rl_accumulate_parameters;
 
-/* Neighbouring threads take the LIMBS words of one row, whose atomics then travel as one. It calls
- * term(bits, is_null, group) for a batch, and then add(term, group). */
-template <int LIMBS, typename Term, typename Add>
-DEVICE void for_each_row(const Parameters &p, Term term, Add add) {
-    constexpr int BATCH = 4, STEP = THREADS / LIMBS;
+/* A row, as far as an accumulator goes. `bits` are widened, and 0 for NULL. */
+struct Term {
+    uint64_t bits;
+    unsigned group;
+    bool has_value;
+};
+
+/* Calls look_up(group) for a batch of rows, and then add(term, what that gave). A whole warp makes
+ * each call, and a row past the end has no value. */
+template <typename LookUp, typename Add>
+DEVICE void for_each_row(const Parameters &p, LookUp look_up, Add add) {
     const unsigned start = blockIdx.x * p.block_rows,
                    end = min(start + p.block_rows, (unsigned)p.rows);
-    for (unsigned first = start + threadIdx.x / LIMBS; first < end; first += BATCH * STEP) {
-        unsigned rows[BATCH], groups[BATCH];
+    for (unsigned first = start + threadIdx.x; first - threadIdx.x % WARP < end;
+         first += ITEMS * THREADS) {
+        unsigned rows[ITEMS], groups[ITEMS];
 #pragma unroll
-        for (int i = 0; i < BATCH; i++) {
-            rows[i] = first + i * STEP < end ? first + i * STEP : first;
-            groups[i] = p.groups[rows[i]];
+        for (int i = 0; i < ITEMS; i++) {
+            rows[i] = min(first + i * THREADS, end - 1);
+            groups[i] = first + i * THREADS < end ? p.groups[rows[i]] : 0;
         }
-        const Cells<BATCH> cells(p.values, rows);
-        if (LIMBS == 1 && p.of_slots) {
+        Cells<ITEMS> cells(p.values, rows);
+        decltype(look_up(0)) known[ITEMS];
 #pragma unroll
-            for (int i = 0; i < BATCH; i++)
-                groups[i] = p.of_slots[groups[i]];
+        for (int i = 0; i < ITEMS; i++)
+            known[i] = first + i * THREADS < end ? look_up(groups[i]) : 0;
+        cells.widen(p.values);
 #pragma unroll
-            for (int i = 0; i < BATCH; i++)
-                p.groups[rows[i]] = groups[i];
+        for (int i = 0; i < ITEMS; i++) {
+            const bool has_value = first + i * THREADS < end && !cells.nulls[i];
+            add(Term{has_value ? cells.bits[i] : 0, groups[i], has_value}, known[i],
+                first + i * THREADS);
         }
-        decltype(term(0, false, 0)) terms[BATCH];
-#pragma unroll
-        for (int i = 0; i < BATCH; i++)
-            terms[i] = term(widened(p.values, cells.bits[i]), cells.nulls[i] != 0, groups[i]);
-#pragma unroll
-        for (int i = 0; i < BATCH; i++)
-            if (first + i * STEP < end)
-                add(terms[i], groups[i]);
     }
 }
 
@@ -191,54 +198,80 @@ DEVICE void clear_private_words(int count) {
     __syncthreads();
 }
 
-/* Shared memory adds only 32 bits at a time, so the halves of a word lie apart there. */
-template <int LIMBS, typename Term> DEVICE void add_limbs(const Parameters &p, Term term) {
-    const int words = p.private_groups * p.copies * LIMBS;
-    const unsigned limb = threadIdx.x % LIMBS, own = threadIdx.x & (p.copies * LIMBS - 1);
-    unsigned *low = shared_memory<unsigned>(), *high = low + words;
-    clear_private_words(words);
-    for_each_row<LIMBS>(p, term, [&](Word value, unsigned group) {
-        if (!value)
-            return;
-        if (group >= (unsigned)p.private_groups) {
-            atomicAdd(&p.words[(Word)group * LIMBS + limb], value);
-            return;
-        }
-        const unsigned place = group * p.copies * LIMBS + own;
-        const Word sum = value + atomicAdd(&low[place], (unsigned)value);
-        if (sum >> 32)
-            atomicAdd(&high[place], (unsigned)(sum >> 32));
-    });
-    __syncthreads();
-    for (int i = threadIdx.x; i < p.private_groups * LIMBS; i += THREADS) {
-        Word sum = 0;
-        for (int copy = 0; copy < p.copies; copy++) {
-            const int place = (i / LIMBS * p.copies + copy) * LIMBS + i % LIMBS;
-            sum += (Word)high[place] << 32 | low[place];
-        }
-        if (sum)
-            atomicAdd(&p.words[i], sum);
+/* Sums of LIMBS words for each group. Shared memory adds only 32 bits at a time, so the halves of a
+ * word lie apart there. */
+template <int LIMBS> struct Limbs {
+    const Parameters &p;
+    const int pitch = p.private_groups * p.copies;
+    unsigned *const low = shared_memory<unsigned>(), *const high = low + LIMBS * pitch;
+
+    __device__ explicit Limbs(const Parameters &parameters) : p(parameters) {
+        clear_private_words(LIMBS * pitch);
     }
-}
+
+    /* digit(bits, scale, limb) is what a value adds to a limb, and 0 for bits that are. */
+    template <typename Digit>
+    __device__ void add(unsigned group, uint64_t bits, int scale, Digit digit) const {
+        const unsigned lane = threadIdx.x % WARP;
+        if (group < (unsigned)p.private_groups) {
+#pragma unroll
+            for (int limb = 0; limb < LIMBS; limb++) {
+                const int place = limb * pitch + group * p.copies + (lane & (p.copies - 1));
+                Word sum = digit(bits, scale, limb);
+                if (sum)
+                    sum += atomicAdd(&low[place], (unsigned)sum);
+                if (sum >> 32)
+                    atomicAdd(&high[place], (unsigned)(sum >> 32));
+            }
+            bits = 0;
+        }
+        if (LIMBS > 1 && !__ballot_sync(~0U, bits != 0))
+            return;
+            /* Neighbouring lanes take the limbs of one row, whose atomics then travel as one. */
+#pragma unroll 1
+        for (unsigned owner = lane / LIMBS; owner < WARP; owner += WARP / LIMBS) {
+            const auto from_owner = [&](auto value) {
+                return LIMBS > 1 ? __shfl_sync(~0U, value, owner) : value;
+            };
+            const Word first = (Word)from_owner(group) * LIMBS;
+            const uint64_t theirs = from_owner(bits);
+            const Word value = digit(theirs, from_owner(scale), lane % LIMBS);
+            if (value)
+                atomicAdd(&p.words[first + lane % LIMBS], value);
+        }
+    }
+
+    __device__ void publish() const {
+        __syncthreads();
+        for (int i = threadIdx.x; i < p.private_groups * LIMBS; i += THREADS) {
+            Word sum = 0;
+            for (int copy = 0; copy < p.copies; copy++) {
+                const int place = i % LIMBS * pitch + i / LIMBS * p.copies + copy;
+                sum += (Word)high[place] << 32 | low[place];
+            }
+            if (sum)
+                atomicAdd(&p.words[i], sum);
+        }
+    }
+};
 
 /* A group's value is the low part of its word. Most rows find that they need no atomic. */
-template <typename T, typename Term>
-DEVICE void keep_highest(const Parameters &p, T *values, Term term) {
+template <typename T, typename Value>
+DEVICE void keep_highest(const Parameters &p, T *values, Value value_of) {
     constexpr int STRIDE = sizeof(Word) / sizeof(T);
     T *own = shared_memory<T>();
     clear_private_words(p.private_groups * p.copies);
-    for_each_row<1>(
+    for_each_row(
         p,
-        [&](uint64_t bits, bool is_null, unsigned group) {
-            const T known = group < (unsigned)p.private_groups ? 0 : values[(Word)group * STRIDE];
-            const T value = is_null ? 0 : term(bits, group);
-            return value > known ? value : 0;
+        [&](unsigned group) {
+            return group < (unsigned)p.private_groups ? 0 : values[(Word)group * STRIDE];
         },
-        [&](T value, unsigned group) {
-            if (value && group < (unsigned)p.private_groups)
-                atomicMax(&own[group * p.copies + (threadIdx.x & (p.copies - 1))], value);
-            else if (value)
-                atomicMax(&values[(Word)group * STRIDE], value);
+        [&](Term term, T known, unsigned) {
+            const T value = term.has_value ? value_of(term) : 0;
+            if (value > known && term.group < (unsigned)p.private_groups)
+                atomicMax(&own[term.group * p.copies + (threadIdx.x & (p.copies - 1))], value);
+            else if (value > known)
+                atomicMax(&values[(Word)term.group * STRIDE], value);
         });
     __syncthreads();
     for (int group = threadIdx.x; group < p.private_groups; group += THREADS) {
@@ -250,70 +283,92 @@ DEVICE void keep_highest(const Parameters &p, T *values, Term term) {
     }
 }
 
-#define ACCUMULATE(name) KERNEL(groups_##name, Parameters, THREADS, 6)
+#define ACCUMULATE(name) KERNEL(groups_##name, Parameters, THREADS, RL_ACCUMULATING_BLOCKS)
 
-/* Counts the NULLs, or without flags the rows. */
+/* Counts the rows while it turns their slots into groups, or else their NULLs. */
 ACCUMULATE(count) {
-    add_limbs<1>(
-        p, [&](uint64_t, bool is_null, unsigned) { return (Word)(is_null || !p.values.nulls); });
+    const Limbs<1> counts(p);
+    const unsigned end = min((blockIdx.x + 1) * p.block_rows, (unsigned)p.rows);
+    for_each_row(
+        p, [&](unsigned place) { return p.of_slots ? p.of_slots[place] : place; },
+        [&](Term term, unsigned group, unsigned row) {
+            if (p.of_slots && row < end)
+                p.groups[row] = group;
+            if (row < end && term.has_value == (p.of_slots != nullptr))
+                counts.add(group, 1, 0, [](uint64_t bits, int, int) { return (Word)bits; });
+        });
+    counts.publish();
 }
 
 /* The low half has no sign, and the high one has. */
 ACCUMULATE(sum_integers) {
-    add_limbs<2>(p, [](uint64_t bits, bool is_null, unsigned) -> Word {
-        return is_null ? 0 : threadIdx.x % 2 ? (Word)((int64_t)bits >> 32) : (uint32_t)bits;
-    });
+    const Limbs<2> sums(p);
+    for_each_row(
+        p, [](unsigned) { return 0; },
+        [&](Term term, int, unsigned) {
+            sums.add(term.group, term.bits, 0, [](uint64_t bits, int, int limb) -> Word {
+                return limb ? (Word)((int64_t)bits >> 32) : (uint32_t)bits;
+            });
+        });
+    sums.publish();
 }
 
 ACCUMULATE(best) {
     const uint64_t flip = p.wants_least ? ~0ULL : 0;
-    keep_highest(p, p.words, [&](uint64_t bits, unsigned) -> Word {
+    const bool is_u64 = p.values.encoding == RL_UNSIGNED_BITS && p.values.width == 8;
+    keep_highest(p, p.words, [&](Term term) -> Word {
         if (p.values.encoding == RL_REAL_BITS)
-            return (bits & ~RL_SIGN_BIT) > 0x7ff0000000000000 ? ~0ULL
-                                                              : rl_ordered_bits(bits) ^ flip;
-        return bits ^ flip ^
-               (p.values.encoding == RL_UNSIGNED_BITS && p.values.width == 8 ? 0 : RL_SIGN_BIT);
+            return rl_special_of(term.bits) == RL_HAS_NAN ? ~0ULL
+                                                          : rl_ordered_bits(term.bits) ^ flip;
+        return term.bits ^ flip ^ (is_u64 ? 0 : RL_SIGN_BIT);
     });
 }
 
 /* Every group's base is final before a term is added. */
 ACCUMULATE(bases) {
     unsigned *halves = reinterpret_cast<unsigned *>(p.headers);
-    keep_highest(p, halves, [&](uint64_t bits, unsigned group) -> unsigned {
-        const unsigned special = rl_special_of(bits);
-        unsigned *specials = halves + 2 * (Word)group + 1;
+    keep_highest(p, halves, [&](Term term) -> unsigned {
+        const unsigned special = rl_special_of(term.bits);
+        unsigned *specials = halves + 2 * (Word)term.group + 1;
         if (special && special & ~*(volatile unsigned *)specials)
             atomicOr(specials, special);
-        return special ? 0 : rl_base_for(rl_position_of(bits));
+        return special ? 0 : rl_base_for(rl_position_of(term.bits));
     });
 }
 
 /* The lowest 32 bits of value * 2^shift, rounded down. */
 DEVICE uint32_t digit_of(uint64_t value, int shift) {
-    return shift >= 32 || shift <= -64 ? 0
-                                       : (uint32_t)(shift >= 0 ? value << shift : value >> -shift);
+    const uint32_t raised = (uint32_t)value << (shift & 31),
+                   lowered = (uint32_t)(value >> (-shift & 63));
+    return (unsigned)(shift + 63) >= 63 + 32 ? 0 : shift >= 0 ? raised : lowered;
 }
 
-DEVICE int shift_of(const Parameters &p, uint64_t bits, unsigned group) {
-    return (int)rl_position_of(bits) - *reinterpret_cast<const int32_t *>(p.headers + group);
+/* The digits are taken from a term's mantissa, which keeps the sign bit, and its shift. */
+template <int LIMBS, typename Digit> DEVICE void add_reals(const Parameters &p, Digit digit) {
+    const Limbs<LIMBS> sums(p);
+    for_each_row(
+        p, [&](unsigned group) { return *reinterpret_cast<const int32_t *>(p.headers + group); },
+        [&](Term term, int base, unsigned) {
+            const uint64_t bits = rl_special_of(term.bits) ? 0 : term.bits;
+            sums.add(term.group, rl_mantissa_of(bits) | (bits & RL_SIGN_BIT),
+                     (int)rl_position_of(bits) - base, digit);
+        });
+    sums.publish();
 }
 
 ACCUMULATE(sum_reals) {
-    add_limbs<RL_SUM_LIMBS>(p, [&](uint64_t bits, bool is_null, unsigned group) -> Word {
-        const int shift = shift_of(p, bits, group) - threadIdx.x % RL_SUM_LIMBS * RL_BIN_BITS;
-        const Word digit =
-            is_null || rl_special_of(bits) ? 0 : digit_of(rl_mantissa_of(bits), shift);
+    add_reals<RL_SUM_LIMBS>(p, [](uint64_t bits, int shift, int limb) {
+        const Word digit = digit_of(bits & ~RL_SIGN_BIT, shift - limb * RL_BIN_BITS);
         return bits & RL_SIGN_BIT ? -digit : digit;
     });
 }
 
 ACCUMULATE(sum_squares) {
-    add_limbs<RL_SQUARE_LIMBS>(p, [&](uint64_t bits, bool is_null, unsigned group) -> Word {
-        const int shift =
-            2 * shift_of(p, bits, group) - threadIdx.x % RL_SQUARE_LIMBS * RL_BIN_BITS;
-        const uint64_t mantissa = is_null || rl_special_of(bits) ? 0 : rl_mantissa_of(bits);
-        return digit_of(mantissa * mantissa, shift) |
-               digit_of(__umul64hi(mantissa, mantissa), shift + 64);
+    add_reals<RL_SQUARE_LIMBS>(p, [](uint64_t bits, int shift, int limb) -> Word {
+        const uint64_t mantissa = bits & ~RL_SIGN_BIT;
+        const int low = 2 * shift - limb * RL_BIN_BITS;
+        return digit_of(mantissa * mantissa, low) |
+               digit_of(__umul64hi(mantissa, mantissa), low + 64);
     });
 }
 

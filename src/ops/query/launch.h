@@ -1,5 +1,5 @@
 /* What the kernels that group and sort, and the host code that launches them, agree on. They work
- * on fewer than 2^31 rows, whose columns are all on the GPU. */
+ * on at most 2^30 rows, whose columns are all on the GPU. */
 #ifndef RL_OPS_QUERY_LAUNCH_H
 #define RL_OPS_QUERY_LAUNCH_H
 
@@ -42,13 +42,22 @@ typedef struct rl_fill_parameters {
     int64_t count;
 } rl_fill_parameters;
 
-/* The source's elements are `units` of its width each. The target is dense. */
-typedef struct rl_take_parameters {
-    rl_row_list list;
+/* The source's elements are `units` of its width each. */
+typedef struct rl_column_move {
     rl_field source;
     char *target;
     uint8_t *nulls;
+    int64_t stride;
     int32_t units;
+} rl_column_move;
+
+enum { RL_MOST_MOVES = 16 };
+
+/* A list without items stands for all the rows. */
+typedef struct rl_take_parameters {
+    rl_row_list list;
+    rl_column_move moves[RL_MOST_MOVES];
+    int32_t move_count;
     bool is_key; /* Equal values are written alike, and NULL as 0. */
 } rl_take_parameters;
 
@@ -58,6 +67,7 @@ enum {
     RL_DIGIT_BITS = 8,
     RL_DIGITS = 1 << RL_DIGIT_BITS,
     RL_RADIX_ITEMS = 16,
+    RL_RADIX_BLOCKS = 3, /* On a multiprocessor. */
     RL_RADIX_TILE = RL_TABLE_THREADS * RL_RADIX_ITEMS,
     RL_RADIX_SHARED_BYTES = RL_RADIX_TILE * 8 + (RL_TABLE_THREADS / 32 + 2) * RL_DIGITS * 4,
 };
@@ -98,9 +108,10 @@ typedef struct rl_key_parameters {
 
 /* ---- groups.cu ---- */
 
-/* A slot is empty, or has a tag above the first row of its group. */
+/* A slot is empty, or has a tag above the first row of its group. Keys that fit are their own tag.
+ * That of any others is a hash with one more bit set, and their rows must then be compared. */
 #define RL_EMPTY_SLOT (~0ULL)
-enum { RL_SLOT_ROW_BITS = 31, RL_TAG_BITS = 64 - RL_SLOT_ROW_BITS };
+enum { RL_SLOT_ROW_BITS = 30, RL_TAG_BITS = 63 - RL_SLOT_ROW_BITS };
 
 typedef struct rl_find_parameters {
     unsigned long long *slots;
@@ -110,11 +121,12 @@ typedef struct rl_find_parameters {
     uint64_t seed;
     int64_t most_groups;
     int32_t rows, slot_bits, most_probes, key_count;
-    bool tags_are_keys;
+    /* Each key's place in a tag: its NULL flag if it has any, and then so many bits. */
+    uint8_t tag_shifts[RL_MOST_KEY_FIELDS], tag_bits[RL_MOST_KEY_FIELDS];
     rl_field keys[RL_MOST_KEY_FIELDS];
 } rl_find_parameters;
 
-enum { RL_PRIVATE_WORDS = 3072 };
+enum { RL_PRIVATE_WORDS = 4096, RL_ACCUMULATING_BLOCKS = 5 /* On a multiprocessor. */ };
 
 /* A block has `copies` of its own of the first groups' words. */
 typedef struct rl_accumulate_parameters {

@@ -15,8 +15,7 @@ void rl_carve_column(rl_resident *r, ridge_column *column, int64_t rows) {
     column->nulls = column->nulls ? rl_carve(r, rows) : NULL;
 }
 
-/* The widest number that an element can be moved as. */
-static int32_t unit_of(const ridge_column *column) {
+int32_t rl_unit_of(const ridge_column *column) {
     const int64_t bits = rl_element_bytes(column) | 8;
     return (int32_t)(bits & -bits);
 }
@@ -30,7 +29,7 @@ static const ridge_column *in_place(const rl_resident *r, int64_t output) {
         return NULL;
     const ridge_column *input = &r->table->columns[source];
     const bool is_aligned =
-        ((uintptr_t)input->data | (uint64_t)rl_stride(input)) % (uint64_t)unit_of(input) == 0;
+        ((uintptr_t)input->data | (uint64_t)rl_stride(input)) % (uint64_t)rl_unit_of(input) == 0;
     return is_aligned && rl_same_element(input, &pass->columns[output]) ? input : NULL;
 }
 
@@ -106,7 +105,7 @@ static rl_field field_of(const ridge_column *column) {
                                  : !rl_is_integer(column->type)       ? RL_REAL_BITS
                                  : rl_is_signed_integer(column->type) ? RL_SIGNED_BITS
                                                                       : RL_UNSIGNED_BITS;
-    return (rl_field){column->data, column->nulls, rl_stride(column), unit_of(column), encoding};
+    return (rl_field){column->data, column->nulls, rl_stride(column), rl_unit_of(column), encoding};
 }
 
 int rl_fields_of(const ridge_column *column, rl_field *fields) {
@@ -159,14 +158,20 @@ ridge_status rl_download(ridge_context *context, void *target, const void *sourc
 }
 
 ridge_status rl_take_listed(ridge_context *context, rl_row_list list, const ridge_column *from,
-                            const ridge_column *to, bool is_key) {
-    const rl_take_parameters p = {list,
-                                  field_of(from),
-                                  to->data,
-                                  to->nulls,
-                                  (int32_t)(rl_element_bytes(from) / unit_of(from)),
-                                  is_key};
-    return RL_LAUNCH(context, take, "table_take", rl_ceil_div(list.count, RL_TABLE_TILE), 0, &p);
+                            const int *picks, const ridge_column *to, int count, bool are_keys) {
+    rl_take_parameters p = {list, .is_key = are_keys};
+    for (int i = 0; i < count; i++) {
+        const ridge_column *source = &from[picks ? picks[i] : i];
+        p.moves[p.move_count++] =
+            (rl_column_move){field_of(source), to[i].data, to[i].nulls, rl_stride(&to[i]),
+                             (int32_t)(rl_element_bytes(source) / rl_unit_of(source))};
+        if (p.move_count < RL_MOST_MOVES && i + 1 < count)
+            continue;
+        RL_TRY(
+            RL_LAUNCH(context, take, "table_take", rl_ceil_div(list.count, RL_TABLE_TILE), 0, &p));
+        p.move_count = 0;
+    }
+    return RIDGE_OK;
 }
 
 ridge_status rl_download_rows(rl_rows *rows, const ridge_column *columns, int64_t count) {

@@ -51,9 +51,12 @@ ridge_status rl_launch_on_rows(ridge_context *context, const rl_module *module,
 ridge_status rl_fill_words(ridge_context *context, void *words, int64_t count, uint64_t value);
 ridge_status rl_download(ridge_context *context, void *target, const void *source, int64_t bytes);
 
-/* Between columns on the GPU, the second dense. */
+/* The widest number that an element can be moved as. Columns on the GPU are aligned to it. */
+int32_t rl_unit_of(const ridge_column *column);
+
+/* Between columns on the GPU: to[i] takes from[picks[i]], or with NULL from[i]. */
 ridge_status rl_take_listed(ridge_context *context, rl_row_list list, const ridge_column *from,
-                            const ridge_column *to, bool is_key);
+                            const int *picks, const ridge_column *to, int count, bool are_keys);
 
 /* Makes `rows`, which has been started and is empty, a copy of dense columns on the GPU. */
 ridge_status rl_download_rows(rl_rows *rows, const ridge_column *columns, int64_t count);

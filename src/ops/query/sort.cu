@@ -85,7 +85,7 @@ DEVICE unsigned lanes_with(unsigned digit) {
 
 /* A tile is first put in order in shared memory, so that each digit's items leave side by side.
  * Those past the end have the highest digit, and stay last. */
-KERNEL(radix_scatter, rl_radix_parameters, THREADS, 3) {
+KERNEL(radix_scatter, rl_radix_parameters, THREADS, RL_RADIX_BLOCKS) {
     constexpr int EACH = RL_RADIX_ITEMS;
     uint64_t *sorted = shared_memory<uint64_t>();
     unsigned *counts = reinterpret_cast<unsigned *>(sorted + RL_RADIX_TILE);

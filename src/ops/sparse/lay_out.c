@@ -356,7 +356,8 @@ static void add_up_windows(const builder *b) {
     }
     static const char *const paths[2][2] = {{"slices", "slices and split rows"},
                                             {"bands", "bands and split rows"}};
-    slices->path = paths[2 * band_entries > b->sorted->values.shape[0]][slices->split_count > 0];
+    slices->is_banded = 2 * band_entries > b->sorted->values.shape[0];
+    slices->path = paths[slices->is_banded][slices->split_count > 0];
 }
 
 static ridge_status build(ridge_context *context, builder *b) {

@@ -4,7 +4,6 @@
 #include "cpu/detect.h"
 #include "ops/sparse/resident.h"
 #include "ops/sparse/sparse.h"
-#include <stdlib.h>
 
 RL_VARIANTS(rl_slices_kernel, rl_slices_kernels);
 
@@ -15,7 +14,6 @@ enum {
     /* A warp takes several slices if they are this short, and enough are left to fill a GPU. */
     WARP_LINES = 96,
     WARPS_TO_FILL = 16384,
-    RANGES_PER_MULTIPROCESSOR = 3,
     LEAST_RANGE_LINES = 2048,
 };
 
@@ -64,13 +62,10 @@ ridge_status rl_multiply_slices(ridge_context *context, const rl_slices *slices,
     static const char *const functions[2][3] = {
         {"sparse_slices_f32_f32", "sparse_slices_f64_f32", "sparse_slices_f64_f64"},
         {"sparse_ranges_f32_f32", "sparse_ranges_f64_f32", "sparse_ranges_f64_f64"}};
-    const int64_t ranges =
-        context->gpu
-            ? (getenv("RL_RANGES") ? atoi(getenv("RL_RANGES"))
-                                   : RANGES_PER_MULTIPROCESSOR * (slices->split_count > 0)) *
-                  context->gpu->multiprocessors
-            : 0;
-    const bool takes_ranges = ranges && slices->lines >= ranges * LEAST_RANGE_LINES;
+    /* Bands read x in runs anyway, and the slices of split rows are too uneven. */
+    const int64_t ranges = context->gpu ? context->gpu->multiprocessors : 0;
+    const bool takes_ranges = ranges && !slices->is_banded && !slices->split_count &&
+                              slices->lines >= ranges * LEAST_RANGE_LINES;
     const plan own = {
         {sink, records, heads, (const rl_split_row *)(heads + count + 1), x->data, slots->data,
          halt, slices->rows, count, slices->split_count, (int32_t)warp_slices,
@@ -100,7 +95,6 @@ ridge_status rl_multiply_slices(ridge_context *context, const rl_slices *slices,
     pass.tile = TILE_SPLITS;
     pass.bytes = (double)rl_dense_bytes(slots);
     pass.function = "sparse_add_slots";
-    pass.threads = RL_SLICE_THREADS;
     pass.grid = rl_ceil_div(slices->split_count, WARPS);
     return rl_run_resident(context, &pass);
 }

@@ -104,8 +104,8 @@ DEVICE int first_slice_from(const rl_slices_parameters &p, uint64_t line) {
     return low;
 }
 
-/* A multiprocessor has one block at a time, which takes a long range of slices. Their panel of x
- * then stays in its first-level cache. */
+/* Each multiprocessor has one block, which takes a long range of slices. Where neighbouring rows
+ * have neighbouring columns, their part of x then stays in its first-level cache. */
 template <typename Real, typename Value> DEVICE void multiply_range(const rl_slices_parameters &p) {
     int *ends = shared_memory<int>();
     const unsigned warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;

@@ -109,6 +109,7 @@ typedef struct rl_slices {
     ridge_array words; /* The records, then the heads, and then the split rows. */
     int64_t rows, lines, slice_count, split_count, slot_count;
     ridge_type value_type;
+    bool is_banded;   /* For the most part. */
     const char *path; /* For the report. */
 } rl_slices;
 

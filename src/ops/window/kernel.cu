@@ -1,6 +1,5 @@
 /* The aggregates that visit every element of a window, which may have any size and footprint. A
  * thread has a few outputs, one above the other. */
-#include "ops/window/median.h"
 #include "ops/window/totals.cuh"
 #include "window/stack_tile.cuh"
 
@@ -46,53 +45,6 @@ template <typename Key> DEVICE void find_minimum(const Parameters &p) {
     reduce_footprint<Least<Key>>(p, Keys<Key>{p.keys});
 }
 
-template <typename Key> DEVICE void order(Key &low, Key &high) {
-    const Key least = low < high ? low : high;
-    high = low < high ? high : low;
-    low = least;
-}
-
-/* Each row of inputs is sorted once, for all the windows that hold it. */
-template <int SIDE, typename Key>
-DEVICE void median_of_squares(const Parameters &p, Key (&results)[RUN]) {
-    Key lines[RUN + 4][5];
-#pragma unroll
-    for (int y = 0; y < RUN + SIDE - 1; y++) {
-#pragma unroll
-        for (int j = 0; j < SIDE; j++)
-            lines[y][j] = StackTile<Keys<Key>>::own_inputs()[y * PITCH + j];
-        RL_SORT_SIDE(order, lines[y], SIDE);
-        if (y < SIDE - 1)
-            continue;
-        Key square[5][5];
-#pragma unroll
-        for (int j = 0; j < SIDE; j++) {
-#pragma unroll
-            for (int i = 0; i < SIDE; i++)
-                square[j][i] = lines[y - i][j];
-            RL_SORT_SIDE(order, square[j], SIDE);
-        }
-        const Key highest = square[SIDE - 1][SIDE - 1];
-        RL_MEDIAN_OF_SORTED(order, square, SIDE);
-        results[y - (SIDE - 1)] =
-            p.keys.is_float && highest == (Key)p.keys.nan ? highest : square[SIDE / 2][SIDE / 2];
-    }
-}
-
-template <typename Key> DEVICE void find_median(const Parameters &p) {
-    const StackTile<Keys<Key>> tile(p.tiles, {p.keys});
-    const WindowBlock block = tile.block_at(0, 0);
-    await_earlier_work();
-    admit_later_work();
-    tile.load(block, tile.plane_under(0));
-    Key results[RUN];
-    if (block.rows == 3)
-        median_of_squares<3>(p, results);
-    else
-        median_of_squares<5>(p, results);
-    tile.store(results);
-}
-
 /* The wanted key is the highest that has no more keys below it than its rank. Its bits are found
  * one at a time, from the top. */
 template <typename Key> DEVICE void select_rank(const Parameters &p) {
@@ -135,7 +87,6 @@ template <typename Key> DEVICE void select_rank(const Parameters &p) {
         function<int64_t>(p);                                                                      \
     }
 FOR_BOTH_WIDTHS(minimum, find_minimum, 3)
-FOR_BOTH_WIDTHS(median, find_median, 4)
 FOR_BOTH_WIDTHS(select, select_rank, 2)
 
 KERNEL(window_sum, Parameters, RL_STACK_THREADS, 3) {

@@ -30,7 +30,9 @@ template <typename Key> struct Keys {
             visit(element, [=](Key bits) {
                 const Key key = RL_KEY_OF(Key, bits, false, flip, nan);
                 if constexpr (decltype(is_float)::value)
-                    return is_nan(bits) ? nan : key ^ (bits >> (8 * sizeof(Key) - 1) & HIGHEST);
+                    return is_nan(bits_as<Real>(bits))
+                               ? nan
+                               : key ^ (bits >> (8 * sizeof(Key) - 1) & HIGHEST);
                 return key;
             });
         });
@@ -51,11 +53,7 @@ template <typename Key> struct Keys {
     }
 
     static constexpr Key HIGHEST = (Key)(~0ULL >> (65 - 8 * sizeof(Key)));
-
-    /* A comparison of floats is one instruction. */
-    DEVICE bool is_nan(Key bits) {
-        return !(fabs(bits_as<std::conditional_t<sizeof(Key) == 4, float, double>>(bits)) >= 0);
-    }
+    using Real = std::conditional_t<sizeof(Key) == 4, float, double>;
 };
 
 #endif

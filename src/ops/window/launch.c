@@ -26,18 +26,21 @@ static geometry rectangles(const rl_window_plan *plan, const char *function, int
     const rl_extent *window = &plan->slide.window;
     const int64_t side = RL_RECTANGLE_SIDE(slot_bytes), halo = window->size[RL_COLUMN] - 1;
     int64_t slots = RL_RECTANGLE_THREADS - 1;
-    while (4 * halo > slots && (slots + RL_RECTANGLE_THREADS) * side * slot_bytes <= MOST_SHARED_BYTES)
+    while (4 * halo > slots &&
+           (slots + RL_RECTANGLE_THREADS) * side * slot_bytes <= MOST_SHARED_BYTES)
         slots += RL_RECTANGLE_THREADS;
     const int64_t columns = rl_max(slots - halo, slots / 3) / side * side;
-    const double down = (double)(rl_plane_count(window) * (window->size[RL_ROW] + 2 * side) *
-                                 (columns + halo)) / (double)columns;
+    const double down =
+        (double)(rl_plane_count(window) * (window->size[RL_ROW] + 2 * side) * (columns + halo)) /
+        (double)columns;
     return (geometry){RECTANGLES,
                       function,
                       {(int32_t)side, (int32_t)columns, 1, rl_is_statistic(plan->aggregate)},
                       RL_RECTANGLE_THREADS,
                       slots,
                       slots * side * slot_bytes,
-                      12 + (2 * down + (double)(rl_min(halo, slots) * slot_bytes) / 4) / (double)side};
+                      12 + (2 * down + (double)(rl_min(halo, slots) * slot_bytes) / 4) /
+                               (double)side};
 }
 
 static geometry reduce_rectangles(const rl_window_plan *plan) {
@@ -51,7 +54,8 @@ static geometry reduce_rectangles(const rl_window_plan *plan) {
     const geometry plain = rectangles(plan, "window_rectangles_variance", 24);
     const bool merges_columns = rl_plane_count(window) > 1 ||
                                 plain.shape.columns + window->size[RL_COLUMN] - 1 > plain.slots;
-    return plan->omits_nan || merges_columns ? rectangles(plan, "window_rectangles_moments", 32) : plain;
+    return plan->omits_nan || merges_columns ? rectangles(plan, "window_rectangles_moments", 32)
+                                             : plain;
 }
 
 static geometry in_blocks(method how, const char *function, double reads) {
@@ -63,26 +67,39 @@ static geometry fastest_ranking(const rl_window_plan *plan) {
     const int64_t planes = rl_plane_count(window), bits = 8 * (int64_t)plan->keys.width;
     const int64_t rows = window->size[RL_ROW], columns = window->size[RL_COLUMN];
     const bool is_wide = value_bytes(plan) == 8;
+    static const char *const medians[2][2] = {{"window_median_3_32", "window_median_3_64"},
+                                              {"window_median_5_32", "window_median_5_64"}};
     if (rl_is_small_median(plan) && !plan->omits_nan)
-        return in_blocks(NETWORK, is_wide ? "window_median_64" : "window_median_32",
-                         2 * (double)plan->elements);
+        return (geometry){NETWORK,
+                          medians[rows == 5][is_wide],
+                          {32, RL_MEDIAN_THREADS / WARP * (WARP + 1 - (int32_t)rows), 1},
+                          RL_MEDIAN_THREADS,
+                          .reads = 2 * (double)plan->elements};
     geometry best = in_blocks(SELECTION, is_wide ? "window_select_64" : "window_select_32",
                               (double)(bits * plan->elements));
 
     const int64_t lines = rl_round_up(planes * rows, RL_MASK_LINE_STEP);
-    for (int32_t height = 32; height >= 8 && lines <= RL_MOST_MASK_LINES && columns <= WARP; height /= 2) {
-        const int64_t slots = (height - 1) * planes + lines, bytes = slots * (bits + 1) * LINE_BYTES;
+    for (int32_t height = 32; height >= 8 && lines <= RL_MOST_MASK_LINES && columns <= WARP;
+         height /= 2) {
+        const int64_t slots = (height - 1) * planes + lines,
+                      bytes = slots * (bits + 1) * LINE_BYTES;
         const double reads = (double)(bits * (2 * lines + 2 + 2 * slots / height));
         if (bytes <= MOST_SHARED_BYTES && reads < best.reads)
-            best = (geometry){BIT_PLANES, is_wide ? "window_bit_planes_64" : "window_bit_planes_32",
-                              {height, WARP, 1}, RL_BIT_PLANE_THREADS, slots, bytes, reads};
+            best = (geometry){BIT_PLANES,
+                              is_wide ? "window_bit_planes_64" : "window_bit_planes_32",
+                              {height, WARP, 1},
+                              RL_BIT_PLANE_THREADS,
+                              slots,
+                              bytes,
+                              reads};
     }
 
     const int64_t height = rl_clamp(2 * rows, 16, 256), bytes = RL_HISTOGRAM_BYTES + WARP + columns;
     const double reads = 40 + (double)(planes * (12 * columns + 120));
     if (bits == 8 && !plan->mask && plan->elements <= UINT16_MAX && bytes <= MOST_SHARED_BYTES &&
         reads < best.reads)
-        best = (geometry){HISTOGRAMS, "window_histograms", {(int32_t)height, WARP, 1}, WARP, 0, bytes, reads};
+        best = (geometry){
+            HISTOGRAMS, "window_histograms", {(int32_t)height, WARP, 1}, WARP, 0, bytes, reads};
     return best;
 }
 
@@ -100,7 +117,8 @@ static geometry geometry_of(const rl_window_plan *plan) {
 
 /* Shared memory gives a value in the time of four FMAs. */
 double rl_window_gpu_flops(const rl_job *job) {
-    return 8 * geometry_of(job->plan).reads * (double)rl_element_count(&job->operands[RL_WINDOW_OUT].array);
+    return 8 * geometry_of(job->plan).reads *
+           (double)rl_element_count(&job->operands[RL_WINDOW_OUT].array);
 }
 
 static void describe_lines(const rl_window_plan *plan, uint32_t *masks) {
@@ -123,7 +141,8 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     const geometry g = geometry_of(plan);
     rl_window_parameters *p = launch->parameters;
     *p = (rl_window_parameters){
-        rl_place_stack_tiles(job, tile, &slide->window, slide->fill, slide->rounding, g.shape, launch),
+        rl_place_stack_tiles(job, tile, &slide->window, slide->fill, slide->rounding, g.shape,
+                             launch),
         reads_mask(plan, &g) ? (const uint8_t *)tile->views[RL_WINDOW_MASK].data : NULL,
         plan->keys,
         plan->aggregate,
@@ -147,7 +166,7 @@ void rl_window_prepare_gpu(rl_job *job) {
         const rl_module *module;
     } methods[] = {[RECTANGLES] = {"prefixes and suffixes", &rl_module_rectangles},
                    [FOOTPRINT] = {"tiles", &rl_module_window},
-                   [NETWORK] = {"sorting network", &rl_module_window},
+                   [NETWORK] = {"sorting network", &rl_module_medians},
                    [BIT_PLANES] = {"bit planes", &rl_module_ranks},
                    [HISTOGRAMS] = {"sliding histograms", &rl_module_ranks},
                    [SELECTION] = {"radix selection", &rl_module_window}};

@@ -7,6 +7,7 @@
 
 enum {
     RL_RECTANGLE_THREADS = 256,
+    RL_MEDIAN_THREADS = 128,
     RL_BIT_PLANE_THREADS = 256,
     /* A thread keeps a word for each row of each plane, in a multiple of the step. */
     RL_MOST_MASK_LINES = 32,
@@ -14,8 +15,8 @@ enum {
     RL_HISTOGRAM_BYTES = 32 * 256 * sizeof(uint16_t),
 };
 
-/* The rows of a tile of rectangles, and the most outputs in a thread's run, by the size of a partial
- * result. */
+/* The rows of a tile of rectangles, and the most outputs in a thread's run, by the size of a
+ * partial result. */
 #define RL_RECTANGLE_SIDE(bytes) ((bytes) == 4 ? 16 : (bytes) < 32 ? 8 : 4)
 
 typedef struct rl_window_parameters {

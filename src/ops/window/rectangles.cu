@@ -6,7 +6,7 @@
  * and a prefix of those after (van Herk; Gil and Werman). Nothing is ever subtracted, so a NaN or a
  * huge value reaches only the windows that hold it. */
 #include "ops/window/totals.cuh"
-#include "window/stack_place.cuh"
+#include "window/stack_column.cuh"
 
 constexpr int THREADS = RL_RECTANGLE_THREADS, BATCH = 8;
 
@@ -112,60 +112,9 @@ DEVICE void add_ends(const Method &method, Total (&totals)[RUN], End end) {
     }
 }
 
-/* A thread's column of inputs. A whole warp must read together. */
-template <typename Format> struct Column {
-    using Value = typename Format::Value;
-    const StackPlace &place;
-    const Format &format;
-    const char *start; /* NULL if it is all fill. */
-    const bool none_is_filled = !__ballot_sync(~0U, !start);
-
-    /* Reads the rows row_of(i), which ascend, for i below `count`. */
-    template <int COUNT, typename Row>
-    __device__ void read(Value (&values)[COUNT], int count, Row row_of) const {
-        const rl_image_axis &axis = place.p.image.image.rows;
-        const int first = row_of(0), last = row_of(count - 1), stride = (int)axis.stride;
-        const bool is_even = none_is_filled && stride == axis.stride && first >= place.top &&
-                             last < place.rows + place.window_rows() - 1 &&
-                             is_plain(axis, place.input_row(first), last - first + 1);
-        int64_t own = 0;
-        unsigned filled = 0;
-        if (!is_even) {
-            own = place.row_offset(row_of(threadIdx.x % WARP));
-            filled = __ballot_sync(~0U, own == RL_FILLED) | (start ? 0 : ~0U);
-        }
-        format.with_decoder([&](auto element, auto decode) {
-            using Element = decltype(element);
-            Element elements[COUNT] = {};
-            if (is_even) {
-                const char *top = start + (place.input_row(0) - axis.first) * axis.stride;
-#pragma unroll
-                for (int i = 0; i < COUNT; i++)
-                    if (i < count)
-                        elements[i] = __ldg(
-                            reinterpret_cast<const Element *>(top + (int64_t)row_of(i) * stride));
-            } else {
-#pragma unroll
-                for (int i = 0; i < COUNT; i++) {
-                    const int64_t offset = __shfl_sync(~0U, own, i);
-                    if (!(filled >> i & 1))
-                        elements[i] = __ldg(reinterpret_cast<const Element *>(start + offset));
-                }
-            }
-#pragma unroll
-            for (int i = 0; i < COUNT; i++)
-                values[i] = decode(elements[i]);
-        });
-        if (filled)
-#pragma unroll
-            for (int i = 0; i < COUNT; i++)
-                values[i] = filled >> i & 1 ? format.fill() : values[i];
-    }
-};
-
 /* Leaves a partial result in each row of `slots`, if the thread `has_column`. */
 template <int SIDE, typename Method, typename Format>
-DEVICE void reduce_down(Method &method, const Column<Format> &column,
+DEVICE void reduce_down(Method &method, const StackColumn<Format> &column,
                         typename Method::Partial *slots, bool has_column, bool is_first) {
     using Value = typename Format::Value;
     const int length = column.place.window_rows(), pitch = method.p.slots;
@@ -236,7 +185,7 @@ DEVICE void fill_slots(Method &method, const StackPlace &place, const Format &fo
             const int64_t across = place.column_offset(x);
             for (int i = 0; i < place.p.window_planes; i++) {
                 const char *plane = place.plane_under(i);
-                const Column<Format> column{
+                const StackColumn<Format> column{
                     place, format, plane && across != RL_FILLED ? plane + across : nullptr};
                 reduce_down<SIDE>(method, column, shared_memory<typename Method::Partial>() + slot,
                                   has_column, is_own && !i);

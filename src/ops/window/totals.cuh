@@ -53,7 +53,7 @@ struct CountedSum {
     int count = 0;
 
     __device__ void add(const Parameters &p, double value) {
-        if (!p.omits_nan || fabs(value) >= 0)
+        if (!p.omits_nan || !is_nan(value))
             merge({value, 1});
     }
 
@@ -77,7 +77,7 @@ struct Moments {
     double parts[RL_MOMENTS] = {};
 
     __device__ void add(const Parameters &p, double value) {
-        if (p.omits_nan && !(fabs(value) >= 0))
+        if (p.omits_nan && is_nan(value))
             return;
         parts[RL_PIVOT] = parts[RL_VALUES] ? parts[RL_PIVOT] : value;
         const double distance = value - parts[RL_PIVOT];
