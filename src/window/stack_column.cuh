@@ -30,12 +30,14 @@ template <typename Format> struct StackColumn {
             using Element = decltype(element);
             Element elements[COUNT] = {};
             if (is_even) {
-                const char *top = start + (place.input_row(0) - axis.first) * axis.stride;
+                auto address =
+                    (int64_t)(start + (place.input_row(first) - axis.first) * axis.stride);
 #pragma unroll
-                for (int i = 0; i < COUNT; i++)
+                for (int i = 0; i < COUNT; i++) {
                     if (i < count)
-                        elements[i] = __ldg(
-                            reinterpret_cast<const Element *>(top + (int64_t)row_of(i) * stride));
+                        elements[i] = __ldg(reinterpret_cast<const Element *>(address));
+                    add_product(address, stride, row_of(i + 1) - row_of(i));
+                }
             } else {
 #pragma unroll
                 for (int i = 0; i < COUNT; i++) {

@@ -13,6 +13,7 @@ struct WindowBlock {
     static constexpr int STEPS = RL_STACK_PITCH / WARP, WARPS = RL_STACK_THREADS / WARP;
     int row, column, rows, columns;
     int64_t down, across[STEPS];
+    bool has_fill; /* For any lane. */
 };
 
 template <typename Format> struct StackTile : StackPlace {
@@ -47,9 +48,13 @@ template <typename Format> struct StackTile : StackPlace {
                              row_offset(i + threadIdx.x / WARP + lane % 8 * WindowBlock::WARPS)};
 #pragma unroll
         for (int step = 0; step < WindowBlock::STEPS; step++)
-            block.across[step] = lane + step * WARP < RL_STACK_COLUMNS + block.columns - 1
-                                     ? column_offset(j + lane + step * WARP)
-                                     : RL_FILLED;
+            block.across[step] =
+                column_offset(j + min(lane + step * WARP, RL_STACK_COLUMNS + block.columns - 2));
+        bool has_fill = block.down == RL_FILLED;
+#pragma unroll
+        for (const int64_t offset : block.across)
+            has_fill |= offset == RL_FILLED;
+        block.has_fill = __ballot_sync(~0U, has_fill);
         return block;
     }
 
@@ -69,30 +74,37 @@ template <typename Format> struct StackTile : StackPlace {
             using Element = decltype(element);
             constexpr bool IS_COPY =
                 std::is_same_v<Element, T> && std::is_same_v<decltype(decode), Cast<T>>;
-            T *target = tile + warp * RL_STACK_PITCH + threadIdx.x % WARP;
+            const auto copy_rows = [&](auto is_filled) {
+                T *target = tile + warp * RL_STACK_PITCH + threadIdx.x % WARP;
 #pragma unroll 1
-            for (int i = 0; i * WARPS + warp < height; i++, target += WARPS * RL_STACK_PITCH) {
-                const int64_t down = __shfl_sync(~0U, block.down, i);
-                const bool has_row = plane && down != RL_FILLED;
-                Element elements[STEPS] = {};
+                for (int i = 0; i * WARPS + warp < height; i++, target += WARPS * RL_STACK_PITCH) {
+                    const int64_t down = __shfl_sync(~0U, block.down, i);
+                    Element elements[STEPS] = {};
 #pragma unroll
-                for (int step = 0; step < STEPS; step++) {
-                    if (!has_row || block.across[step] == RL_FILLED)
-                        continue;
-                    const auto *source =
-                        reinterpret_cast<const Element *>(plane + down + block.across[step]);
-                    if constexpr (IS_COPY)
-                        copy_async(target + step * WARP, source);
-                    else
-                        elements[step] = __ldg(source);
+                    for (int step = 0; step < STEPS; step++) {
+                        if (is_filled(down, block.across[step]))
+                            continue;
+                        const auto *source =
+                            reinterpret_cast<const Element *>(plane + down + block.across[step]);
+                        if constexpr (IS_COPY)
+                            copy_async(target + step * WARP, source);
+                        else
+                            elements[step] = __ldg(source);
+                    }
+#pragma unroll
+                    for (int step = 0; step < STEPS; step++)
+                        if (is_filled(down, block.across[step]))
+                            target[step * WARP] = fill;
+                        else if (!IS_COPY)
+                            target[step * WARP] = decode(elements[step]);
                 }
-#pragma unroll
-                for (int step = 0; step < STEPS; step++)
-                    if (!has_row || block.across[step] == RL_FILLED)
-                        target[step * WARP] = fill;
-                    else if (!IS_COPY)
-                        target[step * WARP] = decode(elements[step]);
-            }
+            };
+            if (plane && !block.has_fill)
+                copy_rows([](int64_t, int64_t) { return false; });
+            else
+                copy_rows([&](int64_t down, int64_t across) {
+                    return !plane || down == RL_FILLED || across == RL_FILLED;
+                });
         });
     }
 

@@ -219,9 +219,11 @@ TEST(small_kernels_on_dense_bytes) {
     const ridge_type out_types[] = {RIDGE_U8, RIDGE_U8, RIDGE_I16, RIDGE_U16, RIDGE_F32};
     for (int i = 0; i < trial_count(fake_driver() ? 45 : 150); i++) {
         const int64_t side = 3 + i / 3 % 4 * 2, channels = (int64_t[]){1, 3, 4}[i % 3];
-        const int64_t kernel[] = {random_between(side - 1, side), random_between(side > 5 ? 5 : 1, side)};
-        const int64_t shape[] = {random_between(1, 2), random_between(16, 40),
-                                 random_between(72, 72 + 500 / channels), channels};
+        const int64_t kernel[] = {random_between(side - 1, side),
+                                  random_between(side > 5 ? 5 : 1, side)};
+        const int64_t shape[] = {
+            random_between(1, 2), random_between(16, 40),
+            rl_round_up(random_between(72, 72 + 500 / channels), i % 2 ? 1 : 8), channels};
         trial t = {.image = make_array(RIDGE_U8, 4, shape, ROW_MAJOR)};
         t.kernel = random_kernel(kernel[0], kernel[1], side > 5 || one_in(2));
         t.options = random_options(shape + 1, kernel);

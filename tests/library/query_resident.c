@@ -194,6 +194,30 @@ TEST(a_result_may_stay_on_the_gpu) {
     free_input(context, &in);
 }
 
+TEST(a_sort_goes_straight_into_the_callers_columns) {
+    input in;
+    make_input(context, &in, FALLING, 3000, RIDGE_MEMORY_GPU);
+    test_array keys = make_array(RIDGE_I32, 1, &(int64_t){2990}, ROW_MAJOR);
+    place_array(context, &keys, RIDGE_MEMORY_GPU);
+    const ridge_column columns[] = {{"key", .type = RIDGE_I32, keys.given.data}};
+    ridge_table into = TABLE_OF(columns, 2990);
+    into.memory = RIDGE_MEMORY_GPU;
+    const ridge_query_options options = {sizeof options, .into = &into};
+    ridge_query *query = parsed(context, "GET key FROM input ORDER BY key OFFSET 10");
+    ridge_query_result result = {.size = sizeof result};
+    assert_ok(context, ridge_query_run(query, &in.table, &result, &options));
+    assert_int_equal(result.rows, 2990);
+    fetch_array(context, &keys);
+    for (int32_t row = 0; row < 2990; row++)
+        assert_int_equal(((const int32_t *)keys.host.data)[row], row - 2989);
+    into.rows--;
+    assert_fails(context, ridge_query_run(query, &in.table, &result, &options), RIDGE_ERROR_DATA,
+                 "room for 2989");
+    ridge_query_free(query);
+    free_array(context, &keys);
+    free_input(context, &in);
+}
+
 TEST(a_sum_that_overflows_is_named) {
     static int64_t values[] = {INT64_MAX, 1, INT64_MAX, INT64_MIN, -1, INT64_MIN},
                    keys[] = {0, 1, 0, 0, 0, 1};
@@ -217,6 +241,7 @@ int main(void) {
         CASE(a_budget_cuts_the_rows_into_slices),
         CASE(millions_of_groups_outgrow_the_first_table),
         CASE(a_result_may_stay_on_the_gpu),
+        CASE(a_sort_goes_straight_into_the_callers_columns),
         CASE(a_sum_that_overflows_is_named),
     };
     return RUN_TESTS(tests);

@@ -10,7 +10,9 @@ static int64_t dense_channels(const ridge_array *image) {
     const int64_t size = rl_size_of(image->type), channels = image->shape[RL_CHANNEL];
     if (image->strides[RL_COLUMN] == size)
         return 1;
-    return image->strides[RL_CHANNEL] == size && image->strides[RL_COLUMN] == channels * size ? channels : 0;
+    return image->strides[RL_CHANNEL] == size && image->strides[RL_COLUMN] == channels * size
+               ? channels
+               : 0;
 }
 
 /* Within these limits, no scaled product leaves the normal range. */
@@ -39,7 +41,8 @@ static bool plan_weights(const rl_weights *given, rl_byte_kernel *kernel) {
                put_weights(kernel->weights + kernel->side, row, columns, RL_BYTE_SCALE);
     bool fit = kernel->side <= RL_MOST_DENSE_BYTE_SIDE;
     for (int64_t i = 0; i < rows && fit; i++)
-        fit = put_weights(kernel->weights + i * kernel->side, given->matrix + i * columns, columns, RL_BYTE_SCALE);
+        fit = put_weights(kernel->weights + i * kernel->side, given->matrix + i * columns, columns,
+                          RL_BYTE_SCALE);
     return fit;
 }
 
@@ -51,7 +54,8 @@ static void find_runs(rl_byte_parameters *p, int64_t columns) {
     const int64_t last = rl_min(start + columns + p->kernel_columns - 1, axis->length) - 1;
     const int64_t size = rl_size_of(p->out.type);
     const bool are_dense =
-        p->together == channels && axis->stride == channels && p->out.columns.stride == channels * size &&
+        p->together == channels && axis->stride == channels &&
+        p->out.columns.stride == channels * size &&
         (channels == 1 || (p->image.channel_stride == 1 && p->out.channel_stride == size));
     if (!are_dense || last < first ||
         rl_inner_offset(axis, last) - rl_inner_offset(axis, first) != (last - first) * channels)
@@ -59,7 +63,9 @@ static void find_runs(rl_byte_parameters *p, int64_t columns) {
     const int64_t read_bytes = 4 * (RL_BYTE_WORDS(p->kernel.side, channels) + 1);
     p->source = rl_inner_offset(axis, first) - (first - start) * channels;
     const int64_t first_run = rl_ceil_div((first - start) * channels + 3, RL_BYTE_RUN);
-    const int64_t end_run = rl_min((last + 1 - start) * channels - read_bytes + RL_BYTE_RUN, columns * channels) / RL_BYTE_RUN;
+    const int64_t end_run =
+        rl_min((last + 1 - start) * channels - read_bytes + RL_BYTE_RUN, columns * channels) /
+        RL_BYTE_RUN;
     if (first_run < end_run) {
         p->first_run = (int32_t)first_run;
         p->end_run = (int32_t)end_run;
@@ -87,27 +93,33 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     find_runs(p, count[RL_COLUMN]);
     const int64_t runs = p->end_run - p->first_run;
     p->fringe = (int32_t)(count[RL_COLUMN] * p->together - runs * RL_BYTE_RUN);
-    p->fringe_blocks = (int32_t)rl_ceil_div((int64_t)p->fringe * p->rows, RL_BYTE_THREADS);
+    p->fringe_blocks =
+        (int32_t)rl_ceil_div(p->fringe * rl_ceil_div(p->rows, RL_FRINGE_ROWS), RL_BYTE_THREADS);
     p->strips_across = (int32_t)rl_ceil_div(runs, WARP);
     launch->grid[1] = count[RL_CHANNEL] / p->together;
     launch->grid[2] = count[RL_BATCH];
     /* Each lane finds one of a strip's rows of inputs. */
     const int64_t strip_rows = p->rows * launch->grid[1] * launch->grid[2] * p->strips_across;
     p->strip_rows = (int32_t)rl_clamp(strip_rows / STRIPS_TO_FILL, 4, WARP + 1 - p->kernel.side);
-    launch->grid[0] = p->fringe_blocks + rl_ceil_div(p->strips_across * rl_ceil_div(p->rows, p->strip_rows), RL_BYTE_THREADS / WARP);
+    launch->grid[0] =
+        p->fringe_blocks +
+        rl_ceil_div(p->strips_across * rl_ceil_div(p->rows, p->strip_rows), RL_BYTE_THREADS / WARP);
     launch->threads = RL_BYTE_THREADS;
     launch->shared_bytes = 0;
 }
 
 #define NAMES(form, side)                                                                          \
-    [side] = {[1] = "conv_bytes_" #form "_" #side "_1", [3] = "conv_bytes_" #form "_" #side "_3",  \
+    [side] = {[1] = "conv_bytes_" #form "_" #side "_1",                                            \
+              [3] = "conv_bytes_" #form "_" #side "_3",                                            \
               [4] = "conv_bytes_" #form "_" #side "_4"}
 
 bool rl_conv_prepare_bytes(rl_job *job) {
     static const char *const names[2][RL_MOST_BYTE_SIDE + 1][5] = {
-        {NAMES(dense, 3), NAMES(dense, 5)}, {NAMES(separable, 5), NAMES(separable, 7), NAMES(separable, 9)}};
+        {NAMES(dense, 3), NAMES(dense, 5)},
+        {NAMES(separable, 5), NAMES(separable, 7), NAMES(separable, 9)}};
     rl_conv_plan *plan = job->plan;
-    const ridge_array *image = &job->operands[RL_CONV_IMAGE].array, *out = &job->operands[RL_CONV_OUT].array;
+    const ridge_array *image = &job->operands[RL_CONV_IMAGE].array,
+                      *out = &job->operands[RL_CONV_OUT].array;
     const int64_t channels = dense_channels(image);
     if (image->type != RIDGE_U8 || job->is_f64 || plan->resident.data || plan->cpu_fft_fmas ||
         rl_max(plan->kernel.rows, plan->kernel.columns) > RL_MOST_BYTE_SIDE ||

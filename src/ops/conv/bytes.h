@@ -7,6 +7,7 @@
 enum {
     RL_BYTE_THREADS = 128,
     RL_BYTE_RUN = 8, /* A thread's outputs in a row, with interleaved channels counted singly. */
+    RL_FRINGE_ROWS = 4,
     RL_MOST_DENSE_BYTE_SIDE = 5,
     RL_MOST_BYTE_SIDE = 9,
 };

@@ -42,9 +42,10 @@ DEVICE char *output_row(const Parameters &p, int y) {
            (p.first_column - p.out.columns.first) * p.out.columns.stride;
 }
 
-/* A thread for each output, which has the bits that it would have in a strip. */
+/* A thread for a few outputs of a column, which have the bits that they would have in a strip. */
 template <int SIDE, bool SEPARABLE> DEVICE void sum_fringe(const Parameters &p) {
-    const unsigned number = blockIdx.x * RL_BYTE_THREADS + threadIdx.x, y = number / p.fringe;
+    const unsigned number = blockIdx.x * RL_BYTE_THREADS + threadIdx.x,
+                   y = number / p.fringe * RL_FRINGE_ROWS;
     if (y >= (unsigned)p.rows)
         return;
     unsigned place = number % p.fringe;
@@ -57,9 +58,9 @@ template <int SIDE, bool SEPARABLE> DEVICE void sum_fringe(const Parameters &p) 
         across[j] = offset_of(p.image.columns, p.image.border,
                               p.first_column - p.left + x + min(j, p.kernel_columns - 1));
     Delays<SIDE, SEPARABLE> delays;
-    float sum = 0;
+    char *target = output_row(p, y) + x * p.out.columns.stride + channel * p.out.channel_stride;
 #pragma unroll 1
-    for (int i = 0; i < SIDE; i++) {
+    for (int i = 0; i < min(p.rows - (int)y, (int)RL_FRINGE_ROWS) + SIDE - 1; i++) {
         const int64_t down = row_offset(p, y + i);
         uint32_t bytes[SIDE];
 #pragma unroll
@@ -67,30 +68,35 @@ template <int SIDE, bool SEPARABLE> DEVICE void sum_fringe(const Parameters &p) 
             bytes[j] = down == RL_FILLED || across[j] == RL_FILLED
                            ? (uint32_t)p.image.fill
                            : __ldg(reinterpret_cast<const uint8_t *>(plane + down + across[j]));
-        sum = delays.push(p.kernel.weights, [&](int j) { return bits_as<float>(bytes[j]); });
+        const float sum =
+            delays.push(p.kernel.weights, [&](int j) { return bits_as<float>(bytes[j]); });
+        if (i < SIDE - 1)
+            continue;
+        with_conversion<float>(p.out.type, p.rounds_away, [&](auto convert) {
+            *reinterpret_cast<decltype(convert(sum)) *>(target) = convert(sum);
+        });
+        target += p.out.rows.stride;
     }
-    char *target = output_row(p, y) + x * p.out.columns.stride + channel * p.out.channel_stride;
-    with_conversion<float>(p.out.type, p.rounds_away, [&](auto convert) {
-        *reinterpret_cast<decltype(convert(sum)) *>(target) = convert(sum);
-    });
 }
+
+template <int COUNT> struct __align__(4 * COUNT) Words {
+    uint32_t at[COUNT];
+};
 
 /* The lanes up to `last` store neighbouring words. At an odd address, each takes over the last
  * bytes of the lane before. */
 template <int COUNT>
 DEVICE void store_words(char *target, const uint32_t (&words)[COUNT], int last) {
     constexpr int AT_ONCE = COUNT < 4 ? COUNT : 4;
-    struct __align__(4 * AT_ONCE) Words {
-        uint32_t at[AT_ONCE];
-    };
+    using Some = Words<AT_ONCE>;
     const int lane = threadIdx.x % WARP, late = (uintptr_t)target % 4;
-    if ((uintptr_t)target % sizeof(Words) == 0) {
+    if ((uintptr_t)target % sizeof(Some) == 0) {
 #pragma unroll
         for (int i = 0; i < COUNT; i += AT_ONCE) {
-            Words some;
+            Some some;
             memcpy(&some, words + i, sizeof some);
             if (lane <= last)
-                *reinterpret_cast<Words *>(target + 4 * i) = some;
+                *reinterpret_cast<Some *>(target + 4 * i) = some;
         }
         return;
     }
@@ -111,6 +117,14 @@ DEVICE void store_words(char *target, const uint32_t (&words)[COUNT], int last) 
     }
 }
 
+DEVICE Words<2> bytes_of(const float (&sums)[RUN]) {
+    int32_t whole[RUN];
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+        whole[i] = nearest_int(sums[i]);
+    return {{pack_bytes(whole), pack_bytes(whole + 4)}};
+}
+
 DEVICE void store_run(const Parameters &p, char *target, float (&sums)[RUN], int last) {
     if (p.out.type == RIDGE_F32) {
         uint32_t words[RUN];
@@ -121,20 +135,12 @@ DEVICE void store_run(const Parameters &p, char *target, float (&sums)[RUN], int
 #pragma unroll
         for (float &sum : sums)
             sum = round(sum);
-    int32_t whole[RUN];
-    const auto round_all = [&]() {
-#pragma unroll
-        for (int i = 0; i < RUN; i++)
-            whole[i] = nearest_int(sums[i]);
-    };
-    if (p.out.type == RIDGE_U8) {
-        round_all();
-        const uint32_t words[] = {pack_bytes(whole), pack_bytes(whole + 4)};
-        return store_words(target, words, last);
-    }
-    round_all();
+    if (p.out.type == RIDGE_U8)
+        return store_words(target, bytes_of(sums).at, last);
     const int32_t lowest = p.out.type == RIDGE_I16 ? INT16_MIN : 0;
-    const auto saturated = [&](int i) { return min(max(whole[i], lowest), lowest + UINT16_MAX); };
+    const auto saturated = [&](int i) {
+        return min(max(nearest_int(sums[i]), lowest), lowest + UINT16_MAX);
+    };
     uint32_t words[RUN / 2];
 #pragma unroll
     for (int i = 0; i < RUN / 2; i++)
@@ -147,19 +153,19 @@ template <int WORDS> struct InputRow {
     uint32_t words[WORDS + 1];
     unsigned skipped_bits;
 
-    __device__ void request(const char *start, int64_t down, uint32_t fill) {
-        if (down == RL_FILLED) {
-#pragma unroll
-            for (uint32_t &word : words)
-                word = fill;
-            skipped_bits = 0;
-            return;
-        }
-        const uintptr_t address = (uintptr_t)(start + down);
-        skipped_bits = 8 * (unsigned)address;
+    __device__ void request(const char *start) {
+        skipped_bits = 8 * (unsigned)(uintptr_t)start;
 #pragma unroll
         for (int i = 0; i <= WORDS; i++)
-            words[i] = __ldg(reinterpret_cast<const uint32_t *>(address & ~(uintptr_t)3) + i);
+            words[i] =
+                __ldg(reinterpret_cast<const uint32_t *>((uintptr_t)start & ~(uintptr_t)3) + i);
+    }
+
+    __device__ void fill(uint32_t byte) {
+#pragma unroll
+        for (uint32_t &word : words)
+            word = byte * 0x01010101U;
+        skipped_bits = 0;
     }
 
     __device__ void unpack(float (&pixels)[4 * WORDS]) const {
@@ -170,8 +176,32 @@ template <int WORDS> struct InputRow {
     }
 };
 
-template <int SIDE, int TOGETHER, bool SEPARABLE> DEVICE void sum_strip(const Parameters &p) {
+/* Calls request(row, y) for each of the rows of inputs in turn, and a few more, and
+ * store(sums, is_output) after each. */
+template <int SIDE, int TOGETHER, bool SEPARABLE, typename Request, typename Store>
+DEVICE void sum_rows(const Parameters &p, int inputs, Request request, Store store) {
     constexpr int WORDS = RL_BYTE_WORDS(SIDE, TOGETHER), AHEAD = 2;
+    InputRow<WORDS> ahead[AHEAD];
+    Delays<SIDE, SEPARABLE> delays[RUN];
+#pragma unroll
+    for (int i = 0; i < AHEAD; i++)
+        request(ahead[i], i);
+#pragma unroll 1
+    for (int y = 0; y < inputs; y += AHEAD)
+#pragma unroll
+        for (int i = 0; i < AHEAD; i++) {
+            float pixels[4 * WORDS], sums[RUN];
+            ahead[i].unpack(pixels);
+            request(ahead[i], y + i + AHEAD);
+#pragma unroll
+            for (int x = 0; x < RUN; x++)
+                sums[x] = delays[x].push(p.kernel.weights,
+                                         [&](int j) { return pixels[x + j * TOGETHER]; });
+            store(sums, y + i >= SIDE - 1 && y + i < inputs);
+        }
+}
+
+template <int SIDE, int TOGETHER, bool SEPARABLE> DEVICE void sum_strip(const Parameters &p) {
     const int lane = threadIdx.x % WARP;
     const unsigned strip =
         (blockIdx.x - p.fringe_blocks) * (RL_BYTE_THREADS / WARP) + threadIdx.x / WARP;
@@ -181,34 +211,44 @@ template <int SIDE, int TOGETHER, bool SEPARABLE> DEVICE void sum_strip(const Pa
     const int last = min(p.end_run - first, WARP) - 1;
     if (top >= p.rows)
         return;
-    const int64_t own_row = row_offset(p, top + lane);
     const char *source = plane_of(p.image, blockIdx.z, blockIdx.y * TOGETHER) + p.source +
                          (first + min(lane, last)) * RUN;
+    const int64_t stride = p.out.rows.stride, input_row = p.first_row - p.above + top;
     char *target = output_row(p, top) + (first + lane) * RUN * (p.out.columns.stride / TOGETHER);
-    const uint32_t fill = (uint32_t)p.image.fill * 0x01010101U;
+    target -= (SIDE - 1) * stride;
 
-    InputRow<WORDS> ahead[AHEAD];
-    Delays<SIDE, SEPARABLE> delays[RUN];
-#pragma unroll
-    for (int i = 0; i < AHEAD; i++)
-        ahead[i].request(source, __shfl_sync(~0U, own_row, i), fill);
-#pragma unroll 1
-    for (int y = 0; y < inputs; y += AHEAD)
-#pragma unroll
-        for (int i = 0; i < AHEAD; i++) {
-            float pixels[4 * WORDS], sums[RUN];
-            ahead[i].unpack(pixels);
-            if (y + i + AHEAD < inputs)
-                ahead[i].request(source, __shfl_sync(~0U, own_row, y + i + AHEAD), fill);
-#pragma unroll
-            for (int x = 0; x < RUN; x++)
-                sums[x] = delays[x].push(p.kernel.weights,
-                                         [&](int j) { return pixels[x + j * TOGETHER]; });
-            if (y + i >= SIDE - 1 && y + i < inputs) {
+    /* Most strips need no branch. */
+    if (p.out.type == RIDGE_U8 && !p.rounds_away && ((uintptr_t)target | stride) % RUN == 0 &&
+        top + inputs < p.rows + p.kernel_rows && is_plain(p.image.rows, input_row, inputs)) {
+        source += rl_inner_offset(&p.image.rows, input_row);
+        return sum_rows<SIDE, TOGETHER, SEPARABLE>(
+            p, inputs,
+            [&](auto &row, int y) {
+                row.request(source);
+                source += y + 1 < inputs ? p.image.rows.stride : 0;
+            },
+            [&](const float(&sums)[RUN], bool is_output) {
+                const Words<2> words = bytes_of(sums);
+                if (is_output && lane <= last)
+                    *reinterpret_cast<Words<2> *>(target) = words;
+                target += stride;
+            });
+    }
+    const int64_t own_row = row_offset(p, top + lane);
+    sum_rows<SIDE, TOGETHER, SEPARABLE>(
+        p, inputs,
+        [&](auto &row, int y) {
+            const int64_t down = __shfl_sync(~0U, own_row, y);
+            if (down == RL_FILLED)
+                row.fill((uint32_t)p.image.fill);
+            else
+                row.request(source + down);
+        },
+        [&](float(&sums)[RUN], bool is_output) {
+            if (is_output)
                 store_run(p, target, sums, last);
-                target += p.out.rows.stride;
-            }
-        }
+            target += stride;
+        });
 }
 
 #define BYTES(form, separable, side, together)                                                     \

@@ -167,19 +167,17 @@ static ridge_status finish_groups(const finishing *f, ridge_table *table) {
     return f->query->context->settings.verify ? check_order(f, &all, table) : RIDGE_OK;
 }
 
-/* Whether the caller's table has the result's columns in their order, with no conversion. */
-static ridge_status can_sort_into(const finishing *f, bool *can) {
-    const ridge_table *into = f->options->into;
-    const rl_rows *rows = &f->g->top.rows;
-    *can = into && into->memory == RIDGE_MEMORY_HOST && into->column_count == f->visible &&
-           rows->count <= into->rows && !f->query->split.offset;
+ridge_status rl_can_sort_into(ridge_query *query, const ridge_table *rows, const ridge_table *into,
+                              bool *can) {
+    *can = into && into->memory == rows->memory && into->column_count == rows->column_count &&
+           rows->rows <= into->rows;
     if (!*can)
         return RIDGE_OK;
-    rl_results *results = &f->query->results;
-    RL_TRY(rl_bind_results(results, f->last, f->visible, &(ridge_query_options){.into = into},
-                           RIDGE_MEMORY_HOST,
-                           &(rl_request){.table = &(ridge_table){.rows = rows->count}}));
-    for (int64_t i = 0; i < f->visible; i++) {
+    rl_results *results = &query->results;
+    RL_TRY(rl_bind_results(results, &query->first, rows->column_count,
+                           &(ridge_query_options){.into = into}, rows->memory,
+                           &(rl_request){.table = &(ridge_table){.rows = rows->rows}}));
+    for (int64_t i = 0; i < rows->column_count; i++) {
         const ridge_column *from = &rows->columns[i], *to = &into->columns[i];
         *can &= results->targets[i].takes == i && rl_same_element(from, to) &&
                 rl_stride(to) == rl_element_bytes(to) && (to->nulls || !from->nulls);
@@ -192,7 +190,9 @@ static ridge_status sort_all_rows(const finishing *f, ridge_table *table, bool *
     rl_gathering *g = f->g;
     const rl_rows *rows = &g->top.rows;
     RL_TRY(rl_check_sort_fits(rows, rows->count));
-    RL_TRY(can_sort_into(f, is_placed));
+    const ridge_table visible = rl_table_of(rows->columns, f->visible, rows->count);
+    if (!f->query->split.offset)
+        RL_TRY(rl_can_sort_into(f->query, &visible, f->options->into, is_placed));
     const int64_t placed = *is_placed ? f->visible : 0;
     RL_TRY(rl_start_rows(rows->context, &g->sorted, rows->columns + placed, NULL,
                          rows->column_count - placed));

@@ -70,6 +70,11 @@ ridge_status rl_gather_on_gpu(ridge_query *query, const ridge_table *table,
 
 /* ---- finish.c ---- */
 
+/* Whether the caller's table, which may be NULL, has a sort's visible columns in their order and
+ * memory, with no conversion. If so it is bound as the result. */
+ridge_status rl_can_sort_into(ridge_query *query, const ridge_table *rows, const ridge_table *into,
+                              bool *can);
+
 /* The status of the second pass, whose rows are no rows of the input. */
 ridge_status rl_blame_groups(ridge_context *context, ridge_status status);
 

@@ -325,7 +325,7 @@ ridge_status rl_group_on_gpu(rl_resident *r, rl_found_groups *found) {
         return RIDGE_OK;
     RL_TRY(number_groups(&g));
     RL_TRY(accumulate(&g));
-    RL_TRY(rl_take_listed(r->context, g.find.list, r->columns, NULL, g.columns, g.layout->key_count,
-                          true));
+    for (int i = 0; i < g.layout->key_count; i++)
+        RL_TRY(rl_take_listed(r->context, g.find.list, &r->columns[i], &g.columns[i], true));
     return g.finishes ? finish(&g) : download(&g, found);
 }

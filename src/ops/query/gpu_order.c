@@ -11,8 +11,6 @@ enum {
     LEAST_HANDS = RL_TABLE_THREADS,
     MOST_HANDS = 1 << 16,
     CANDIDATES_PER_HAND = 8,
-    RECORD_BYTES = 32,
-    LEAST_PACKED_ROWS = 1 << 12,
     COUNTING_BYTES = 8 * RL_DIGITS * sizeof(uint32_t),
 };
 
@@ -65,9 +63,8 @@ typedef struct ordering {
         unsigned long long counter;
         rl_word_range ranges[RL_MOST_KEY_FIELDS];
     } * counters;
-    uint64_t *minima;    /* After those. */
-    ridge_column *taken; /* And as many after them, for the records. */
-    char *records;       /* NULL unless most of many rows are taken. */
+    uint64_t *minima; /* After those. */
+    ridge_column *taken;
     rl_key_part parts[RL_MOST_KEY_FIELDS];
     int part_count, bits;
 } ordering;
@@ -92,9 +89,7 @@ static void carve(void *argument) {
     o->room = rl_carve_radix_room(r, listed);
     o->counters = rl_carve(r, (int64_t)sizeof *o->counters + o->hands * (int64_t)sizeof(uint64_t));
     o->minima = r->memory ? (uint64_t *)(o->counters + 1) : NULL;
-    const bool packs =
-        o->stored > 1 && o->most_taken >= rl_max(r->table->rows / 2, LEAST_PACKED_ROWS);
-    o->records = packs ? rl_carve(r, r->table->rows * RECORD_BYTES) : NULL;
+
     for (int i = 0; i < o->stored; i++) {
         o->taken[i] = r->columns[o->top->picks[i]];
         rl_carve_column(r, &o->taken[i], o->most_taken);
@@ -180,8 +175,7 @@ static ridge_status settle_ties(ordering *o, int prefix, bool *is_sorted) {
     rl_key_parameters p = {o->list, .part_count = o->part_count, .mask = key_mask(o, prefix),
                            .result = o->room.spare, &o->counters->counter};
     memcpy(p.parts, o->parts, sizeof p.parts);
-    RL_TRY(
-        RL_LAUNCH(context, sort, "sort_ties", rl_ceil_div(p.list.count, RL_TABLE_THREADS), 0, &p));
+    RL_TRY(RL_LAUNCH(context, sort, "sort_ties", rl_ceil_div(p.list.count, RL_TABLE_TILE), 0, &p));
     swap_with_spare(&o->list, &o->room);
     unsigned long long is_out_of_order = 0;
     RL_TRY(rl_download(context, &is_out_of_order, p.counter, sizeof is_out_of_order));
@@ -246,45 +240,39 @@ static int64_t hands_for(int64_t wanted, int64_t rows) {
 
 /* ---- The result ---- */
 
-/* Each scattered read costs a whole sector. So the first `count` columns are put side by side, as
- * far as a record has room, and are then read together. */
-static ridge_status take(const ordering *o, int count) {
+static ridge_status take(const ordering *o, const ridge_column *to, int64_t count) {
     const rl_resident *r = o->r;
-    const int *picks = o->top->picks;
-    ridge_column *packed = o->taken + o->stored;
-    int together = 0;
-    int64_t bytes = 0;
-    for (; o->records && together < count; together++) {
-        const int64_t offset = rl_round_up(bytes, rl_unit_of(&o->taken[together]));
-        if (offset + rl_element_bytes(&o->taken[together]) > RECORD_BYTES)
-            break;
-        packed[together] = o->taken[together];
-        packed[together].data = o->records + offset;
-        packed[together].nulls = NULL;
-        bytes = offset + rl_element_bytes(&o->taken[together]);
-    }
-    together *= together > 1;
-    for (int i = 0; i < together; i++)
-        packed[i].stride = (int64_t)1 << rl_bits_below((uint64_t)bytes);
-    RL_TRY(rl_take_listed(r->context, (rl_row_list){NULL, (int32_t)r->rows}, r->columns, picks,
-                          packed, together, false));
-    for (int i = 0; i < together; i++)
-        packed[i].nulls = r->columns[picks[i]].nulls;
-    RL_TRY(rl_take_listed(r->context, o->list, packed, NULL, o->taken, together, false));
-    return rl_take_listed(r->context, o->list, r->columns, picks + together, o->taken + together,
-                          count - together, false);
+    for (int64_t i = 0; i < count; i++)
+        RL_TRY(rl_take_listed(r->context, o->list, &r->columns[o->top->picks[i]], &to[i], false));
+    return RIDGE_OK;
 }
 
-static ridge_status deliver(const ordering *o) {
+static ridge_status take_into_callers(const ordering *o) {
     const rl_resident *r = o->r;
+    const ridge_table *into = r->options->into;
+    for (int64_t i = 0; i < into->column_count && o->list.count; i++)
+        RL_TRY(rl_check_resident_column(r->context, &into->columns[i]));
+    RL_TRY(take(o, into->columns, into->column_count));
+    return rl_complete_result(r, o->list.count);
+}
+
+static ridge_status deliver(ordering *o) {
+    const rl_resident *r = o->r;
+    const ridge_table *into = r->options->into;
     const rl_split *split = &r->query->split;
-    const int64_t visible = r->query->first.output_count - split->order.count,
-                  first = rl_min(split->offset, o->list.count);
-    RL_TRY(take(o, (int)visible));
-    for (int64_t i = 0; i < visible; i++)
-        o->taken[i] = rl_column_from(&o->taken[i], first);
-    ridge_table table = rl_table_of(o->taken, visible, o->list.count - first);
+    const int64_t visible = r->query->first.output_count - split->order.count;
+    const int32_t skipped = (int32_t)rl_min(split->offset, o->list.count);
+    o->list.items += skipped;
+    o->list.count -= skipped;
+    ridge_table table = rl_table_of(o->taken, visible, o->list.count);
     table.memory = RIDGE_MEMORY_GPU;
+    bool is_direct;
+    RL_TRY(rl_can_sort_into(r->query, &table, into, &is_direct));
+    for (int64_t i = 0; i < visible && is_direct; i++)
+        is_direct = rl_is_aligned_column(&into->columns[i]);
+    if (is_direct)
+        return take_into_callers(o);
+    RL_TRY(take(o, o->taken, visible));
     rl_pass *pass = &r->query->gathering->copying;
     rl_forget_pass(pass);
     RL_TRY(rl_type_pass(pass, &table));
@@ -297,7 +285,7 @@ ridge_status rl_order_on_gpu(rl_resident *r, rl_rows *found) {
     ordering o = {r, &g->top, (int)g->top.rows.column_count - sequences,
                   (int)g->top.key_count - sequences, hands_for(g->top.wanted, r->table->rows)};
     void *taken;
-    RL_TRY(rl_arena_alloc(&r->arena, 2 * (int64_t)o.stored * (int64_t)sizeof *o.taken, &taken));
+    RL_TRY(rl_arena_alloc(&r->arena, o.stored * (int64_t)sizeof *o.taken, &taken));
     o.taken = taken;
     for (int i = 0; i < o.stored; i++)
         r->is_needed[g->top.picks[i]] = true;
@@ -314,7 +302,7 @@ ridge_status rl_order_on_gpu(rl_resident *r, rl_rows *found) {
     }
     if (!are_few && rl_can_deliver(r))
         return deliver(&o);
-    RL_TRY(take(&o, o.stored));
+    RL_TRY(take(&o, o.taken, o.stored));
     RL_TRY(rl_start_rows(r->context, found, o.taken, NULL, o.stored));
     RL_TRY(rl_download_rows(found, o.taken, o.list.count));
     g->is_in_order = !are_few && r->result;

@@ -42,22 +42,13 @@ typedef struct rl_fill_parameters {
     int64_t count;
 } rl_fill_parameters;
 
-/* The source's elements are `units` of its width each. */
-typedef struct rl_column_move {
+/* The source's elements are `units` of its width each. The target is dense. */
+typedef struct rl_take_parameters {
+    rl_row_list list;
     rl_field source;
     char *target;
     uint8_t *nulls;
-    int64_t stride;
     int32_t units;
-} rl_column_move;
-
-enum { RL_MOST_MOVES = 16 };
-
-/* A list without items stands for all the rows. */
-typedef struct rl_take_parameters {
-    rl_row_list list;
-    rl_column_move moves[RL_MOST_MOVES];
-    int32_t move_count;
     bool is_key; /* Equal values are written alike, and NULL as 0. */
 } rl_take_parameters;
 

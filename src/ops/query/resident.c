@@ -15,9 +15,14 @@ void rl_carve_column(rl_resident *r, ridge_column *column, int64_t rows) {
     column->nulls = column->nulls ? rl_carve(r, rows) : NULL;
 }
 
-int32_t rl_unit_of(const ridge_column *column) {
+/* The widest number that an element can be moved as. */
+static int32_t unit_of(const ridge_column *column) {
     const int64_t bits = rl_element_bytes(column) | 8;
     return (int32_t)(bits & -bits);
+}
+
+bool rl_is_aligned_column(const ridge_column *column) {
+    return ((uintptr_t)column->data | (uint64_t)rl_stride(column)) % (uint64_t)unit_of(column) == 0;
 }
 
 /* The input that an output passes on, if the kernels can read it where it lies. */
@@ -28,9 +33,8 @@ static const ridge_column *in_place(const rl_resident *r, int64_t output) {
         source >= r->table->column_count)
         return NULL;
     const ridge_column *input = &r->table->columns[source];
-    const bool is_aligned =
-        ((uintptr_t)input->data | (uint64_t)rl_stride(input)) % (uint64_t)rl_unit_of(input) == 0;
-    return is_aligned && rl_same_element(input, &pass->columns[output]) ? input : NULL;
+    return rl_is_aligned_column(input) && rl_same_element(input, &pass->columns[output]) ? input
+                                                                                         : NULL;
 }
 
 /* Returns the number of targets. */
@@ -54,16 +58,9 @@ static int carve_columns(rl_resident *r, rl_target *targets) {
     return count;
 }
 
-/* A kernel that met a host pointer would end CUDA for the whole process. */
-static ridge_status check_inputs(const rl_resident *r) {
-    for (int64_t i = 0; i < r->query->first.output_count; i++) {
-        const ridge_column *input = r->is_needed[i] ? in_place(r, i) : NULL;
-        if (input)
-            RL_TRY(rl_check_resident(r->context, input->name, input->data));
-        if (input && input->nulls)
-            RL_TRY(rl_check_resident(r->context, input->name, input->nulls));
-    }
-    return RIDGE_OK;
+ridge_status rl_check_resident_column(ridge_context *context, const ridge_column *column) {
+    RL_TRY(rl_check_resident(context, column->name, column->data));
+    return column->nulls ? rl_check_resident(context, column->name, column->nulls) : RIDGE_OK;
 }
 
 ridge_status rl_bring_rows(rl_resident *r, void (*carve)(void *argument), void *argument) {
@@ -87,14 +84,15 @@ ridge_status rl_bring_rows(rl_resident *r, void (*carve)(void *argument), void *
         request.target_count = carve_columns(r, targets);
         carve(argument);
     }
-    RL_TRY(check_inputs(r));
     r->rows = r->table->rows;
     if (request.target_count || pass->keep != RL_ALWAYS || pass->overflow != RL_NEVER)
         RL_TRY(rl_run_pass(pass, &request, &r->rows));
     r->context->call.progress_from = r->context->call.progress_to;
     for (int64_t i = 0; i < pass->output_count; i++)
-        if (r->is_needed[i] && in_place(r, i))
+        if (r->is_needed[i] && in_place(r, i)) {
+            RL_TRY(rl_check_resident_column(r->context, in_place(r, i)));
             r->context->report.bytes += (double)(r->rows * rl_element_bytes(&r->columns[i]));
+        }
     return RIDGE_OK;
 }
 
@@ -105,7 +103,7 @@ static rl_field field_of(const ridge_column *column) {
                                  : !rl_is_integer(column->type)       ? RL_REAL_BITS
                                  : rl_is_signed_integer(column->type) ? RL_SIGNED_BITS
                                                                       : RL_UNSIGNED_BITS;
-    return (rl_field){column->data, column->nulls, rl_stride(column), rl_unit_of(column), encoding};
+    return (rl_field){column->data, column->nulls, rl_stride(column), unit_of(column), encoding};
 }
 
 int rl_fields_of(const ridge_column *column, rl_field *fields) {
@@ -158,20 +156,14 @@ ridge_status rl_download(ridge_context *context, void *target, const void *sourc
 }
 
 ridge_status rl_take_listed(ridge_context *context, rl_row_list list, const ridge_column *from,
-                            const int *picks, const ridge_column *to, int count, bool are_keys) {
-    rl_take_parameters p = {list, .is_key = are_keys};
-    for (int i = 0; i < count; i++) {
-        const ridge_column *source = &from[picks ? picks[i] : i];
-        p.moves[p.move_count++] =
-            (rl_column_move){field_of(source), to[i].data, to[i].nulls, rl_stride(&to[i]),
-                             (int32_t)(rl_element_bytes(source) / rl_unit_of(source))};
-        if (p.move_count < RL_MOST_MOVES && i + 1 < count)
-            continue;
-        RL_TRY(
-            RL_LAUNCH(context, take, "table_take", rl_ceil_div(list.count, RL_TABLE_TILE), 0, &p));
-        p.move_count = 0;
-    }
-    return RIDGE_OK;
+                            const ridge_column *to, bool is_key) {
+    const rl_take_parameters p = {list,
+                                  field_of(from),
+                                  to->data,
+                                  to->nulls,
+                                  (int32_t)(rl_element_bytes(from) / unit_of(from)),
+                                  is_key};
+    return RL_LAUNCH(context, take, "table_take", rl_ceil_div(list.count, RL_TABLE_TILE), 0, &p);
 }
 
 ridge_status rl_download_rows(rl_rows *rows, const ridge_column *columns, int64_t count) {
@@ -192,6 +184,13 @@ bool rl_can_deliver(const rl_resident *r) {
            (r->options->into || r->options->want & RIDGE_WANT_COLUMNS);
 }
 
+ridge_status rl_complete_result(const rl_resident *r, int64_t rows) {
+    RL_TRY(rl_wait(r->context));
+    rl_fill_result(r->query, rows, r->result);
+    r->result->is_complete = true;
+    return RIDGE_OK;
+}
+
 ridge_status rl_deliver(const rl_resident *r, rl_pass *pass, int64_t count,
                         const ridge_table *table) {
     rl_results *results = &r->query->results;
@@ -201,8 +200,5 @@ ridge_status rl_deliver(const rl_resident *r, rl_pass *pass, int64_t count,
     RL_TRY(rl_bind_results(results, pass, count, r->options,
                            stays ? RIDGE_MEMORY_GPU : RIDGE_MEMORY_HOST, &request));
     RL_TRY(rl_run_pass(pass, &request, &kept));
-    RL_TRY(rl_wait(r->context));
-    rl_fill_result(r->query, kept, r->result);
-    r->result->is_complete = true;
-    return RIDGE_OK;
+    return rl_complete_result(r, kept);
 }

@@ -51,18 +51,22 @@ ridge_status rl_launch_on_rows(ridge_context *context, const rl_module *module,
 ridge_status rl_fill_words(ridge_context *context, void *words, int64_t count, uint64_t value);
 ridge_status rl_download(ridge_context *context, void *target, const void *source, int64_t bytes);
 
-/* The widest number that an element can be moved as. Columns on the GPU are aligned to it. */
-int32_t rl_unit_of(const ridge_column *column);
+/* A caller's column must pass both before a kernel is given its address. */
+bool rl_is_aligned_column(const ridge_column *column);
+ridge_status rl_check_resident_column(ridge_context *context, const ridge_column *column);
 
-/* Between columns on the GPU: to[i] takes from[picks[i]], or with NULL from[i]. */
+/* Between columns on the GPU, the second dense. */
 ridge_status rl_take_listed(ridge_context *context, rl_row_list list, const ridge_column *from,
-                            const int *picks, const ridge_column *to, int count, bool are_keys);
+                            const ridge_column *to, bool is_key);
 
 /* Makes `rows`, which has been started and is empty, a copy of dense columns on the GPU. */
 ridge_status rl_download_rows(rl_rows *rows, const ridge_column *columns, int64_t count);
 
 /* Whether a result that is complete on the GPU can go straight to where it is wanted. */
 bool rl_can_deliver(const rl_resident *r);
+
+/* Waits for the kernels that write it. */
+ridge_status rl_complete_result(const rl_resident *r, int64_t rows);
 
 /* Makes the result from the first outputs of a pass that is typed for the table. */
 ridge_status rl_deliver(const rl_resident *r, rl_pass *pass, int64_t count,

@@ -235,35 +235,56 @@ DEVICE bool comes_before(const Parameters &p, uint64_t item, uint64_t other) {
     return rows[0] < rows[1];
 }
 
-/* After a sort by the first bits of the keys. Each item of a short run of ties counts those that
- * come before it. A long run is only checked, and sets the counter if it is out of order. */
-KERNEL(sort_ties, Parameters, THREADS, 6) {
+/* How far an item must move that ties with a neighbour. In a short run it counts those that come
+ * before it. A long run is only checked, and sets the counter if it is out of order. */
+DEVICE int move_among_ties(const Parameters &p, int place) {
     constexpr int LONGEST = 32;
-    const int place = blockIdx.x * THREADS + threadIdx.x;
     const uint64_t *items = p.list.items + place;
-    await_earlier_work();
-    if (place >= p.list.count)
-        return;
     const auto ties = [&](int distance) {
         return (unsigned)(place + distance) < (unsigned)p.list.count &&
                !((items[distance] ^ *items) & p.mask);
     };
-    int before = ties(-1), after = ties(1), move = 0;
-    bool is_long = (before && ties(-LONGEST)) || (after && ties(LONGEST));
-    while (!is_long && before && ties(-before - 1))
+    const bool is_long = ties(-LONGEST) || ties(LONGEST);
+    int before = 0, after = 0, earlier = 0;
+    while (!is_long && ties(-before - 1))
         before++;
-    while (!is_long && after && ties(after + 1))
+    while (!is_long && ties(after + 1))
         after++;
     if (is_long || before + after >= LONGEST) {
-        if (before && !*(volatile unsigned long long *)p.counter &&
-            comes_before(p, *items, items[-1]))
+        if (ties(-1) && comes_before(p, *items, items[-1]))
             *p.counter = 1;
-    } else {
-        for (int i = -before; i <= after; i++)
-            move += i && comes_before(p, items[i], *items);
-        move -= before;
+        return 0;
     }
-    static_cast<uint64_t *>(p.result)[place + move] = *items;
+    for (int i = -before; i <= after; i++)
+        earlier += i && comes_before(p, items[i], *items);
+    return earlier - before;
+}
+
+/* After a sort by the first bits of the keys. */
+KERNEL(sort_ties, Parameters, THREADS, 5) {
+    const TileRows places(p.list.count);
+    await_earlier_work();
+    uint64_t items[ITEMS];
+    unsigned tied = 0;
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++) {
+        const unsigned at = places.at[i];
+        items[i] = p.list.items[at];
+        const uint64_t before = p.list.items[at - (at > 0)],
+                       after = p.list.items[min(at + 1, places.count - 1)];
+        tied |= (unsigned)(places.has(i) &
+                           (!((before ^ items[i]) & p.mask) | !((after ^ items[i]) & p.mask)))
+                << i;
+    }
+    auto *sorted = static_cast<uint64_t *>(p.result);
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++)
+        if (places.has(i) && !(tied >> i & 1))
+            sorted[places.at[i]] = items[i];
+    for (; tied; tied &= tied - 1) {
+        const int place = places.first + __popc(~tied & (tied - 1)) * THREADS;
+        sorted[place + move_among_ties(p, place)] = p.list.items[place];
+    }
 }
 
 /* ---- The first few rows. Deal the rows into more hands than are wanted: the k-th lowest of the
