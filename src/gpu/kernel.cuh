@@ -163,7 +163,7 @@ DEVICE float quick_reciprocal(float value) {
 #endif
 }
 
-/* The lesser or the greater, and one and the same NaN if either is any. */
+/* The lesser or the greater, with -0 below 0, and one and the same NaN if either is any. */
 template <bool LEAST> DEVICE float extreme_or_nan(float a, float b) {
 #if __CUDA_ARCH__ >= 800
     if (LEAST)
@@ -172,6 +172,8 @@ template <bool LEAST> DEVICE float extreme_or_nan(float a, float b) {
         asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 #else
+    if (a == b)
+        return (bits_as<int32_t>(a) < 0) == LEAST ? a : b;
     return a != a || b != b ? nanf("") : LEAST ? fminf(a, b) : fmaxf(a, b);
 #endif
 }

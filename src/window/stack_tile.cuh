@@ -70,6 +70,7 @@ template <typename Format> struct StackTile : StackPlace {
         constexpr int STEPS = WindowBlock::STEPS, WARPS = WindowBlock::WARPS;
         const int warp = threadIdx.x / WARP, height = RL_STACK_ROWS + block.rows - 1;
         const T fill = format.fill();
+        const bool has_last = (int)(threadIdx.x % WARP) < block.columns - 1;
         format.with_decoder([&](auto element, auto decode) {
             using Element = decltype(element);
             constexpr bool IS_COPY =
@@ -82,7 +83,7 @@ template <typename Format> struct StackTile : StackPlace {
                     Element elements[STEPS] = {};
 #pragma unroll
                     for (int step = 0; step < STEPS; step++) {
-                        if (is_filled(down, block.across[step]))
+                        if (is_filled(down, block.across[step]) || (step == STEPS - 1 && !has_last))
                             continue;
                         const auto *source =
                             reinterpret_cast<const Element *>(plane + down + block.across[step]);

@@ -1,10 +1,16 @@
 /* Top-k by a falling bound. Once k rows are known, the last of them is the bound, and one vector
  * comparison with its first word dismisses nearly every block. Rounds grow with the rows before
  * them, so each admits only a few times k rows of a random input. */
+#include "cpu/detect.h"
 #include "exec/move.h"
 #include "ops/query/order.h"
 
-enum { LEAST_ROUND_ROWS = 4096, MOST_ROUND_BYTES = 32 << 20, FLOPS_PER_ROW = 10, BLOCKS_AHEAD = 4 };
+enum {
+    LEAST_ROUND_ROWS = 4096,
+    ROUND_BYTES_PER_THREAD = 16 << 20,
+    FLOPS_PER_ROW = 10,
+    BLOCKS_AHEAD = 4
+};
 
 int64_t rl_first_round(const rl_top *top) {
     return rl_max(rl_min(top->wanted, INT32_MAX) * 2, LEAST_ROUND_ROWS);
@@ -19,7 +25,9 @@ static ridge_status begin_round(void *state, const ridge_column *columns, int64_
                                 int64_t *rows) {
     (void)first_row;
     rl_top *top = state;
-    const int64_t most = rl_max(MOST_ROUND_BYTES / rl_row_bytes(&top->rows), 1);
+    /* Only the rows that beat the bound touch this memory, and short rounds leave threads idle. */
+    const int64_t bytes = rl_max(rl_thread_limit(top->rows.context), 2) * ROUND_BYTES_PER_THREAD;
+    const int64_t most = rl_max(bytes / rl_row_bytes(&top->rows), 1);
     *rows = rl_min(*rows, rl_min(rl_max(3 * top->seen, rl_first_round(top)), most));
     top->seen += *rows;
     RL_TRY(rl_check_sort_fits(&top->rows, top->rows.count));

@@ -45,6 +45,9 @@ static geometry rectangles(const rl_window_plan *plan, const char *function, int
 
 static geometry reduce_rectangles(const rl_window_plan *plan) {
     const rl_extent *window = &plan->slide.window;
+    if (!rl_is_statistic(plan->aggregate) && plan->keys.is_float && plan->keys.width == 4 &&
+        !plan->omits_nan)
+        return rectangles(plan, "window_rectangles_minimum_f32", 4);
     if (!rl_is_statistic(plan->aggregate))
         return value_bytes(plan) == 8 ? rectangles(plan, "window_rectangles_minimum_64", 8)
                                       : rectangles(plan, "window_rectangles_minimum_32", 4);
@@ -150,6 +153,7 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
         (int32_t)plan->elements,
         (int32_t)plan->rank,
         plan->percentile,
+        1 / (double)plan->elements,
         (int32_t)g.slots,
     };
     launch->threads = g.threads;

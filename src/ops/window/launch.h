@@ -25,8 +25,8 @@ typedef struct rl_window_parameters {
     rl_key_code keys;
     ridge_aggregate aggregate;
     int32_t omits_nan, elements, rank;
-    double percentile;
-    int32_t slots; /* In a row of shared memory. */
+    double percentile, share; /* The second is 1 / elements. */
+    int32_t slots;            /* In a row of shared memory. */
     uint32_t line_masks[RL_MOST_MASK_LINES];
 } rl_window_parameters;
 

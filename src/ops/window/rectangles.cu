@@ -55,7 +55,7 @@ struct SharedPivot {
     };
     static constexpr bool NEEDS_MIDDLE = true;
     const Parameters &p;
-    const double height = (int)p.tiles.window.size[RL_ROW], share = 1.0 / p.elements;
+    const double height = (int)p.tiles.window.size[RL_ROW];
     double pivot = 0;
 
     __device__ void begin(double value) {
@@ -82,7 +82,43 @@ struct SharedPivot {
     }
 
     __device__ double result(const Total &total) const {
-        return spread_of(p, total.distances, total.squares, share);
+        return spread_of(p, total.distances, total.squares, p.share);
+    }
+};
+
+/* The extremes of f32 need no keys unless they omit NaN. A maximum is that of the negated values.
+ */
+struct SignedFloats {
+    using Value = float;
+    const Parameters &p;
+    const float sign = p.aggregate == RIDGE_WINDOW_MAX ? -1 : 1;
+
+    template <typename Visit> __device__ void with_decoder(Visit visit) const {
+        visit(float(), [&](float value) { return sign * value; });
+    }
+
+    template <typename Visit> __device__ void with_encoder(Visit visit) const {
+        visit([&](float value) { return sign * value; });
+    }
+
+    __device__ float fill() const {
+        return sign * (float)p.tiles.image.image.fill;
+    }
+};
+
+struct LeastFloat {
+    float least = INFINITY;
+
+    __device__ void add(const Parameters &, float value) {
+        merge({value});
+    }
+
+    __device__ void merge(const LeastFloat &other) {
+        least = extreme_or_nan<true>(least, other.least);
+    }
+
+    __device__ float result(const Parameters &) const {
+        return least;
     }
 };
 
@@ -239,6 +275,7 @@ DEVICE void reduce_rectangles(const Parameters &p, const Format &format) {
         reduce_rectangles<Method>(p, format);                                                      \
     }
 RECTANGLES(minimum_32, 4, 3, Merging<Least<int32_t>>, Keys<int32_t>{p.keys})
+RECTANGLES(minimum_f32, 4, 3, Merging<LeastFloat>, SignedFloats{p})
 RECTANGLES(minimum_64, 8, 3, Merging<Least<int64_t>>, Keys<int64_t>{p.keys})
 RECTANGLES(sum, 8, 3, Merging<Sum>, Pixels<double>{p.tiles})
 RECTANGLES(counted_sum, 16, 2, Merging<CountedSum>, Pixels<double>{p.tiles})
