@@ -88,7 +88,10 @@ PyObject *py_query_columns(py_call *call, PyObject *const *arguments) {
         return NULL;
     ridge_query_options options = {.size = sizeof options, .transfer = transfer};
     const bool is_new = arguments[OUT] == Py_None;
-    if (is_new && (info.is_grouped || (info.is_sorted && info.limit >= 0))) {
+    /* Every row of a sort goes straight to its array, in NumPy or on the GPU. */
+    const bool sorts_all = info.limit < 0 && (table.memory == RIDGE_MEMORY_GPU ||
+                                              (!kind && table.memory == RIDGE_MEMORY_HOST));
+    if (is_new && (info.is_grouped || (info.is_sorted && !sorts_all))) {
         bool stays = table.memory == RIDGE_MEMORY_GPU;
         for (int64_t i = 0; i < info.column_count; i++)
             stays &= info.columns[i].form <= RIDGE_FORM_BOOL && !info.columns[i].logical;

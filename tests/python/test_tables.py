@@ -91,6 +91,20 @@ def test_a_result_holds_only_its_own_rows():
     assert found.tolist() == [1, 2] and found.base is None
 
 
+def test_groups_and_sorted_rows_stay_on_the_gpu(gpu):
+    table = {"k": ridgeline.to_gpu(np.array([3, 1, 3, 0])), "v": ridgeline.to_gpu(np.arange(4.0))}
+    groups = ridgeline.query(
+        "GET k, sum(v) AS s, min(6 % k) AS m FROM input GROUP BY k", table, device="gpu"
+    )
+    assert ridgeline.report().path == "hash aggregation"
+    assert groups["k"].numpy().tolist() == [3, 1, 0]
+    assert groups["s"].numpy().tolist() == [2, 1, 3]
+    assert groups["m"].tolist() == [0, 0, None]
+    for ending, expected in ("", [0, 2, 1, 3]), ("LIMIT 2 OFFSET 1", [2, 1]), ("LIMIT 0", []):
+        found = ridgeline.query(f"GET v FROM input ORDER BY k DESC {ending}", table, device="gpu")
+        assert found["v"].numpy().tolist() == expected
+
+
 def test_tables_on_the_gpu(gpu):
     table = ridgeline.to_gpu(np.array([(7, 2), (8, 0), (9, 5)], "i4, i4"))
     found = ridgeline.query("GET f0, f0 % f1 AS r FROM input", table, device="gpu")
