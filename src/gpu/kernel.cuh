@@ -114,7 +114,7 @@ DEVICE void add_product(int64_t &sum, uint32_t word, int32_t digit) {
 
 /* Not by way of fabs(value) >= 0, which nvcc 13.0 can take to be always true. */
 template <typename T> DEVICE bool is_nan(T value) {
-    return value != value;
+    return value != value; /* NOLINT(misc-redundant-expression) */
 }
 
 /* Rounds to even and saturates. NaN becomes 0. */

@@ -27,7 +27,7 @@ static bool put_weights(float *weights, const double *given, int64_t count, floa
 
 static bool plan_weights(const rl_weights *given, rl_byte_kernel *kernel) {
     const int64_t rows = given->rows, columns = given->columns;
-    double column[RL_MOST_BYTE_SIDE], row[RL_MOST_BYTE_SIDE];
+    double column[RL_MOST_BYTE_SIDE] = {0}, row[RL_MOST_BYTE_SIDE] = {0};
     kernel->side = (int32_t)rl_max(rl_max(rows, columns) | 1, 3);
     kernel->is_separable = given->separable;
     if (given->separable) {

@@ -87,7 +87,7 @@ template <int COUNT> struct __align__(4 * COUNT) Words {
  * bytes of the lane before. */
 template <int COUNT>
 DEVICE void store_words(char *target, const uint32_t (&words)[COUNT], int last) {
-    constexpr int AT_ONCE = COUNT < 4 ? COUNT : 4;
+    constexpr int AT_ONCE = COUNT == 2 ? 2 : 4;
     using Some = Words<AT_ONCE>;
     const int lane = threadIdx.x % WARP, late = (uintptr_t)target % 4;
     if ((uintptr_t)target % sizeof(Some) == 0) {

@@ -10,13 +10,12 @@ constexpr int THREADS = RL_TABLE_THREADS, ITEMS = RL_TABLE_ITEMS;
 
 template <typename Visit> DEVICE void with_width(int width, Visit visit) {
     if (width == 8)
-        visit(uint64_t());
-    else if (width == 4)
-        visit(uint32_t());
-    else if (width == 2)
-        visit(uint16_t());
-    else
-        visit(uint8_t());
+        return visit(uint64_t());
+    if (width == 4)
+        return visit(uint32_t());
+    if (width == 2)
+        return visit(uint16_t());
+    visit(uint8_t());
 }
 
 DEVICE uint64_t sign_bit_of(const rl_field &field) {

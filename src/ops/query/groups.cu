@@ -258,7 +258,7 @@ template <int LIMBS> struct Limbs {
 /* A group's value is the low part of its word. Most rows find that they need no atomic. */
 template <typename T, typename Value>
 DEVICE void keep_highest(const Parameters &p, T *values, Value value_of) {
-    constexpr int STRIDE = sizeof(Word) / sizeof(T);
+    constexpr int STRIDE = 8 / sizeof(T);
     T *own = shared_memory<T>();
     clear_private_words(p.private_groups * p.copies);
     for_each_row(

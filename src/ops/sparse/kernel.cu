@@ -150,9 +150,9 @@ DEVICE void sum_block(const rl_csr_parameters &p, ridge_type narrow, ridge_type 
             share_products<Sum, Index>(p, span, p.values.type, p.x.type);
     };
     if (p.indices.type == RIDGE_I32)
-        share(int32_t());
+        share(int32_t{0});
     else
-        share(int64_t());
+        share(int64_t{0});
     __syncthreads();
     add_rows<Sum>(p, span);
 }

@@ -86,7 +86,7 @@ static geometry fastest_ranking(const rl_window_plan *plan) {
          height /= 2) {
         const int64_t slots = (height - 1) * planes + lines,
                       bytes = slots * (bits + 1) * LINE_BYTES;
-        const double reads = (double)(bits * (2 * lines + 2 + 2 * slots / height));
+        const double reads = 2 * (double)bits * ((double)(lines + 1) + (double)slots / height);
         if (bytes <= MOST_SHARED_BYTES && reads < best.reads)
             best = (geometry){BIT_PLANES,
                               is_wide ? "window_bit_planes_64" : "window_bit_planes_32",
