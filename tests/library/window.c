@@ -250,7 +250,8 @@ TEST(each_way_to_rank_is_taken) {
                         cases[own].height, cases[own].width);
         const char *path = run_trial(context, start_trial(&s, RIDGE_WINDOW_MEDIAN, cases[own].type,
                                                           cases[own].has_footprint));
-        const char *expected = test_device() == RIDGE_DEVICE_CPU ? cases[own].on_cpu : cases[own].on_gpu;
+        const char *expected =
+            test_device() == RIDGE_DEVICE_CPU ? cases[own].on_cpu : cases[own].on_gpu;
         if (expected)
             assert_string_equal(path, expected);
     }

@@ -71,7 +71,8 @@ static ridge_status read_kernel(ridge_context *context, const rl_conv_call *call
                                   &plan->kernel);
     const rl_weights_use use = {
         call->transposed, call->options.flip, call->is_f64,
-        plan->planes > 1 ? rl_conv_volume_bytes(&call->window) : rl_conv_size_fft(plan, rows, columns, call->out.shape[RL_ROW]),
+        plan->planes > 1 ? rl_conv_volume_bytes(&call->window)
+                         : rl_conv_size_fft(plan, rows, columns, call->out.shape[RL_ROW]),
         .stays_whole = plan->planes > 1};
     RL_TRY(rl_prepare_weights(context, "kernel", call->kernel, use, &plan->kernel));
     plan->kernel.rows = rows;

@@ -77,8 +77,7 @@ void rl_conv_plan_narrow(rl_conv_plan *plan, ridge_type type, ridge_type out_typ
     const rl_weights *kernel = &plan->kernel;
     const int64_t count = kernel->rows * kernel->columns;
     if (type != RIDGE_U8 || (out_type != RIDGE_U8 && out_type != RIDGE_I16) || plan->planes > 1 ||
-        rl_max(kernel->rows, kernel->columns) > RL_MOST_NARROW_TAPS ||
-        !rl_is_byte(plan->fill))
+        rl_max(kernel->rows, kernel->columns) > RL_MOST_NARROW_TAPS || !rl_is_byte(plan->fill))
         return;
     const double weight = rl_weight_at(kernel, 0, 0);
     const bool is_mean = count > 1 && fabs(weight * (double)count - 1) < 0x1p-23;

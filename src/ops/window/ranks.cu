@@ -12,7 +12,8 @@ DEVICE auto read_key(const Format &format, const char *plane, int64_t down, int6
     return key;
 }
 
-template <typename Key> DEVICE void store_key(const StackPlace &place, Keys<Key> keys, int y, Key key) {
+template <typename Key>
+DEVICE void store_key(const StackPlace &place, Keys<Key> keys, int y, Key key) {
     const Key results[] = {key};
     keys.with_encoder([&](auto encode) { place.store(results, 0, y, threadIdx.x % WARP, encode); });
 }
@@ -57,7 +58,8 @@ template <typename Key> DEVICE void slice_bits(const Parameters &p, const StackP
 }
 
 /* From the top, each bit of the result rules out the candidates that do not share it. */
-template <int LINES, typename Key> DEVICE Key select_by_bits(const Parameters &p, const Line *lines) {
+template <int LINES, typename Key>
+DEVICE Key select_by_bits(const Parameters &p, const Line *lines) {
     const int lane = threadIdx.x % WARP, bits = 8 * p.keys.width;
     uint32_t candidates[LINES];
     int numbers = p.elements;
@@ -143,7 +145,9 @@ KERNEL(window_histograms, Parameters, WARP, 12) {
             }
         }
     };
-    const auto count_of = [&](int bin) { return (int)(bins[bin / 2 * WARP] >> bin % 2 * 16 & 0xffff); };
+    const auto count_of = [&](int bin) {
+        return (int)(bins[bin / 2 * WARP] >> bin % 2 * 16 & 0xffff);
+    };
     const int rank = rank_among(p, p.elements);
     await_earlier_work();
     for (int y = 0; y < height - 1; y++)
