@@ -54,6 +54,11 @@ foreach(program IN LISTS programs)
   endforeach()
 endforeach()
 
+if(RIDGE_HAS_CUDA)
+  add_test(NAME launch_bounds COMMAND ${RIDGE_NVCC} --fatbin -arch=all -std=c++17
+    -Werror=all-warnings -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
+    ${CMAKE_CURRENT_SOURCE_DIR}/launch_bounds.cu -o launch_bounds.fatbin)
+endif()
 if(RIDGE_CUDA_INCLUDE)
   target_include_directories(test_cuda_header SYSTEM PRIVATE ${RIDGE_CUDA_INCLUDE})
 endif()

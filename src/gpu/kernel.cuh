@@ -6,12 +6,16 @@
 
 #define DEVICE static __device__ __forceinline__
 
-/* Turing has room for only 1,024 threads on a multiprocessor. */
+/* A multiprocessor's most resident threads: ptxas drops a launch bound that asks for more. */
 #if __CUDA_ARCH__ == 750
-#define FITTING_BLOCKS(threads, blocks) ((threads) * (blocks) > 1024 ? 1024 / (threads) : (blocks))
+#define RESIDENT_THREADS 1024
+#elif (__CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 900) || __CUDA_ARCH__ >= 1100
+#define RESIDENT_THREADS 1536
 #else
-#define FITTING_BLOCKS(threads, blocks) (blocks)
+#define RESIDENT_THREADS 2048
 #endif
+#define FITTING_BLOCKS(threads, blocks)                                                            \
+    ((threads) * (blocks) > RESIDENT_THREADS ? RESIDENT_THREADS / (threads) : (blocks))
 
 /* Before Volta, a kernel that takes its argument's address may get a copy of it. */
 #if __CUDA_ARCH__ >= 700
