@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { WARP = 32, LEAST_ROWS = 8, LEAST_ROW_BYTES = 64, STRIPS_TO_FILL = 3000 };
+enum { LEAST_ROWS = 8, LEAST_ROW_BYTES = 64, STRIPS_TO_FILL = 3000 };
 
 /* The number of interleaved channels, if whole rows are dense. Otherwise 0. */
 static int64_t dense_channels(const ridge_array *image) {
@@ -95,15 +95,15 @@ static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *l
     p->fringe = (int32_t)(count[RL_COLUMN] * p->together - runs * RL_BYTE_RUN);
     p->fringe_blocks =
         (int32_t)rl_ceil_div(p->fringe * rl_ceil_div(p->rows, RL_FRINGE_ROWS), RL_BYTE_THREADS);
-    p->strips_across = (int32_t)rl_ceil_div(runs, WARP);
+    p->strips_across = (int32_t)rl_ceil_div(runs, RL_WARP);
     launch->grid[1] = count[RL_CHANNEL] / p->together;
     launch->grid[2] = count[RL_BATCH];
     /* Each lane finds one of a strip's rows of inputs. */
     const int64_t strip_rows = p->rows * launch->grid[1] * launch->grid[2] * p->strips_across;
-    p->strip_rows = (int32_t)rl_clamp(strip_rows / STRIPS_TO_FILL, 4, WARP + 1 - p->kernel.side);
+    p->strip_rows = (int32_t)rl_clamp(strip_rows / STRIPS_TO_FILL, 4, RL_WARP + 1 - p->kernel.side);
     launch->grid[0] =
-        p->fringe_blocks +
-        rl_ceil_div(p->strips_across * rl_ceil_div(p->rows, p->strip_rows), RL_BYTE_THREADS / WARP);
+        p->fringe_blocks + rl_ceil_div(p->strips_across * rl_ceil_div(p->rows, p->strip_rows),
+                                       RL_BYTE_THREADS / RL_WARP);
     launch->threads = RL_BYTE_THREADS;
     launch->shared_bytes = 0;
 }
@@ -138,6 +138,6 @@ bool rl_conv_prepare_bytes(rl_job *job) {
     job->gpu.most[RL_COLUMN] = 1 << 15;
     job->gpu.grain[RL_CHANNEL] = channels;
     job->gpu.grain[RL_ROW] = LEAST_ROWS;
-    job->gpu.grain[RL_COLUMN] = (int64_t)WARP * RL_BYTE_RUN;
+    job->gpu.grain[RL_COLUMN] = (int64_t)RL_WARP * RL_BYTE_RUN;
     return true;
 }

@@ -6,7 +6,6 @@
 #include <math.h>
 
 enum {
-    WARP = 32,
     WARPS_AT_ONCE = 16, /* On a multiprocessor, with 128 registers a thread. */
     MOST_SHARED_BYTES = 48 * 1024,
     MOST_WORDS_OF_A_CELL = 24,
@@ -27,7 +26,7 @@ static bool choose_axes(const rl_map_job *job, tile_shape *shape) {
     for (int axis = last; axis >= 0; axis--)
         if (halo[job->variable[axis]] && count++ < 2)
             with_halo[count - 1] = axis;
-    shape->x = count == 2 || (count && job->job.extent[last] < WARP) ? with_halo[0] : last;
+    shape->x = count == 2 || (count && job->job.extent[last] < RL_WARP) ? with_halo[0] : last;
     shape->y = count == 2                          ? with_halo[1]
                : count && with_halo[0] != shape->x ? with_halo[0]
                                                    : shape->x - 1;
@@ -84,7 +83,7 @@ static bool choose_shape(const rl_map_plan *plan, tile_shape *shape) {
                      : rl_ceil_div(job->job.extent[shape->y] + 2 * plan->stencil->halo[shape->down],
                                    shape->rows);
     shape->warps = (int)rl_min(wanted, shape->rows * shape->columns >= 32 ? 8 : 16);
-    row_bytes *= (int64_t)WARP * shape->columns;
+    row_bytes *= (int64_t)RL_WARP * shape->columns;
     shape->warps = (int)rl_min(shape->warps, MOST_SHARED_BYTES / 2 / rl_max(row_bytes, 1));
     shape->half_bytes = (int)row_bytes * shape->warps;
     return words * shape->rows * shape->columns <= 8 * MOST_WORDS_OF_A_CELL &&
@@ -94,7 +93,7 @@ static bool choose_shape(const rl_map_plan *plan, tile_shape *shape) {
 /* The cells that are computed for each that is kept, counting idle multiprocessors. */
 static double redundancy(const rl_map_plan *plan, const tile_shape *shape, int64_t steps) {
     enum { FULL_GRID_CELLS = 1 << 20 };
-    const int64_t *halo = plan->stencil->halo, width = (int64_t)WARP * shape->columns,
+    const int64_t *halo = plan->stencil->halo, width = (int64_t)RL_WARP * shape->columns,
                   height = (int64_t)shape->warps * shape->rows;
     const int64_t kept_width = width - 2 * rl_round_up(steps * halo[shape->across], shape->columns);
     const int64_t kept_height = height - 2 * steps * halo[shape->down];
@@ -184,7 +183,7 @@ static void put_tiling(const writer *g) {
            shape->warps, shape->half_bytes, ignores_ghosts ? RIDGE_BORDER_KEEP : g->plan->border);
     put_span(g, shape->y, shape->warps * shape->rows, 1,
              rl_format("threadIdx.x / WARP * %d", shape->rows).text);
-    put_span(g, shape->x, WARP * shape->columns, shape->columns,
+    put_span(g, shape->x, RL_WARP * shape->columns, shape->columns,
              rl_format("threadIdx.x %% WARP * %d", shape->columns).text);
     rl_put(g->source, "0};\n");
 }
@@ -338,7 +337,7 @@ void rl_write_tile_kernel(rl_kernel_writer *w) {
     const rl_job *job = &w->job->job;
     writer g = {w, &w->source, plan};
     choose_shape(plan, &g.shape);
-    w->made->threads = WARP * g.shape.warps;
+    w->made->threads = RL_WARP * g.shape.warps;
     w->made->shared_bytes = 2 * g.shape.half_bytes;
     w->least_blocks = WARPS_AT_ONCE / (int)rl_max(g.shape.warps, 1);
     put_tiling(&g);

@@ -4,7 +4,6 @@
 #include "ops/map/kernel.h"
 
 enum {
-    WARP = 32,
     BLOCK_THREADS = 256,
     WIDEST_ACCESS = 16,
     BYTES_IN_FLIGHT = 16, /* Of a thread that has no loop. */
@@ -122,7 +121,7 @@ static void tile_without_loops(chooser *c) {
     int items = !is_large || !c->is_light ? 1 : vector == 1 ? 8 : sharing > 1 || vector > 8 ? 2 : 4;
     /* Rows that start anywhere share their first and last sectors with other blocks. */
     const bool is_ragged = vector == 1 && sharing == 1 && loaded_bytes(c) >= 4;
-    add_threads(c, c->inner, is_ragged ? 4 * WARP : sharing ? WARP : BLOCK_THREADS);
+    add_threads(c, c->inner, is_ragged ? 4 * RL_WARP : sharing ? RL_WARP : BLOCK_THREADS);
     for (int place = count - 1; place-- > 0;) {
         const int variable = stage->order[place];
         if (!shares_loads(c, variable))
@@ -172,7 +171,7 @@ static void tile_with_loops(chooser *c) {
     if (has_rows)
         tile_row(c);
     else
-        add_threads(c, c->inner, WARP);
+        add_threads(c, c->inner, RL_WARP);
     /* Few columns of long loops are spread over more blocks. */
     for (rl_tiling *own = &c->tilings[c->inner];
          !has_rows && own->threads > 2 && count_blocks(c) < FULL_GRID &&
@@ -228,5 +227,5 @@ int rl_choose_tiling(const rl_kernel_writer *w, rl_tiling *tilings) {
         tilings[stage->order[place]].shift = shift;
         shift += __builtin_ctz((unsigned)tilings[stage->order[place]].threads);
     }
-    return (int)rl_max(1 << shift, WARP);
+    return (int)rl_max(1 << shift, RL_WARP);
 }

@@ -4,7 +4,6 @@
 #include "ops/matvec/product.h"
 
 enum {
-    WARP = 32,
     MOST_GRID_ROWS = 65535,
     /* The bits must not depend on the GPU, so these suit a large one. */
     BLOCKS_TO_FILL = 256,
@@ -49,7 +48,7 @@ static void choose_lanes(rl_product *product, int64_t most_terms) {
     const int64_t length = rl_min(product->matrix.shape[1], most_terms);
     int *lanes = &product->gpu_lanes;
     *lanes = 1;
-    while (*lanes < (dots ? WARP : 2 * WARP) && *lanes * thread_elements(product) < length)
+    while (*lanes < (dots ? RL_WARP : 2 * RL_WARP) && *lanes * thread_elements(product) < length)
         *lanes *= 2;
     /* Few terms: put fewer threads on each output. */
     while (!dots && *lanes < RL_PRODUCT_THREADS && terms_per_step(product) >= 2 * product->terms &&
@@ -63,7 +62,7 @@ static void choose_lanes(rl_product *product, int64_t most_terms) {
              8 * rl_round_up(product->outputs, outputs_per_block(product)) > 9 * product->outputs))
             *lanes *= 2;
     } else if (product->outputs * product->terms < SMALL_ELEMENTS) {
-        while (*lanes > WARP / 8 && terms_per_step(product) < product->terms &&
+        while (*lanes > RL_WARP / 8 && terms_per_step(product) < product->terms &&
                thread_blocks(product, most_terms) < BLOCKS_TO_FILL)
             *lanes /= 2;
     }
@@ -114,7 +113,7 @@ void rl_cut_for_gpu(rl_product *product) {
 static int64_t shared_bytes(const rl_product *product) {
     const int size = size_of(product);
     const int64_t sums = rl_takes_dots(product)
-                             ? outputs_per_block(product) * rl_max(product->gpu_lanes / WARP, 1)
+                             ? outputs_per_block(product) * rl_max(product->gpu_lanes / RL_WARP, 1)
                              : RL_PRODUCT_THREADS * thread_elements(product);
     return RL_FLAG_BYTES + product->block_terms * RL_FACTOR_SIZE(product->arithmetic, size) +
            sums * RL_SUM_SIZE(product->arithmetic, size);

@@ -62,15 +62,14 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
 }
 
 static void describe_launch(const rl_job *job, const rl_tile *tile, rl_launch *launch) {
-    enum { WARP = 32 };
     const rl_scoring *s =
         memcpy(launch->parameters, (rl_scoring[]){scoring_in(job, tile)}, sizeof *s);
     launch->grid[0] = tile->box->count[RL_BATCH];
     launch->grid[1] = tile->box->count[RL_CHANNEL];
     launch->grid[2] = 1;
     launch->threads =
-        (int)rl_min(rl_round_up(s->images * s->channels * s->lanes, WARP), RL_SCORING_THREADS);
-    launch->shared_bytes = RL_SCORING_THREADS / WARP * sizeof(double);
+        (int)rl_min(rl_round_up(s->images * s->channels * s->lanes, RL_WARP), RL_SCORING_THREADS);
+    launch->shared_bytes = RL_SCORING_THREADS / RL_WARP * sizeof(double);
 }
 
 static int add(rl_job *job, const char *name, rl_role role, const ridge_array *array) {

@@ -4,7 +4,7 @@
 #include "base/names.h"
 #include "ops/window/window.h"
 
-enum { WARP = 32, MOST_SHARED_BYTES = 48 * 1024, LINE_BYTES = 8 };
+enum { MOST_SHARED_BYTES = 48 * 1024, LINE_BYTES = 8 };
 
 typedef enum method { RECTANGLES, FOOTPRINT, NETWORK, BIT_PLANES, HISTOGRAMS, SELECTION } method;
 
@@ -75,14 +75,14 @@ static geometry fastest_ranking(const rl_window_plan *plan) {
     if (rl_is_small_median(plan) && !plan->omits_nan)
         return (geometry){NETWORK,
                           medians[rows == 5][is_wide],
-                          {32, RL_MEDIAN_THREADS / WARP * (WARP + 1 - (int32_t)rows), 1},
+                          {32, RL_MEDIAN_THREADS / RL_WARP * (RL_WARP + 1 - (int32_t)rows), 1},
                           RL_MEDIAN_THREADS,
                           .reads = 2 * (double)plan->elements};
     geometry best = in_blocks(SELECTION, is_wide ? "window_select_64" : "window_select_32",
                               (double)(bits * plan->elements));
 
     const int64_t lines = rl_round_up(planes * rows, RL_MASK_LINE_STEP);
-    for (int32_t height = 32; height >= 8 && lines <= RL_MOST_MASK_LINES && columns <= WARP;
+    for (int32_t height = 32; height >= 8 && lines <= RL_MOST_MASK_LINES && columns <= RL_WARP;
          height /= 2) {
         const int64_t slots = (height - 1) * planes + lines,
                       bytes = slots * (bits + 1) * LINE_BYTES;
@@ -90,19 +90,21 @@ static geometry fastest_ranking(const rl_window_plan *plan) {
         if (bytes <= MOST_SHARED_BYTES && reads < best.reads)
             best = (geometry){BIT_PLANES,
                               is_wide ? "window_bit_planes_64" : "window_bit_planes_32",
-                              {height, WARP, 1},
+                              {height, RL_WARP, 1},
                               RL_BIT_PLANE_THREADS,
                               slots,
                               bytes,
                               reads};
     }
 
-    const int64_t height = rl_clamp(2 * rows, 16, 256), bytes = RL_HISTOGRAM_BYTES + WARP + columns;
+    const int64_t height = rl_clamp(2 * rows, 16, 256),
+                  bytes = RL_HISTOGRAM_BYTES + RL_WARP + columns;
     const double reads = 40 + (double)(planes * (12 * columns + 120));
     if (bits == 8 && !plan->mask && plan->elements <= UINT16_MAX && bytes <= MOST_SHARED_BYTES &&
         reads < best.reads)
         best = (geometry){
-            HISTOGRAMS, "window_histograms", {(int32_t)height, WARP, 1}, WARP, 0, bytes, reads};
+            HISTOGRAMS, "window_histograms", {(int32_t)height, RL_WARP, 1}, RL_WARP, 0, bytes,
+            reads};
     return best;
 }
 
