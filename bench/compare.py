@@ -145,6 +145,11 @@ def checksum(result: Any) -> float:
     return float(result.sum(dtype="f8") if hasattr(result, "sum") else result)
 
 
+def tolerance(result: Any) -> float:
+    """Builds may sum in different orders, so what is computed in f32 agrees to f32's precision."""
+    return float(np.finfo("f4").eps) if getattr(result, "itemsize", 8) <= 4 else 1e-9
+
+
 def turn(work: Work, wait: Callable[[], object]) -> float:
     """The median time of a call, in runs that are long enough to hide the wait."""
     samples: list[float] = []
@@ -165,7 +170,9 @@ def serve(folder: str, pipe: Connection) -> None:
     for name in iter(pipe.recv, None):
         work = makers[name]()
         cupy = import_module("cupy") if name.endswith("GPU") else None
-        pipe.send(checksum(work()))
+        result = work()
+        pipe.send((checksum(result), tolerance(result)))
+        del result
         while pipe.recv():
             pipe.send(turn(work, cupy.cuda.Device().synchronize if cupy else lambda: None))
         del work
@@ -173,12 +180,16 @@ def serve(folder: str, pipe: Connection) -> None:
             cupy.get_default_memory_pool().free_all_blocks()
 
 
-def compare(name: str, pipes: list[Connection]) -> None:
+def compare(name: str, pipes: list[Connection]) -> bool:
+    """Prints the row, and returns whether the builds agree on its result."""
     for pipe in pipes:
         pipe.send(name)
-    old_sum, new_sum = (pipe.recv() for pipe in pipes)
-    if not np.isclose(old_sum, new_sum, rtol=1e-9):
-        sys.exit(f"compare: {name}: the builds give {old_sum} and {new_sum}")
+    (old_sum, rtol), (new_sum, _) = (pipe.recv() for pipe in pipes)
+    if not np.isclose(old_sum, new_sum, rtol=rtol):
+        print(f"compare: {name}: the builds give {old_sum} and {new_sum}", file=sys.stderr)
+        for pipe in pipes:
+            pipe.send(False)
+        return False
     times: list[list[float]] = [[], []]
     for _ in range(TURNS):
         for pipe, own in zip(pipes, times, strict=True):
@@ -188,6 +199,7 @@ def compare(name: str, pipes: list[Connection]) -> None:
         pipe.send(False)
     old, new = map(min, times)
     print(f"{name:44} {1e3 * old:9.4f} ms {1e3 * new:9.4f} ms {new / old - 1:+6.1%}", flush=True)
+    return True
 
 
 def main() -> None:
@@ -202,11 +214,10 @@ def main() -> None:
         context.Process(target=serve, args=(folder, theirs), daemon=True).start()
         theirs.close()
         pipes.append(ours)
-    for name, _ in rows():
-        if re.search(arguments.only, name):
-            compare(name, pipes)
+    agree = [compare(name, pipes) for name, _ in rows() if re.search(arguments.only, name)]
     for pipe in pipes:
         pipe.send(None)
+    sys.exit(not all(agree))
 
 
 if __name__ == "__main__":
