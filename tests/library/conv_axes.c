@@ -220,7 +220,16 @@ TEST(a_volume_goes_through_its_passes_in_slabs) {
     run_trial(context, start_trial(&s, FACTORS, RIDGE_F64, ROW_MAJOR), RIDGE_F64, ROW_MAJOR);
 }
 
-typedef enum scene { EVEN, CANCELLING, STARS, DIM_STARS, HALF_BLACK, NOT_FINITE, SCENES } scene;
+typedef enum scene {
+    EVEN,
+    CANCELLING,
+    STARS,
+    DIM_STARS,
+    HALF_BLACK,
+    HALF_DARK,
+    NOT_FINITE,
+    SCENES
+} scene;
 
 /* Each but the first makes an FFT fail some of its tests. */
 static void paint(const ridge_array *image, scene what) {
@@ -233,8 +242,8 @@ static void paint(const ridge_array *image, scene what) {
     scatter(image, INFINITY, what == NOT_FINITE);
     int64_t index[RIDGE_MAX_DIMS] = {0};
     do
-        if (what == HALF_BLACK && 3 * index[0] > image->shape[0])
-            set_element(image, index, 0);
+        if ((what == HALF_BLACK || what == HALF_DARK) && 3 * index[0] > image->shape[0])
+            set_element(image, index, what == HALF_DARK ? random_real(0, 1e-12) : 0);
     while (next_index(image, index));
 }
 
@@ -247,7 +256,7 @@ TEST(the_largest_kernels_keep_the_bound_of_each_output) {
     const int count = fake_driver() ? 5 : trial_count(RL_COUNT(shapes) * SCENES);
     int transformed = 0;
     for (int i = 0; i < count; i++) {
-        const ridge_type type = i % 7 == 6 ? RIDGE_U8 : one_in(2) ? RIDGE_F32 : RIDGE_F64;
+        const ridge_type type = i % 8 == 7 ? RIDGE_U8 : one_in(2) ? RIDGE_F32 : RIDGE_F64;
         const weights kind = one_in(2) ? SIGNED : POSITIVE;
         trial t = start_trial(&shapes[i % RL_COUNT(shapes)], kind, type, ROW_MAJOR);
         t.options.shape = i % RL_COUNT(shapes) || one_in(2) ? RIDGE_SHAPE_SAME : RIDGE_SHAPE_FULL;
@@ -260,6 +269,28 @@ TEST(the_largest_kernels_keep_the_bound_of_each_output) {
     }
     /* Wide vectors sum some of these faster directly. */
     assert_true(test_device() == RIDGE_DEVICE_GPU || 2 * transformed >= count);
+}
+
+static double flops_on(ridge_context *context, ridge_type type, int64_t side, scene what) {
+    test_array image = make_array(type, 2, (int64_t[]){640, 640}, ROW_MAJOR);
+    test_array out = make_array(type, 2, image.host.shape, ROW_MAJOR);
+    test_array kernel = make_array(type, 2, (int64_t[]){side, side}, ROW_MAJOR);
+    paint(&image.host, what);
+    fill_random(&kernel.host, 0, 1);
+    assert_ok(context, ridge_conv(context, &image.host, &kernel.host, &out.host, NULL));
+    free_array(context, &image);
+    free_array(context, &out);
+    free_array(context, &kernel);
+    return report_of(context).flops;
+}
+
+/* The FFT along both axes counts fewer flops than the one down the columns, but they are in f64,
+ * and in f64 arithmetic it is the less accurate. */
+TEST(contrast_chooses_between_the_two_ffts) {
+    if (test_device() != RIDGE_DEVICE_CPU)
+        skip();
+    assert_true(flops_on(context, RIDGE_F32, 41, EVEN) > flops_on(context, RIDGE_F32, 41, STARS));
+    assert_true(flops_on(context, RIDGE_F64, 25, EVEN) == flops_on(context, RIDGE_F64, 25, STARS));
 }
 
 TEST(a_gaussian_has_the_weights_and_the_reach_of_scipy) {
@@ -323,6 +354,7 @@ int main(void) {
         CASE(a_long_separable_kernel_takes_two_passes),
         CASE(a_volume_goes_through_its_passes_in_slabs),
         CASE(the_largest_kernels_keep_the_bound_of_each_output),
+        CASE(contrast_chooses_between_the_two_ffts),
         CASE(a_gaussian_has_the_weights_and_the_reach_of_scipy),
         CASE(the_squared_error_of_any_layout),
     };

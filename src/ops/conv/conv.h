@@ -65,6 +65,7 @@ typedef struct rl_conv_plan {
     int64_t unit_rows, unit_columns;
     double fft_flops;    /* For each output, in one pass. */
     double cpu_fft_fmas; /* As many as take as long as that, or 0 if the CPU sums directly. */
+    double fft_margin;   /* How much darker than its column a window can be and still pass. */
     bool gpu_uses_fft;   /* Never unless the CPU does. */
     rl_fft_params fft;   /* The spectrum is in kernel.spare. */
     rl_overlap_save tiles;
@@ -155,9 +156,10 @@ typedef struct rl_conv_spectrum_cpu {
     void (*compute)(const rl_conv_plan *plan, bool is_f64); /* Fills kernel.spare. */
 } rl_conv_spectrum_cpu;
 
-/* Completes job->cpu. One for each instruction set and precision. */
+/* `prepare` completes job->cpu. One for each instruction set and precision. */
 typedef struct rl_conv_cpu {
     void (*prepare)(rl_job *job, rl_conv_plan *plan);
+    rl_direct_sums *directly;
 } rl_conv_cpu;
 
 /* Completes job->gpu. */

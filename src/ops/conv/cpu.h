@@ -9,6 +9,7 @@
 #define rl_conv_prepare_small SIMD_NAME(rl_conv_prepare_small)
 #define rl_conv_prepare_narrow SIMD_NAME(rl_conv_prepare_narrow)
 #define rl_conv_prepare_fft SIMD_NAME(rl_conv_prepare_fft)
+#define rl_conv_failing_share SIMD_NAME(rl_conv_failing_share)
 
 /* Computes a box of outputs of any width, but no higher than a direct tile. */
 void rl_conv_directly(const rl_job *job, const rl_tile *tile, const rl_box *outputs);
@@ -18,6 +19,10 @@ void rl_conv_directly(const rl_job *job, const rl_tile *tile, const rl_box *outp
 void rl_conv_prepare_fft(rl_job *job);
 void rl_conv_prepare_narrow(rl_job *job);
 void rl_conv_prepare_small(rl_job *job, rl_conv_plan *plan);
+
+/* The share of outputs that the FFT of fft.h is likely to leave to direct sums, with this margin.
+ * It is a fixed guess for an image that cannot be sampled. */
+double rl_conv_failing_share(const ridge_array *array, double margin);
 
 /* ---- For the kernels that go line by line ---- */
 

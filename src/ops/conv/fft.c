@@ -109,6 +109,7 @@ void rl_conv_plan_fft(rl_conv_plan *plan, int isa, int64_t out_rows, bool is_f64
         cost_if_it_pays(&on_cpu, params, kernel->rows, kernel->columns, out_rows, margin);
     if (!plan->cpu_fft_fmas)
         return;
+    plan->fft_margin = margin;
     plan->gpu_uses_fft =
         cost_if_it_pays(&on_gpu, params, kernel->rows, kernel->columns, out_rows, margin) > 0;
     plan->fft_flops = rows_per_row(params, kernel->rows, out_rows) *

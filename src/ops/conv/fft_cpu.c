@@ -287,7 +287,8 @@ void rl_conv_prepare_fft(rl_job *job) {
     job->cpu.kernel = "FFT";
     job->cpu.run = run_tile;
     job->cpu.flops =
-        2 * plan->cpu_fft_fmas * (double)rl_element_count(&job->operands[RL_CONV_OUT].array);
+        2 * plan->cpu_fft_fmas * (double)rl_element_count(&job->operands[RL_CONV_OUT].array) +
+        job->flops * rl_conv_failing_share(&job->operands[RL_CONV_IMAGE].array, plan->fft_margin);
     job->cpu.tile[RL_ROW] = TILE_STEPS;
     job->cpu.tile[RL_COLUMN] = rl_max(MOST_CELLS / job->cpu.tile[RL_CHANNEL], 1);
     job->cpu.grain[RL_ROW] = 1;

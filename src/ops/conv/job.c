@@ -99,10 +99,8 @@ static void choose_cpu_method(conv_pass *pass) {
         job->cpu.flops = 2 * 40 * outputs;
         pass->cpu_flops = 8 * outputs;
     } else if (!plan->kernel.separable) {
-        /* In a dark image the shared job's FFT leaves many outputs to direct sums. */
-        const double shared = job->cpu.flops + (plan->cpu_fft_fmas ? job->flops / 4 : 0);
         const double flops = 2 * rl_plan_overlap_save(job, pass->context->isa) * outputs;
-        if (!(flops < 0.9 * shared))
+        if (!(flops < 0.9 * job->cpu.flops))
             return;
         plan->method = RL_OVERLAP_SAVE;
         job->cpu.flops = flops;

@@ -194,4 +194,4 @@ static void prepare(rl_job *job, rl_conv_plan *plan) {
         rl_conv_prepare_small(job, plan);
 }
 
-const rl_conv_cpu SIMD_NAME(rl_conv_kernels) = {prepare};
+const rl_conv_cpu SIMD_NAME(rl_conv_kernels) = {prepare, rl_conv_directly};

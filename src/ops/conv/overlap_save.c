@@ -5,12 +5,14 @@
 #include <float.h>
 #include <math.h>
 
+RL_VARIANTS(rl_conv_cpu, rl_conv_kernels);
 RL_VARIANTS_F64(rl_overlap_save_cpu, rl_overlap_save_kernels);
 
 enum { LEAST_WEIGHTS = 100, LEAST_SIDE = 16, MOST_VALUES = 1 << 25 };
 
-/* How far the bound of an ordinary output must exceed its error. */
-static const double least_margin = 1.8;
+/* How far the bound of an ordinary output must exceed its error. To beat the FFT of fft.h, whose
+ * errors come from one column only, the shadows of a photograph must pass too. */
+static const double least_margin = 1.8, least_margin_against_fft = 10;
 
 static const int job_axes[RL_TILE_AXES] = {RL_OUTER, RL_ROW, RL_COLUMN};
 
@@ -48,7 +50,8 @@ static double weigh(search *s) {
     /* As in fft.c: two forward transforms, a product and an inverse. */
     tiles->error_per_norm = 1.01 * DBL_EPSILON / 2 * ((2 * 2.71 + 3.71) * rounds + 3) * s->norm *
                             (s->isa == RL_ISA_GENERIC ? 1.6 : 1);
-    if (tiles->allowed * s->magnitude < least_margin * tiles->error_per_norm * sqrt(2 * points))
+    const double margin = s->plan->cpu_fft_fmas ? least_margin_against_fft : least_margin;
+    if (tiles->allowed * s->magnitude < margin * tiles->error_per_norm * sqrt(2 * points))
         return INFINITY;
     double count = (double)rl_element_count(out), values = 1;
     for (int axis = 0; axis < RL_TILE_AXES; axis++) {
@@ -151,6 +154,8 @@ static ridge_status run_job(ridge_context *context, const rl_job *shared, rl_con
                                image->border, units, operands);
     job.plan = plan;
     job.flops = shared->cpu.flops;
+    job.cpu.scratch_bytes = shared->cpu.scratch_bytes;
+    plan->tiles.directly = rl_conv_kernels[context->isa][shared->is_f64]->directly;
     rl_overlap_save_kernels[context->isa]->prepare(&job);
     return rl_step(context, &job);
 }

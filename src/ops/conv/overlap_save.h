@@ -7,13 +7,17 @@
  *   1. A window that holds a NaN, or nothing but zeros, has that result.
  *   2. The few brightest pixels are taken out of the tile, and added to the outputs directly. The
  *      error then depends only on the others.
- *   3. The absolute values are convolved. */
+ *   3. The absolute values are convolved.
+ * What is left is summed one output at a time, or by the direct kernel where there are many. */
 #ifndef RL_OPS_CONV_OVERLAP_SAVE_H
 #define RL_OPS_CONV_OVERLAP_SAVE_H
 
 #include "exec/job.h"
 
 enum { RL_TILE_PLANES, RL_TILE_ROWS, RL_TILE_COLUMNS, RL_TILE_AXES };
+
+/* rl_conv_directly, in the arithmetic type. */
+typedef void rl_direct_sums(const rl_job *job, const rl_tile *tile, const rl_box *outputs);
 
 typedef struct rl_overlap_save {
     int64_t length[RL_TILE_AXES]; /* Powers of two. */
@@ -28,6 +32,7 @@ typedef struct rl_overlap_save {
     bool has_negative;
     /* Only while the job runs. The weights are reversed along each axis. */
     const double *twiddles, *reversed, *spectrum, *absolute_spectrum;
+    rl_direct_sums *directly;
 } rl_overlap_save;
 
 static inline int64_t rl_tile_values(const rl_overlap_save *tiles) {
@@ -44,7 +49,7 @@ typedef struct rl_overlap_save_cpu {
     /* `work` has room for a tile and its transposed rows. */
     void (*find_spectrum)(const rl_overlap_save *tiles, bool absolute, double *work,
                           double *spectrum);
-    void (*prepare)(rl_job *job);
+    void (*prepare)(rl_job *job); /* Adds to the scratch memory that `directly` needs. */
 } rl_overlap_save_cpu;
 
 #endif

@@ -9,6 +9,12 @@
 /* What convolving a tile costs for each of its values, in products of a direct sum. */
 enum { PRODUCTS_PER_VALUE = 30 };
 
+/* The direct kernel takes whole cells, at several times the speed of one sum at a time. */
+enum { CELL_COLUMNS = 32, DIRECT_SPEEDUP = 4 };
+
+/* In is_pending, beside 0 and 1. */
+enum { IN_DIRECT_CELL = 2 };
+
 /* The arrays have the tile's layout, but in a convolved one the outputs begin at `shift`. `flags`
  * has room for the zeros that were skipped too. */
 typedef struct tile_state {
@@ -22,6 +28,7 @@ typedef struct tile_state {
     double *results, *pixels, *trial, *transposed;
     uint8_t *is_pending, *flags;
     int64_t pending;
+    bool has_direct_cells;
 } tile_state;
 
 /* Runs the statement for each row of outputs, with its `place`, `plane` and `y`. */
@@ -129,6 +136,13 @@ static int64_t count_flags(const rl_overlap_save *tiles) {
     return (tiles->length[RL_TILE_PLANES] * tiles->length[RL_TILE_ROWS] +
             tiles->skipped[RL_TILE_ROWS]) *
            (tiles->pitch + tiles->skipped[RL_TILE_COLUMNS]);
+}
+
+static int64_t own_scratch_bytes(const rl_overlap_save *tiles) {
+    const int64_t doubles = 3 * rl_tile_values(tiles) + rl_transposed_values(tiles);
+    return rl_round_up(doubles * (int64_t)sizeof(double) + rl_tile_values(tiles) +
+                           count_flags(tiles),
+                       RL_CACHE_LINE);
 }
 
 /* Settles the outputs whose windows hold a NaN, or else those that hold only zeros. */
@@ -286,6 +300,63 @@ static double sum_directly(const tile_state *t, const int64_t at[RL_TILE_AXES]) 
     return sum;
 }
 
+/* Each row of a folded tile is another piece of the image's row. */
+static int64_t cell_rows(const tile_state *t, int64_t y) {
+    return t->tiles->is_folded ? 1 : rl_min(RL_BAND_ROWS, t->count[RL_TILE_ROWS] - y);
+}
+
+static bool starts_cells(const tile_state *t, int64_t y) {
+    return t->tiles->is_folded || y % RL_BAND_ROWS == 0;
+}
+
+/* Leaves the cells with many pending outputs to the direct kernel. That would also multiply the
+ * zeros which a tile skips, and those can be most of a window. */
+static void mark_direct_cells(tile_state *t) {
+    if (t->tiles->skipped[RL_TILE_ROWS] || t->tiles->skipped[RL_TILE_COLUMNS])
+        return;
+    FOR_EACH_ROW(t, {
+        const int64_t rows = cell_rows(t, y), end = t->count[RL_TILE_COLUMNS];
+        for (int64_t x = 0; x < end && starts_cells(t, y); x += CELL_COLUMNS) {
+            const int64_t columns = rl_min(CELL_COLUMNS, end - x);
+            uint8_t *corner = t->is_pending + place + x;
+            int64_t pending = 0;
+            for (int64_t i = 0; i < rows; i++)
+                for (int64_t j = 0; j < columns; j++)
+                    pending += corner[i * t->tiles->pitch + j];
+            if (pending * DIRECT_SPEEDUP < rows * CELL_COLUMNS)
+                continue;
+            for (int64_t i = 0; i < rows; i++)
+                memset(corner + i * t->tiles->pitch, IN_DIRECT_CELL, (size_t)columns);
+            t->pending -= pending;
+            t->has_direct_cells = true;
+        }
+    })
+}
+
+/* Stores the outputs of each run of marked cells again. */
+static void sum_direct_cells(const rl_job *job, const tile_state *t) {
+    rl_tile tile = *t->tile;
+    tile.scratch = (char *)tile.scratch + own_scratch_bytes(t->tiles);
+    FOR_EACH_ROW(t, {
+        rl_box cells = t->outputs;
+        const rl_strip strip = strip_of(t, y, &cells.first[RL_ROW]);
+        cells.count[RL_ROW] = cell_rows(t, y);
+        cells.first[RL_OUTER] += plane;
+        for (int64_t x = 0; x < strip.columns && starts_cells(t, y); x += CELL_COLUMNS) {
+            const int64_t first = x;
+            while (x < strip.columns && t->is_pending[place + x] == IN_DIRECT_CELL)
+                x += CELL_COLUMNS;
+            if (x == first)
+                continue;
+            if (rl_tile_is_cancelled(t->tile))
+                return;
+            cells.first[RL_COLUMN] = strip.first_column + first;
+            cells.count[RL_COLUMN] = rl_min(x, strip.columns) - first;
+            t->tiles->directly(job, &tile, &cells);
+        }
+    })
+}
+
 /* Returns false if the call is cancelled. */
 static bool settle_failures(tile_state *t, double error) {
     load_tile(t, t->pixels);
@@ -301,10 +372,11 @@ static bool settle_failures(tile_state *t, double error) {
         rl_convolve_tile(t->tiles, t->trial, t->tiles->absolute_spectrum, t->transposed);
         test_outputs(t, t->trial, error, t->tiles->allowed / (isfinite(threshold) ? 2 : 1), false);
     }
+    mark_direct_cells(t);
     int64_t products = 0;
     FOR_EACH_ROW(t, {
         for (int64_t x = 0; x < t->count[RL_TILE_COLUMNS] && t->pending; x++) {
-            if (!t->is_pending[place + x])
+            if (t->is_pending[place + x] != 1)
                 continue;
             t->results[t->shift + place + x] = sum_directly(t, (int64_t[]){plane, y, x});
             t->pending--;
@@ -371,15 +443,15 @@ static void run_tile(const rl_job *job, const rl_tile *tile) {
         const rl_strip strip = strip_of(&t, y, &row);
         rl_store_line(&out, row, &strip, t.results + t.shift + place, plan->rounding, false);
     })
+    if (t.has_direct_cells)
+        sum_direct_cells(job, &t);
 }
 
 static void prepare(rl_job *job) {
     const rl_overlap_save *tiles = &((const rl_conv_plan *)job->plan)->tiles;
     job->cpu.kernel = "FFT";
     job->cpu.run = run_tile;
-    job->cpu.scratch_bytes = rl_tile_values(tiles) * (3 * (int64_t)sizeof(double) + 1) +
-                             count_flags(tiles) +
-                             rl_transposed_values(tiles) * (int64_t)sizeof(double);
+    job->cpu.scratch_bytes += own_scratch_bytes(tiles);
 }
 
 const rl_overlap_save_cpu SIMD_NAME(rl_overlap_save_kernels) = {rl_find_tile_spectrum, prepare};
