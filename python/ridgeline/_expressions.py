@@ -97,8 +97,19 @@ class Expression:
         _core.parse(text, True, None)
         self.text = text
 
-    def __call__(self, variables: Mapping[str, Any] | None = None, /, **keywords: Any) -> Array:
-        return evaluate(self.text, variables, **keywords)
+    def __call__(
+        self,
+        variables: Mapping[str, Any] | None = None,
+        /,
+        *,
+        type: Type | tuple[Type, ...] = None,
+        out: Array | None = None,
+        **keywords: Any,
+    ) -> Array:
+        # Passing the keywords on would cost a small call a tenth of its time.
+        if keywords.keys().isdisjoint(LOOP_OPTIONS):
+            return run(self.text, variables, type, out, keywords)
+        return evaluate(self.text, variables, type=type, out=out, **keywords)
 
     def __repr__(self) -> str:
         return f"Expression({self.text!r})"

@@ -34,8 +34,9 @@ static double failures_of(real *piece, int64_t runs, double margin) {
     const double squares = total_of(lane_squares);
     if (margin * darkest > RUN * sqrt(squares / (double)(runs * RUN)))
         return 0;
-    /* The width is the participation ratio. A NaN leaves none, and counts as one pixel. */
-    return total == 0 ? 1 : PIECE / fmax(total * total / squares, 1);
+    /* A black region is wide, and the sample meets its pieces themselves. Otherwise the width is
+     * the participation ratio, or one pixel for a NaN. */
+    return darkest == 0 ? 1 : PIECE / fmax(total * total / squares, 1);
 }
 
 /* The image whose rows include the one of this number, counted through every other axis. */
