@@ -4,6 +4,7 @@ import array
 import contextlib
 import ctypes
 import gc
+import os
 import sys
 import tracemalloc
 from pathlib import Path
@@ -195,5 +196,7 @@ def test_without_a_gpu(script):
             except ridgeline.NoGpuError as error:
                 print(str(error)[:13])
         """
-    printed = script(source, CUDA_VISIBLE_DEVICES="", LD_LIBRARY_PATH="")
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    without_fake = ":".join(folder for folder in folders if "fake_gpu" not in folder)
+    printed = script(source, CUDA_VISIBLE_DEVICES="", LD_LIBRARY_PATH=without_fake)
     assert printed.splitlines() == ["no usable GPU"] * 3
