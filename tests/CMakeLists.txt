@@ -54,6 +54,8 @@ foreach(program IN LISTS programs)
   endforeach()
 endforeach()
 
+# With RIDGE_TEST_EFFORT=10 it takes seven times as long.
+set_tests_properties(failures.fake_gpu PROPERTIES TIMEOUT 5400)
 if(RIDGE_HAS_CUDA)
   add_test(NAME launch_bounds COMMAND ${RIDGE_NVCC} --fatbin -arch=all -std=c++17
     -Werror=all-warnings -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src

@@ -20,7 +20,7 @@ static struct {
     const void *parameters;
     bool finished[MOST_THREADS];
     barrier block, warps[MOST_THREADS / WARP];
-    uint64_t offered[MOST_THREADS];
+    uint64_t offered[MOST_THREADS / WARP][2][WARP];
 } run;
 
 static void release_if_complete(barrier *b) {
@@ -46,21 +46,25 @@ void fake_sync_warp(void) {
     await(&run.warps[threadIdx.x / WARP]);
 }
 
+/* Returns what each lane of the warp offers. Successive exchanges alternate between two buffers, so
+ * a lane that runs ahead overwrites nothing that another has yet to read. */
+static const uint64_t *exchange(uint64_t bits) {
+    const unsigned warp = threadIdx.x / WARP;
+    uint64_t *offered = run.offered[warp][run.warps[warp].generation % 2];
+    offered[threadIdx.x % WARP] = bits;
+    fake_sync_warp();
+    return offered;
+}
+
 uint64_t fake_shuffle(uint64_t bits, unsigned lane) {
-    run.offered[threadIdx.x] = bits;
-    fake_sync_warp();
-    bits = run.offered[threadIdx.x / WARP * WARP + lane];
-    fake_sync_warp();
-    return bits;
+    return exchange(bits)[lane];
 }
 
 unsigned fake_ballot(bool vote) {
-    run.offered[threadIdx.x] = vote;
-    fake_sync_warp();
+    const uint64_t *offered = exchange(vote);
     unsigned votes = 0;
     for (unsigned lane = 0; lane < WARP; lane++)
-        votes |= (unsigned)run.offered[threadIdx.x / WARP * WARP + lane] << lane;
-    fake_sync_warp();
+        votes |= (unsigned)offered[lane] << lane;
     return votes;
 }
 
