@@ -145,11 +145,6 @@ def checksum(result: Any) -> float:
     return float(result.sum(dtype="f8") if hasattr(result, "sum") else result)
 
 
-def tolerance(result: Any) -> float:
-    """Builds may sum in different orders, so what is computed in f32 agrees to f32's precision."""
-    return float(np.finfo("f4").eps) if getattr(result, "itemsize", 8) <= 4 else 1e-9
-
-
 def turn(work: Work, wait: Callable[[], object]) -> float:
     """The median time of a call, in runs that are long enough to hide the wait."""
     samples: list[float] = []
@@ -170,9 +165,7 @@ def serve(folder: str, pipe: Connection) -> None:
     for name in iter(pipe.recv, None):
         work = makers[name]()
         cupy = import_module("cupy") if name.endswith("GPU") else None
-        result = work()
-        pipe.send((checksum(result), tolerance(result)))
-        del result
+        pipe.send(checksum(work()))
         while pipe.recv():
             pipe.send(turn(work, cupy.cuda.Device().synchronize if cupy else lambda: None))
         del work
@@ -184,12 +177,10 @@ def compare(name: str, pipes: list[Connection]) -> bool:
     """Prints the row, and returns whether the builds agree on its result."""
     for pipe in pipes:
         pipe.send(name)
-    (old_sum, rtol), (new_sum, _) = (pipe.recv() for pipe in pipes)
-    if not np.isclose(old_sum, new_sum, rtol=rtol):
+    old_sum, new_sum = (pipe.recv() for pipe in pipes)
+    agree = bool(np.isclose(old_sum, new_sum, rtol=1e-9))
+    if not agree:
         print(f"compare: {name}: the builds give {old_sum} and {new_sum}", file=sys.stderr)
-        for pipe in pipes:
-            pipe.send(False)
-        return False
     times: list[list[float]] = [[], []]
     for _ in range(TURNS):
         for pipe, own in zip(pipes, times, strict=True):
@@ -199,7 +190,7 @@ def compare(name: str, pipes: list[Connection]) -> bool:
         pipe.send(False)
     old, new = map(min, times)
     print(f"{name:44} {1e3 * old:9.4f} ms {1e3 * new:9.4f} ms {new / old - 1:+6.1%}", flush=True)
-    return True
+    return agree
 
 
 def main() -> None:
