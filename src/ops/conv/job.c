@@ -103,6 +103,7 @@ static void choose_cpu_method(conv_pass *pass) {
         if (!(flops < 0.9 * job->cpu.flops))
             return;
         plan->method = RL_OVERLAP_SAVE;
+        plan->tiles.directly = rl_conv_kernels[pass->context->isa][call->is_f64]->directly;
         job->cpu.flops = flops;
         pass->cpu_flops = plan->tiles.flops;
     } else if (rl_wants_two_passes(plan->kernel.rows, plan->kernel.columns) &&

@@ -5,7 +5,6 @@
 #include <float.h>
 #include <math.h>
 
-RL_VARIANTS(rl_conv_cpu, rl_conv_kernels);
 RL_VARIANTS_F64(rl_overlap_save_cpu, rl_overlap_save_kernels);
 
 enum { LEAST_WEIGHTS = 100, LEAST_SIDE = 16, MOST_VALUES = 1 << 25 };
@@ -155,7 +154,6 @@ static ridge_status run_job(ridge_context *context, const rl_job *shared, rl_con
     job.plan = plan;
     job.flops = shared->cpu.flops;
     job.cpu.scratch_bytes = shared->cpu.scratch_bytes;
-    plan->tiles.directly = rl_conv_kernels[context->isa][shared->is_f64]->directly;
     rl_overlap_save_kernels[context->isa]->prepare(&job);
     return rl_step(context, &job);
 }

@@ -30,9 +30,9 @@ typedef struct rl_overlap_save {
     double allowed;        /* An output's error, as a share of its products' magnitudes. */
     double flops;
     bool has_negative;
+    rl_direct_sums *directly;
     /* Only while the job runs. The weights are reversed along each axis. */
     const double *twiddles, *reversed, *spectrum, *absolute_spectrum;
-    rl_direct_sums *directly;
 } rl_overlap_save;
 
 static inline int64_t rl_tile_values(const rl_overlap_save *tiles) {

@@ -49,6 +49,7 @@ typedef struct scheduling {
     int64_t *free_slots; /* Pairs of an offset and a size. */
     int free_count;
     int64_t swept_bytes, computing;
+    bool is_streaming;
 } scheduling;
 
 /* ---- Blocks ---- */
@@ -93,14 +94,6 @@ static int find_transposed(const rl_map_plan *plan, const rl_map_stage *stage) {
     return RL_NO_VARIABLE;
 }
 
-/* Element-wise work on large arrays, which waits for memory. Loads and stores overlap best there
- * when blocks are short and prefetches come at an even rate. */
-static bool is_streaming(const scheduling *s) {
-    const rl_map_stage *stage = s->stage;
-    return !stage->looped && !s->plan->shifted && find_transposed(s->plan, stage) < 0 &&
-           rl_points(s->plan, stage->domain) * (double)widest_lanes(s) >= LEAST_STREAMED_BYTES;
-}
-
 /* A fold takes blocks of at most two variables. */
 static void choose_blocks(scheduling *s) {
     const rl_map_plan *plan = s->plan;
@@ -108,7 +101,12 @@ static void choose_blocks(scheduling *s) {
     int64_t *block = s->schedule->block, left = choose_slot_bytes(s) / widest_lanes(s);
     const int inner = stage->order[stage->variable_count - 1],
               transposed = find_transposed(plan, stage);
-    if (is_streaming(s))
+    /* Element-wise work on large arrays waits for memory. Loads and stores overlap best there when
+     * blocks are short and prefetches come at an even rate. */
+    s->is_streaming =
+        !stage->looped && !plan->shifted && transposed < 0 &&
+        rl_points(plan, stage->domain) * (double)widest_lanes(s) >= LEAST_STREAMED_BYTES;
+    if (s->is_streaming)
         left = rl_max(left / 2, LEAST_SLOT_BYTES / widest_lanes(s));
     if (stage->loop_count > 1 && stage->nested & rl_bit(inner) &&
         plan->extent[inner] * widest_lanes(s) <= RESIDENT_ROW_BYTES)
@@ -569,8 +567,8 @@ void rl_schedule_stage(rl_map_plan *plan, rl_map_stage *stage) {
     for (int i = 0; i < schedule->constant_count; i++)
         schedule->constants[i]->slot = take_slot(&s, &s.drafts[schedule->constants[i]->number]);
     assign_slots(&s, schedule->root);
-    /* Unless it streams, one step reads without a pause, which the hardware's prefetcher keeps up
-     * with, and among several twice the mean rate lets a late prefetch catch up. */
-    const int64_t rate = is_streaming(&s) ? 1 : s.computing > 1 ? 2 : 0;
+    /* Streaming takes the mean rate. Elsewhere twice that lets a late prefetch catch up, and a lone
+     * step reads without a pause, which the hardware's prefetcher keeps up with. */
+    const int64_t rate = s.is_streaming ? 1 : s.computing > 1 ? 2 : 0;
     schedule->lines_per_step = rl_ceil_div(rate * s.swept_bytes / RL_CACHE_LINE, s.computing + 1);
 }
